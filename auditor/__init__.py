@@ -7,13 +7,13 @@ from auditor.errors import AuditorError
 from auditor.progress import Progress
 
 if TYPE_CHECKING:
-    from auditor.api.audit import Audit
-    from auditor.api.functions import check
+    from auditor.audit import Audit
+    from auditor.functions import check
 
 __version__ = "0.1.0"
 __all__ = ["Audit", "AuditorError", "Progress", "check"]
 
-_IMPORTED_ON_USE = {"Audit": "auditor.api.audit", "check": "auditor.api.functions"}  # so that --help needs no pandas
+_IMPORTED_ON_USE = {"Audit": "auditor.audit", "check": "auditor.functions"}  # so that --help needs no pandas
 
 
 def __getattr__(name: str) -> Any:

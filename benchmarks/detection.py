@@ -10,8 +10,8 @@ from cleanlab_recipe import recipe_probabilities
 from common import default_audit, show, truth
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from auditor.store.audit import Store
-from auditor.suspects.ranking import Ranker
+from auditor.signals.ranking import Ranker
+from auditor.store.folder import Store
 
 REVIEWS, ROUND = 500, 50
 ABLATIONS = {

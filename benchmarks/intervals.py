@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from common import default_audit, show, truth
 
-from auditor.review.designs import review_order, stratify
-from auditor.review.intervals import Stratified
-from auditor.store.audit import Store
+from auditor.stats.designs import review_order, stratify
+from auditor.stats.intervals import Stratified
+from auditor.store.folder import Store
 
 DRAWS, SIZE = 1000, 400
 

@@ -17,7 +17,7 @@ from generated_corpus import generate
 
 from auditor import Audit, Progress
 from auditor.progress import Advance
-from auditor.suspects.claims import BUDGET
+from auditor.signals.claims import BUDGET
 
 AUDITOR = [sys.executable, "-m", "auditor"]
 # A child's peak memory starts from its parent's, so each command is started by a small process of its own.

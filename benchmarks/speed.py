@@ -20,9 +20,9 @@ from auditor.model.prediction import predict
 from auditor.model.runs import folds_of
 from auditor.model.settings import Settings, choose_settings
 from auditor.model.training import train
-from auditor.store.audit import Store
-from auditor.suspects.claims import BUDGET, MODEL, choose_claims
-from auditor.suspects.listing import audit_relations, model_free_signals
+from auditor.signals.claims import BUDGET, MODEL, choose_claims
+from auditor.signals.listing import audit_relations, model_free_signals
+from auditor.store.folder import Store
 
 PAPER_BATCH, TIMED_BATCHES = 64, 2
 

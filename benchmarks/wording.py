@@ -7,7 +7,7 @@ from common import WORK, default_audit, show, truth
 from sklearn.metrics import roc_auc_score
 
 from auditor import Audit
-from auditor.wikidata.relations import Relations, wording_from_name
+from auditor.corpus.relations import Relations, wording_from_name
 
 
 def area_under_curve(audit: Audit) -> float:

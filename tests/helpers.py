@@ -15,8 +15,8 @@ import numpy as np
 import pandas as pd
 
 from auditor import Audit, Progress
-from auditor.api.demo_corpus import demo_corpus
 from auditor.cli.main import main
+from auditor.demo.corpus import demo_corpus
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 BIN = Path(sys.executable).parent

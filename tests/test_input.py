@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 import auditor
 from auditor import Audit, AuditorError
 from auditor.corpus import download
-from auditor.corpus.sources import Source
-from auditor.corpus.tables import read_table, text_column, write_csv
+from auditor.files.sources import Source
+from auditor.files.tables import read_table, text_column, write_csv
 
 TABLE = pd.DataFrame(
     [

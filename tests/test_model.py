@@ -19,7 +19,7 @@ from auditor.model.marking import Marker
 from auditor.model.prediction import predict
 from auditor.model.runs import folds_of
 from auditor.model.settings import choose_settings
-from auditor.store.audit import Store
+from auditor.store.folder import Store
 
 LONG = "Ulm " + "word " * 600 + "lies in Germany"
 AWKWARD = [

@@ -14,9 +14,9 @@ from helpers import BIN, free_port, row, run, truthfully
 from playwright.sync_api import expect, sync_playwright
 
 from auditor import Audit
-from auditor.review.consensus import CONFLICT, judge
-from auditor.store.audit import Store
-from auditor.store.verdicts import read_verdicts
+from auditor.review.policy import CONFLICT, judge
+from auditor.store.folder import Store
+from auditor.store.ledger import read_verdicts
 
 HOSTILE = "=1+1 <script>document.title='ran'</script> \\input{x} 100% | Ulm & <b>Germany</b>"
 

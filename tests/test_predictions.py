@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from auditor import AuditorError
+from auditor.predictions import summary
+from auditor.predictions.categories import parse_pair
 from auditor.review.scores import score
-from auditor.suspects import summary
-from auditor.suspects.categories import parse_pair
 
 
 def test_tacred_figures_before_and_after_tacrev(data):

@@ -13,7 +13,21 @@ from auditor.cli.reference import reference
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-LAYERS = ["corpus", "store", "wikidata", "model", "suspects", "review", "experiments", "web", "api", "cli"]
+LAYERS = [
+    "files",
+    "corpus",
+    "store",
+    "wikidata",
+    "model",
+    "predictions",
+    "signals",
+    "stats",
+    "review",
+    "fixes",
+    "experiments",
+    "report",
+    "page",
+]
 
 
 def blocks(page, language):

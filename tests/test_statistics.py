@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from auditor.review.designs import review_order, stratify
-from auditor.review.intervals import Stratified, bounded_share
 from auditor.review.scores import score
+from auditor.stats.designs import review_order, stratify
+from auditor.stats.intervals import Stratified, bounded_share
 
 
 def category(audit, label, prediction):

@@ -4,9 +4,9 @@ import pytest
 from helpers import TRUTH, row
 
 from auditor import Audit
-from auditor.suspects.claims import choose_claims
-from auditor.suspects.structure import implied_relations
-from auditor.wikidata.relations import Relations
+from auditor.corpus.relations import Relations
+from auditor.signals.claims import choose_claims
+from auditor.signals.structure import implied_relations
 
 
 def test_the_list_ranks_everything_and_serves_both_kinds(audit):

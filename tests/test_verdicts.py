@@ -9,11 +9,11 @@ import pytest
 from helpers import LABELS, answers, noisy_probabilities, run, truthfully, write, write_corpus
 
 from auditor import Audit, AuditorError
-from auditor.files import read_json
+from auditor.files.writing import read_json
 from auditor.review.answers import Answers, BadAnswer
-from auditor.review.consensus import CONFLICT, judge
-from auditor.store.audit import Store
-from auditor.store.verdicts import Facts, Verdict, add_verdicts, read_verdicts
+from auditor.review.policy import CONFLICT, judge
+from auditor.store.folder import Store
+from auditor.store.ledger import Facts, Verdict, add_verdicts, read_verdicts
 
 
 def judged():

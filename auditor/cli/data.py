@@ -23,9 +23,9 @@ def check(
     """Show statistics and structural faults, without a model."""
     import shlex
 
-    from auditor.api import functions
+    from auditor import functions
     from auditor.cli import display
-    from auditor.web.tables import checks_table, statistics_table
+    from auditor.report.tables import checks_table, statistics_table
 
     found = functions.check(
         dataset,
@@ -68,10 +68,10 @@ def resolve_types(
 ) -> None:
     """Fill in missing entity types from Wikidata."""
     from auditor.cli import display
-    from auditor.corpus.tables import write_csv
+    from auditor.files.tables import write_csv
+    from auditor.report.cells import Table
     from auditor.review.outputs import refuse_to_overwrite
-    from auditor.store.audit import Store
-    from auditor.web.cells import Table
+    from auditor.store.folder import Store
 
     opened = display.open_audit(audit).load(
         dataset, data=data, format=format, split=split, negative=negative, patches=patches or ()
@@ -128,9 +128,9 @@ def apply_patch(
     """Write a dataset with a patch applied."""
     import shlex
 
-    from auditor.api import functions
-    from auditor.api.datasets import DataOptions
+    from auditor import functions
     from auditor.cli import display
+    from auditor.store.datasets import DataOptions
 
     count = functions.apply_patch(
         DataOptions(dataset, data, format, split, negative), patch, output, display.Terminal()

@@ -16,11 +16,11 @@ from rich import box, progress, table
 from rich.console import Console
 from rich.text import Text
 
-from auditor.api.audit import Audit
-from auditor.api.models import is_main_process
+from auditor.audit import Audit
 from auditor.cli.options import DEFAULT_AUDIT
+from auditor.predictions.routed import is_main_process
 from auditor.progress import Advance, Progress
-from auditor.web.cells import Table, cell_text
+from auditor.report.cells import Table, cell_text
 
 LOG_SECONDS = 20
 

@@ -36,11 +36,11 @@ def train(
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
     """Train a model on the training split, and save it."""
-    from auditor.api.datasets import DataOptions
-    from auditor.api.models import is_main_process, train_model
     from auditor.cli import display
     from auditor.model.settings import choose_settings
-    from auditor.store.audit import Store
+    from auditor.predictions.routed import is_main_process, train_model
+    from auditor.store.datasets import DataOptions
+    from auditor.store.folder import Store
 
     settings = choose_settings(
         preset,
@@ -97,9 +97,9 @@ def disagreements(
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
     """Train, load or import predictions, and list the confusion pairs."""
-    from auditor.api.models import is_main_process
     from auditor.cli import display
-    from auditor.store.audit import Store
+    from auditor.predictions.routed import is_main_process
+    from auditor.store.folder import Store
 
     opened = display.open_audit(audit, device)
     if dataset or data or not predictions or Store(audit).state.get("dataset", {}).get("has_text"):
@@ -146,11 +146,11 @@ def disagreements(
 
 def _show_categories(audit: Path, categories: "pd.DataFrame") -> None:
     from auditor.cli import display
-    from auditor.store.audit import Store
-    from auditor.suspects.categories import GROUPS, top_categories
-    from auditor.suspects.listing import audit_relations
-    from auditor.web.cells import Table
-    from auditor.web.tables import relation_names
+    from auditor.predictions.categories import GROUPS, top_categories
+    from auditor.report.cells import Table
+    from auditor.report.tables import relation_names
+    from auditor.signals.listing import audit_relations
+    from auditor.store.folder import Store
 
     store = Store(audit)
     relations = audit_relations(store)
@@ -205,9 +205,9 @@ def experiment(
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
     """Run one of the paper's experiments, and add it to the report."""
-    from auditor.api.experiments import check_experiment
     from auditor.cli import display
-    from auditor.web.tables import experiment_table
+    from auditor.experiments.running import check_experiment
+    from auditor.report.tables import experiment_table
 
     check_experiment(name)
     opened = display.open_audit(audit, device).load(

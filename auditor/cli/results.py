@@ -17,9 +17,9 @@ def demo(
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
     """Audit a small synthetic corpus from start to end."""
-    from auditor.api.demo import holds_real_audit, run_demo
     from auditor.cli import display
-    from auditor.web.cells import Share
+    from auditor.demo.run import holds_real_audit, run_demo
+    from auditor.report.cells import Share
 
     display.notice("The demo's corpus is synthetic, with planted noise, and its verdicts are simulated.")
     if audit == o.DEFAULT_AUDIT and holds_real_audit(audit):
@@ -44,7 +44,7 @@ def report(
 ) -> None:
     """Write the report."""
     from auditor.cli import display
-    from auditor.store.audit import Store
+    from auditor.store.folder import Store
 
     dataset = Store(audit).dataset
     name = re.sub(r"[^\w-]+", "-", f"{dataset['name'].split('.')[0]}-{dataset['split']}".removesuffix("-all"))
@@ -76,7 +76,7 @@ def evaluate(
 ) -> None:
     """Score the audit's predictions."""
     from auditor.cli import display
-    from auditor.web.tables import models_table, scores_table
+    from auditor.report.tables import models_table, scores_table
 
     scores = display.open_audit(audit).evaluate(corrected=corrected)
     if as_json:
@@ -101,7 +101,7 @@ def export(
 
     from auditor.cli import display
     from auditor.errors import some
-    from auditor.review.release import unresolved_path
+    from auditor.fixes.release import unresolved_path
 
     done = display.open_audit(audit).export(output, patch=patch, machine_verdicts=machine_verdicts)
     display.say(f"Wrote {'the patch ' if done.is_patch else ''}{output}, with {done.changed:,} labels corrected.")

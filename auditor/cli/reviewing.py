@@ -35,7 +35,7 @@ def sample(
     """Draw a random sample to review, and store it."""
     from auditor.cli import display
     from auditor.review.label_studio import write_project
-    from auditor.store.audit import Store
+    from auditor.store.folder import Store
 
     if pair and estimate:
         raise AuditorError("Choose --pair or --estimate. An error rate needs a sample of the whole dataset.")
@@ -75,10 +75,10 @@ def suspects(
 
 def _deliver(audit: Path, table: "pd.DataFrame", output: Path | None, title: str, columns: list[str]) -> None:
     from auditor.cli import display
-    from auditor.corpus.tables import write_csv
+    from auditor.files.tables import write_csv
+    from auditor.report.cells import Table
     from auditor.review.outputs import refuse_to_overwrite
-    from auditor.store.audit import Store
-    from auditor.web.cells import Table
+    from auditor.store.folder import Store
 
     if output:
         refuse_to_overwrite(output, Store(audit))
@@ -108,10 +108,10 @@ def review(
     import sys
     import webbrowser
 
-    from auditor.api.audit import default_reviewer
+    from auditor.audit import default_reviewer
     from auditor.cli import display
-    from auditor.store.audit import Store
-    from auditor.web.server import LOOPBACK, review_server
+    from auditor.page.server import LOOPBACK, review_server
+    from auditor.store.folder import Store
 
     server = review_server(Store(audit, contiguous=True), port, reviewer or default_reviewer())
     url = f"http://{LOOPBACK}:{server.effective_port}/"

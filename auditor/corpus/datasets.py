@@ -12,9 +12,9 @@ from auditor.corpus.examples import Correction, Split, negative_label
 from auditor.corpus.formats import FORMATS
 from auditor.corpus.formats.table import REQUIRED
 from auditor.corpus.patches import Patch, corrections_for, patched, read_patch
-from auditor.corpus.sources import AUDIT_DATABASE, Source, list_sources
 from auditor.corpus.splits import DatasetFile, open_dataset_file, read_split
 from auditor.errors import AuditorError, some
+from auditor.files.sources import AUDIT_DATABASE, Source, list_sources
 from auditor.progress import SILENT, Progress
 
 KNOWN_FORMATS = {

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 
 import msgspec
 
-from auditor.corpus.containers import decode_json
-from auditor.corpus.sources import Source
+from auditor.files.containers import decode_json
+from auditor.files.sources import Source
 
 CONTEXT_FILE = "entities_context.json"
 HUMAN = "Q5"

@@ -23,9 +23,23 @@ class Entity(NamedTuple):
     id: str = ""
 
 
+class Directed(NamedTuple):
+    """A relation and its direction: from head to tail, unless `reversed`."""
+
+    label: str
+    reversed: bool = False
+
+    def __str__(self) -> str:
+        """As people type and read it."""
+        return f"{self.label}:reversed" if self.reversed else self.label
+
+
 class Correction(NamedTuple):
+    """An example's new label. With `swap` its entities change places. `also` holds too, of the pair as it was."""
+
     label: str
     swap: bool = False
+    also: tuple[Directed, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from auditor.corpus.containers import decode_json
 from auditor.corpus.examples import SKIPPED_COLUMNS, Correction, Split, fingerprint, swapped, without_text
-from auditor.corpus.sources import Source
 from auditor.errors import AuditorError
+from auditor.files.containers import decode_json
+from auditor.files.sources import Source
 
 PATCH_VERSION = 1
 DROPPED = "not in Re-TACRED"
@@ -46,7 +46,7 @@ def read_patch(source: Source) -> Patch:
 
 
 def patch_content(split: str, fingerprint: str, corrections: Mapping[str, Correction]) -> dict[str, Any]:
-    changes = [{"id": id, **correction._asdict()} for id, correction in corrections.items()]
+    changes = [{"id": id, "label": each.label, "swap": each.swap} for id, each in corrections.items()]
     return {"auditor_patch": PATCH_VERSION, "split": split, "fingerprint": fingerprint, "changes": changes}
 
 
@@ -60,7 +60,7 @@ def corrections_for(split: Split, patch: Patch) -> dict[str, Correction] | None:
     head_first = dict(zip(examples["id"].tolist(), examples["head_start"] < examples["tail_start"], strict=True))
     corrections = {
         id: Correction(label, patch.head_first[id] != head_first[id] if id in patch.head_first else swap)
-        for id, (label, swap) in patch.corrections.items()
+        for id, (label, swap, _) in patch.corrections.items()
         if id in head_first
     }
     return corrections if corrections or not patch.corrections else None

@@ -9,14 +9,14 @@ from typing import Any
 
 import pandas as pd
 
-from auditor.corpus import limits
-from auditor.corpus.containers import Container, open_container
 from auditor.corpus.examples import SKIPPED_COLUMNS, SPAN_COLUMNS, Correction, Split
 from auditor.corpus.formats import FORMATS, table
 from auditor.corpus.formats.base import Format, Pair
-from auditor.corpus.sources import Source
-from auditor.corpus.tables import canonical_label, cell_text
 from auditor.errors import AuditorError, some
+from auditor.files import limits
+from auditor.files.containers import Container, open_container
+from auditor.files.sources import Source
+from auditor.files.tables import canonical_label, cell_text
 
 COLUMNS = ["id", "text", "label"]
 COLUMNS += [f"{role}_{field}" for role in ("head", "tail") for field in ("start", "end", "type", "id")]

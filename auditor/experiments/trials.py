@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from auditor.files import digest, read_json, remove, write_json
+from auditor.files.digests import digest
+from auditor.files.writing import read_json, remove, write_json
 from auditor.model.settings import Settings, choose_settings
 from auditor.review.scores import score
 

@@ -10,7 +10,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from auditor.files import replacing
+from auditor.files.writing import replacing
 
 
 @contextmanager

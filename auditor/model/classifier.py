@@ -12,7 +12,7 @@ from safetensors.torch import load_model, save_model
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from auditor.errors import AuditorError
-from auditor.files import replacing, write_json
+from auditor.files.writing import replacing, write_json
 from auditor.model import saved
 from auditor.model.batches import Batcher
 from auditor.model.checkpoints import as_os_error

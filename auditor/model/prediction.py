@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from auditor.files import replacing
+from auditor.files.writing import replacing
 from auditor.model.batches import Batcher, by_token_budget
 from auditor.model.classifier import Classifier
 from auditor.model.hardware import Hardware

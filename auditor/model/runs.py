@@ -8,7 +8,7 @@ import pandas as pd
 
 from auditor.corpus.examples import reverse_rows, sentence_keys, swapped
 from auditor.errors import AuditorError
-from auditor.files import remove
+from auditor.files.writing import remove
 from auditor.model.classifier import Classifier
 from auditor.model.hardware import Hardware
 from auditor.model.prediction import predict

@@ -8,7 +8,7 @@ import pandas as pd
 
 from auditor.corpus.examples import sentence_keys
 from auditor.errors import AuditorError
-from auditor.files import read_json
+from auditor.files.writing import read_json
 from auditor.model.settings import Settings, settings_from
 
 VERSION = 1

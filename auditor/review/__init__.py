@@ -1,1 +1,1 @@
-"""Samples, verdicts, estimates and corrections."""
+"""Samples, verdicts, and what they decide."""

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from auditor.store.audit import Store
-from auditor.store.verdicts import REVERSED, Facts
-from auditor.wikidata.relations import DIRECTED, PROPERTY, property_named
+from auditor.corpus.relations import DIRECTED, PROPERTY, property_named
+from auditor.store.folder import Store
+from auditor.store.ledger import REVERSED, Facts
 
 WORDS = ("label", "prediction", "both", "neither", "wrong", "unsure", "bad-span")
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.review.consensus import Judged
-from auditor.review.intervals import bounded_share
+from auditor.predictions.categories import GROUPS
+from auditor.review.policy import Judged
 from auditor.review.sampling import category_order, counted_part
-from auditor.store.audit import Store
+from auditor.stats.intervals import bounded_share
+from auditor.store.folder import Store
 from auditor.store.samples import read_samples
-from auditor.suspects.categories import GROUPS
 
 MEASURES = ("relation_holds", "error_rate")
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from auditor.review.consensus import KINDS, Judged
-from auditor.review.intervals import bounded_share
+from auditor.review.policy import KINDS, Judged
 from auditor.review.sampling import counted_part
-from auditor.store.audit import Store
+from auditor.stats.intervals import bounded_share
+from auditor.store.folder import Store
 from auditor.store.samples import Sample, read_samples
 
 

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.containers import decode_json
-from auditor.corpus.sources import Source
 from auditor.errors import AuditorError
-from auditor.files import write_json, write_text
+from auditor.files.containers import decode_json
+from auditor.files.sources import Source
+from auditor.files.writing import write_json, write_text
 from auditor.review.questions import Question, Questions
-from auditor.store.audit import Store
-from auditor.store.verdicts import REVERSED
+from auditor.store.folder import Store
+from auditor.store.ledger import REVERSED
 
 CONFIG = """<View>
   <Text name="sentence" value="$sentence"/>

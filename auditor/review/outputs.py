@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from auditor.corpus.sources import Source
-from auditor.corpus.tables import read_table, text_column
 from auditor.errors import AuditorError
+from auditor.files.sources import Source
+from auditor.files.tables import read_table, text_column
 from auditor.review.answers import BadAnswer, audit_answers
-from auditor.store.audit import OWNED_FOLDERS, Store
-from auditor.store.verdicts import read_verdicts
+from auditor.store.folder import OWNED_FOLDERS, Store
+from auditor.store.ledger import read_verdicts
 
 
 def refuse_to_replace(output: Path, inputs: Collection[str | Path]) -> None:

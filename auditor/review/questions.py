@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from auditor.corpus.examples import marked_sentence, reverse_rows
 from auditor.errors import AuditorError
-from auditor.store.audit import Store
-from auditor.suspects.listing import audit_relations
-from auditor.suspects.summary import ALTERNATIVES
+from auditor.predictions.summary import ALTERNATIVES
+from auditor.signals.listing import audit_relations
+from auditor.store.folder import Store
 
 OPTIONS = 4
 

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from auditor.errors import AuditorError
-from auditor.review.consensus import CONFLICT, Judged, judge, wrong_by_row
 from auditor.review.estimates import error_rate, reviewed_estimate
+from auditor.review.policy import CONFLICT, Judged, judge, wrong_by_row
 from auditor.review.sampling import lot
-from auditor.store.audit import Store
+from auditor.signals.listing import Listing
+from auditor.store.folder import Store
+from auditor.store.ledger import HUMAN, Facts, Verdict, add_verdicts, read_verdicts, withdraw_verdict
 from auditor.store.samples import read_samples
-from auditor.store.verdicts import HUMAN, Facts, Verdict, add_verdicts, read_verdicts, withdraw_verdict
-from auditor.suspects.listing import Listing
 
 SUSPECTS, CONFLICTS, CATEGORIES = "suspects", "conflicts", "category"
 SUSPECTS_AHEAD = 500

@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from auditor.errors import AuditorError
-from auditor.review.consensus import Judged
-from auditor.review.designs import review_order, stratify
-from auditor.store.audit import Store
+from auditor.review.policy import Judged
+from auditor.stats.designs import review_order, stratify
+from auditor.store.folder import Store
 from auditor.store.samples import Sample, pack_strata, read_samples, save_samples
 
 SKIPPED_SHARE = 0.1

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.review.consensus import Judged
 from auditor.review.estimates import Reviewed
-from auditor.review.intervals import Stratified, Z
-from auditor.store.audit import Store
+from auditor.review.policy import Judged
+from auditor.stats.intervals import Stratified, Z
+from auditor.store.folder import Store
 
 FAVOURS_THE_MODEL = (
     "Correcting only the examples that a model disagreed with favours that model: labels that it wrongly agreed "

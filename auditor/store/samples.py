@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from auditor.store.audit import Store
 from auditor.store.database import Database, now
+from auditor.store.folder import Store
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from string import Template
 
+from auditor.corpus.relations import ITEM
 from auditor.errors import AuditorError
-from auditor.files import remove
+from auditor.files.writing import remove
 from auditor.progress import SILENT, Progress
 from auditor.wikidata.client import Client, TooLarge
-from auditor.wikidata.relations import ITEM
 
 KEY = re.compile(r"[QP][1-9][0-9]*( Q[1-9][0-9]*)?")
 OWN_IRI = re.compile(r"^http://www\.wikidata\.org/(entity|prop/direct)/")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from auditor.wikidata.relations import PROPERTY
+from auditor.corpus.relations import PROPERTY
 
 if TYPE_CHECKING:
     from auditor.wikidata.lookups import Lookups

@@ -6,7 +6,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from auditor.corpus.examples import Correction, Entity
-from auditor.corpus.grids import Record
+from auditor.files.grids import Record
 
 UNKNOWN_TYPES = {"", "UNK", "unk"}
 OUT_OF_RANGE = Entity(-1, -1)

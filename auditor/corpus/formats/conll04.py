@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from auditor.corpus.examples import Correction
 from auditor.corpus.formats.base import OUT_OF_RANGE, Format, Pair, Tokens, swap_fields
-from auditor.corpus.grids import Record
+from auditor.files.grids import Record
 
 
 def pairs(record: Record) -> Iterator[Pair]:

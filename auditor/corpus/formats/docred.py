@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import permutations
 from typing import NamedTuple
 
-from auditor.corpus import limits
 from auditor.corpus.examples import Correction, Entity
 from auditor.corpus.formats.base import Format, Pair, Tokens
-from auditor.corpus.grids import Record
+from auditor.files import limits
+from auditor.files.grids import Record
 
 NEGATIVE = "P0"
 NO_SHARED_SENTENCE = "the entities share no sentence"

@@ -5,7 +5,7 @@ from itertools import product
 from auditor.corpus.examples import Entity
 from auditor.corpus.formats import opennre
 from auditor.corpus.formats.base import Format, Pair, Tokens
-from auditor.corpus.grids import Record
+from auditor.files.grids import Record
 
 
 def pairs(record: Record) -> list[Pair]:

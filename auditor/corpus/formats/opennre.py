@@ -2,8 +2,8 @@
 
 from auditor.corpus.examples import Correction, Entity
 from auditor.corpus.formats.base import Format, Pair, Tokens, known_type, swap_fields
-from auditor.corpus.grids import Record
-from auditor.corpus.tables import cell_text
+from auditor.files.grids import Record
+from auditor.files.tables import cell_text
 
 
 def pairs(record: Record) -> list[Pair]:

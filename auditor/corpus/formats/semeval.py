@@ -4,7 +4,7 @@ import re
 
 from auditor.corpus.examples import Correction, Entity
 from auditor.corpus.formats.base import Format, Pair
-from auditor.corpus.grids import Record
+from auditor.files.grids import Record
 
 TAG = re.compile(r"(</?e[12]>)")
 

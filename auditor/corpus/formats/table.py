@@ -6,8 +6,8 @@ from typing import Any
 
 from auditor.corpus.examples import PAIR_COLUMNS, Correction, Entity
 from auditor.corpus.formats.base import Format, Pair, known_type, swap_fields
-from auditor.corpus.grids import Record, column_name
-from auditor.corpus.tables import cell_text
+from auditor.files.grids import Record, column_name
+from auditor.files.tables import cell_text
 
 REQUIRED = [*PAIR_COLUMNS, "label"]
 

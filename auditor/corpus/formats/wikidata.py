@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from auditor.corpus.examples import Correction, Entity
 from auditor.corpus.formats.base import Format, Pair, Tokens, swap_fields
-from auditor.corpus.grids import Record
+from auditor.files.grids import Record
 
 LITERAL_TYPES = {"DATE": "date", "NUMERIC": "number", "NUMBER": "number"}
 

@@ -1,0 +1,1 @@
+"""A synthetic corpus, audited from start to end."""

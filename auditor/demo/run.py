@@ -1,0 +1,35 @@
+"""A whole audit of the synthetic corpus, with its planted truth playing the reviewer."""
+
+from pathlib import Path
+
+from auditor.audit import Audit
+from auditor.corpus.entity_types import CONTEXT_FILE
+from auditor.demo.corpus import demo_corpus
+from auditor.errors import AuditorError
+from auditor.files.writing import write_json
+from auditor.store.folder import Store
+
+ESTIMATE_SAMPLE = 200
+
+
+def holds_real_audit(folder: Path) -> bool:
+    state = Store(folder).state
+    return "dataset" in state and not state.get("synthetic")
+
+
+def run_demo(audit: Audit, report: Path) -> float:
+    """Returns the true share of wrong labels, to set beside the estimate."""
+    if holds_real_audit(audit.folder):
+        raise AuditorError(f"{audit.folder} holds a real audit. Give the demo its own folder with --audit DIR.")
+    corpus, context, truth = demo_corpus()
+    write_json(audit.folder / "demo" / "sentences.json", corpus)
+    write_json(audit.folder / "demo" / CONTEXT_FILE, context)
+    audit.load(audit.folder / "demo")
+    Store(audit.folder).record(synthetic=True)
+    audit.disagreements()
+    audit.entail()
+    for sample in (audit.sample(), audit.estimate_sample(ESTIMATE_SAMPLE)):
+        audit.verdicts(sample.assign(verdict=sample["id"].map(truth)), source="simulated")
+    audit.report(report)
+    examples = audit.examples
+    return float((examples["label"] != examples["id"].map(truth)).mean())

@@ -1,0 +1,95 @@
+"""Reading and writing plain tables: predictions, verdicts, types, names and samples."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from auditor.errors import AuditorError
+from auditor.files.containers import Columnar, open_container
+from auditor.files.grids import column_name
+from auditor.files.sources import Source
+from auditor.files.writing import replacing
+
+FORMULA = r"^('*\s*[=+\-@]|'*[\t\r])"
+BATCH_ROWS = 20_000
+
+
+def cell_text(value: Any) -> str:
+    """A cell as text. Spreadsheets and data frames turn the id 12 into 12.0, and nothing into NaN."""
+    if value is None or value != value:
+        return ""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
+def text_column(table: pd.DataFrame, name: str) -> pd.Series:
+    """A column as text, empty where it is absent, and without the guard that `write_csv` adds."""
+    if name not in table:
+        return pd.Series("", index=table.index, dtype="str")
+    column = table[name]
+    if not isinstance(column.dtype, pd.StringDtype):
+        column = column.astype(object).where(column.notna(), None).map(cell_text).astype("str")
+    return column.fillna("").str.strip().str.replace(r"^'('*\s*[=+\-@])", r"\1", regex=True)
+
+
+def table_batches(source: Source, required: Sequence[Sequence[str]]) -> Iterator[pd.DataFrame]:
+    """A table in pieces, indexed by row number. It needs one column of each group in `required`."""
+
+    def is_header(names: set[str]) -> bool:
+        return all(names.intersection(group) for group in required)
+
+    wanted = " and ".join(f"`{group[0]}`" for group in required)
+    no_header = AuditorError(f"{source} has no header row with the columns {wanted}. Add or rename them.")
+    container = open_container(source, source.read(), is_header)
+    if container is None:
+        raise no_header
+    batches = _columnar_batches(container) if isinstance(container, Columnar) else None
+    seen: set[str] = set()
+    for batch in batches or _record_batches(source, container.records()):
+        seen.update(map(column_name, batch.columns))
+        if not is_header(seen):
+            raise no_header
+        yield batch
+
+
+def read_table(source: Source, *required: str) -> pd.DataFrame:
+    batches = list(table_batches(source, [[name] for name in required]))
+    return (pd.concat(batches) if batches else pd.DataFrame(columns=required)).rename(columns=column_name)
+
+
+def _columnar_batches(container: Columnar) -> Iterator[pd.DataFrame]:
+    first = 1
+    for batch in container.batches():
+        table = batch.to_pandas(ignore_metadata=True, maps_as_pydicts="strict")
+        yield table.set_axis(range(first, first + len(table)))
+        first += len(table)
+
+
+def _record_batches(source: Source, records: Iterator[tuple[int, Any]]) -> Iterator[pd.DataFrame]:
+    while rows := dict(islice(records, BATCH_ROWS)):
+        for number, record in rows.items():
+            if not isinstance(record, dict):
+                raise AuditorError(f"{source}, row {number}: expected an object with named fields.")
+        yield pd.DataFrame(list(rows.values()), index=list(rows), dtype=object)
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    guarded = table.copy()
+    for name in table.columns:
+        if not pd.api.types.is_numeric_dtype(table[name]):
+            guarded[name] = table[name].astype("str").str.replace(FORMULA, r"'\1", regex=True)
+    with replacing(path) as scratch:
+        guarded.to_csv(scratch, index=False, lineterminator="\r\n")
+
+
+def canonical_label(label: str) -> str:
+    return label.upper() if re.fullmatch(r"p\d+", label) else label
+
+
+def content_hash(table: pd.DataFrame) -> int:
+    """Of the cells and the index, for telling whether stored work is still current."""
+    return int(pd.util.hash_pandas_object(table).sum())

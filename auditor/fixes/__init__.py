@@ -1,0 +1,1 @@
+"""Batches of changes, and the corrected release."""

@@ -1,0 +1,1 @@
+"""A model's predictions: imported or made here, their categories, and confident learning."""

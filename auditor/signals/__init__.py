@@ -1,0 +1,1 @@
+"""The signals of label noise, and the ranking of suspects."""

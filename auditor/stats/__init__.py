@@ -1,0 +1,1 @@
+"""Designs, intervals and scores, as functions of arrays."""

@@ -1,1 +1,0 @@
-"""Disagreements, the signals of label noise, and their ranking."""
