@@ -7,7 +7,8 @@ from common import WORK, default_audit, show, truth
 from sklearn.metrics import roc_auc_score
 
 from auditor import Audit
-from auditor.corpus.relations import Relations, wording_from_name
+from auditor.corpus.relations import Relations
+from auditor.corpus.relations.guessing import guesses
 
 
 def area_under_curve(audit: Audit) -> float:
@@ -19,7 +20,7 @@ if __name__ == "__main__":
     bundled = default_audit("webred")
     plain = Audit(shutil.copytree(bundled.folder, WORK / "webred-names", dirs_exist_ok=True))
     labels = plain.examples["label"].unique()
-    wording = [wording_from_name(Relations("P0")[label].name) for label in labels]
+    wording = [guesses(Relations("P0")[label].name)[0] for label in labels]
     pd.DataFrame({"id": labels, "wording": wording}).to_csv(WORK / "names.csv")
     plain.name_relations(WORK / "names.csv")
     show(

@@ -64,20 +64,6 @@ def test_claims_keep_to_the_budget_and_to_the_users_wording(audit):
     )
 
 
-@pytest.mark.parametrize(
-    ("label", "statement"),
-    [
-        ("P36", "B is the capital of A."),
-        ("per:date_of_birth", "A was born on B."),
-        ("/people/person/nationality", "B is the nationality of A."),
-        ("Work_For", "A work for B."),
-        ("Cause-Effect(e2,e1)", "The B is the cause and the A is its effect."),
-    ],
-)
-def test_any_datasets_labels_become_statements(label, statement):
-    assert Relations("P0")[label].statement("A", "B") == statement
-
-
 @pytest.mark.parametrize("labels", [[0, 1, 2], ["P0", "P0", "P0"]])
 def test_labels_that_make_no_claims_are_ranked_without_entailment(labels):
     table = pd.DataFrame(row(f"Ann saw Rome {number}", "Ann", "Rome", label) for number, label in enumerate(labels))

@@ -1,0 +1,46 @@
+"""One label's name and wording."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+ITEM = re.compile(r"Q[1-9][0-9]*")
+PROPERTY = re.compile(r"P[1-9][0-9]*")
+DIRECTED = re.compile(r"(?P<stem>.+?)\s*\(e(?P<first>[12]),\s*e[12]\)")  # a label that carries its direction
+SLOT = re.compile(r"\{head\}|\{tail\}")
+
+# `turned` is bundled wording that this dataset's sentences support the other way round.
+Origin = Literal["user", "bundled", "turned", "guessed", "none"]
+
+
+@dataclass(frozen=True)
+class Relation:
+    name: str
+    description: str = ""
+    wording: str = ""  # a statement with {head} and {tail}; empty for a bare code such as P9999 or 17
+    id: str = ""  # of its Wikidata property
+    source: Origin = "none"
+    aliases: tuple[str, ...] = ()  # other words that people search for
+    candidates: tuple[str, ...] = ()  # the wordings that the reader chooses from, likeliest first
+
+    def statement(self, head: str, tail: str) -> str:
+        if not self.wording:
+            return f"{head} has the relation {self.name} to {tail}."
+        return filled(self.wording, head, tail)
+
+    @property
+    def can_be_said(self) -> bool:
+        return bool(self.wording)
+
+    @property
+    def direction_is_guessed(self) -> bool:
+        """If so, a statement that holds only in reverse may be the wording's fault, and not the example's."""
+        return self.source not in ("user", "bundled")
+
+
+def filled(wording: str, head: str, tail: str) -> str:
+    return SLOT.sub(lambda slot: head if slot[0] == "{head}" else tail, wording).rstrip(".") + "."
+
+
+def turned(wording: str) -> str:
+    return SLOT.sub(lambda slot: "{tail}" if slot[0] == "{head}" else "{head}", wording)
