@@ -30,6 +30,16 @@ def padded(sequences: Sequence[np.ndarray], pad_id: int, device: torch.device) -
     return torch.from_numpy(ids).to(device), torch.from_numpy(present).to(device)
 
 
+def padding_bias(present: Tensor, like: Tensor) -> Tensor:
+    """What attention adds to its scores, so as not to see padding."""
+    return like.new_zeros(present.shape).masked_fill(~present, -torch.inf)
+
+
+def token_budget(device: torch.device) -> int:
+    """For a batch in inference. A CPU is quickest on what fits its cache."""
+    return 768 if device.type == "cpu" else 16_384
+
+
 def by_token_budget(lengths: np.ndarray, budget: int) -> list[np.ndarray]:
     """Positions in groups, shortest first. A padded group has at most `budget` tokens, or one member."""
     order = np.argsort(lengths, kind="stable")

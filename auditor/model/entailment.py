@@ -1,46 +1,67 @@
 """Does a sentence state a claim? Asked of a natural language inference model."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from auditor.errors import AuditorError
-from auditor.model.batches import by_token_budget
-from auditor.model.encoders import pretrained, token_limit
+from auditor.model.batches import by_token_budget, padded, token_budget
+from auditor.model.deberta import QuickDeberta, is_deberta_v3
+from auditor.model.encoders import pretrained, takes_bf16, token_limit
 from auditor.model.hardware import Hardware
+from auditor.model.integers import SAMPLE, quantise
 from auditor.progress import Advance
-
-TOKEN_BUDGET = 2048
 
 
 class EntailmentModel:
     def __init__(self, name: str, hardware: Hardware) -> None:
-        self.device = hardware.device
+        self.hardware = hardware
         try:
             self.tokenizer = pretrained(AutoTokenizer, name)
         except AuditorError as error:
             raise AuditorError(f"{error} Or do without it: --entailment-budget 0.") from None
-        precision = torch.bfloat16 if hardware.has_bf16 else torch.float32
-        self.network = pretrained(AutoModelForSequenceClassification, name, dtype=precision).to(self.device).eval()
-        classes = {label.casefold(): number for label, number in self.network.config.label2id.items()}
+        network = pretrained(AutoModelForSequenceClassification, name, dtype=torch.float32).eval()
+        config = network.config
+        classes = {label.casefold(): number for number, label in config.id2label.items()}
         if "entailment" not in classes:
             raise AuditorError(f"{name} has no class named entailment. --entailment-model takes an NLI model.")
-        self.entailed = classes["entailment"]
+        self.entailed, self.max_tokens = classes["entailment"], token_limit(self.tokenizer, config)
+        network.to(hardware.device, torch.bfloat16 if hardware.precision == "bf16" and takes_bf16(config) else None)
+        self.network = QuickDeberta(network, self.max_tokens) if is_deberta_v3(config) else network
+        if hardware.precision == "int8" and isinstance(self.network, QuickDeberta):
+            sample = self._encoded([SAMPLE], ["Mary Johnson was born in Lyon."])
+            quantise(self.network.layers, lambda: self._read(sample, np.array([0])))
 
-    @torch.inference_mode()
     def log_odds(self, sentences: Sequence[str], claims: Sequence[str], advance: Advance) -> np.ndarray:
         """Of each sentence entailing its claim."""
-        limit = token_limit(self.tokenizer, self.network.config)
-        encoded = self.tokenizer(
-            list(sentences), list(claims), truncation=True, max_length=limit, split_special_tokens=True
-        )
+        encoded = self._encoded(sentences, claims)
+        lengths = np.array([len(ids) for ids in encoded["input_ids"]])
+        batches = by_token_budget(lengths, token_budget(self.hardware.device))
+        answers = self.hardware.in_threads(lambda rows: self._read(encoded, rows), batches)
         odds = np.zeros(len(sentences), np.float32)
-        for rows in by_token_budget(np.array([len(ids) for ids in encoded["input_ids"]]), TOKEN_BUDGET):
-            batch = {name: [values[row] for row in rows] for name, values in encoded.items()}
-            logits = self.network(**self.tokenizer.pad(batch, return_tensors="pt").to(self.device)).logits.float()
-            others = logits.index_fill(1, torch.tensor(self.entailed, device=self.device), -torch.inf)
-            odds[rows] = (logits[:, self.entailed] - others.logsumexp(1)).cpu().numpy()
+        for rows, answer in zip(batches, answers, strict=True):
+            odds[rows] = answer
             advance(len(rows))
         return odds
+
+    def _encoded(self, sentences: Sequence[str], claims: Sequence[str]) -> Any:
+        return self.tokenizer(
+            list(sentences),
+            list(claims),
+            truncation=True,
+            max_length=self.max_tokens,
+            split_special_tokens=True,
+            return_attention_mask=False,
+        )
+
+    def _read(self, encoded: Any, rows: np.ndarray) -> np.ndarray:
+        inputs, device = {}, self.hardware.device
+        for name, sequences in encoded.items():
+            filler = (self.tokenizer.pad_token_id or 0) if name == "input_ids" else 0
+            inputs[name], inputs["attention_mask"] = padded([sequences[row] for row in rows], filler, device)
+        logits = self.network(**inputs)["logits"].float()
+        others = logits.index_fill(1, torch.tensor(self.entailed, device=device), -torch.inf)
+        return (logits[:, self.entailed] - others.logsumexp(1)).cpu().numpy()

@@ -1,45 +1,85 @@
-"""The device, the precision, and the other processes of a distributed run."""
+"""The device, the precision, and the threads and processes that share the work."""
 
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from datetime import timedelta
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
-from accelerate.utils import gather_object
+from torch import distributed, nn
 
 from auditor.errors import AuditorError
+from auditor.model.devices import device_kind, is_launched
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 
 
 class Hardware:
     def __init__(self, device: str | None = None) -> None:
-        available = {"cpu": True, "cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
-        kind = (device or next(name for name in ("cuda", "mps", "cpu") if available[name])).casefold()
-        if not available.get(kind):
-            usable = ", ".join(name for name, found in available.items() if found)
-            raise AuditorError(f"The device {device!r} is not available. Here --device can be: {usable}.")
-        handlers = [
+        self.device = torch.device(device_kind(device))
+        self.rank, self.processes = 0, 1
+        if is_launched():
+            from accelerate import PartialState  # its device is fixed for the life of the process
+
             # The others wait while the first process downloads and reads the corpus.
-            InitProcessGroupKwargs(backend=None, timeout=timedelta(hours=2)),
-            DistributedDataParallelKwargs(find_unused_parameters=True),
-        ]
-        self.accelerator = Accelerator(cpu=kind == "cpu", mixed_precision="no", kwargs_handlers=handlers)
-        self.device = torch.device("cpu") if kind == "cpu" else self.accelerator.device
-        self.rank, self.processes = self.accelerator.process_index, self.accelerator.num_processes
+            state = PartialState(cpu=self.device.type == "cpu", timeout=timedelta(hours=2))
+            self.device, self.rank, self.processes = state.device, state.process_index, state.num_processes
         self.is_main = self.rank == 0
-        # Without the instructions for it, bf16 is emulated and slower than fp32.
-        self.has_bf16 = {
-            "cpu": torch.cpu._is_avx512_bf16_supported,
-            "cuda": lambda: torch.cuda.is_bf16_supported(including_emulation=False),
-            "mps": lambda: False,
-        }[kind]()
+        self.precision = _precision(self.device.type)
 
     def mixed_precision(self) -> AbstractContextManager[Any]:
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.has_bf16)
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.precision == "bf16")
+
+    def in_threads(self, work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
+        """Inference, in order. On a CPU each core takes whole jobs, so that no core waits for another."""
+        threads, work = torch.get_num_threads(), torch.no_grad()(work)
+        if self.device.type != "cpu" or len(jobs) < threads:
+            yield from map(work, jobs)
+            return
+        try:
+            with ThreadPoolExecutor(threads, initializer=_use_one_core) as pool:
+                yield from pool.map(work, jobs)
+        finally:
+            torch.set_num_threads(threads)
+
+    def own_share(self, jobs: Sequence[Job]) -> Sequence[Job]:
+        return jobs[self.rank :: self.processes]
+
+    def trained_together(self, network: nn.Module) -> nn.Module:
+        if self.processes == 1:
+            return network
+        return nn.parallel.DistributedDataParallel(network, find_unused_parameters=True)
 
     def gather(self, items: list[Any]) -> list[Any]:
         """Every process's items, in order of rank."""
-        return gather_object(items)
+        shares = [items] * self.processes
+        if self.processes > 1:
+            distributed.all_gather_object(shares, items)
+        return [item for share in shares for item in share]
 
     def wait(self) -> None:
-        self.accelerator.wait_for_everyone()
+        self.gather([])
+
+
+def _use_one_core() -> None:
+    torch.get_num_threads()  # a thread's first call sets it up, and would undo the next line
+    torch.set_num_threads(1)
+
+
+def _precision(kind: str) -> str:
+    """The fastest that the device has instructions for. Emulated, bf16 is many times slower than fp32."""
+    on_x86 = kind == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    has = {
+        "bf16": torch.cuda.is_bf16_supported(including_emulation=False)
+        if kind == "cuda"
+        else on_x86 and torch.cpu._is_avx512_bf16_supported(),
+        "int8": on_x86 and torch.backends.mkldnn.is_available(),
+        "fp32": True,
+    }
+    usable = [name for name, found in has.items() if found]
+    if (wanted := os.environ.get("AUDITOR_PRECISION") or usable[0]) not in usable:
+        raise AuditorError(f"AUDITOR_PRECISION is {wanted!r}. On this {kind} it can be: {', '.join(usable)}.")
+    return wanted

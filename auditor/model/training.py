@@ -54,7 +54,7 @@ def train(
     done = restore_checkpoint(checkpoint, network, optimizer) if checkpoint and checkpoint.exists() else 0
     if done:
         progress.notice(f"{description}: resuming at step {done:,} of {len(steps):,}.")
-    model = hardware.accelerator.prepare_model(network.train(), device_placement=False)
+    model = hardware.trained_together(network.train())
     usual_weight = np.mean([weights[rows].sum() for rows in steps])
     saved_at = time.monotonic()
     with progress.task(description, len(steps), done) as advance:
@@ -76,7 +76,7 @@ def train(
                     logits + undersampling, extras, torch.from_numpy(classes[rows]).to(hardware.device), negative
                 )
                 (losses @ torch.from_numpy(row_weights).to(hardware.device) * scale).backward()
-            if not torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True).isfinite():
+            if not torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0).isfinite():
                 raise AuditorError(f"Training diverged at step {step:,}. Lower --learning-rate.")
             optimizer.step()
             optimizer.zero_grad()
@@ -84,7 +84,6 @@ def train(
             if checkpoint and hardware.is_main and time.monotonic() - saved_at > CHECKPOINT_SECONDS:
                 save_checkpoint(checkpoint, network, optimizer, step + 1)
                 saved_at = time.monotonic()
-    hardware.accelerator.free_memory()
 
 
 def _own_parts(rows: np.ndarray, batcher: Batcher, hardware: Hardware) -> list[np.ndarray]:
