@@ -5,9 +5,10 @@ from typing import Any
 
 import pandas as pd
 
+from auditor.corpus.examples import mentions
 from auditor.errors import AuditorError
 from auditor.experiments.trials import MEASURES, Trials
-from auditor.model.settings import ENTITY_MARKER, MARKINGS, PAPER_HEADS
+from auditor.model.settings import ENTITY_MARKER, MARKINGS, ONE_PASS, PAPER_HEADS, choose_settings
 from auditor.review.scores import score
 
 SOLVED_F1 = 0.9
@@ -63,8 +64,17 @@ def shortcuts(trials: Trials) -> dict[str, Any]:
     for reads, guess in guesses.items():
         scores = score(trials.test["label"], guess, trials.runner.negative)
         rows.append({"reads": reads, **{name: scores[name] for name in MEASURES}})
-    for reads, marking in (("types (H2)", "abstract"), ("names (H2)", "entities"), ("names and types (H2)", "mix")):
-        rows.append({"reads": reads, **trials.scores("h2", marking)})
+    trials.runner.progress.notice(
+        f"A lookup of the two entities' types gives F1 {rows[1]['f1']:.1%} and accuracy {rows[1]['accuracy']:.1%}, "
+        f"against {rows[0]['accuracy']:.1%} for always the commonest label."
+    )
+    network, title = "h2", "H2"
+    if choose_settings(**trials.options).preset != "paper":  # H2 costs a hundred times as much
+        network, title = ONE_PASS, "fast model"
+        training, test = _entities_alone(trials.training), _entities_alone(trials.test)
+        trials = replace(trials, training=training, test=test, data_key=f"{trials.data_key} entities alone")
+    for reads, marking in (("types", "abstract"), ("names", "entities"), ("names and types", "mix")):
+        rows.append({"reads": f"{reads} ({title})", **trials.scores(network, marking)})
     best = max(rows[1:], key=lambda row: row["f1"])
     finding = f"This dataset can be solved without reading the sentence: {best['reads']} give F1 {best['f1']:.1%}."
     return {
@@ -78,6 +88,20 @@ def shortcuts(trials: Trials) -> dict[str, Any]:
 def heads(trials: Trials) -> dict[str, Any]:
     rows = [{"heads": names, **trials.scores(names)} for names in (ENTITY_MARKER, "h3", ",".join(PAPER_HEADS))]
     return {"title": "Routing against a plain entity-marker classifier (the paper's Table 5)", "rows": rows}
+
+
+def _entities_alone(examples: pd.DataFrame) -> pd.DataFrame:
+    """Each sentence becomes its pair's two names, in alphabetical order, which tells nothing of the sentence."""
+    head, tail = (pd.Series(mentions(examples, role), index=examples.index) for role in ("head", "tail"))
+    head_first = head <= tail
+    head_start, tail_start = (tail.str.len() + 1) * ~head_first, (head.str.len() + 1) * head_first
+    return examples.assign(
+        text=(head + " " + tail).where(head_first, tail + " " + head),
+        head_start=head_start,
+        head_end=head_start + head.str.len(),
+        tail_start=tail_start,
+        tail_end=tail_start + tail.str.len(),
+    )
 
 
 def _type_pairs(examples: pd.DataFrame) -> pd.Series:

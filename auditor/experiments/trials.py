@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from auditor.files.digests import digest
+from auditor.files.digests import code_digest, digest, model_identity
 from auditor.files.writing import read_json, remove, write_json
 from auditor.model.settings import Settings, choose_settings
 from auditor.review.scores import score
@@ -58,10 +58,8 @@ class Trials:
             from auditor.model.prediction import predict
 
             model = self.model(settings)
-            return [
-                model.labels[best]
-                for best in predict(model, self.test, self.runner.hardware, progress=self.runner.progress).argmax(1)
-            ]
+            probabilities = predict(model, self.test, self.runner.hardware, progress=self.runner.progress)
+            return [model.labels[best] for best in probabilities[:, : len(model.labels)].argmax(1)]
 
         predicted = self.kept("predictions", settings, compute)
         if (settings.heads, settings.marking) not in REUSED:
@@ -69,4 +67,4 @@ class Trials:
         return pd.Series(predicted, index=self.test.index, dtype="str")
 
     def _key(self, settings: Settings) -> str:
-        return digest(self.data_key, asdict(settings))
+        return digest(self.data_key, asdict(settings), model_identity(settings.encoder), code_digest("model"))

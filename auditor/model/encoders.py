@@ -29,10 +29,6 @@ def token_limit(tokenizer: Any, config: Any) -> int:
     return limit // 2 * 2  # batches are padded to an even length
 
 
-def takes_bf16(config: Any) -> bool:
-    return config.model_type != "deberta"  # its first version mixes precisions in attention, and fails
-
-
 def freeze_lower_layers(encoder: Any, share: float) -> None:
     """Freezes the embeddings and a share of the layers, which then need no backward pass."""
     if getattr(encoder, "pooler", None) is not None:

@@ -1,6 +1,7 @@
 """Does a sentence state a claim? Asked of a natural language inference model."""
 
 from collections.abc import Sequence
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -10,15 +11,17 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from auditor.errors import AuditorError
 from auditor.model.batches import by_token_budget, padded, token_budget
 from auditor.model.deberta import QuickDeberta, is_deberta_v3
-from auditor.model.encoders import pretrained, takes_bf16, token_limit
+from auditor.model.encoders import pretrained, token_limit
 from auditor.model.hardware import Hardware
 from auditor.model.integers import SAMPLE, quantise
 from auditor.progress import Advance
 
+HELPED = ContextVar("helped", default=False)  # whether other processes are waiting in `read_together`
+
 
 class EntailmentModel:
     def __init__(self, name: str, hardware: Hardware) -> None:
-        self.hardware = hardware
+        self.name, self.hardware = name, hardware
         try:
             self.tokenizer = pretrained(AutoTokenizer, name)
         except AuditorError as error:
@@ -29,7 +32,7 @@ class EntailmentModel:
         if "entailment" not in classes:
             raise AuditorError(f"{name} has no class named entailment. --entailment-model takes an NLI model.")
         self.entailed, self.max_tokens = classes["entailment"], token_limit(self.tokenizer, config)
-        network.to(hardware.device, torch.bfloat16 if hardware.precision == "bf16" and takes_bf16(config) else None)
+        network.to(hardware.device, hardware.dtype(config))
         self.network = QuickDeberta(network, self.max_tokens) if is_deberta_v3(config) else network
         if hardware.precision == "int8" and isinstance(self.network, QuickDeberta):
             sample = self._encoded([SAMPLE], ["Mary Johnson was born in Lyon."])
@@ -37,11 +40,28 @@ class EntailmentModel:
 
     def log_odds(self, sentences: Sequence[str], claims: Sequence[str], advance: Advance) -> np.ndarray:
         """Of each sentence entailing its claim."""
+        if not HELPED.get():
+            return self._odds(sentences, claims, advance)
+        self.hardware.gather([self.name, list(sentences), list(claims)])
+        shares = self.read_share(sentences, claims, lambda amount: advance(amount * self.hardware.processes))
+        odds = np.zeros(len(sentences), np.float32)
+        for rank, share in enumerate(shares):
+            odds[rank :: len(shares)] = share
+        return odds
+
+    def read_share(self, sentences: Sequence[str], claims: Sequence[str], advance: Advance) -> list[np.ndarray]:
+        """Reads this process's share, and returns every process's."""
+        own = self.hardware.own_share
+        return self.hardware.gather([self._odds(own(sentences), own(claims), advance)])
+
+    def _odds(self, sentences: Sequence[str], claims: Sequence[str], advance: Advance) -> np.ndarray:
+        odds = np.zeros(len(sentences), np.float32)
+        if not len(odds):
+            return odds
         encoded = self._encoded(sentences, claims)
         lengths = np.array([len(ids) for ids in encoded["input_ids"]])
         batches = by_token_budget(lengths, token_budget(self.hardware.device))
         answers = self.hardware.in_threads(lambda rows: self._read(encoded, rows), batches)
-        odds = np.zeros(len(sentences), np.float32)
         for rows, answer in zip(batches, answers, strict=True):
             odds[rows] = answer
             advance(len(rows))

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from datetime import timedelta
 from typing import Any, TypeVar
 
@@ -30,8 +30,14 @@ class Hardware:
         self.is_main = self.rank == 0
         self.precision = _precision(self.device.type)
 
-    def mixed_precision(self) -> AbstractContextManager[Any]:
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.precision == "bf16")
+    def dtype(self, config: Any) -> torch.dtype:
+        """For a model with this configuration. DeBERTa's first version mixes precisions in attention, and needs fp32."""
+        return torch.bfloat16 if self.precision == "bf16" and config.model_type != "deberta" else torch.float32
+
+    def mixed_precision(self, config: Any) -> AbstractContextManager[Any]:
+        if self.dtype(config) == torch.float32:
+            return nullcontext()
+        return torch.autocast(self.device.type, torch.bfloat16)
 
     def in_threads(self, work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
         """Inference, in order. On a CPU each core takes whole jobs, so that no core waits for another."""

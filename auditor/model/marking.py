@@ -36,9 +36,15 @@ class Marked(NamedTuple):
 
 
 class Marker:
-    """With `one_pass`, a sentence is marked once for all its entities; otherwise once for each pair."""
+    """With `one_pass`, a sentence is marked once for all its entities; otherwise once for each pair.
 
-    def __init__(self, tokenizer: Any, marking: str, *, one_pass: bool, max_tokens: int) -> None:
+    With `reach`, only the tokens that near to an entity are kept.
+    """
+
+    def __init__(
+        self, tokenizer: Any, marking: str, *, one_pass: bool, max_tokens: int, reach: int | None = None
+    ) -> None:
+        self.reach = reach or np.inf
         self.tokenizer, self.marking, self.one_pass, self.max_tokens = (tokenizer, marking, one_pass, max_tokens)
         self.words = cache(lambda text: self._tokenize([" " + text])["input_ids"][0][:TYPE_TOKENS])
         framed = tokenizer("a", return_special_tokens_mask=True)
@@ -73,15 +79,15 @@ class Marker:
                 rows = order[starts[number] : starts[number + 1]].tolist()
                 if self.one_pass:
                     spans = sorted({span for row in rows for span in (heads[row], tails[row])})
-                    whole = self._mark(ids, offsets, spans)
+                    whole = self._around_entities(self._mark(ids, offsets, spans))
                     if len(whole.ids) <= self.max_tokens:
                         place = {span: at for at, span in enumerate(spans)}
                         yield rows, whole, [(place[heads[row]], place[tails[row]]) for row in rows], False
                         continue
                 for row in rows:
-                    pair = self._mark(ids, offsets, [heads[row], tails[row]])
+                    pair = self._around_entities(self._mark(ids, offsets, [heads[row], tails[row]]))
                     too_long = len(pair.ids) > self.max_tokens
-                    yield [row], self._around_entities(pair) if too_long else pair, [(0, 1)], too_long
+                    yield [row], self._around_entities(pair, self.max_tokens) if too_long else pair, [(0, 1)], too_long
 
     def _tokenize(self, texts: list[str]) -> Any:
         return self.tokenizer(
@@ -135,11 +141,11 @@ class Marker:
         marked.characters.extend(offsets[copied:] + [NO_WORD] * len(self.suffix))
         return marked
 
-    def _around_entities(self, marked: Marked) -> Marked:
-        """Drops the tokens farthest from both entities, until the passage fits."""
+    def _around_entities(self, marked: Marked, limit: int | None = None) -> Marked:
+        """Drops the tokens that are out of reach, and then the farthest from any entity until `limit` are left."""
         positions = np.arange(len(marked.ids))
         distance = np.abs(positions[:, None] - np.ravel(marked.bounds)).min(1)
         distance[: len(self.prefix)] = distance[len(positions) - len(self.suffix) :] = 0
-        kept = np.sort(np.argsort(distance, kind="stable")[: self.max_tokens])
+        kept = np.sort(np.argsort(distance, kind="stable")[: (distance <= self.reach).sum()][:limit]).tolist()
         bounds = np.searchsorted(kept, marked.bounds).tolist()
         return Marked([marked.ids[at] for at in kept], [marked.characters[at] for at in kept], bounds)

@@ -37,7 +37,7 @@ def train(
     """Resumes from `checkpoint` if it exists, with the result that an unbroken run gives."""
     settings, network = classifier.settings, classifier.network.to(hardware.device)
     # In bf16 on a CPU the fused kernel's backward pass is the slower one.
-    if hardware.device.type == "cpu":
+    if hardware.device.type == "cpu" and hardware.precision == "bf16":
         network.encoder.set_attn_implementation("eager")
     table, classes, weights = training_rows(
         examples, classifier.labels, classifier.negative, both_directions=settings.one_pass
@@ -70,7 +70,7 @@ def train(
                 rows, row_weights = np.pad(rows, filler, "edge"), np.pad(weights[rows], filler)
                 if hardware.processes > 1:
                     model.require_backward_grad_sync = number >= len(parts)
-                with hardware.mixed_precision():
+                with hardware.mixed_precision(network.encoder.config):
                     logits, extras = model(batcher.batch(rows))
                 losses = _losses(
                     logits + undersampling, extras, torch.from_numpy(classes[rows]).to(hardware.device), negative

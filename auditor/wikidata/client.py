@@ -1,5 +1,6 @@
 """Sending one query to a SPARQL service, within Wikimedia's rules for its clients."""
 
+import html
 import re
 import time
 from datetime import UTC, datetime, timedelta
@@ -22,6 +23,7 @@ PROJECT_CONTACT = "label-noise auditor for relation extraction research"
 TIMEOUT_SECONDS = 70  # the service itself gives up at 60
 ATTEMPTS = 6
 TIMED_OUT = re.compile(r"timed out|time ?out|time limit", re.IGNORECASE)
+MARKUP = re.compile(r"<(style|script)\b.*?</\1>|<[^<>]*>", re.IGNORECASE | re.DOTALL)
 
 Rows = list[dict[str, str]]
 
@@ -102,9 +104,11 @@ class Client(SPARQLWrapper.SPARQLWrapper):
         """How long to wait before asking again. Raises if asking the same again is no use."""
         status, text = response.status_code, response.text
         if status == 403:
+            until = response.headers.get("Retry-After")
             raise AuditorError(
-                f"{self.endpoint} refuses this client (403). Wikidata's bans last 24 hours, so nothing more was sent. "
-                "Try again tomorrow with --contact YOUR-EMAIL, or use another --endpoint."
+                f"{self.endpoint} refuses this client (403): {_reason(text)}. Nothing more was sent. "
+                + (f"It asks for a wait (Retry-After: {until!r}). " if until else "")
+                + "Give --contact YOUR-EMAIL if it asks who you are, wait if it names a ban, or use another --endpoint."
             )
         asked = _retry_after(response.headers.get("Retry-After", ""))
         cut_off = status == 200 and (text.lstrip().startswith("{") or not text.strip())
@@ -114,7 +118,7 @@ class Client(SPARQLWrapper.SPARQLWrapper):
         if status in (429, 502, 503):
             return default if asked is None else asked
         raise AuditorError(
-            f"{self.endpoint} answered {status} without results: {' '.join(text.split())[:200]!r}. "
+            f"{self.endpoint} answered {status} without results: {_reason(text)}. "
             "Check --endpoint, and give --contact YOUR-EMAIL if it asks who you are."
         )
 
@@ -125,6 +129,12 @@ class Client(SPARQLWrapper.SPARQLWrapper):
                 for _ in range(ceil(seconds)):
                     time.sleep(1)
                     advance(1)
+
+
+def _reason(reply: str) -> str:
+    """The start of what a reply says, without any HTML, and quoted so that a terminal shows it as text."""
+    words = MARKUP.sub(" ", reply[:20_000]).split()
+    return repr(html.unescape(" ".join(words))[:400]) if words else "it gives no reason"
 
 
 def _retry_after(header: str) -> float | None:

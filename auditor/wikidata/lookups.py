@@ -9,12 +9,13 @@ from string import Template
 
 from auditor.corpus.relations import ITEM
 from auditor.errors import AuditorError
+from auditor.files.digests import digest
 from auditor.files.writing import remove
 from auditor.progress import SILENT, Progress
 from auditor.wikidata.client import Client, TooLarge
 
 KEY = re.compile(r"[QP][1-9][0-9]*( Q[1-9][0-9]*)?")
-OWN_IRI = re.compile(r"^http://www\.wikidata\.org/(entity|prop/direct)/")
+OWN_IRI = re.compile(r"^http://www\.wikidata\.org/(entity|prop/direct|prop/statement)/")
 BATCH = 500
 FAILURES_BEFORE_REST = 20  # the service allows 30 errors a minute
 
@@ -60,7 +61,7 @@ class Lookups:
         if invalid := [key for key in wanted if not KEY.fullmatch(key)]:
             raise ValueError(f"Not a Wikidata id: {invalid[0]!r}")
         kept = self.database.execute(
-            "SELECT key, answer FROM answers WHERE (endpoint, query) = (?, ?)", (self.endpoint, query)
+            "SELECT key, answer FROM answers WHERE (endpoint, query) = (?, ?)", self._asked(query)
         )
         answers = {key: json.loads(answer) for key, answer in kept if key in wanted} if wanted else {}
         missing = sorted(wanted - answers.keys())
@@ -87,6 +88,10 @@ class Lookups:
                     advance(len(batch))
         return answers
 
+    def _asked(self, query: str) -> tuple[str, str]:
+        """An answer holds only for the endpoint and the very text that gave it."""
+        return self.endpoint, digest(query_text(query).template)
+
     def _fetch(self, query: str, keys: list[str]) -> dict[str, Answer]:
         terms = (f"(wd:{key.replace(' ', ' wd:')})" if " " in key else f"wd:{key}" for key in keys)
         answers: dict[str, Answer] = {key: {} for key in keys}
@@ -96,7 +101,7 @@ class Lookups:
             if key in answers:
                 answers[key].setdefault(short["link"], []).append(short.get("value", ""))
         with self.database:
-            rows = [(self.endpoint, query, key, json.dumps(answer)) for key, answer in answers.items()]
+            rows = [(*self._asked(query), key, json.dumps(answer)) for key, answer in answers.items()]
             self.database.executemany("INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?)", rows)
         return answers
 

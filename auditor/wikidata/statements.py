@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from auditor.corpus.examples import Directed
 from auditor.corpus.relations import PROPERTY
 
 if TYPE_CHECKING:
@@ -12,6 +13,13 @@ if TYPE_CHECKING:
 
 COLUMNS = ["head_id", "tail_id", "forward", "backward"]
 PropertyLinks = Mapping[str, Mapping[str, list[str]]]
+# Labels of older datasets that Wikidata has deleted, and what it states in their place.
+SUCCESSORS = {
+    "P7": Directed("P3373"),  # brother: sibling
+    "P9": Directed("P3373"),  # sister: sibling
+    "P134": Directed("P4913", reversed=True),  # has dialect: dialect of
+    "P1962": Directed("P859"),  # patron: sponsor
+}
 
 
 def fetch_statements(pairs: Iterable[tuple[str, str]], lookups: "Lookups") -> pd.DataFrame:
@@ -53,6 +61,14 @@ def stated_relations(forward: str, backward: str, links: PropertyLinks) -> set[s
     stated = set(filter(None, forward.split("|")))
     stated |= {inverse for id in backward.split("|") for inverse in links.get(id, {}).get("inverse", ())}
     return stated.union(*(broader(id, links) for id in stated))
+
+
+def is_not_stated(label: str, forward: str, backward: str, links: PropertyLinks) -> bool:
+    """Whether the label is a property, and neither it nor its successor links the pair."""
+    now = SUCCESSORS.get(label, Directed(label))
+    ways = (backward, forward) if now.reversed else (forward, backward)
+    stated = label in stated_relations(forward, backward, links) or now.label in stated_relations(*ways, links)
+    return bool(PROPERTY.fullmatch(label)) and not stated
 
 
 def how_related(label: str, prediction: str, links: PropertyLinks) -> str:
