@@ -8,15 +8,15 @@ from auditor.progress import Progress
 
 if TYPE_CHECKING:
     from auditor.audit import Audit
-    from auditor.functions import check
+    from auditor.functions import apply_patch, check
 
-__version__ = "0.1.0"
-__all__ = ["Audit", "AuditorError", "Progress", "check"]
+__version__ = "0.2.0"
+__all__ = ["Audit", "AuditorError", "Progress", "apply_patch", "check"]
 
-_IMPORTED_ON_USE = {"Audit": "auditor.audit", "check": "auditor.functions"}  # so that --help needs no pandas
+_IMPORTED_ON_USE = {"Audit": "audit", "apply_patch": "functions", "check": "functions"}  # so --help needs no pandas
 
 
 def __getattr__(name: str) -> Any:
     if name not in _IMPORTED_ON_USE:
         raise AttributeError(f"module 'auditor' has no attribute {name!r}")
-    return getattr(import_module(_IMPORTED_ON_USE[name]), name)
+    return getattr(import_module(f"auditor.{_IMPORTED_ON_USE[name]}"), name)

@@ -1,36 +1,46 @@
-"""An audit, for programs and notebooks. Each method does what the command of the same name does."""
+"""An audit, for programs, notebooks and the commands. Each method does what the command of the same name does."""
 
-import getpass
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from html import escape
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
+import msgspec
 import numpy as np
 import pandas as pd
 
+from auditor.corpus.options import DataOptions
 from auditor.corpus.relations import read_relation_details
 from auditor.errors import AuditorError
-from auditor.experiments import running as experiments
+from auditor.experiments import running
 from auditor.fixes import release
-from auditor.model.settings import choose_settings, settings_from
-from auditor.predictions import routed as models
-from auditor.predictions.categories import count_categories, parse_pair, top_categories
-from auditor.predictions.imports import import_predictions
-from auditor.progress import SILENT, Progress
-from auditor.review import lookups, sampling, scores
-from auditor.review.estimates import error_rate, reviewed_estimate
-from auditor.review.outputs import refuse_to_overwrite
-from auditor.review.policy import judge, wrong_by_row
-from auditor.review.sheets import Recorded, record_verdicts
-from auditor.signals import stored as signals
+from auditor.functions import Dataset, PathLike, Paths, as_paths, data_options
+from auditor.model.settings import choose_settings
+from auditor.predictions import current, routed
+from auditor.predictions.reading import probability_table
+from auditor.progress import SILENT, Progress, is_main_process
+from auditor.review import label_studio as studio
+from auditor.review import recording, sampling
+from auditor.review.attention import rows_of_interest
+from auditor.review.estimates import error_rate
+from auditor.review.evaluation import evaluate
+from auditor.review.outputs import outputs, remember_input
+from auditor.review.overview import Overview, annotated_examples, overview
+from auditor.review.policy import Decisions
+from auditor.review.sheets import as_sheet
 from auditor.signals.listing import Listing
-from auditor.store.datasets import DataOptions, as_paths, store_dataset
+from auditor.signals.stored import audit_relations, read_claims
+from auditor.store.datasets import load_dataset
 from auditor.store.folder import Store
 from auditor.store.ledger import HUMAN
+from auditor.store.records import OwnRelations
+from auditor.wikidata import enriching
 
-PathLike = str | Path
-SOURCES = (HUMAN, "model", "simulated")
+if TYPE_CHECKING:
+    from auditor.page.server import ReviewPage
+
+Table: TypeAlias = PathLike | pd.DataFrame
 
 
 class Audit:
@@ -38,38 +48,57 @@ class Audit:
 
     def __init__(self, folder: PathLike = "audit", *, progress: Progress = SILENT, device: str | None = None) -> None:
         self.folder, self.progress, self.device = Path(folder), progress, device
+        self._changing: Store | None = None
+
+    @contextmanager
+    def together(self) -> Iterator["Audit"]:
+        """Changes to the dataset, types and predictions in the block are one: after a mistake, none is made."""
+        outer, self._changing = self._changing, self._store()
+        try:
+            with self._changing.changing():
+                yield self
+        finally:
+            self._changing = outer
 
     def load(
         self,
-        dataset: PathLike | pd.DataFrame | None,
+        dataset: Dataset | None,
         *,
         data: PathLike | None = None,
         format: str | None = None,
         split: str | None = None,
         negative: str | None = None,
-        patches: Sequence[PathLike] = (),
+        patches: Paths = (),
+        columns: Mapping[str, str] | None = None,
+        offsets: str | None = None,
+        encoding: str | None = None,
+        all_pairs: bool = False,
     ) -> "Audit":
-        """Stores a dataset in the audit: a path, a known name with `data`, or a DataFrame in the table format."""
-        options = DataOptions(dataset, Path(data) if data else None, format, split, negative, as_paths(patches))
-        store = Store(self.folder)
-        if dataset is None and data:
-            raise AuditorError("--data goes with the dataset's name, as in `wikidata --data PATH`.")
-        if dataset is None:
-            store.require_dataset()
-        with models.exclusively(store):
-            models.main_process_first(lambda: store_dataset(store, options, self.progress), store, self.device)
+        """Stores a dataset in the audit: a path, a known name with `data`, a DataFrame or a Hugging Face dataset."""
+        options = data_options(data, format, split, negative, patches, columns, offsets, encoding, all_pairs)
+        if dataset is None and data is None:
+            self._existing()
+        with routed.main_process_first(self.device), self.together():
+            load_dataset(self._store(), dataset, options)
         return self
 
     @property
-    def examples(self) -> pd.DataFrame:
-        """The audited examples in the table format, with `prediction` and cleanlab's `flagged` once they exist."""
-        store = Store(self.folder)
-        known = store.predictions.filter(["prediction", "confidence", "flagged"]) if "run" in store.state else {}
-        return store.examples.assign(**known)
+    def overview(self) -> Overview:
+        """What the audit holds so far."""
+        return overview(self._store())
 
-    def name_relations(self, table: PathLike) -> None:
-        """Takes relations' names, descriptions and wording from a table, for display and for entailment."""
-        self._existing().record(user_relations=read_relation_details(Path(table)))
+    @property
+    def examples(self) -> pd.DataFrame:
+        """The audited examples in the table format, with their verdicts, and their predictions and scores if any."""
+        return annotated_examples(self._existing())
+
+    def name_relations(self, table: Table) -> None:
+        """Takes relations' names, descriptions and wording from a table, for display and for the reader."""
+        store, given = self._existing(), _table(table)
+        predicted = current.predictions_of(store).run.labels if current.has_predictions(store) else []
+        with store.state.together():
+            store.state.put(OwnRelations(read_relation_details(given, {*store.examples["label"].unique(), *predicted})))
+            remember_input(store, "relations", given)
 
     def resolve_types(
         self,
@@ -78,189 +107,280 @@ class Audit:
         contact: str | None = None,
         refresh: bool = False,
         file: PathLike | None = None,
+        output: PathLike | None = None,
     ) -> pd.DataFrame:
         """Fills in missing types from Wikidata, or from a `file` written earlier. Returns a row per entity."""
         store = self._existing()
-        with store.computing():
-            return lookups.resolve_types(
-                store, lookups.Service(endpoint, contact, refresh), Path(file) if file else None, self.progress
-            )
+        door = outputs(store, replacing="types")
+        door.check_table(_path(output))
+        with store.changing():
+            table = enriching.resolve_types(store, enriching.Service(endpoint, contact, refresh), _path(file))
+            remember_input(store, "types", _path(file))
+        door.write_table(_path(output), table)
+        return table
+
+    def train(
+        self,
+        dataset: Dataset,
+        output: PathLike,
+        *,
+        data: PathLike | None = None,
+        format: str | None = None,
+        split: str | None = None,
+        negative: str | None = None,
+        patches: Paths = (),
+        columns: Mapping[str, str] | None = None,
+        offsets: str | None = None,
+        encoding: str | None = None,
+        all_pairs: bool = False,
+        preset: str | None = None,
+        encoder: PathLike | None = None,
+        heads: str | None = None,
+        marking: str | None = None,
+        epochs: int | None = None,
+        batch_size: int | None = None,
+        learning_rate: float | None = None,
+        max_steps: int | None = None,
+        seed: int | None = None,
+    ) -> Path:
+        """Trains on the dataset's training split, with any types that this audit has, and saves the model."""
+        options = data_options(data, format, split, negative, patches, columns, offsets, encoding, all_pairs)
+        settings = _given(
+            preset, encoder, epochs, batch_size, learning_rate, max_steps, heads=heads, marking=marking, seed=seed
+        )
+        routed.train_model(self._store(), dataset, options, choose_settings(**settings), Path(output))
+        return Path(output)
 
     def disagreements(
         self,
         *,
-        predictions: PathLike | Sequence[PathLike] | pd.DataFrame | None = None,
+        predictions: Paths | pd.DataFrame | None = None,
         model: PathLike | None = None,
         negative: str | None = None,
-        **settings: Any,
+        preset: str | None = None,
+        encoder: PathLike | None = None,
+        heads: str | None = None,
+        marking: str | None = None,
+        epochs: int | None = None,
+        batch_size: int | None = None,
+        learning_rate: float | None = None,
+        max_steps: int | None = None,
+        folds: int | None = None,
+        seed: int | None = None,
+        entailment_model: str | None = None,
+        entailment_budget: int | None = None,
     ) -> pd.DataFrame:
         """Imports `predictions`, loads a `model` or trains one, and returns the categories, largest first.
 
-        `settings` are those of the command, such as `preset`, `encoder` and `seed`. With no arguments, an audit
-        keeps the way it last got its predictions. `negative` is for predictions that come without a dataset.
+        With no arguments, an audit keeps the way it last got its predictions. `negative` is for predictions that come
+        without a dataset. With either entailment option, the reader runs too.
         """
-        settings = {name: value for name, value in settings.items() if value is not None}
-        if (predictions is not None) + (model is not None) + bool(settings.keys() - {"seed"}) > 1:
+        settings = _given(
+            preset, encoder, epochs, batch_size, learning_rate, max_steps, heads=heads, marking=marking, folds=folds
+        )
+        if (predictions is not None) + (model is not None) + bool(settings) > 1:
             raise AuditorError("Choose one: --predictions, --model, or the options for training a model.")
-        if negative is not None and Store(self.folder).state.get("dataset", {}).get("has_text", False):
-            self.load(None, negative=negative)
-        store = Store(self.folder) if predictions is not None else self._existing()
-        with models.exclusively(store):
-            last = store.state.get("run", {})
+        store = self._store() if predictions is not None else self._existing()
+        with store.changing():
+            if negative is not None and store.has_dataset and store.dataset.has_text:
+                load_dataset(store, None, DataOptions(negative=negative))
             if predictions is not None:
                 given = predictions if isinstance(predictions, pd.DataFrame) else as_paths(predictions)
-                import_predictions(store, given, negative, self.progress)
-            elif model or settings or not last:
-                models.predict_audit(
-                    store, Path(model) if model else choose_settings(**settings), self.device, self.progress
-                )
-            elif models.types_changed(store):
-                recipe = Path(last["model"]) if "model" in last else settings_from(last["settings"])
-                models.predict_audit(store, recipe, self.device, self.progress)
-            if not models.is_main_process():
-                return pd.DataFrame()
-            signals.update_signals(store, None, self.device, self.progress)
-        return count_categories(store.examples["label"], store.predictions["prediction"], store.negative)
+                current.use_imported(store, given, negative)
+            elif model is not None:
+                current.use_model(store, Path(model))
+            elif settings or seed is not None or (chosen := store.state.get(current.Chosen)) is None:
+                current.use_model(store, choose_settings(**settings, seed=seed))
+            else:
+                current.keep_up_to_date(store, chosen)
+        if not is_main_process():
+            return pd.DataFrame()
+        if entailment_model or entailment_budget is not None:
+            read_claims(store, entailment_model, entailment_budget)
+        categories, relations = current.categories_of(store), audit_relations(store)
+        names = {label: relations[label].name for label in {*categories["label"], *categories["prediction"]}}
+        return categories.assign(**{f"{side}_name": categories[side].map(names) for side in ("label", "prediction")})
 
     def use_probabilities(
         self, probabilities: np.ndarray | pd.DataFrame, labels: Sequence[str] | None = None
     ) -> pd.DataFrame:
         """Takes your own out-of-sample probabilities: a column per label, and rows in order or indexed by id."""
-        table, ids = pd.DataFrame(probabilities), self._existing().examples["id"]
-        names = list(table.columns if labels is None else labels)
-        if table.shape != (len(ids), len(names)) or (labels is None and not isinstance(probabilities, pd.DataFrame)):
-            raise AuditorError(
-                f"The probabilities need a row for each of the {len(ids):,} examples, and a label for each column."
-            )
-        by_id = table.index.name == "id" or not pd.api.types.is_integer_dtype(table.index)
-        table = table.set_axis([f"prob_{name}" for name in names], axis=1)
-        return self.disagreements(predictions=table.assign(id=table.index if by_id else ids.to_numpy()))
+        return self.disagreements(predictions=probability_table(probabilities, labels, self._existing().examples["id"]))
 
     def entail(self, *, model: str | None = None, budget: int | None = None) -> None:
-        """Brings the suspects' signals up to date, entailment included. A `budget` of 0 claims leaves it out."""
-        store = self._existing()
-        choice = signals.chosen_entailment(store, model, budget)
-        if store.state.get("signals", {}).get("key") != signals.signals_key(store, choice) or budget is not None:
-            with store.computing():
-                signals.update_signals(store, choice, self.device, self.progress)
+        """Has the reader check what the sentences state. A `budget` of 0 claims leaves it out."""
+        read_claims(self._existing(), model, budget)
 
-    def suspects(self, n: int = 0, *, kind: str | None = None) -> pd.DataFrame:
+    def suspects(self, n: int = 0, *, kind: str | None = None, output: PathLike | None = None) -> pd.DataFrame:
         """Unreviewed examples, most likely wrong first; all of them for 0. `kind` is missing or unsupported."""
-        self.entail()
         store = self._existing()
-        return _for_review(store, Listing(store).suspects(wrong_by_row(judge(store)), n, kind))
+        outputs(store).check_table(_path(output))
+        read_claims(store)
+        decisions = Decisions(store)
+        return _handed_out(decisions, Listing(store).suspects(decisions.taught(), n, kind), output)
 
-    def sample(self, pair: str | None = None, *, n: int = 10, seed: int = 0) -> pd.DataFrame:
+    def sample(
+        self,
+        pair: str | None = None,
+        *,
+        n: int = 10,
+        seed: int = 0,
+        output: PathLike | None = None,
+        label_studio: PathLike | None = None,
+    ) -> pd.DataFrame:
         """Draws and stores `n` examples of one category, such as P0-P17, or of each of the top ones."""
         store = self._existing()
-        labels, predictions = store.examples["label"], store.predictions["prediction"]
-        if pair:
-            pairs = [parse_pair(pair, [*store.run["labels"], store.negative], store.negative)]
-        else:
-            top = top_categories(count_categories(labels, predictions, store.negative))
-            pairs = list(zip(top["label"], top["prediction"], strict=True))
-        ids = [id for sample in sampling.draw_categories(store, pairs, n, seed) for id in sample.examples]
-        if pair and not ids:
-            raise AuditorError(
-                f"No example is labelled {pairs[0][0]} and predicted {pairs[0][1]}. "
-                "`auditor disagreements` lists the pairs."
-            )
-        return _for_review(store, Listing(store).rows(store.rows_of(ids)))
+        outputs(store).check_table(_path(output))
+        rows = store.rows_of(sampling.draw_categories(store, pair, n, seed))
+        if label_studio:
+            outputs(store).write_set(Path(label_studio), studio.project(store, studio.dealt_together(store, rows)))
+        return _handed_out(Decisions(store), Listing(store).rows(rows), output)
 
-    def estimate_sample(self, n: int, *, seed: int = 0) -> pd.DataFrame:
+    def estimate_sample(
+        self, n: int, *, seed: int = 0, output: PathLike | None = None, label_studio: PathLike | None = None
+    ) -> pd.DataFrame:
         """Draws and stores `n` examples from the whole dataset, for its error rate. Review them in order."""
         store = self._existing()
-        stored = store.table("signals", ["score"]) if store.run else None
-        doubt = (Listing(store).signals if stored is None else stored)["score"].to_numpy()
-        return _for_review(
-            store, Listing(store).rows(store.rows_of(sampling.draw_estimate(store, doubt, n, seed).examples))
-        )
+        outputs(store).check_table(_path(output))
+        decisions, listing = Decisions(store), Listing(store)
+        rows = store.rows_of(sampling.draw_estimate(store, lambda: listing.scores(decisions.taught()), n, seed))
+        if label_studio:
+            outputs(store).write_set(Path(label_studio), studio.project(store, rows))
+        return _handed_out(decisions, listing.rows(rows), output)
+
+    def review(self, *, port: int = 0, reviewer: str | None = None) -> "ReviewPage":
+        """Serves the review page on 127.0.0.1 in the background, at its `url`, until its `stop` is called."""
+        from auditor.page.server import ReviewPage
+
+        return ReviewPage(self._existing(), port, reviewer)
 
     def verdicts(
-        self,
-        table: PathLike | pd.DataFrame,
-        *,
-        reviewer: str | None = None,
-        source: str = HUMAN,
-        adjudicate: bool = False,
-    ) -> Recorded:
+        self, table: Table, *, reviewer: str | None = None, source: str = HUMAN, adjudicate: bool = False
+    ) -> recording.Recorded:
         """Records the verdicts in a table with `id` and `verdict`. `source` is human, model or simulated."""
-        if source not in SOURCES:
-            raise AuditorError(f"--source is one of {', '.join(SOURCES)}.")
-        given = table if isinstance(table, pd.DataFrame) else Path(table)
-        name = (reviewer or "").strip() or (default_reviewer() if source == HUMAN else source)
-        return record_verdicts(self._existing(), given, name, source=source, adjudicates=adjudicate)
+        return recording.record_sheet(self._existing(), _table(table), reviewer, source=source, adjudicates=adjudicate)
 
-    def error_rate(self) -> dict[str, Any] | None:
-        """The share of wrong labels: `estimate`, `low`, `high` and more. None until an estimate sample is reviewed."""
+    def list_verdicts(self, output: PathLike | None = None) -> pd.DataFrame:
+        """Every verdict, with its reviewer, source, note and standing."""
         store = self._existing()
-        return error_rate(reviewed_estimate(store, judge(store)))
+        outputs(store).write_table(_path(output), table := recording.verdict_table(store))
+        return table
+
+    def undo_verdicts(self) -> recording.Undone:
+        """Withdraws the last file or table that was recorded."""
+        return recording.undo_last_sheet(self._existing())
+
+    def error_rate(self, *, machine_verdicts: bool = False) -> dict[str, Any] | None:
+        """The share of wrong labels: `estimate`, `low`, `high` and more. None until an estimate sample is reviewed."""
+        return msgspec.to_builtins(error_rate(Decisions(self._existing(), machine_verdicts=machine_verdicts)))
 
     def statements(
         self, *, n: int = 5000, endpoint: str | None = None, contact: str | None = None, refresh: bool = False
     ) -> dict[str, Any]:
         """Asks Wikidata what links the entities of the top `n` suspects and of all samples."""
-        store = self._existing()
-        with store.computing():
-            result = lookups.fetch_statements(store, lookups.Service(endpoint, contact, refresh), n, self.progress)
-            had_entailment = store.state.get("signals", {}).get("entailment")
-            signals.update_signals(
-                store,
-                signals.chosen_entailment(store, None, None) if had_entailment else None,
-                self.device,
-                self.progress,
-            )
-        return result
+        store, service = self._existing(), enriching.Service(endpoint, contact, refresh)
+        with store.changing():
+            labels = current.predictions_of(store).run.labels
+            return msgspec.to_builtins(enriching.fetch_statements(store, service, rows_of_interest(store, n), labels))
 
-    def evaluate(self, *, corrected: bool = False) -> dict[str, Any]:
+    def evaluate(self, *, corrected: bool = False, machine_verdicts: bool = False) -> dict[str, Any]:
         """Precision, recall, f1, macro_f1 and accuracy, as fractions; each imported model's are under `models`."""
         store = self._existing()
-        judged = judge(store) if corrected else None
-        return scores.evaluate(store, judged, reviewed_estimate(store, judged) if judged else None)
+        decisions = Decisions(store, machine_verdicts=machine_verdicts) if corrected else None
+        return msgspec.to_builtins(evaluate(store, decisions))
 
-    def report(self, output: PathLike | None = None, *, tables: PathLike | None = None) -> dict[str, Any]:
+    def report(
+        self, output: PathLike | None = None, *, tables: PathLike | None = None, machine_verdicts: bool = False
+    ) -> dict[str, Any]:
         """Returns the report as data. Writes it to `output`, and its tables into the folder `tables`, if given."""
-        from auditor.report import findings, table_files
-        from auditor.report import writing as report
+        from auditor.report.writing import write_report
 
-        store = self._existing()
-        found = findings.findings(store)
-        if output:
-            refuse_to_overwrite(Path(output), store)
-            report.write_report(found, Path(output))
-        if tables:
-            table_files.write_tables(report.report_tables(found), Path(tables))
-        return found
+        decisions = Decisions(self._existing(), machine_verdicts=machine_verdicts)
+        return write_report(decisions, _path(output), _path(tables))
 
     def export(self, output: PathLike, *, patch: bool = False, machine_verdicts: bool = False) -> release.Exported:
         """Writes the audited split with corrected labels, in its own format, or else a patch."""
-        return release.export(self._existing(), Path(output), as_patch=patch, machine_verdicts=machine_verdicts)
+        return release.export(self._existing(), Path(output), patch=patch, machine_verdicts=machine_verdicts)
 
-    def experiment(self, name: str, *, seeds: int = 1, limit: int | None = None, **settings: Any) -> dict[str, Any]:
-        """Runs one of the paper's experiments, on at most `limit` examples of each split."""
-        experiments.check_experiment(name)
+    def experiment(
+        self,
+        name: str,
+        *,
+        seeds: int = 1,
+        limit: int | None = None,
+        preset: str | None = None,
+        encoder: PathLike | None = None,
+        epochs: int | None = None,
+        batch_size: int | None = None,
+        learning_rate: float | None = None,
+        max_steps: int | None = None,
+        seed: int | None = None,
+    ) -> dict[str, Any]:
+        """Runs an experiment, on at most `limit` examples of each split, and keeps its result for the report."""
+        settings = _given(preset, encoder, epochs, batch_size, learning_rate, max_steps, seed=seed)
         store = self._existing()
-        with store.computing():
-            return experiments.run_experiment(store, name, settings, seeds, limit, self.device, self.progress)
+        with store.changing():
+            return running.run_experiment(store, name, settings, seeds, limit)
 
     def explain(self, n: int = 100) -> dict[str, Any]:
         """Finds the words that predictions rest on, for the top `n` suspects and all samples."""
         store = self._existing()
-        with store.computing():
-            return experiments.explain(store, lookups.rows_of_interest(store, n), self.device, self.progress)
+        with store.changing():
+            return msgspec.to_builtins(running.explain(store, rows_of_interest(store, n)))
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            [f"Audit({str(self.folder)!r})", *(f"  {name}: {text}" for name, text in self._facts().items())]
+        )
+
+    def _repr_html_(self) -> str:
+        rows = "".join(f"<tr><th>{name}</th><td>{escape(text)}</td></tr>" for name, text in self._facts().items())
+        return f"<table><caption>Audit in {escape(str(self.folder))}</caption>{rows}</table>"
+
+    def _facts(self) -> dict[str, str]:
+        if (about := self.overview).dataset is None:
+            return {"dataset": "none yet: call load()"}
+        decisions = Decisions(self._store())
+        rate, wrong = error_rate(decisions), sum(bool(each.wrong) for each in decisions.values())
+        return {
+            "dataset": f"{about.dataset.name}, {about.dataset.examples:,} examples",
+            "predictions": about.predictions or "none yet: call disagreements()",
+            "reviewed": f"{len(decisions):,} examples, {wrong:,} found wrong. {decisions.caveat}".strip(),
+            "wrong labels": f"{rate.estimate:.1%} (95% interval {rate.low:.1%} to {rate.high:.1%})"
+            if rate
+            else "not measured: review an estimate_sample()",
+        }
+
+    def _store(self) -> Store:
+        return self._changing or Store(self.folder, self.progress, self.device)
 
     def _existing(self) -> Store:
-        store = Store(self.folder)
-        store.require_dataset()
-        return store
+        return self._store().existing()
 
 
-def default_reviewer() -> str:
-    with suppress(OSError, KeyError):
-        return getpass.getuser()
-    return "reviewer"
+def _path(path: PathLike | None) -> Path | None:
+    return None if path is None else Path(path)
 
 
-def _for_review(store: Store, table: pd.DataFrame) -> pd.DataFrame:
-    table.insert(list(table.columns).index("sentence") + 1, "verdict", "")
-    return table.assign(note="", fingerprint=store.dataset["fingerprint"]).reset_index(drop=True)
+def _table(table: Table) -> Path | pd.DataFrame:
+    return table if isinstance(table, pd.DataFrame) else Path(table)
+
+
+def _given(
+    preset: str | None,
+    encoder: PathLike | None,
+    epochs: int | None,
+    batch_size: int | None,
+    learning_rate: float | None,
+    max_steps: int | None,
+    **others: object,
+) -> dict[str, Any]:
+    """The training options that were given."""
+    schedule = {"epochs": epochs, "batch_size": batch_size, "learning_rate": learning_rate, "max_steps": max_steps}
+    options = {"preset": preset, "encoder": encoder and str(encoder), **schedule, **others}
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _handed_out(decisions: Decisions, table: pd.DataFrame, output: PathLike | None) -> pd.DataFrame:
+    outputs(decisions.store).write_table(_path(output), sheet := as_sheet(decisions, table))
+    return sheet

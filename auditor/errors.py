@@ -1,6 +1,9 @@
-"""The error that users are meant to read."""
+"""The error that users are meant to read, and text that is safe to show them."""
 
+import re
 from collections.abc import Iterable
+
+CONTROL = "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]"
 
 
 class AuditorError(Exception):
@@ -13,3 +16,8 @@ def some(items: Iterable[object], *, most: int = 5, separator: str = ", ") -> st
     if len(texts) > most:
         texts[most:] = [f"and {len(texts) - most:,} more"]
     return separator.join(texts)
+
+
+def plain(text: str) -> str:
+    """Without the control characters by which a dataset's text could steer a terminal."""
+    return re.sub(CONTROL + "|\r", " ", text)

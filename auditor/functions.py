@@ -1,56 +1,83 @@
 """What needs no audit folder."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
 from auditor.corpus.checks import check_splits
-from auditor.corpus.patches import DROPPED, read_patch
-from auditor.errors import AuditorError
-from auditor.files.sources import Source
-from auditor.fixes.release import write_corrected
+from auditor.corpus.options import DataOptions, read_splits
+from auditor.corpus.releases import patched_release
+from auditor.files.outputs import Outputs
 from auditor.progress import SILENT, Progress
-from auditor.review.outputs import refuse_to_replace
-from auditor.store.datasets import DataOptions, as_paths, read_splits
+
+PathLike = str | Path
+Paths = PathLike | Sequence[PathLike]
+Dataset: TypeAlias = PathLike | pd.DataFrame | Any  # or a Hugging Face `Dataset` or `DatasetDict`
+
+
+def as_paths(paths: Paths) -> list[Path]:
+    return [Path(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
+
+
+def data_options(
+    data: PathLike | None,
+    format: str | None,
+    split: str | None,
+    negative: str | None,
+    patches: Paths,
+    columns: Mapping[str, str] | None,
+    offsets: str | None,
+    encoding: str | None,
+    all_pairs: bool,
+) -> DataOptions:
+    where, meaning = (None if value is None else str(value) for value in (data, negative))
+    files = tuple(map(str, as_paths(patches)))
+    return DataOptions(where, format, split, meaning, files, dict(columns or {}), offsets, encoding, all_pairs)
 
 
 def check(
-    dataset: str | Path | pd.DataFrame,
+    dataset: Dataset,
     *,
-    data: str | Path | None = None,
+    data: PathLike | None = None,
     format: str | None = None,
     split: str | None = None,
     negative: str | None = None,
-    patches: Sequence[str | Path] = (),
+    patches: Paths = (),
+    columns: Mapping[str, str] | None = None,
+    offsets: str | None = None,
+    encoding: str | None = None,
+    all_pairs: bool = False,
     progress: Progress = SILENT,
 ) -> dict[str, Any]:
     """A dataset's statistics and structural faults, with every skipped example under `skipped_examples`."""
-    options = DataOptions(dataset, Path(data) if data else None, format, split, negative, as_paths(patches))
-    splits, negative = read_splits(options, progress)
+    options = data_options(data, format, split, negative, patches, columns, offsets, encoding, all_pairs)
+    splits, negative = read_splits(dataset, options, progress)
     return check_splits(splits, negative) | {
         "skipped_examples": pd.concat([each.skipped for each in splits]).to_dict("records")
     }
 
 
-def apply_patch(options: DataOptions, patch_file: Path, output: Path, progress: Progress = SILENT) -> int:
+def apply_patch(
+    dataset: Dataset,
+    patch: PathLike,
+    output: PathLike,
+    *,
+    data: PathLike | None = None,
+    format: str | None = None,
+    split: str | None = None,
+    negative: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    offsets: str | None = None,
+    encoding: str | None = None,
+    all_pairs: bool = False,
+    progress: Progress = SILENT,
+) -> int:
     """Writes the split that the patch is for, with the patch applied. Returns the number of its entries."""
-    patch = read_patch(Source(patch_file))
-    with TemporaryDirectory() as scratch:
-        dataset = replace(options, patches=[patch_file]).find(Path(scratch), progress)
-    name = dataset.audited_split(options.split or (patch.split if patch.split in dataset.sources else None))
-    refuse_to_replace(output, [patch_file, *(source.path for source in dataset.sources.values())])
-    split, corrections = dataset.patch(dataset.read_unpatched(name, progress))
-    dataset.refuse_unused([patch_file])
-    if unknown := patch.corrections.keys() - corrections.keys():
-        raise AuditorError(
-            f"{patch_file} is for other data: {split.file} lacks {len(unknown):,} of its ids, such as {min(unknown)}."
-        )
-    negative = dataset.negative(sorted({*split.examples["label"].unique()}), options.negative)
-    write_corrected(
-        dataset.open(name), corrections, negative, output, set(split.skipped["id"][split.skipped["reason"] == DROPPED])
-    )
-    return len(patch.corrections)
+    options = data_options(data, format, split, negative, (), columns, offsets, encoding, all_pairs)
+    release, inputs, size = patched_release(dataset, options, Path(patch), Path(output), progress)
+    Outputs(inputs).write(release.files)
+    for notice in release.notices:
+        progress.notice(notice)
+    return size

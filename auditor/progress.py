@@ -1,9 +1,15 @@
 """How long jobs tell their caller what they are doing."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 Advance = Callable[[float], None]
+
+
+def is_main_process() -> bool:
+    """Under torchrun or `accelerate launch`, the first process alone writes and reports."""
+    return os.environ.get("RANK", "0") == "0"
 
 
 class Progress:

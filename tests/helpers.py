@@ -17,6 +17,10 @@ import pandas as pd
 from auditor import Audit, Progress
 from auditor.cli.main import main
 from auditor.demo.corpus import demo_corpus
+from auditor.predictions.current import predictions_of
+from auditor.review.policy import Decisions
+from auditor.store.folder import Store
+from auditor.store.ledger import read_verdicts
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 BIN = Path(sys.executable).parent
@@ -98,6 +102,18 @@ def truthfully(table):
 
 def answers(**verdicts):
     return pd.DataFrame({"id": list(verdicts), "verdict": list(verdicts.values())})
+
+
+def decided(folder="audit"):
+    return Decisions(Store(Path(folder)))
+
+
+def stored_verdicts(folder="audit"):
+    return read_verdicts(Store(Path(folder)).database)
+
+
+def stored_predictions(folder="audit"):
+    return predictions_of(Store(Path(folder)))
 
 
 def free_port():

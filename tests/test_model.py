@@ -8,7 +8,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import BIN, ENCODER, LABELS, TRUTH, Notices, free_port, row, run, wait_until, write, write_corpus
+from helpers import (
+    BIN,
+    ENCODER,
+    LABELS,
+    TRUTH,
+    Notices,
+    free_port,
+    row,
+    run,
+    stored_predictions,
+    wait_until,
+    write,
+    write_corpus,
+)
 from transformers import AutoTokenizer
 
 from auditor import Audit
@@ -19,7 +32,6 @@ from auditor.model.marking import Marker
 from auditor.model.prediction import predict
 from auditor.model.runs import folds_of
 from auditor.model.settings import choose_settings
-from auditor.store.folder import Store
 
 LONG = "Ulm " + "word " * 600 + "lies in Germany"
 AWKWARD = [
@@ -104,7 +116,7 @@ def test_awkward_examples_go_through_the_whole_audit(encoder):
     audit = Audit(progress=(notices := Notices())).load(pd.DataFrame(AWKWARD))
     audit.disagreements(encoder=encoder, epochs=1)
     assert "over the encoder's 510 tokens" in notices.text
-    assert np.allclose(Store(audit.folder).probabilities().sum(1), 1)
+    assert np.allclose(stored_predictions().probabilities().sum(1), 1)
     assert len(audit.suspects()) == len(AWKWARD)
     audit.verdicts(audit.estimate_sample(60).assign(verdict="label"))
     assert audit.report("report.html", tables="tables")["error_rate"]["estimate"] == 0
@@ -119,7 +131,9 @@ def test_the_paper_preset_trains_on_the_training_split_and_never_judges_it(encod
     assert "already holds" in run("train", "set", "--output", "model", *options).err
     run("disagreements", "set", "--model", "model", "--entailment-budget", 0)
     run("disagreements", "set", *options, "--entailment-budget", 0, "--audit", "direct")
-    np.testing.assert_allclose(Store(Path("audit")).probabilities(), Store(Path("direct")).probabilities(), atol=1e-5)
+    np.testing.assert_allclose(
+        stored_predictions("audit").probabilities(), stored_predictions("direct").probabilities(), atol=1e-5
+    )
     assert "Leave out --model" in run("disagreements", "set", "--split", "train", "--model", "model", ok=False).err
 
 
@@ -141,7 +155,9 @@ def test_a_full_disk_leaves_a_checkpoint_that_resumes_exactly(encoder, monkeypat
     assert "Free some space" in run(*command, ok=False).err
     assert "no predictions yet" in run("evaluate", ok=False).err
     assert "resuming at step 2" in run(*command).err
-    np.testing.assert_allclose(Store(Path("audit")).probabilities(), Store(Path("unbroken")).probabilities(), atol=1e-5)
+    np.testing.assert_allclose(
+        stored_predictions("audit").probabilities(), stored_predictions("unbroken").probabilities(), atol=1e-5
+    )
 
 
 def test_the_same_command_resumes_after_kill_9(encoder):
@@ -178,11 +194,11 @@ def test_two_processes_train_together_and_predict_as_one_does(encoder):
     )
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("disagreements among") == 1
-    shared = Store(Path("audit"))
-    Audit("single").load("set").disagreements(model=shared.run_folder() / "model")
+    shared = stored_predictions("audit")
+    Audit("single").load("set").disagreements(model=shared.folder / "model")
     Audit("alone").load("set").disagreements(encoder=encoder, epochs=1)
-    np.testing.assert_allclose(shared.probabilities(), Store(Path("single")).probabilities(), atol=1e-5)
-    np.testing.assert_allclose(shared.probabilities(), Store(Path("alone")).probabilities(), atol=0.05)
+    np.testing.assert_allclose(shared.probabilities(), stored_predictions("single").probabilities(), atol=1e-5)
+    np.testing.assert_allclose(shared.probabilities(), stored_predictions("alone").probabilities(), atol=0.05)
 
 
 def test_a_missing_encoder_or_model_is_a_short_message():

@@ -10,13 +10,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import requests
-from helpers import BIN, free_port, row, run, truthfully
+from helpers import BIN, decided, free_port, row, run, stored_verdicts, truthfully
 from playwright.sync_api import expect, sync_playwright
 
 from auditor import Audit
-from auditor.review.policy import CONFLICT, judge
-from auditor.store.folder import Store
-from auditor.store.ledger import read_verdicts
+from auditor.review.policy import CONFLICT
 
 HOSTILE = "=1+1 <script>document.title='ran'</script> \\input{x} 100% | Ulm & <b>Germany</b>"
 
@@ -59,10 +57,6 @@ def key_for(page, label):
     return page.locator(".option button", has_text=f"({label})").locator("kbd").inner_text()
 
 
-def stored():
-    return list(read_verdicts(Store(Path("audit")).database).values())
-
-
 def test_ten_reviews_by_keyboard_reach_table_6(audit, browser):
     audit.sample("P0-P17")
     with serving() as url:
@@ -89,7 +83,7 @@ def test_several_reversed_searched_noted_and_undone(audit, browser):
         press(page, "Enter", "t")
         page.keyboard.type("hard one")
         press(page, "Enter", "Enter")
-    assert [(each.example, each.facts.holds, each.note) for each in stored()] == [
+    assert [(each.example, tuple(map(str, each.facts.holds)), each.note) for each in stored_verdicts()] == [
         (example, ("P17:reversed", "P20"), "hard one")
     ]
 
@@ -101,11 +95,11 @@ def test_a_killed_server_loses_nothing_and_the_page_says_so(audit, browser):
         press(page, "0", "0")
     press(page, "0")
     expect(page.locator("#error")).to_contain_text("NOT SAVED")
-    assert len(stored()) == 2
+    assert len(stored_verdicts()) == 2
     with serving(port):
         press(page, "0")
         expect(page.locator("#error")).to_be_hidden()
-    assert len({each.example for each in stored()}) == 3
+    assert len({each.example for each in stored_verdicts()}) == 3
 
 
 def test_two_reviewers_at_once_and_their_conflicts(audit):
@@ -124,11 +118,11 @@ def test_two_reviewers_at_once_and_their_conflicts(audit):
         assert post("next", "first")["question"]["id"] != post("next", "second")["question"]["id"]
         with ThreadPoolExecutor() as pool:
             list(pool.map(review, ["first", "second"], ["P0", "P17"]))
-        assert sorted(each.example for each in stored()) == sorted(2 * ids)
+        assert sorted(each.example for each in stored_verdicts()) == sorted(2 * ids)
         disputed = post("next", "third", queue="conflicts")["question"]
         assert len(disputed["evidence"]) == 2
         post("verdict", "third", queue="conflicts", example=disputed["id"], holds=["P17"])
-    assert sum(each.facts == CONFLICT for each in judge(Store(Path("audit"))).values()) == 19
+    assert sum(each.facts == CONFLICT for each in decided().values()) == 19
 
 
 def test_other_sites_and_host_names_are_refused(audit):
@@ -142,7 +136,7 @@ def test_other_sites_and_host_names_are_refused(audit):
         ):
             assert requests.post(url + "verdict", json=verdict, headers=headers).status_code in (400, 403)
         assert requests.post(url + "verdict", data=verdict).status_code == 415
-        assert not stored()
+        assert not stored_verdicts()
         assert requests.post(url + "verdict", json=verdict, headers={"Origin": url.rstrip("/")}).ok
 
 

@@ -16,7 +16,7 @@ from sklearn import metrics
 from auditor import AuditorError
 from auditor.predictions import summary
 from auditor.predictions.categories import parse_pair
-from auditor.review.scores import score
+from auditor.stats.scores import score
 
 
 def test_tacred_figures_before_and_after_tacrev(data):
@@ -91,8 +91,10 @@ def test_scores_are_scikit_learns(pairs):
     relations = sorted({*gold, *predicted} - {"P0"})
     ours = score(gold, predicted, "P0")
     for name, average in (("f1", "micro"), ("macro_f1", "macro")):
-        assert ours[name] == pytest.approx(metrics.f1_score(gold, predicted, labels=relations, average=average))
-    assert ours["accuracy"] == pytest.approx(metrics.accuracy_score(gold, predicted))
+        assert getattr(ours, name) == pytest.approx(
+            metrics.f1_score(gold, predicted, labels=relations, average=average)
+        )
+    assert ours.accuracy == pytest.approx(metrics.accuracy_score(gold, predicted))
 
 
 def test_cleanlab_in_batches_equals_cleanlab_whole_with_352_labels(monkeypatch):
@@ -105,7 +107,7 @@ def test_cleanlab_in_batches_equals_cleanlab_whole_with_352_labels(monkeypatch):
     monkeypatch.setattr(summary, "BATCH_ROWS", 500)
     flagged, noise = summary.confident_learning(pd.Series(labels)[codes], labels, probabilities)
     whole = compute_confident_joint(codes, probabilities)
-    assert {(cell["label"], cell["true"]): cell["count"] for cell in noise["matrix"]} == {
+    assert {(cell.label, cell.true): cell.count for cell in noise.matrix} == {
         (labels[given], labels[true]): whole[given, true] for given, true in zip(*whole.nonzero(), strict=True)
     }
     assert flagged.any() and (probabilities.argmax(1) != codes)[flagged].all()

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from auditor.review.scores import score
 from auditor.stats.designs import review_order, stratify
 from auditor.stats.intervals import Stratified, bounded_share
+from auditor.stats.scores import score
 
 
 def category(audit, label, prediction):
@@ -28,12 +28,12 @@ def test_the_estimate_is_unbiased_and_covers_even_when_the_score_misleads(inform
     random = np.random.default_rng(0)
     scores = random.beta(0.3, 3, 5000)
     wrong = 1.0 * (random.random(5000) < (scores if informative else 0.1 * (scores < 0.02)))
-    strata, design = stratify(random.random(5000) < 0.7, scores, 200)
-    sizes = np.array([stratum["size"] for stratum in design])
+    strata, design = stratify(random.random(5000) < 0.7, scores)
+    sizes = np.array([stratum.size for stratum in design])
     draws = (review_order(strata, design, seed, 200) for seed in range(400))
     results = [bounded_share(sizes, strata[rows].astype(int), wrong[rows]) for rows in draws]
-    assert np.mean([result["estimate"] for result in results]) == pytest.approx(wrong.mean(), abs=0.004)
-    assert np.mean([result["low"] <= wrong.mean() <= result["high"] for result in results]) > 0.93
+    assert np.mean([result.estimate for result in results]) == pytest.approx(wrong.mean(), abs=0.004)
+    assert np.mean([result.low <= wrong.mean() <= result.high for result in results]) > 0.93
 
 
 def test_samples_repeat_and_extend(audit):
@@ -100,6 +100,6 @@ def test_unsure_verdicts_give_bounds(audit):
 def test_the_estimated_f1_is_about_the_true_one_and_exact_from_a_census(audit, size):
     audit.verdicts(truthfully(audit.estimate_sample(size)))
     examples, estimated = audit.examples, audit.evaluate(corrected=True)["estimated_f1"]
-    true_f1 = score(examples["id"].map(TRUTH), examples["prediction"], "P0")["f1"]
+    true_f1 = score(examples["id"].map(TRUTH), examples["prediction"], "P0").f1
     assert estimated["low"] - 1e-9 < true_f1 < estimated["high"] + 1e-9
     assert estimated["high"] - estimated["low"] < (0.15 if size == 200 else 1e-9)

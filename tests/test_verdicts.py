@@ -6,18 +6,16 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import LABELS, answers, noisy_probabilities, run, truthfully, write, write_corpus
+from helpers import LABELS, answers, decided, noisy_probabilities, run, stored_verdicts, truthfully, write, write_corpus
 
 from auditor import Audit, AuditorError
+from auditor.corpus.examples import Directed
 from auditor.files.writing import read_json
 from auditor.review.answers import Answers, BadAnswer
-from auditor.review.policy import CONFLICT, judge
+from auditor.review.policy import CONFLICT
 from auditor.store.folder import Store
-from auditor.store.ledger import Facts, Verdict, add_verdicts, read_verdicts
-
-
-def judged():
-    return judge(Store(Path("audit")))
+from auditor.store.ledger import Facts, Verdict, add_verdicts
+from auditor.store.records import Synthetic
 
 
 @pytest.mark.parametrize(
@@ -37,7 +35,7 @@ def judged():
 )
 def test_what_a_verdict_says_about_p0_p17_and_p19(written, label, prediction, truths):
     facts = Answers(LABELS, "P0").facts(written, label, prediction)
-    assert tuple(facts.truth_of(relation, "P0") for relation in ("P0", "P17", "P19")) == truths
+    assert tuple(facts.truth_of(Directed(relation), "P0") for relation in ("P0", "P17", "P19")) == truths
 
 
 @pytest.mark.parametrize(
@@ -52,12 +50,12 @@ def test_prediction_means_the_files_own_even_after_retraining(audit):
     sample = audit.sample("P0-P17")
     audit.disagreements(predictions=audit.examples[["id"]].assign(prediction="P19"))
     audit.verdicts(sample.assign(verdict="prediction"))
-    assert {each.facts.holds for each in judged().values()} == {("P17",)}
+    assert {each.facts.holds for each in decided().values()} == {(Directed("P17"),)}
 
 
 def test_a_bad_row_changes_nothing(audit):
     error = run("verdicts", write("v.csv", "id,verdict\ns0e0,label\n\ns1e0,maybe\n"), ok=False).err
-    assert "v.csv, row 4: 'maybe'" in error and not judged()
+    assert "v.csv, row 4: 'maybe'" in error and not decided()
 
 
 def test_verdicts_stay_with_their_dataset(audit):
@@ -78,8 +76,8 @@ def test_verdicts_stay_with_their_dataset(audit):
 def test_a_revision_is_added_and_a_repeat_is_not(audit):
     counts = [audit.verdicts(answers(s0e0=verdict)) for verdict in ("P17", "P17", "P19")]
     assert [(each.added, each.revised) for each in counts] == [(1, 0), (0, 0), (1, 1)]
-    assert len(read_verdicts(Store(Path("audit")).database)) == 2
-    assert judged()["s0e0"].facts.holds == ("P19",)
+    assert len(stored_verdicts()) == 2
+    assert decided()["s0e0"].facts.holds == (Directed("P19"),)
 
 
 def test_a_filled_in_file_is_not_overwritten_before_it_is_recorded(audit):
@@ -96,11 +94,11 @@ def test_conflicts_wait_for_a_ruling_and_give_alpha(audit):
         "second": ["label", "wrong", "wrong", "wrong"],
     }.items():
         audit.verdicts(pd.DataFrame({"id": ids, "verdict": verdicts}), reviewer=reviewer)
-    assert [id for id, each in judged().items() if each.facts == CONFLICT] == [ids[1]]
+    assert [id for id, each in decided().items() if each.facts == CONFLICT] == [ids[1]]
     # Three "right" and five "wrong", with one split pair: 1 - 7 * 1 / (3 * 5).
     assert audit.report()["verdicts"]["agreement"] == {"examples": 4, "alpha": pytest.approx(8 / 15)}
     audit.verdicts(answers(**{ids[1]: "label"}), reviewer="third", adjudicate=True)
-    assert judged()[ids[1]].wrong is False
+    assert decided()[ids[1]].wrong is False
 
 
 def test_label_studio_round_trip(audit):
@@ -112,14 +110,14 @@ def test_label_studio_round_trip(audit):
         result = [{"from_name": "verdict", "type": "choices", "value": {"choices": [choice]}}]
         task["annotations"] = [{"result": result, "completed_by": 4, "was_cancelled": cancelled}]
     run("verdicts", write("export.json", tasks))
-    assert [(each.wrong, *each.opinions) for each in judged().values()] == [
+    assert [(each.wrong, *each.opinions) for each in decided().values()] == [
         (True, "label-studio-4"),
         (False, "label-studio-4"),
     ]
 
 
 def test_one_computing_command_at_a_time_while_verdicts_go_on(audit):
-    with Store(Path("audit")).computing():
+    with Store(Path("audit")).changing():
         assert "Another command" in run("disagreements", ok=False).err
         assert audit.verdicts(answers(s0e0="label")).added == 1
 
@@ -137,7 +135,7 @@ def test_a_file_whose_ids_were_sorted_alone_is_refused(audit):
 
 def test_a_relation_has_one_name_in_a_dataset():
     known = Answers(["Cause-Effect(e1,e2)", "place of birth"], "Other")
-    assert [known.relation(name) for name in ("Cause-Effect(e1,e2):reversed", "p19")] == [
+    assert [known.relation(name).label for name in ("Cause-Effect(e1,e2):reversed", "p19")] == [
         "Cause-Effect(e2,e1)",
         "place of birth",
     ]
@@ -145,15 +143,15 @@ def test_a_relation_has_one_name_in_a_dataset():
 
 def test_a_verdict_is_refused_if_the_dataset_was_replaced_meanwhile(audit):
     open_page = Store(audit.folder)
-    open_page.require_dataset()
+    open_page.existing()
     audit.load(write_corpus("other", seed=1))
     with pytest.raises(AuditorError, match="different dataset"):
-        add_verdicts(open_page, [Verdict("s0e0", "first", Facts(holds=("P0",)))])
+        add_verdicts(open_page, [Verdict("s0e0", "first", Facts(holds=(Directed("P0"),)))])
 
 
 @pytest.mark.parametrize("source", ["simulated", "human"])
 def test_real_data_replaces_the_demo_unless_a_person_reviewed_it(audit, source):
-    Store(audit.folder).record(synthetic=True)
+    Store(audit.folder).state.put(Synthetic())
     audit.verdicts(truthfully(audit.sample("P0-P17")), source=source)
     run(
         "resolve-types",
@@ -162,4 +160,4 @@ def test_real_data_replaces_the_demo_unless_a_person_reviewed_it(audit, source):
         write("types.csv", "entity,type"),
         ok=source != "human",
     )
-    assert len(judged()) == (10 if source == "human" else 0)
+    assert len(decided()) == (10 if source == "human" else 0)

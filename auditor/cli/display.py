@@ -9,29 +9,29 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 from rich import box, progress, table
 from rich.console import Console
 from rich.text import Text
 
-from auditor.audit import Audit
+import auditor
 from auditor.cli.options import DEFAULT_AUDIT
-from auditor.predictions.routed import is_main_process
-from auditor.progress import Advance, Progress
-from auditor.report.cells import Table, cell_text
+from auditor.errors import plain
+from auditor.progress import Advance, Progress, is_main_process
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from auditor.report.cells import Table
 
 LOG_SECONDS = 20
 
 
-def plain(text: str) -> str:
-    """Without the control characters by which a dataset's text could steer the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", " ", text)
-
-
 def say(text: str) -> None:
-    typer.echo(plain(text))
+    if is_main_process():
+        typer.echo(plain(text))
 
 
 def notice(text: str) -> None:
@@ -50,7 +50,16 @@ def hint(folder: Path, text: str) -> None:
     notice(f"Next: {text}")
 
 
-def show(shown: Table) -> None:
+def show_frame(title: str, frame: "pd.DataFrame", note: str = "") -> None:
+    from auditor.report.cells import Table
+
+    rows = [list(row.values()) for row in frame.round(3).to_dict("records")]
+    show(Table(title, [name.replace("_", " ").capitalize() for name in frame], rows, note).without_empty_columns())
+
+
+def show(shown: "Table") -> None:
+    from auditor.report.cells import cell_text
+
     console = Console(highlight=False)
     if not console.is_terminal:
         console.width = 160
@@ -113,5 +122,5 @@ def _logger(description: str, total: float | None, resumed: float) -> Advance:
     return advance
 
 
-def open_audit(folder: Path, device: str | None = None) -> Audit:
-    return Audit(folder, progress=Terminal(), device=device)
+def open_audit(folder: Path, device: str | None = None) -> "auditor.Audit":
+    return auditor.Audit(folder, progress=Terminal(), device=device)

@@ -1,14 +1,16 @@
 """The `auditor` command. Each command imports the library itself, so that --help answers at once."""
 
 import errno
+import io
 import sys
 from collections.abc import Callable
 
 import typer
 
 from auditor import __version__
-from auditor.cli import data, models, results, reviewing
-from auditor.errors import AuditorError
+from auditor.cli import data, fixing, models, results, reviewing
+from auditor.cli.options import with_groups
+from auditor.errors import AuditorError, plain
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 COMMANDS: list[Callable[..., None]] = [
@@ -24,13 +26,13 @@ COMMANDS: list[Callable[..., None]] = [
     reviewing.verdicts,
     results.report,
     results.evaluate,
-    results.export,
+    *fixing.COMMANDS,
     data.apply_patch,
     models.experiment,
     models.explain,
 ]
 for command in COMMANDS:
-    app.command()(command)
+    app.command()(with_groups(command))
 
 
 def _show_version(wanted: bool) -> None:
@@ -45,11 +47,12 @@ def auditor(version: bool = typer.Option(False, "--version", callback=_show_vers
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8")  # Windows would pipe in a code page that lacks most letters
     try:
         app(prog_name="auditor")
     except (AuditorError, OSError) as error:
-        from auditor.cli.display import plain
-
         advice = ""
         if isinstance(error, OSError):
             full = error.errno == errno.ENOSPC

@@ -6,63 +6,34 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from auditor.cli import display
 from auditor.cli import options as o
 from auditor.errors import AuditorError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-SHOWN_PER_GROUP = 8
+GROUPS = {
+    "P0-P*": "Labelled no relation, predicted a relation",
+    "P*-P0": "Labelled a relation, predicted none",
+    "P*-P*": "Labelled one relation, predicted another",
+}
 
 
 def train(
     dataset: o.Dataset,
     output: Annotated[Path, Option(metavar="DIR", help="Where to save the model.")],
-    data: o.Data = None,
-    format: o.Format = None,
-    split: o.Split = None,
-    negative: o.Negative = None,
-    patches: o.Patches = None,
-    preset: o.Preset = None,
-    encoder: o.Encoder = None,
+    reading: o.PatchedReading,
+    training: o.Training,
     heads: o.Heads = None,
     marking: o.Marking = None,
-    epochs: o.Epochs = None,
-    batch_size: o.BatchSize = None,
-    learning_rate: o.LearningRate = None,
-    max_steps: o.MaxSteps = None,
-    seed: o.ModelSeed = None,
     device: o.Device = None,
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
     """Train a model on the training split, and save it."""
-    from auditor.cli import display
-    from auditor.model.settings import choose_settings
-    from auditor.predictions.routed import is_main_process, train_model
-    from auditor.store.datasets import DataOptions
-    from auditor.store.folder import Store
-
-    settings = choose_settings(
-        preset,
-        encoder=encoder,
-        heads=heads,
-        marking=marking,
-        epochs=epochs,
-        batch_size=batch_size,
-        learning_rate=learning_rate,
-        max_steps=max_steps,
-        seed=seed,
-    )
-    train_model(
-        Store(audit),
-        DataOptions(dataset, data, format, split, negative, patches or ()),
-        settings,
-        output,
-        device,
-        display.Terminal(),
-    )
-    if is_main_process():
-        display.say(f"The model is in {output}")
+    opened = display.open_audit(audit, device)
+    opened.train(dataset, output, **reading.keywords, **vars(training), heads=heads, marking=marking)
+    display.say(f"The model is in {output}")
     display.hint(
         audit,
         f"`auditor disagreements DATASET --model {shlex.quote(str(output))}` audits examples that it has not seen.",
@@ -70,132 +41,89 @@ def train(
 
 
 def disagreements(
+    *,
     dataset: o.OptionalDataset = None,
-    data: o.Data = None,
-    format: o.Format = None,
-    split: o.Split = None,
-    negative: o.Negative = None,
-    patches: o.Patches = None,
+    reading: o.PatchedReading,
     relations: o.Relations = None,
     predictions: Annotated[
         list[Path] | None, Option(metavar="PATH", help="Other models' output: a file or folder. May repeat.")
     ] = None,
     model: Annotated[Path | None, Option(metavar="DIR", help="A model that `auditor train` saved.")] = None,
-    preset: o.Preset = None,
-    encoder: o.Encoder = None,
+    training: o.Training,
     heads: o.Heads = None,
     marking: o.Marking = None,
-    epochs: o.Epochs = None,
-    batch_size: o.BatchSize = None,
-    learning_rate: o.LearningRate = None,
-    max_steps: o.MaxSteps = None,
     folds: Annotated[int | None, Option(metavar="N", min=2, help="For out-of-fold prediction. Default: 3.")] = None,
-    seed: o.ModelSeed = None,
     entailment_model: o.EntailmentModel = None,
     entailment_budget: o.EntailmentBudget = None,
+    n: Annotated[int, Option("-n", metavar="N", min=0, help="How many pairs of each group to list; 0 for all.")] = 8,
     device: o.Device = None,
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
     """Train, load or import predictions, and list the confusion pairs."""
-    from auditor.cli import display
-    from auditor.predictions.routed import is_main_process
-    from auditor.store.folder import Store
-
-    opened = display.open_audit(audit, device)
-    if dataset or data or not predictions or Store(audit).state.get("dataset", {}).get("has_text"):
-        opened.load(dataset, data=data, format=format, split=split, negative=negative, patches=patches or ())
-    if relations and not predictions:
-        opened.name_relations(relations)
-    categories = opened.disagreements(
-        predictions=predictions or None,
-        model=model,
-        negative=negative,
-        preset=preset,
-        encoder=encoder,
-        heads=heads,
-        marking=marking,
-        epochs=epochs,
-        batch_size=batch_size,
-        learning_rate=learning_rate,
-        max_steps=max_steps,
-        folds=folds,
-        seed=seed,
-    )
-    if not is_main_process():
+    with display.open_audit(audit, device).together() as opened:
+        if dataset or reading.data or not predictions or opened.overview.has_text:
+            opened.load(dataset, **reading.keywords)
+        if relations and not predictions:
+            opened.name_relations(relations)
+        categories = opened.disagreements(
+            predictions=predictions or None,
+            model=model,
+            negative=reading.negative,
+            **vars(training),
+            heads=heads,
+            marking=marking,
+            folds=folds,
+        )
+        if relations and predictions:  # which may be what brings the labels
+            opened.name_relations(relations)
+    if not display.is_main_process():
         return
-    if relations and predictions:
-        opened.name_relations(relations)
-    _show_categories(audit, categories)
-    # Importing runs no model, so there entailment waits until the suspects are asked for.
-    if Store(audit).run["method"] != "imported" or entailment_model or entailment_budget is not None:
+    about = opened.overview
+    assert about.dataset is not None
+    _show_categories(categories, about.dataset.examples, n)
+    # Importing runs no model, so there the reader waits until the suspects are asked for.
+    if not about.is_imported or entailment_model or entailment_budget is not None:
         try:
             opened.entail(model=entailment_model, budget=entailment_budget)
         except AuditorError as error:
             display.notice(f"The predictions are stored, but the suspects lack entailment. {error}")
-    top = (
-        f"--pair {shlex.quote('-'.join(categories.iloc[0][['label', 'prediction']]))} "
-        if len(categories)
-        else "--estimate 400 "
-    )
+    pair = "-".join(categories.iloc[0][["label", "prediction"]]) if len(categories) else ""
     display.hint(
         audit,
-        f"`auditor sample {top}--output sample.csv` draws examples to review, "
-        "and `auditor suspects` lists the likeliest errors.",
+        "`auditor sample --estimate 400` measures the noise, and `auditor fix` removes it. "
+        + (f"`auditor sample --pair {shlex.quote(pair)}` draws from one pair, and " if pair else "")
+        + "`auditor suspects` lists the likeliest errors.",
     )
 
 
-def _show_categories(audit: Path, categories: "pd.DataFrame") -> None:
-    from auditor.cli import display
-    from auditor.predictions.categories import GROUPS, top_categories
-    from auditor.report.cells import Table
-    from auditor.report.tables import relation_names
-    from auditor.signals.listing import audit_relations
-    from auditor.store.folder import Store
-
-    store = Store(audit)
-    relations = audit_relations(store)
-    display.say(
-        f"{categories['count'].sum():,} disagreements among {store.dataset['examples']:,} examples, "
-        f"in {len(categories):,} categories\n"
-    )
-    top = top_categories(categories, SHOWN_PER_GROUP).to_dict("records")
-    for group in GROUPS:
-        rows = [
-            [
-                f"{row['label']}-{row['prediction']}",
-                row["count"],
-                row["mirror"],
-                relation_names({each: relations[each].name for each in (row["label"], row["prediction"])}),
-            ]
-            for row in top
-            if row["group"] == group
-        ]
-        if rows:
-            total = categories["count"][categories["group"] == group].sum()
-            display.show(
-                Table(
-                    f"{group}: {total:,}", ["Label-prediction", "Count", "Mirror", "Relations"], rows
-                ).without_empty_columns()
+def _show_categories(categories: "pd.DataFrame", examples: int, shown: int) -> None:
+    total = categories["count"].sum()
+    display.say(f"{total:,} disagreements among {examples:,} examples, in {len(categories):,} categories\n")
+    for group, title in GROUPS.items():
+        own = categories[categories["group"] == group]
+        top = own.head(shown) if shown else own
+        if len(top):
+            has_names = (top["label_name"] != top["label"]) & (top["prediction_name"] != top["prediction"])
+            table = top.assign(
+                pair=top["label"] + "-" + top["prediction"],
+                relations=(top["label_name"] + " → " + top["prediction_name"]).where(has_names, ""),
+            ).rename(columns={"pair": "label-prediction", "mirror": "the other way round"})
+            display.show_frame(
+                f"{title} ({group}): {own['count'].sum():,}",
+                table[["label-prediction", "count", "the other way round", "relations"]],
+                f"-n 0 lists the other {len(own) - len(top):,}." if len(top) < len(own) else "",
             )
 
 
 def experiment(
+    *,
     name: Annotated[
-        str, Argument(metavar="NAME", help="granularity, type-subsets, shortcuts, heads or re-representation.")
+        str,
+        Argument(metavar="NAME", help="cleaning, granularity, type-subsets, shortcuts, heads or re-representation."),
     ],
     dataset: o.OptionalDataset = None,
-    data: o.Data = None,
-    format: o.Format = None,
-    split: o.Split = None,
-    negative: o.Negative = None,
-    patches: o.Patches = None,
-    preset: o.Preset = None,
-    encoder: o.Encoder = None,
-    epochs: o.Epochs = None,
-    batch_size: o.BatchSize = None,
-    learning_rate: o.LearningRate = None,
-    max_steps: o.MaxSteps = None,
-    seed: o.ModelSeed = None,
+    reading: o.PatchedReading,
+    training: o.Training,
     seeds: Annotated[int, Option(metavar="N", min=1, help="Train each model this many times, and average.")] = 1,
     limit: Annotated[
         int | None, Option(metavar="N", min=2, help="Use at most this many examples of each split.")
@@ -204,27 +132,11 @@ def experiment(
     as_json: o.Json = False,
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
-    """Run one of the paper's experiments, and add it to the report."""
-    from auditor.cli import display
-    from auditor.experiments.running import check_experiment
+    """Run an experiment, and add it to the report."""
     from auditor.report.tables import experiment_table
 
-    check_experiment(name)
-    opened = display.open_audit(audit, device).load(
-        dataset, data=data, format=format, split=split, negative=negative, patches=patches or ()
-    )
-    result = opened.experiment(
-        name,
-        seeds=seeds,
-        limit=limit,
-        preset=preset,
-        encoder=encoder,
-        epochs=epochs,
-        batch_size=batch_size,
-        learning_rate=learning_rate,
-        max_steps=max_steps,
-        seed=seed,
-    )
+    with display.open_audit(audit, device).together() as opened:
+        result = opened.load(dataset, **reading.keywords).experiment(name, seeds=seeds, limit=limit, **vars(training))
     if as_json:
         display.say_json(result)
     else:
@@ -242,8 +154,6 @@ def explain(
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
     """Find the words that an H1 or H3 model's predictions rest on."""
-    from auditor.cli import display
-
     found = display.open_audit(audit, device).explain(n)
     display.say(
         f"Over {found['examples']:,} examples, "

@@ -1,11 +1,14 @@
 """Commands for choosing and judging examples."""
 
 import shlex
+import sys
+import webbrowser
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from auditor.cli import display
 from auditor.cli import options as o
 from auditor.errors import AuditorError
 
@@ -33,19 +36,17 @@ def sample(
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
     """Draw a random sample to review, and store it."""
-    from auditor.cli import display
-    from auditor.review.label_studio import write_project
-    from auditor.store.folder import Store
-
     if pair and estimate:
         raise AuditorError("Choose --pair or --estimate. An error rate needs a sample of the whole dataset.")
     opened = display.open_audit(audit)
-    table = opened.estimate_sample(estimate, seed=seed) if estimate else opened.sample(pair, n=n, seed=seed)
+    if estimate:
+        table = opened.estimate_sample(estimate, seed=seed, output=output, label_studio=label_studio)
+    else:
+        table = opened.sample(pair, n=n, seed=seed, output=output, label_studio=label_studio)
     if label_studio:
-        write_project(Store(audit), table["id"].tolist(), label_studio, shuffle=not estimate)
         display.notice(
             f"Wrote {label_studio / 'tasks.json'} and {label_studio / 'config.xml'}. "
-            "`auditor verdicts` reads Label Studio's JSON export."
+            "`auditor verdicts` reads Label Studio's export."
         )
     _deliver(audit, table, output, f"{len(table):,} examples", ["id", "label", "prediction", "sentence", "wikidata"])
 
@@ -61,30 +62,19 @@ def suspects(
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
     """List unreviewed examples, most likely wrong first."""
-    from auditor.cli import display
-
     opened = display.open_audit(audit, device)
     if relations:
         opened.name_relations(relations)
-    opened.entail(model=entailment_model, budget=entailment_budget)
-    table = opened.suspects(n, kind=kind)
+    if entailment_model or entailment_budget is not None:
+        opened.entail(model=entailment_model, budget=entailment_budget)
+    table = opened.suspects(n, kind=kind, output=output)
     _deliver(
         audit, table, output, f"{len(table):,} suspects", ["id", "score", "label", "suggestion", "sentence", "reason"]
     )
 
 
 def _deliver(audit: Path, table: "pd.DataFrame", output: Path | None, title: str, columns: list[str]) -> None:
-    from auditor.cli import display
-    from auditor.files.tables import write_csv
-    from auditor.report.cells import Table
-    from auditor.review.outputs import refuse_to_overwrite
-    from auditor.store.folder import Store
-
-    if output:
-        refuse_to_overwrite(output, Store(audit))
-        write_csv(table, output)
-    shown = (table.head(SHOWN_WITH_FILE) if output else table).filter(columns).round(3)
-    display.show(Table(title, [name.capitalize() for name in shown], shown.to_numpy().tolist()).without_empty_columns())
+    display.show_frame(title, (table.head(SHOWN_WITH_FILE) if output else table).filter(columns))
     if output:
         display.say(f"Wrote {len(table):,} rows to {output}")
         display.hint(
@@ -100,54 +90,65 @@ def review(
     port: Annotated[
         int, Option(metavar="P", min=0, max=65535, help="The port on 127.0.0.1; 0 takes a free one.")
     ] = 8750,
-    reviewer: o.Reviewer = None,
+    reviewer: Annotated[str | None, Option(metavar="NAME", help="Who is reviewing. Default: the page asks.")] = None,
     browser: Annotated[bool, Option(help="Open the page in a browser, when run from a terminal.")] = True,
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
-    """Review samples and suspects on a local page."""
-    import sys
-    import webbrowser
-
-    from auditor.audit import default_reviewer
-    from auditor.cli import display
-    from auditor.page.server import LOOPBACK, review_server
-    from auditor.store.folder import Store
-
-    server = review_server(Store(audit, contiguous=True), port, reviewer or default_reviewer())
-    url = f"http://{LOOPBACK}:{server.effective_port}/"
-    display.say(url)
+    """Review samples, batches and suspects on a local page."""
+    page = display.open_audit(audit).review(port=port, reviewer=reviewer)
+    display.say(page.url)
     display.notice("Every verdict is saved as you give it. Ctrl-C stops the server.")
     if browser and sys.stdout.isatty():
-        webbrowser.open(url)
-    server.run()
+        webbrowser.open(page.url)
+    page.wait()
     display.hint(audit, "`auditor report` shows what the verdicts say.")
 
 
 def verdicts(
-    file: Annotated[Path, Argument(metavar="FILE", help="A table with id and verdict, or Label Studio's JSON export.")],
+    file: Annotated[
+        Path | None, Argument(metavar="[FILE]", help="A table with id and verdict, or Label Studio's export.")
+    ] = None,
     reviewer: o.Reviewer = None,
-    source: Annotated[str, Option(metavar="NAME", help="Who judged: human, model or simulated.")] = "human",
+    source: Annotated[
+        str, Option(metavar="NAME", help="Who judged: human, model or simulated. Only people's verdicts decide.")
+    ] = "human",
     adjudicate: Annotated[
-        bool, Option("--adjudicate", help="These verdicts settle conflicts between reviewers.")
+        bool, Option("--adjudicate", help="These verdicts are rulings, which stand above all opinions.")
     ] = False,
+    output: Annotated[
+        Path | None, Option(metavar="CSV", help="Write every verdict here, with its reviewer, source and note.")
+    ] = None,
+    undo: Annotated[bool, Option("--undo", help="Withdraw the last recorded file.")] = False,
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
-    """Record verdicts from a file."""
-    from auditor.cli import display
+    """Record verdicts from a file, write them all out, or undo the last file."""
+    if (file and undo) or not (file or undo or output):
+        raise AuditorError("Give a FILE to record, or --undo, or --output FILE.")
+    opened = display.open_audit(audit)
+    if undo:
+        undone = opened.undo_verdicts()
+        display.say(f"Withdrew {undone.verdicts:,} verdicts by {', '.join(undone.reviewers)}, from {undone.origin}.")
+    if file:
+        recorded = opened.verdicts(file, reviewer=reviewer, source=source, adjudicate=adjudicate)
+        display.say(
+            f"Recorded {recorded.added:,} verdicts; {recorded.unchanged:,} were already there, "
+            f"and {recorded.empty:,} rows are empty."
+        )
+        for name, text in REMARKS.items():
+            if count := getattr(recorded, name):
+                display.notice(text.format(f"{count:,}"))
+        if source != "human":
+            display.notice("These verdicts are evidence for the ranking. People's decide the rate and the export.")
+    if output:
+        display.say(f"Wrote {len(opened.list_verdicts(output)):,} verdicts to {output}")
+    display.hint(audit, "`auditor report` shows what the verdicts say, and `auditor fix` builds on them.")
 
-    recorded = display.open_audit(audit).verdicts(file, reviewer=reviewer, source=source, adjudicate=adjudicate)
-    display.say(
-        f"Recorded {recorded.added:,} verdicts; {recorded.unchanged:,} were already there, "
-        f"and {recorded.empty:,} rows are empty."
-    )
-    if recorded.revised:
-        display.notice(
-            f"{recorded.revised:,} revise this reviewer's earlier verdicts, which stay in the history. "
-            "For a second person, use --reviewer NAME."
-        )
-    if recorded.conflicts:
-        display.notice(
-            f"Reviewers conflict on {recorded.conflicts:,} examples. Settle them in `auditor review`, "
-            "or with --adjudicate."
-        )
-    display.hint(audit, "`auditor report` shows what the verdicts say, and `auditor suspects` learns from them.")
+
+REMARKS = {
+    "revised": "{} revise this reviewer's earlier verdicts. If they are another person's or a model's, "
+    "run `auditor verdicts --undo`, and add --reviewer NAME or --source model.",
+    "outdated": "{} were recorded from this file before and have been revised since. The later answers stand.",
+    "overruled": "{} differ from a ruling, which stands. --adjudicate changes a ruling.",
+    "rulings_replaced": "{} replace an earlier ruling. `auditor verdicts --undo` brings it back.",
+    "conflicts": "Reviewers conflict on {} examples. Settle them in `auditor review`, or with --adjudicate.",
+}

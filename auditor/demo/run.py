@@ -8,24 +8,25 @@ from auditor.demo.corpus import demo_corpus
 from auditor.errors import AuditorError
 from auditor.files.writing import write_json
 from auditor.store.folder import Store
+from auditor.store.records import Synthetic
 
 ESTIMATE_SAMPLE = 200
 
 
-def holds_real_audit(folder: Path) -> bool:
-    state = Store(folder).state
-    return "dataset" in state and not state.get("synthetic")
+def holds_real_audit(audit: Audit) -> bool:
+    about = audit.overview
+    return about.dataset is not None and not about.is_demo
 
 
 def run_demo(audit: Audit, report: Path) -> float:
     """Returns the true share of wrong labels, to set beside the estimate."""
-    if holds_real_audit(audit.folder):
+    if holds_real_audit(audit):
         raise AuditorError(f"{audit.folder} holds a real audit. Give the demo its own folder with --audit DIR.")
     corpus, context, truth = demo_corpus()
     write_json(audit.folder / "demo" / "sentences.json", corpus)
     write_json(audit.folder / "demo" / CONTEXT_FILE, context)
     audit.load(audit.folder / "demo")
-    Store(audit.folder).record(synthetic=True)
+    Store(audit.folder).state.put(Synthetic())
     audit.disagreements()
     audit.entail()
     for sample in (audit.sample(), audit.estimate_sample(ESTIMATE_SAMPLE)):

@@ -9,7 +9,7 @@ from auditor.corpus.examples import mentions
 from auditor.errors import AuditorError
 from auditor.experiments.trials import MEASURES, Trials
 from auditor.model.settings import ENTITY_MARKER, MARKINGS, ONE_PASS, PAPER_HEADS, choose_settings
-from auditor.review.scores import score
+from auditor.stats.scores import score
 
 SOLVED_F1 = 0.9
 
@@ -63,7 +63,7 @@ def shortcuts(trials: Trials) -> dict[str, Any]:
     rows: list[dict[str, Any]] = []
     for reads, guess in guesses.items():
         scores = score(trials.test["label"], guess, trials.runner.negative)
-        rows.append({"reads": reads, **{name: scores[name] for name in MEASURES}})
+        rows.append({"reads": reads, **{name: getattr(scores, name) for name in MEASURES}})
     trials.runner.progress.notice(
         f"A lookup of the two entities' types gives F1 {rows[1]['f1']:.1%} and accuracy {rows[1]['accuracy']:.1%}, "
         f"against {rows[0]['accuracy']:.1%} for always the commonest label."

@@ -12,28 +12,44 @@ from auditor.experiments import EXPERIMENTS
 from auditor.experiments.trials import Trials
 from auditor.files.digests import digest
 from auditor.model.settings import choose_settings
-from auditor.predictions.routed import require_sentences, runner, types_digest, without_sentences
-from auditor.progress import Progress
+from auditor.predictions.current import Chosen, predictions_of
+from auditor.predictions.routed import OUT_OF_FOLD, require_sentences, runner, types_digest, without_sentences
+from auditor.predictions.runs import examples_identity
 from auditor.store.folder import Store
+from auditor.store.state import Record
 
 HELD_OUT_PART = 5
+CREDITED_WORDS = "credited_words"
 
 
-def check_experiment(name: str) -> None:
+class Experiments(Record, frozen=True):
+    entry = "experiments"
+    results: dict[str, dict[str, Any]] = {}
+
+
+class Credit(Record, frozen=True):
+    entry = "credit"
+    run: str
+    examples: int
+    fall_without_credited_words: float
+    fall_without_random_words: float
+
+
+def current_credit(store: Store) -> Credit | None:
+    credit = store.state.get(Credit)
+    return credit if credit and credit.run == predictions_of(store).run.key else None
+
+
+def word_credit(store: Store) -> dict[str, str]:
+    """By example id, as JSON; only where it belongs to the present predictions."""
+    table = store.state.table(CREDITED_WORDS) if current_credit(store) else None
+    return {} if table is None else dict(zip(table["id"], table["words"], strict=True))
+
+
+def run_experiment(store: Store, name: str, options: dict[str, Any], seeds: int, limit: int | None) -> dict[str, Any]:
+    """Tests on the audited split. A dataset with one split has a fifth of its sentences held out."""
     if name not in EXPERIMENTS:
         raise AuditorError(f"There is no experiment {name!r}. The experiments: {', '.join(EXPERIMENTS)}.")
-
-
-def run_experiment(
-    store: Store,
-    name: str,
-    options: dict[str, Any],
-    seeds: int,
-    limit: int | None,
-    device: str | None,
-    progress: Progress,
-) -> dict[str, Any]:
-    """Tests on the audited split. A dataset with one split has a fifth of its sentences held out."""
     from auditor.model.runs import folds_of
 
     require_sentences(store)
@@ -42,22 +58,22 @@ def run_experiment(
     if training is None:
         held_out = folds_of(test, HELD_OUT_PART, 0) == 0
         training, test = test[~held_out], test[held_out]
-    training = without_sentences(training, [test], progress)
+    training = without_sentences(training, [test], store.progress)
     training, test = (
         table.sample(limit, random_state=0) if limit and limit < len(table) else table for table in (training, test)
     )
-    key = digest(store.dataset["key"], types_digest(training, test), limit)
+    key = digest(examples_identity(store), types_digest(training, test), limit)
     trials = Trials(
         training,
         test,
         key,
         options,
         seeds,
-        runner(store.folder / "runs" / "experiments", store.negative, device, progress),
+        runner(store, store.folder / "experiments", store.negative),
     )
     result = {
         "experiment": name,
-        "dataset": store.dataset["name"],
+        "dataset": store.dataset.name,
         **EXPERIMENTS[name](trials),
         "encoder": settings.encoder,
         "epochs": settings.schedule(len(training))[0],
@@ -66,36 +82,36 @@ def run_experiment(
         "training_examples": len(training),
         "test_examples": len(test),
     }
-    store.record(experiments={**store.state.get("experiments", {}), name: result})
+    store.state.put(Experiments({**(store.state.get(Experiments) or Experiments()).results, name: result}))
     return result
 
 
-def explain(store: Store, rows: np.ndarray, device: str | None, progress: Progress) -> dict[str, Any]:
+def explain(store: Store, rows: np.ndarray) -> Credit:
     """Stores word credit for these examples, each from the model that predicted it, and tests it by removing words."""
-    settings = store.run.get("settings", {})
-    if not {"h1", "h3"} & set(settings.get("heads", ())):
+    predictions, chosen = predictions_of(store), store.state.get(Chosen)
+    settings = predictions.run.settings
+    if not (chosen and settings and {"h1", "h3"} & set(settings.heads)):
         raise AuditorError(
             "Only a model that routes over tokens gives credit to words. Run `auditor disagreements --heads h3`."
         )
     from auditor.model.classifier import Classifier
-    from auditor.model.credit import removal_test, word_credit
+    from auditor.model.credit import removal_test
+    from auditor.model.credit import word_credit as credit_of
     from auditor.model.hardware import Hardware
     from auditor.model.runs import folds_of
 
-    folders = np.full(len(rows), store.run.get("model") or str(store.run_folder() / "model"), object)
-    if store.run["method"] == "out of fold":
-        folds = folds_of(store.examples, settings["folds"], settings["seed"])[rows]
-        folders = np.array([str(store.run_folder() / f"fold-{fold + 1}") for fold in folds])
-    hardware, tables, falls = Hardware(device), [], []
-    with progress.task("Assigning credit", len(rows)) as advance:
+    folders = np.full(len(rows), str([*chosen.recipe.paths, predictions.folder / "model"][0]), object)
+    if predictions.run.method == OUT_OF_FOLD:
+        folds = folds_of(store.examples, settings.folds, settings.seed)[rows]
+        folders = np.array([str(predictions.folder / f"fold-{fold + 1}") for fold in folds])
+    hardware, tables, falls = Hardware(store.device), [], []
+    with store.progress.task("Assigning credit", len(rows)) as advance:
         for folder in np.unique(folders):
             model, examples = Classifier.load(Path(folder)), store.examples.iloc[rows[folders == folder]]
-            credit = list(word_credit(model, examples, hardware, advance))
+            credit = list(credit_of(model, examples, hardware, advance))
             falls.append(removal_test(model, examples, credit, hardware))
             tables.append(pd.DataFrame({"id": examples["id"], "words": [json.dumps(words) for words in credit]}))
-    credited, random = np.concatenate(falls).mean(0).tolist()
-    result = {"examples": len(rows), "fall_without_credited_words": credited, "fall_without_random_words": random}
-    store.save_table(
-        "credit", pd.concat(tables), digest(store.run["key"], rows.tolist()), run=store.run["key"], **result
-    )
+    result = Credit(predictions.run.key, len(rows), *np.concatenate(falls).mean(0).tolist())
+    store.state.put(result)
+    store.state.put_table(CREDITED_WORDS, pd.concat(tables))
     return result

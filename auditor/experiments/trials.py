@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 
 from auditor.files.digests import code_digest, digest, model_identity
 from auditor.files.writing import read_json, remove, write_json
 from auditor.model.settings import Settings, choose_settings
-from auditor.review.scores import score
+from auditor.stats.scores import score
 
 if TYPE_CHECKING:
     from auditor.model.classifier import Classifier
@@ -41,7 +42,7 @@ class Trials:
         """The mean over seeds of each measure, on the test examples `among`, and the deviation of F1."""
         rows = np.ones(len(self.test), bool) if among is None else among.to_numpy()
         runs = pd.DataFrame(
-            score(self.test["label"][rows], self._predictions(settings)[rows], self.runner.negative)
+            structs.asdict(score(self.test["label"][rows], self._predictions(settings)[rows], self.runner.negative))
             for settings in self.settings(heads, marking)
         )
         spread = {"f1_deviation": float(runs["f1"].std())} if self.seeds > 1 else {}

@@ -1,6 +1,7 @@
 """Short names for content, by which stored work is known to be current."""
 
 import hashlib
+import json
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,8 @@ PACKAGE = Path(__file__).parents[1]
 
 def digest(*parts: Any) -> str:
     """A short name for whatever is computed from `parts`."""
-    return hashlib.sha256(msgspec.json.encode(parts, enc_hook=str, order="sorted")).hexdigest()[:16]
+    plain = msgspec.to_builtins(parts, enc_hook=str)
+    return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def checksum(path: Path) -> str:

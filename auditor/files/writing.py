@@ -11,30 +11,33 @@ from typing import Any
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yields a scratch path. The file or folder made there becomes `path` only if the block finishes."""
+    """Yields a scratch path. The file or folder made there becomes `path` only if the block finishes.
+
+    A link stays a link, and a file keeps its permissions.
+    """
+    path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".partial-{os.getpid()}-{path.name}")
     try:
+        if path.is_file():
+            scratch.touch(0o600)  # so that a private file's content is never open to others
         yield scratch
         for written in scratch.rglob("*") if scratch.is_dir() else [scratch]:
             if written.is_file():
                 with written.open("rb+") as file:
                     os.fsync(file.fileno())
+        if path.is_file():
+            shutil.copymode(path, scratch)
         scratch.replace(path)
     finally:
         remove(scratch)
 
 
 def remove(path: Path) -> None:
-    if path.is_dir():
+    if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
-
-
-def write_text(path: Path, text: str) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="")
 
 
 def json_bytes(value: Any) -> bytes:

@@ -1,7 +1,9 @@
 """The review page's server. It answers this machine's own browser, on pages that it served itself."""
 
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
+from threading import Thread
 from typing import Any
 
 import msgspec
@@ -11,12 +13,14 @@ from werkzeug.exceptions import HTTPException
 
 from auditor import report
 from auditor.errors import AuditorError
-from auditor.report.findings import pieces, word_credit
+from auditor.experiments.running import word_credit
+from auditor.report.findings import pieces
 from auditor.review.answers import BadAnswer, audit_answers, in_words
 from auditor.review.questions import Questions
 from auditor.review.queues import CONFLICTS, SUSPECTS, Desk
+from auditor.review.recording import default_reviewer
 from auditor.store.folder import Store
-from auditor.store.ledger import REVERSED, Facts
+from auditor.store.ledger import Facts
 
 LOOPBACK = "127.0.0.1"
 SEARCH_RESULTS = 8
@@ -42,13 +46,26 @@ class Message(msgspec.Struct):
     search: str = ""
 
 
-def review_server(store: Store, port: int, reviewer: str) -> Any:
-    """A listening server: `effective_port` is its port, and `run` serves until interrupted."""
-    app = review_app(store, reviewer)
-    try:
-        return create_server(app, host=LOOPBACK, port=port, max_request_body_size=2**20)
-    except OSError as error:
-        raise AuditorError(f"Port {port} cannot be used: {error.strerror}. Choose another with --port.") from None
+class ReviewPage:
+    """A running server."""
+
+    def __init__(self, store: Store, port: int, reviewer: str | None) -> None:
+        app = review_app(store, reviewer or default_reviewer())
+        try:
+            self._server: Any = create_server(app, host=LOOPBACK, port=port, max_request_body_size=2**20)
+        except OSError as error:
+            raise AuditorError(f"Port {port} cannot be used: {error.strerror}. Choose another with --port.") from None
+        self.url = f"http://{LOOPBACK}:{self._server.effective_port}/"
+        self._thread = Thread(target=self._server.run, daemon=True)
+        self._thread.start()
+
+    def wait(self) -> None:
+        """Until Ctrl-C."""
+        with suppress(KeyboardInterrupt):
+            self._thread.join()
+
+    def stop(self) -> None:
+        self._server.close()
 
 
 def review_app(store: Store, default_reviewer: str) -> Flask:
@@ -76,15 +93,18 @@ def review_app(store: Store, default_reviewer: str) -> Flask:
         row, evidence, also = row_of(example), [], []
         if queue == CONFLICTS and example in desk.judged:
             opinions = desk.judged[example].opinions
-            evidence = [f"{name}: {in_words(each.facts)}. {each.note}" for name, each in opinions.items()]
-            also = [held.removesuffix(REVERSED) for each in opinions.values() for held in each.facts.holds]
+            evidence = [
+                f"{name}: {in_words(each.facts, desk.judged[example].label)}. {each.note}"
+                for name, each in opinions.items()
+            ]
+            also = [held.label for each in opinions.values() for held in each.facts.holds]
         elif queue == SUSPECTS:
             label, stated = (store.examples["label"].iloc[row], desk.listing.rows([row]).iloc[0].get("wikidata"))
             evidence = [
                 f"Labelled {relations.title(label)}. {desk.listing.reasons([row])[0]}",
                 *([f"Wikidata now: {stated}"] if stated else []),
             ]
-            also = [desk.listing.signals["suggestion"].iloc[row].removesuffix(REVERSED)]
+            also = [desk.listing.signals["suggestion"].iloc[row].removesuffix(":reversed")]
         shown = pieces(store.examples.iloc[row], credit.get(example), shorten=False)
         return {**asdict(questions.ask(row, also)), "pieces": shown, "evidence": evidence}
 
@@ -122,7 +142,7 @@ def review_app(store: Store, default_reviewer: str) -> Flask:
             queues = {name: title for name, (title, _) in desk.queues().items()}
         return render_template(
             "review.html",
-            dataset=store.dataset["name"],
+            dataset=store.dataset.name,
             negative=store.negative,
             reviewer=default_reviewer,
             queues=queues,
@@ -135,17 +155,21 @@ def review_app(store: Store, default_reviewer: str) -> Flask:
             turn = desk.next_turn(sent.queue, sent.reviewer, second_opinions=sent.second_opinions)
             example = sent.example or turn.example
             asked = question(example, sent.queue) if example else None
-            return {"question": asked, "done": turn.done, "total": turn.total, "estimate": desk.running_estimate()}
+            return {
+                "question": asked,
+                "done": turn.done,
+                "total": turn.total,
+                "estimate": msgspec.to_builtins(desk.running_estimate()),
+            }
 
     @app.post("/verdict")
     def record_verdict() -> dict[str, int]:
         sent = message()
         row_of(sent.example)
         if sent.status in ("unsure", "bad-span"):
-            facts = Facts(sent.status)
+            facts = answers.facts(sent.status, "", None)
         else:
-            holds = answers.all_that_hold(sent.holds).holds
-            facts = Facts(holds=holds, rejected=tuple(sorted(set(map(answers.relation, sent.offered)) - set(holds))))
+            facts = answers.chosen(map(answers.relation, sent.holds), map(answers.relation, sent.offered))
         if facts == Facts():
             raise AuditorError("Choose an answer first.")
         return {"verdict": desk.record(sent.queue, sent.reviewer, sent.example, facts, sent.note)}
@@ -165,7 +189,7 @@ def review_app(store: Store, default_reviewer: str) -> Flask:
             key=lambda label: len(searchable[label]),
         )
         try:
-            found = list(dict.fromkeys([answers.relation(sent.search).removesuffix(REVERSED), *found]))
+            found = list(dict.fromkeys([answers.relation(sent.search).label, *found]))
         except BadAnswer:
             found = found if words else []
         return {"options": [asdict(questions.option(row, label)) for label in found[:SEARCH_RESULTS]]}

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,75 +15,68 @@ from auditor.files.digests import checksum, digest
 from auditor.files.ids import confusable_ids, unknown_id
 from auditor.files.tables import content_hash
 from auditor.predictions.reading import Imported, Spelling, from_table, prediction_sources, read_predictions
-from auditor.predictions.runs import reuse_run, save_run
-from auditor.progress import Progress
-from auditor.store.datasets import store_labels_alone
+from auditor.predictions.runs import IMPORTED, Files, Run, save_run
+from auditor.store.datasets import load_labels_alone
 from auditor.store.folder import Store
 
-Predictions: TypeAlias = pd.DataFrame | Sequence[Path]
+Reader = Callable[[Spelling], Imported]
 
 
-def import_predictions(store: Store, predictions: Predictions, negative: str | None, progress: Progress) -> None:
-    """Several models are averaged; one without probabilities counts as a vote."""
-    readers, identity, inputs = _readers(predictions)
-    first = None
-    if not store.state.get("dataset", {}).get("has_text"):
-        first = readers[0](Spelling())
-        _adopt_labels(store, first, negative, progress)
-    key = digest(store.dataset["key"], identity)
-    if reuse_run(store, key):
-        return
-    spelling = Spelling(store.examples["label"].unique().tolist(), store.negative)
-    average = _Average(len(store.examples))
-    models = {}
-    with progress.task("Reading predictions", len(readers)) as advance:
-        for read in readers:
-            imported, first = first or read(spelling), None
-            places = _places(store, imported)
-            _refuse_other_labels(store, imported, spelling)
-            models[imported.name] = average.add(imported, places, spelling)
-            advance(1)
-    labels = sorted(spelling.known.values())
-    columns = pd.DataFrame({"prediction": next(iter(models.values()))} if len(models) == 1 else {})
-    details = {
-        "method": "imported",
-        "models": list(models),
-        "inputs": inputs,
-        "has_probabilities": average.has_probabilities,
-    }
-    graded = average.has_probabilities or len(models) > 1
-    save_run(
-        store,
-        key,
-        details,
-        labels,
-        average.matrix(labels),
-        columns=columns,
-        models=pd.DataFrame(models),
-        are_probabilities=graded,
+def open_predictions(
+    store: Store, given: pd.DataFrame | Sequence[Path], negative: str | None
+) -> tuple[list[Reader], Files]:
+    """A reader per model. An audit without a dataset takes its examples from the first."""
+    readers, files = _readers(given)
+    if not (store.has_dataset and store.dataset.has_text):
+        _adopt_labels(store, readers[0](Spelling()), negative)
+    return readers, files
+
+
+def import_again(store: Store, files: Files, folder: Path) -> None:
+    if files.paths and all(Path(path).exists() for path in files.paths):
+        readers, now = _readers(list(map(Path, files.paths)))
+        if files.content in (None, now.content):
+            return import_predictions(store, readers, folder)
+    raise AuditorError(
+        f"The predictions in {store.folder} are missing or damaged, and what they were imported from is not as it was. "
+        "The verdicts are safe. Import them again, with `auditor disagreements --predictions PATH`."
     )
 
 
-def _readers(predictions: Predictions) -> tuple[list[Callable[[Spelling], Imported]], object, list[str]]:
-    """A reader per model, what identifies their content, and the files' paths."""
-    identity: object
+def import_predictions(store: Store, readers: list[Reader], folder: Path) -> None:
+    """Several models are averaged; one without probabilities counts as a vote."""
+    spelling = Spelling(store.examples["label"].unique().tolist(), store.negative)
+    average = _Average(len(store.examples))
+    models = {}
+    with store.progress.task("Reading predictions", len(readers)) as advance:
+        for read in readers:
+            imported = read(spelling)
+            places = _places(store, imported)
+            _check_labels(store, imported, spelling)
+            models[imported.name] = average.add(imported, places, spelling)
+            advance(1)
+    run = Run(IMPORTED, sorted(spelling.known.values()), list(models), average.has_probabilities)
+    columns = pd.DataFrame({"prediction": next(iter(models.values()))} if len(models) == 1 else {})
+    save_run(store, folder, run, average.matrix(run.labels), columns=columns, models=pd.DataFrame(models))
+
+
+def _readers(predictions: pd.DataFrame | Sequence[Path]) -> tuple[list[Reader], Files]:
     if isinstance(predictions, pd.DataFrame):
         table = predictions.reset_index(drop="id" in predictions.columns)
         if "id" not in table:
             raise AuditorError("The predictions need a column or an index named id.")
         content = table.astype({name: "str" for name in table.columns if table[name].dtype == object})
-        identity = list(table.columns), content_hash(content)
-        return [lambda spelling: from_table("predictions", "The predictions", table, spelling)], identity, []
+        files = Files((), digest(list(table.columns), content_hash(content)))
+        return [partial(from_table, "predictions", "The predictions", table)], files
     sources = prediction_sources(predictions)
-    checksums = {path: checksum(path) for path in {source.path for source in sources.values()}}
-    identity = {name: checksums[source.path] for name, source in sources.items()}
-    inputs = [str(source.path.resolve()) for source in sources.values()]
-    return [partial(read_predictions, name, source) for name, source in sources.items()], identity, inputs
+    checksums = {source.path.resolve(): checksum(source.path) for source in sources.values()}
+    files = Files(tuple(map(str, checksums)), digest(list(checksums.values())))
+    return [partial(read_predictions, name, source) for name, source in sources.items()], files
 
 
-def _adopt_labels(store: Store, imported: Imported, negative: str | None, progress: Progress) -> None:
+def _adopt_labels(store: Store, imported: Imported, negative: str | None) -> None:
     rows = imported.rows.drop_duplicates("id")
-    if "dataset" in store.state and negative in (None, store.negative) and set(rows["id"]) == set(store.examples["id"]):
+    if store.has_dataset and negative in (None, store.negative) and set(rows["id"]) == set(store.examples["id"]):
         stated = rows.set_index("id")["label"].reindex(store.examples["id"]).to_numpy()
         if ((stated == store.examples["label"].to_numpy()) | (stated == "")).all():
             return
@@ -96,10 +88,10 @@ def _adopt_labels(store: Store, imported: Imported, negative: str | None, progre
     labels = sorted({*given, *rows["prediction"].unique()})
     # The gold labels' own name for no relation comes before a model's.
     chosen = choose_negative(labels, negative, negative_label(given) if negative_label(given) in given else None)
-    store_labels_alone(store, rows, imported.name, chosen, progress)
+    load_labels_alone(store, rows, imported.name, chosen)
 
 
-def _refuse_other_labels(store: Store, imported: Imported, spelling: Spelling) -> None:
+def _check_labels(store: Store, imported: Imported, spelling: Spelling) -> None:
     """Class numbers, say, would count as relations that are always wrong."""
     own = {*store.examples["label"].unique(), store.negative}
     named = {"predictions": imported.rows["prediction"].unique()}
@@ -111,6 +103,12 @@ def _refuse_other_labels(store: Store, imported: Imported, spelling: Spelling) -
                 f"{imported.origin}: its {part} name {some(labels)}, and none of those is a label of the dataset. "
                 f"Use the labels themselves, such as {some(sorted(own), most=3)}."
             )
+    covered = {spelling(label) for piece in imported.probabilities for label in piece.columns}
+    if covered and (absent := sorted(set(store.examples["label"].unique()) - covered)):
+        store.progress.notice(
+            f"{imported.origin} has no probability column for the label {some(absent)}. "
+            "The model is taken never to predict it, so its examples all look doubtful."
+        )
 
 
 def _places(store: Store, imported: Imported) -> np.ndarray:
@@ -123,7 +121,7 @@ def _places(store: Store, imported: Imported) -> np.ndarray:
             raise AuditorError(f"{imported.origin}, row {rows.index[where][0]}: {problem(rows[where].iloc[0])}{more}.")
 
     places = pd.Index(examples["id"]).get_indexer(rows["id"])
-    skipped = store.untyped("skipped")["id"] if store.dataset["skipped"] else []
+    skipped = store.data.part("skipped")["id"] if store.dataset.skipped else []
     refuse((places < 0) & ~rows["id"].isin(skipped).to_numpy(), lambda row: unknown_id(row["id"]))
     repeated = rows["id"].duplicated().to_numpy()
     suspect = ~rows.duplicated().to_numpy() | rows["id"].isin(confusable_ids(examples["id"])).to_numpy()
@@ -135,7 +133,7 @@ def _places(store: Store, imported: Imported) -> np.ndarray:
     stated = rows["label"].to_numpy()
     differs = (places >= 0) & (stated != "") & (stated != examples["label"].to_numpy()[places])
     refuse(
-        differs & (not store.dataset.get("unpatched_fingerprint")),
+        differs & (not store.dataset.unpatched_fingerprint),
         lambda row: (
             f"the gold label {row['label']} is not the dataset's. Are these predictions for another dataset or split?"
         ),

@@ -148,3 +148,19 @@ def _object(origin: str, row: object, value: Any) -> dict[str, float]:
             f'{origin}, row {row}: the probabilities must name their labels, as in {{"P17": 0.9, "P0": 0.1}}.'
         )
     return parsed
+
+
+def probability_table(
+    probabilities: np.ndarray | pd.DataFrame, labels: Sequence[str] | None, ids: pd.Series
+) -> pd.DataFrame:
+    """A matrix as a table of predictions. Its rows are in the order of `ids`, or indexed by id."""
+    table = pd.DataFrame(probabilities)
+    names = list(table.columns if labels is None else labels)
+    if table.shape != (len(ids), len(names)) or (labels is None and not isinstance(probabilities, pd.DataFrame)):
+        raise AuditorError(
+            f"The probabilities need a row for each of the {len(ids):,} examples, and a label for each column."
+        )
+    by_id = table.index.name == "id" or not pd.api.types.is_integer_dtype(table.index)
+    return table.set_axis([f"prob_{name}" for name in names], axis=1).assign(
+        id=table.index if by_id else ids.to_numpy()
+    )

@@ -1,9 +1,8 @@
 """Training and running the routing model for an audit. torch is imported only once there is work for it."""
 
 import os
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import asdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,117 +10,126 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import sentence_keys
+from auditor.corpus.options import DataOptions, read_splits
 from auditor.errors import AuditorError
-from auditor.files.digests import checksum, digest
+from auditor.files.digests import checksum, digest, model_identity
 from auditor.files.tables import content_hash
 from auditor.files.writing import remove
 from auditor.model import saved
 from auditor.model.settings import Settings
-from auditor.predictions.runs import DETAILS, reuse_run, save_run
-from auditor.progress import Progress
-from auditor.store.datasets import DataOptions, read_splits
+from auditor.predictions.runs import Loaded, Recipe, Run, Trained, examples_identity, save_run
+from auditor.progress import Progress, is_main_process
 from auditor.store.folder import Store
+from auditor.store.records import TYPES
 
 if TYPE_CHECKING:
     from auditor.model.runs import Runner
 
-
-def is_main_process() -> bool:
-    """Under torchrun or `accelerate launch`, the first process alone writes and reports."""
-    return os.environ.get("RANK", "0") == "0"
+OUT_OF_FOLD = "out of fold"
+LEARNABLE_SHARE = 0.5
 
 
-def exclusively(store: Store) -> AbstractContextManager[None]:
-    return store.computing() if is_main_process() else nullcontext()
-
-
-def main_process_first(prepare: Callable[[], None], store: Store, device: str | None) -> None:
+@contextmanager
+def main_process_first(device: str | None) -> Iterator[None]:
+    """A launcher's other processes run the block afterwards, and so find its work done."""
     if int(os.environ.get("WORLD_SIZE", "1")) == 1:
-        return prepare()
+        yield
+        return
     from auditor.model.hardware import Hardware
 
     hardware = Hardware(device)
+    if not hardware.is_main:
+        hardware.wait()
+    yield
     if hardware.is_main:
-        prepare()
-    hardware.wait()
-    store.forget()
+        hardware.wait()
 
 
-def runner(folder: Path, negative: str, device: str | None, progress: Progress) -> "Runner":
+def runner(store: Store, folder: Path, negative: str) -> "Runner":
     from auditor.model.hardware import Hardware
     from auditor.model.runs import Runner
 
-    return Runner(folder, negative, Hardware(device), progress)
+    return Runner(folder, negative, Hardware(store.device), store.progress)
 
 
 def require_sentences(store: Store) -> None:
-    if not store.dataset["has_text"]:
+    if not store.dataset.has_text:
         raise AuditorError("This audit has no sentences for a model to read. Name the DATASET.")
 
 
-def predict_audit(store: Store, recipe: Settings | Path, device: str | None, progress: Progress) -> None:
-    """With settings, trains on the training split, or else out of fold. With a folder, loads that model."""
+def recipe_for(store: Store, model: Settings | Path) -> Recipe:
     require_sentences(store)
-    examples = store.examples
-    details: dict[str, Any]
-    if isinstance(recipe, Path):
-        settings, training = saved.read_card(recipe).settings, None
-        saved.refuse_if_trained_on(recipe, examples)
-        details = {"method": "loaded", "model": str(recipe.resolve()), "weights": checksum(recipe / saved.WEIGHTS)}
+    source: Trained | Loaded
+    if isinstance(model, Path):
+        settings, training = saved.read_card(model).settings, None
+        source = Loaded(str(model.resolve()), checksum(model / saved.WEIGHTS))
     else:
-        settings, training = recipe, store.training_examples()
-        details = {"method": "out of fold" if training is None else "trained on the training split"}
-    details |= {
-        "settings": asdict(settings),
-        "types": types_digest(examples, training) if settings.uses_types else None,
-    }
-    key = digest(store.dataset["key"], {**details, "model": None})
-    if (store.run_folder(key) / DETAILS).exists():
-        progress.notice("These predictions are already computed.")
-        if is_main_process():
-            reuse_run(store, key)
-        return
+        settings, training = model, store.training_examples()
+        source = Trained(model, model_identity(model.encoder))
+    types = types_digest(store.examples, training) if settings.uses_types else None
+    return Recipe(examples_identity(store), types, source)
+
+
+def predict_audit(store: Store, source: Trained | Loaded, folder: Path) -> None:
+    """Loads the model, or trains on the training split, or else out of fold."""
+    examples = store.examples
+    if isinstance(source, Loaded):
+        settings = saved.read_card(Path(source.folder)).settings
+        saved.refuse_if_trained_on(Path(source.folder), examples)
+    else:
+        settings = source.settings
     if settings.uses_types:
-        _notice_types(store, details["types"], progress)
-    run = runner(store.run_folder(key), store.negative, device, progress)
-    if isinstance(recipe, Path):
+        _notice_types(store)
+    run = runner(store, folder, store.negative)
+    if isinstance(source, Loaded):
         from auditor.model.classifier import Classifier
 
-        output = run.held_out(Classifier.load(recipe), examples)
-    elif training is not None:
-        output = run.held_out(
-            run.trained("model", settings, without_sentences(training, [examples], progress)), examples
-        )
+        method, output = "loaded", run.held_out(Classifier.load(Path(source.folder)), examples)
+    elif (training := _useful_training(store)) is not None:
+        model = run.trained("model", settings, without_sentences(training, [examples], store.progress))
+        method, output = "trained on the training split", run.held_out(model, examples)
     else:
-        output = run.out_of_fold(settings, examples)
+        method, output = OUT_OF_FOLD, run.out_of_fold(settings, examples)
     if is_main_process():
-        details["device"] = run.hardware.device.type
-        save_run(store, key, details, output.labels, output.probabilities, columns=output.reverse)
+        details = Run(method, output.labels, settings=settings, device=run.hardware.device.type)
+        save_run(store, folder, details, output.probabilities, columns=output.reverse)
+        remove(folder / "blocks")
 
 
-def train_model(
-    store: Store, options: DataOptions, settings: Settings, output: Path, device: str | None, progress: Progress
-) -> None:
+def _useful_training(store: Store) -> pd.DataFrame | None:
+    """Few-shot datasets give each split its own relations, and there every example would be a disagreement."""
+    training, labels = store.training_examples(), store.examples["label"]
+    related = labels[labels != store.negative]
+    if training is not None and related.isin(training["label"].unique()).mean() < LEARNABLE_SHARE:
+        store.progress.notice("The training split lacks most of these relations, so they are predicted out of fold.")
+        return None
+    return training
+
+
+def train_model(store: Store, named: Any, options: DataOptions, settings: Settings, output: Path) -> None:
     """Trains on the training split, or the only one, using any types that the audit has resolved."""
-    splits, negative = read_splits(options, progress)
+    splits, negative = read_splits(named, options, store.progress)
     chosen = [split for split in splits if split.name == "train" or len(splits) == 1]
     if not chosen:
         raise AuditorError(
             f"There is no training split among {', '.join(split.name for split in splits)}. Choose one with --split."
         )
     others = [split.examples for split in splits if split is not chosen[0]]
-    examples = store.with_types(without_sentences(chosen[0].examples, others, progress))
-    key = digest(chosen[0].checksum, content_hash(examples), asdict(settings), negative)
+    examples = store.with_types(without_sentences(chosen[0].examples, others, store.progress))
+    key = digest(content_hash(examples), settings, model_identity(settings.encoder), negative)
     stamp = output / "training.key"
     if stamp.is_file() and stamp.read_text() == key:
-        return progress.notice(f"{output} already holds this model.")
+        return store.progress.notice(f"{output} already holds this model.")
     if output.is_file() or (output.exists() and any(output.iterdir())):
         raise AuditorError(f"{output} already exists, and is left as it is. Remove it, or choose another --output.")
-    scratch = output.resolve().with_name(f".{output.resolve().name}.training-{key}")
-    runner(scratch, negative, device, progress).trained("model", settings, examples)
+    output = output.resolve()
+    scratch = output.with_name(f".{output.name}.training-{key}")
+    runner(store, scratch, negative).trained("model", settings, examples)
     if is_main_process():
         (scratch / "model" / stamp.name).write_text(key)
-        (scratch / "model").replace(output)
+        if output.exists():
+            output.rmdir()  # Windows does not rename onto a folder, even an empty one
+        (scratch / "model").rename(output)
         remove(scratch)
 
 
@@ -142,28 +150,19 @@ def types_digest(*tables: pd.DataFrame | None) -> str:
     return digest([content_hash(columns) for columns in types])
 
 
-def types_changed(store: Store) -> bool:
-    """Since the audit's own model last predicted."""
-    used = store.run.get("types")
-    training = store.training_examples() if used and store.run["method"] != "loaded" else None
-    return bool(used) and used != types_digest(store.examples, training)
-
-
-def _notice_types(store: Store, types: str, progress: Progress) -> None:
-    if store.state.get("run", {}).get("types") not in (None, types):
-        progress.notice("Entity types have changed since the last predictions, so these are computed again.")
+def _notice_types(store: Store) -> None:
     examples = store.examples
     untyped = pd.concat([examples[f"{role}_id"][examples[f"{role}_type"] == ""] for role in ("head", "tail")])
     if untyped.empty:
         return
-    asked = store.table("types", ["entity"])
+    asked = store.state.table(TYPES)
     items = untyped[untyped.str.fullmatch(r"Q\d+")]
     resolvable = items[~items.isin([] if asked is None else asked["entity"])].nunique()
     advice = (
         f"Wikidata may have types for {resolvable:,} entities. To use them and train only once, stop now (Ctrl-C) "
         "and run `auditor resolve-types`, then this command again."
     )
-    progress.notice(
+    store.progress.notice(
         f"Types are missing for {len(untyped):,} of {2 * len(examples):,} entity mentions. "
         + (advice if resolvable else "The model works without them.")
     )

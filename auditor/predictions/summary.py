@@ -2,11 +2,27 @@
 
 from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 
 ALTERNATIVES = [f"relation_{rank}" for rank in range(1, 5)]
 BATCH_ROWS = 20_000
+
+
+class NoiseCell(msgspec.Struct, frozen=True):
+    label: str
+    true: str
+    count: int
+    share_of_true: float
+
+
+class Noise(msgspec.Struct, frozen=True):
+    """cleanlab's estimate, with the largest cell first."""
+
+    flagged: int
+    estimated_wrong_share: float
+    matrix: list[NoiseCell]
 
 
 def summarise(given: pd.Series, labels: list[str], probabilities: np.ndarray, negative: str) -> pd.DataFrame:
@@ -35,9 +51,7 @@ def summarise(given: pd.Series, labels: list[str], probabilities: np.ndarray, ne
     return summary.assign(**{name: names[summary[name].to_numpy()] for name in ["prediction", *ALTERNATIVES]})
 
 
-def confident_learning(
-    given: pd.Series, labels: list[str], probabilities: np.ndarray
-) -> tuple[np.ndarray, dict[str, Any]]:
+def confident_learning(given: pd.Series, labels: list[str], probabilities: np.ndarray) -> tuple[np.ndarray, Noise]:
     """cleanlab's flags, and its count of examples by given and true label (Northcutt et al. 2021)."""
     from cleanlab.count import calibrate_confident_joint, compute_confident_joint
 
@@ -62,13 +76,8 @@ def confident_learning(
     np.fill_diagonal(joint, (confident - joint.sum(1)).clip(1))
     joint = calibrate_confident_joint(joint, codes)
     cells = [
-        {
-            "label": labels[row],
-            "true": labels[column],
-            "count": int(joint[row, column]),
-            "share_of_true": joint[row, column] / joint[:, column].sum(),
-        }
-        for row, column in zip(*np.nonzero(joint), strict=True)
+        NoiseCell(labels[row], labels[true], int(joint[row, true]), float(joint[row, true] / joint[:, true].sum()))
+        for row, true in zip(*np.nonzero(joint), strict=True)
     ]
-    noise = {"flagged": int(flagged.sum()), "estimated_wrong_share": float(1 - joint.trace() / joint.sum())}
-    return flagged, {**noise, "matrix": sorted(cells, key=lambda cell: -cell["count"])}
+    cells.sort(key=lambda cell: -cell.count)
+    return flagged, Noise(int(flagged.sum()), float(1 - joint.trace() / joint.sum()), cells)

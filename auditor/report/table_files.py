@@ -8,8 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from auditor.files.tables import write_csv
-from auditor.files.writing import write_text
+from auditor.files.outputs import table_bytes
 from auditor.report.cells import Sentence, Share, Table, cell_text
 
 LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
@@ -29,11 +28,12 @@ LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
 }
 
 
-def write_tables(tables: dict[str, Table], folder: Path) -> None:
+def table_files(tables: dict[str, Table]) -> dict[str, bytes]:
+    files = {}
     for name, table in tables.items():
-        write_csv(as_frame(table), folder / f"{name}.csv")
-        write_text(folder / f"{name}.md", as_markdown(table))
-        write_text(folder / f"{name}.tex", as_latex(table))
+        files[f"{name}.csv"] = table_bytes(as_frame(table), Path(f"{name}.csv"))
+        files |= {f"{name}.md": as_markdown(table).encode(), f"{name}.tex": as_latex(table).encode()}
+    return files
 
 
 def as_frame(table: Table) -> pd.DataFrame:

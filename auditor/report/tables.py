@@ -169,12 +169,12 @@ def _scores(found: Findings) -> Table:
 
 
 def scores_table(scores: dict[str, Any]) -> Table:
-    versions = {"As given": scores.get("original", scores)} | (
-        {"With the verdicts so far": scores} if "original" in scores else {}
+    versions = {"As given": scores["original"] or scores} | (
+        {"With the verdicts so far": scores} if scores["original"] else {}
     )
     rows = [[labels, *(Percent(values[name]) for name in SCORES)] for labels, values in versions.items()]
     note = "F1 leaves out no-relation, as is standard. Accuracy counts it; the paper calls that F1 micro."
-    if "original" in scores:
+    if scores["original"]:
         note += (
             f" {scores['corrected']:,} labels are corrected and {scores['left_out']:,} left out. {scores['caution']}"
         )
@@ -188,7 +188,7 @@ def _models(found: Findings) -> Table:
 
 
 def models_table(scores: dict[str, Any]) -> Table:
-    if "original" not in scores:
+    if not scores["original"]:
         rows = [
             [model["rank"], model["name"], *(Percent(model[name]) for name in SCORES)] for model in scores["models"]
         ]

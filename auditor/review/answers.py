@@ -3,11 +3,14 @@
 import re
 from collections.abc import Iterable
 
-from auditor.corpus.relations import DIRECTED, PROPERTY, property_named
+from auditor.corpus.examples import Directed
+from auditor.corpus.relations import PROPERTY, property_named
+from auditor.predictions.current import has_predictions, predictions_of
 from auditor.store.folder import Store
-from auditor.store.ledger import REVERSED, Facts
+from auditor.store.ledger import Facts
 
 WORDS = ("label", "prediction", "both", "neither", "wrong", "unsure", "bad-span")
+OTHER_WAY = {"(e1,e2)": "(e2,e1)", "(e2,e1)": "(e1,e2)"}
 
 
 class BadAnswer(ValueError):
@@ -22,7 +25,7 @@ class Answers:
         self.known |= {id.casefold(): label for label in labels if (id := property_named(label))}
         self.known |= {label.casefold(): label for label in labels}
 
-    def relation(self, written: str) -> str:
+    def relation(self, written: str) -> Directed:
         """A label of the dataset or any Wikidata property, perhaps with `:reversed`."""
         name, turned = re.subn(r"\s*:\s*reversed$", "", written.strip(), flags=re.IGNORECASE)
         label = self.known.get(name.casefold(), name.upper() if PROPERTY.fullmatch(name.upper()) else None)
@@ -30,47 +33,71 @@ class Answers:
             raise BadAnswer(
                 f"{written.strip()!r} is not a label of this dataset, a Wikidata property, or one of {', '.join(WORDS)}"
             )
-        if turned and (directed := DIRECTED.fullmatch(label)):  # SemEval's labels carry their direction
-            return label[: -len("(e1,e2)")] + ("(e2,e1)" if directed[3] == "1" else "(e1,e2)")
-        return label + REVERSED if turned and label != self.negative else label
+        return self.directed(label, bool(turned))
+
+    def directed(self, label: str, turned: bool) -> Directed:
+        """No relation has no direction, and SemEval's labels carry their own."""
+        if turned and label[-7:] in OTHER_WAY:
+            return Directed(label[:-7] + OTHER_WAY[label[-7:]])
+        return Directed(label, turned and label != self.negative)
 
     def facts(self, written: str, label: str, prediction: str | None) -> Facts:
         word = re.sub(r"[\s_]+", "-", written.strip().casefold())
         if word in ("unsure", "bad-span"):
-            return Facts(word)
+            return Facts("unsure" if word == "unsure" else "bad-span")
         if word == "wrong":
-            return Facts(rejected=(label,))
+            return Facts(rejected=(Directed(label),))
         if word not in WORDS:
-            return self.all_that_hold([part for part in written.split("|") if part.strip()] or [written])
+            return self._listed(written)
         if not prediction and word != "label":
             raise BadAnswer(f"{word!r} refers to the file's `prediction` column, which is missing or empty")
-        offered = {"label": label, "prediction": self._prediction(prediction) if prediction else label}
-        holds = tuple(dict.fromkeys(relation for role, relation in offered.items() if word in (role, "both")))
-        self._check_possible(holds)
-        return Facts(holds=holds, rejected=tuple(sorted(set(offered.values()) - set(holds))))
+        offered = {"label": Directed(label), "prediction": self._prediction(prediction or label)}
+        return self.chosen([each for role, each in offered.items() if word in (role, "both")], offered.values())
 
-    def all_that_hold(self, written: Iterable[str]) -> Facts:
-        holds = tuple(dict.fromkeys(map(self.relation, written)))
-        self._check_possible(holds)
-        return Facts(holds=holds, complete=True)
+    def chosen(self, holds: Iterable[Directed], offered: Iterable[Directed], *, complete: bool = False) -> Facts:
+        """What was offered and not chosen is rejected."""
+        holds = tuple(dict.fromkeys(holds))
+        if Directed(self.negative) in holds and any(
+            each.label != self.negative and not each.reversed for each in holds
+        ):
+            raise BadAnswer(f"{self.negative} means no relation, so it cannot hold together with another")
+        return Facts("decided", holds, tuple(sorted(set(offered) - set(holds))), complete)
 
-    def _prediction(self, written: str) -> str:
+    def _listed(self, written: str) -> Facts:
+        """All the relations that hold, unless the list has a `not` or an `at least`."""
+        holds: list[Directed] = []
+        rejected: list[Directed] = []
+        complete = True
+        for part in [part.strip() for part in written.split("|") if part.strip()] or [written]:
+            if part.casefold() not in self.known and (hedged := re.fullmatch(r"(not|at least)\s+(.+)", part, re.I)):
+                (rejected if hedged[1].casefold() == "not" else holds).append(self.relation(hedged[2]))
+                complete = False
+            else:
+                holds.append(self.relation(part))
+        if both := set(holds) & set(rejected):
+            raise BadAnswer(f"{min(both)} cannot both hold and not hold")
+        return self.chosen(holds, rejected, complete=complete)
+
+    def _prediction(self, written: str) -> Directed:
         """An earlier model may have had labels that this one lacks."""
         try:
             return self.relation(written)
         except BadAnswer:
-            return written
-
-    def _check_possible(self, holds: tuple[str, ...]) -> None:
-        if self.negative in holds and any(each != self.negative and not each.endswith(REVERSED) for each in holds):
-            raise BadAnswer(f"{self.negative} means no relation, so it cannot hold together with another")
+            return Directed(written)
 
 
 def audit_answers(store: Store) -> Answers:
-    return Answers([*store.state.get("run", {}).get("labels", []), *store.examples["label"].unique()], store.negative)
+    predicted = predictions_of(store).run.labels if has_predictions(store) else []
+    return Answers([*predicted, *store.examples["label"].unique()], store.negative)
 
 
-def in_words(facts: Facts) -> str:
+def in_words(facts: Facts, label: str) -> str:
+    """As a reviewer would type it: `Answers.facts` gives the same facts back."""
     if facts.status != "decided":
-        return facts.status
-    return "|".join(facts.holds) or "not " + ", not ".join(facts.rejected)
+        return facts.status if facts.is_answer else ""
+    if facts.complete:
+        return "|".join(map(str, facts.holds))
+    if word := {Facts(holds=(Directed(label),)): "label", Facts(rejected=(Directed(label),)): "wrong"}.get(facts):
+        return word
+    listed = "|".join([*map(str, facts.holds), *(f"not {each}" for each in facts.rejected)])
+    return listed if facts.rejected else f"at least {listed}"

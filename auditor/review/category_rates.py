@@ -1,79 +1,116 @@
 """The paper's Table 6, from randomly drawn examples only."""
 
 from collections import defaultdict
-from collections.abc import Mapping
-from typing import Any
 
+import msgspec
 import numpy as np
-import pandas as pd
 
-from auditor.predictions.categories import GROUPS
-from auditor.review.policy import Judged
+from auditor.corpus.examples import Directed
+from auditor.predictions.categories import CONFUSED, GROUPS, top_categories
+from auditor.predictions.current import categories_of, predictions_of
+from auditor.review.policy import Decision, Decisions
 from auditor.review.sampling import category_order, counted_part
-from auditor.stats.intervals import bounded_share
+from auditor.stats.intervals import Rate, bounded_share
 from auditor.store.folder import Store
-from auditor.store.samples import read_samples
+from auditor.store.records import Fetched
+from auditor.store.samples import CATEGORY, read_samples
+from auditor.wikidata.statements import how_related
 
-MEASURES = ("relation_holds", "error_rate")
+EXAMPLES_PER_CATEGORY = 2
+Found = tuple[int, np.ndarray]  # a category's size, and for each counted example: P* holds, the label is wrong
 
 
-def category_samples(store: Store) -> dict[tuple[str, str], list[list[str]]]:
-    """For each sampled category, one order per seed. After retraining, the same lots order its present members."""
-    sizes: dict[tuple[str, str, int], int] = defaultdict(int)
+class Category(msgspec.Struct, frozen=True):
+    label: str
+    prediction: str
+    count: int
+    group: str
+    mirror: int
+    reviewed: int  # sampled examples with a decided verdict
+    undecided: int
+    counted: int  # the reviewed ones that the rates rest on
+    relation_holds: Rate | None
+    error_rate: Rate | None
+    note: str
+
+
+class Group(msgspec.Struct, frozen=True):
+    """Its rates weight the sampled categories by their size."""
+
+    group: str
+    count: int
+    categories: int
+    reviewed: int
+    undecided: int
+    sampled_categories: int
+    sampled_share: float
+    relation_holds: Rate | None
+    error_rate: Rate | None
+
+
+def category_samples(store: Store) -> dict[tuple[str, str], list[tuple[list[str], set[int]]]]:
+    """For each sampled category, an order and its sizes per seed. After retraining, the same lots order it."""
+    sizes: dict[tuple[str, str, int], set[int]] = defaultdict(set)
     current = {}
-    for sample in read_samples(store.database, "category"):
+    for sample in read_samples(store.database, CATEGORY):
         key = sample.label, sample.prediction, sample.seed
-        sizes[key] = max(sizes[key], len(sample.examples))
-        if sample.run == store.run["key"]:
+        sizes[key].update(sample.sizes)
+        if sample.run == predictions_of(store).run.key:
             current[key] = sample.examples
     orders = defaultdict(list)
-    for key, size in sizes.items():
-        orders[key[:2]].append(current.get(key) or category_order(store, key[:2], key[2], size))
+    for key, asked in sizes.items():
+        orders[key[:2]].append((current.get(key) or category_order(store, key[:2], key[2], max(asked)), asked))
     return orders
 
 
-def category_rates(
-    store: Store, categories: pd.DataFrame, judged: Mapping[str, Judged]
-) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
-    """A row per category, and an All row per group that is weighted by category size."""
+def example_rows(store: Store) -> np.ndarray:
+    """Random examples of the top categories: the first of their samples, where they have any."""
     samples = category_samples(store)
-    rows = categories.to_dict("records")
-    answers: dict[str, list[tuple[int, np.ndarray]]] = defaultdict(list)
-    for row in rows:
-        orders = samples.get((row["label"], row["prediction"]), [])
-        counted = {id for order in orders for id in counted_part(order, "category", judged)}
-        reviewed = {
-            id
-            for order in orders
-            for id in order
-            if id in judged and (id in counted or "category" in judged[id].through)
-        }
-        relation = row["label"] if row["prediction"] == store.negative else row["prediction"]
-        found = np.array([_answers(judged.get(id), relation) for id in counted], float).reshape(-1, len(MEASURES))
-        row |= {"reviewed": len(reviewed), "counted": len(counted & reviewed), **_weighted([(row["count"], found)])}
-        if row["error_rate"]:
-            answers[row["group"]].append((row["count"], found))
-    totals = []
-    for group in GROUPS:
-        members = [row for row in rows if row["group"] == group]
-        count = sum(row["count"] for row in members)
-        sampled_share = sum(size for size, _ in answers[group]) / count if count else 0.0
-        reviewed_count = sum(row["reviewed"] for row in members)
-        totals.append(
-            {"group": group, "count": count, "categories": len(members), "reviewed": reviewed_count}
-            | {"sampled_categories": len(answers[group]), "sampled_share": sampled_share, **_weighted(answers[group])}
-        )
-    return rows, totals
+    pairs = top_categories(categories_of(store))[["label", "prediction"]].itertuples(index=False, name=None)
+    orders = (
+        samples[pair][0][0] if pair in samples else category_order(store, pair, 0, EXAMPLES_PER_CATEGORY)
+        for pair in pairs
+    )
+    return store.rows_of([id for order in orders for id in order[:EXAMPLES_PER_CATEGORY]])
 
 
-def _answers(judged: Judged | None, relation: str) -> tuple[bool | None, bool | None]:
-    return (judged.facts.truth_of(relation, judged.negative), judged.wrong) if judged else (None, None)
+def category_rates(decisions: Decisions) -> tuple[list[Category], list[Group]]:
+    store = decisions.store
+    samples, links = category_samples(store), (store.state.get(Fetched) or Fetched()).links
+    rows = []
+    answers: dict[str, list[Found]] = defaultdict(list)
+    for label, prediction, count, group, mirror in categories_of(store).to_numpy().tolist():
+        orders = samples.get((label, prediction), [])
+        counted = {id for order, sizes in orders for id in counted_part(order, sizes, CATEGORY, decisions)}
+        seen = {id for order, _ in orders for id in order if id in decisions}
+        seen = {id for id in seen if id in counted or CATEGORY in decisions[id].through}
+        decided = {id for id in seen if decisions[id].wrong is not None}
+        relation = Directed(label if prediction == store.negative else prediction)
+        found = np.array([_answers(decisions.get(id), relation) for id in counted], float).reshape(-1, 2)
+        tally = len(decided), len(seen - decided), len(counted & decided)
+        note = how_related(label, prediction, links) if group == CONFUSED else ""
+        rows.append(Category(label, prediction, count, group, mirror, *tally, *_weighted([(count, found)]), note))
+        if rows[-1].error_rate:
+            answers[group].append((count, found))
+    return rows, [_total(group, [row for row in rows if row.group == group], answers[group]) for group in GROUPS]
 
 
-def _weighted(categories: list[tuple[int, np.ndarray]]) -> dict[str, dict[str, float] | None]:
+def _total(group: str, members: list[Category], answers: list[Found]) -> Group:
+    count, reviewed, undecided = (
+        sum(getattr(row, name) for row in members) for name in ("count", "reviewed", "undecided")
+    )
+    share = sum(size for size, _ in answers) / count if count else 0.0
+    return Group(group, count, len(members), reviewed, undecided, len(answers), share, *_weighted(answers))
+
+
+def _answers(decision: Decision | None, relation: Directed) -> tuple[bool | None, bool | None]:
+    return (decision.truth_of(relation), decision.wrong) if decision else (None, None)
+
+
+def _weighted(categories: list[Found]) -> tuple[Rate | None, Rate | None]:
     if not any(len(found) for _, found in categories):
-        return dict.fromkeys(MEASURES)
+        return None, None
     sizes = np.array([size for size, _ in categories])
     strata = np.repeat(np.arange(len(sizes)), [len(found) for _, found in categories])
-    answers = np.concatenate([found for _, found in categories])
-    return {name: bounded_share(sizes, strata, answers[:, column]) for column, name in enumerate(MEASURES)}
+    holds, wrong = np.concatenate([found for _, found in categories]).T
+    return bounded_share(sizes, strata, holds), bounded_share(sizes, strata, wrong)

@@ -1,22 +1,25 @@
 """Samples as Label Studio tasks, and its export as verdicts. Rows join on our example id, never on offsets."""
 
 import codecs
+import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from html import escape
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from auditor.corpus.examples import Directed
 from auditor.errors import AuditorError
 from auditor.files.containers import decode_json
 from auditor.files.sources import Source
-from auditor.files.writing import write_json, write_text
+from auditor.files.tables import cell_text
+from auditor.files.writing import json_bytes
+from auditor.predictions.current import predictions_of
 from auditor.review.questions import Question, Questions
 from auditor.store.folder import Store
-from auditor.store.ledger import REVERSED
 
 CONFIG = """<View>
   <Text name="sentence" value="$sentence"/>
@@ -31,30 +34,32 @@ CONFIG = """<View>
 ANOTHER = "another"
 
 
-def write_project(store: Store, ids: list[str], folder: Path, *, shuffle: bool) -> None:
-    """`shuffle` deals the categories of a sample together, keeping each one's own order."""
-    questions, rows = Questions(store), store.rows_of(ids)
-    if shuffle:
-        drawn = pd.DataFrame(
-            {"label": store.examples["label"].iloc[rows], "prediction": store.predictions["prediction"].iloc[rows]}
-        )
-        places = drawn.groupby(["label", "prediction"]).cumcount()
-        rows = rows[np.argsort(places + np.random.default_rng(0).random(len(rows)))]
-    write_json(folder / "tasks.json", [_task(questions.ask(row), store.dataset["fingerprint"]) for row in rows])
-    write_text(folder / "config.xml", CONFIG)
+def dealt_together(store: Store, rows: np.ndarray) -> np.ndarray:
+    """The categories of a sample mixed, each in its own order."""
+    categories = [store.examples["label"].iloc[rows], predictions_of(store).table["prediction"].iloc[rows]]
+    places = categories[0].groupby(categories).cumcount().to_numpy()
+    return rows[np.argsort(places + np.random.default_rng(0).random(len(rows)))]
+
+
+def project(store: Store, rows: np.ndarray) -> dict[str, bytes]:
+    questions = Questions(store)
+    tasks = [_task(questions.ask(row), store.dataset.fingerprint) for row in rows]
+    return {"tasks.json": json_bytes(tasks), "config.xml": CONFIG.encode()}
 
 
 def _task(question: Question, fingerprint: str) -> dict[str, Any]:
     """As blind as the review page: it says neither the label nor the prediction."""
     choices = [(option.label, option.statement) for option in question.options]
-    choices += [(option.label + REVERSED, option.reverse) for option in question.options if option.reverse]
+    choices += [(str(Directed(option.label, True)), option.reverse) for option in question.options if option.reverse]
     choices += [
         (ANOTHER, "Another relation, typed below"),
         ("unsure", "Unsure"),
         ("bad-span", "An entity is marked wrongly"),
     ]
     options = [{"value": value, "html": escape(text)} for value, text in choices]
-    return {"data": {"id": question.id, "sentence": question.sentence, "options": options, "fingerprint": fingerprint}}
+    # The flat exports put the task's number over `id`, so it stands twice.
+    ids = {"id": question.id, "example": question.id, "fingerprint": fingerprint}
+    return {"data": {**ids, "sentence": question.sentence, "options": options}}
 
 
 def read_export(source: Source) -> pd.DataFrame | None:
@@ -80,19 +85,45 @@ def _annotations(exported: dict[str, Any]) -> Iterator[dict[str, Any]]:
     for annotation in exported.get("annotations") or ():
         if annotation.get("was_cancelled"):
             continue
-        chosen, typed = [], {}
-        for result in annotation["result"]:
-            chosen += [
-                choice[-1] if isinstance(choice, list) else choice for choice in result["value"].get("choices", ())
-            ]
-            typed[result.get("from_name")] = result["value"].get("text", [])
-        relations = [*(choice for choice in chosen if choice != ANOTHER), *typed.get("other", ())]
-        doubts = [word for word in ("bad-span", "unsure") if word in chosen]
-        who = annotation.get("completed_by")
-        who = who.get("email") or who.get("id") if isinstance(who, dict) else who
-        yield {
-            **exported["data"],
-            "verdict": doubts[0] if doubts else "|".join(relations) or ("unsure" if chosen else ""),
-            "reviewer": f"label-studio-{who}" if isinstance(who, int) else who,
-            "note": " ".join(typed.get("note", ())),
-        }
+        values = {result.get("from_name"): result["value"] for result in annotation["result"]}
+        chosen = [value for value in values.values() if "choices" in value]
+        answer = _answer(chosen, values.get("other"), values.get("note"), annotation.get("completed_by"))
+        yield {**exported["data"], **answer}
+
+
+def from_flat_export(table: pd.DataFrame, name: str) -> pd.DataFrame:
+    """JSON-MIN and CSV exports have a row per annotation. Any other table is left as it is."""
+    if not {"annotation_id", "annotator"} <= set(table.columns):
+        return table
+    if "example" not in table:
+        raise AuditorError(
+            f"{name} is Label Studio's JSON-MIN or CSV export, which puts its task numbers over the examples' ids. "
+            "Export the project as JSON."
+        )
+    fields = table.reindex(columns=["verdict", "other", "note", "annotator"]).to_numpy(object).tolist()
+    answers = pd.DataFrame([_answer(*row) for row in fields], index=table.index)
+    return table.assign(id=table["example"], **answers)
+
+
+def _answer(choices: Any, other: Any, note: Any, who: Any) -> dict[str, str]:
+    chosen = _texts(choices)
+    relations = [*(choice for choice in chosen if choice != ANOTHER), *_texts(other)]
+    doubts = [word for word in ("bad-span", "unsure") if word in chosen]
+    who = cell_text(who.get("email") or who.get("id") if isinstance(who, dict) else who)
+    return {
+        "verdict": doubts[0] if doubts else "|".join(relations) or ("unsure" if chosen else ""),
+        "reviewer": f"label-studio-{who}" if who.isdecimal() else who,
+        "note": " ".join(_texts(note)),
+    }
+
+
+def _texts(value: Any) -> list[str]:
+    """An answer comes as one text, or as lists under `choices` or `text`, which a CSV cell holds as JSON."""
+    if isinstance(value, str) and value.startswith(('{"', '["', "[[")):
+        with suppress(ValueError):
+            value = json.loads(value)
+    if isinstance(value, dict):
+        value = value.get("choices", value.get("text"))
+    if isinstance(value, list):
+        return [text for each in value for text in _texts(each)]
+    return [text] if (text := cell_text(value)) else []

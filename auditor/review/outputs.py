@@ -1,56 +1,54 @@
-"""What an output file may never replace: an input, the audit's own files, or verdicts that are not recorded."""
+"""What an audit's outputs may never replace: its inputs, its own files, and work that is not recorded."""
 
-from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 
-import pandas as pd
-
 from auditor.errors import AuditorError
-from auditor.files.sources import Source
-from auditor.files.tables import read_table, text_column
-from auditor.review.answers import BadAnswer, audit_answers
-from auditor.store.folder import OWNED_FOLDERS, Store
-from auditor.store.ledger import read_verdicts
+from auditor.files.outputs import Outputs
+from auditor.predictions.current import Chosen
+from auditor.review.sheets import open_sheet, sheet_verdicts
+from auditor.store.folder import Store
+from auditor.store.ledger import Facts, Verdict, read_verdicts
+from auditor.store.records import GivenFiles
+
+OWN = ("audit.sqlite", "data", "runs", "signals", "readings", "experiments", "wikidata")
 
 
-def refuse_to_replace(output: Path, inputs: Collection[str | Path]) -> None:
-    if output.is_dir():
-        raise AuditorError(f"{output} is a folder. Give --output the name of a file.")
-    if output.exists() and any(Path(each).exists() and output.samefile(each) for each in inputs):
-        raise AuditorError(f"{output} is an input, and is never overwritten. Choose another --output.")
+def outputs(store: Store, *, replacing: str = "") -> Outputs:
+    """A table that was taken in, such as the `relations`, may be replaced by a newer one of that kind."""
+    origin, chosen = store.audited.origin, store.state.get(Chosen)
+    given = [path for kind, path in (store.state.get(GivenFiles) or GivenFiles()).paths.items() if kind != replacing]
+    inputs = [*map(Path, [*origin.paths, *given]), *(chosen.recipe.paths if chosen else [])]
+    moved = {
+        checksum for path, checksum in zip(origin.paths, origin.checksums, strict=False) if not Path(path).exists()
+    }
+    return Outputs([*inputs, *(store.folder / name for name in OWN)], moved, partial(_has_unrecorded_work, store))
 
 
-def refuse_to_overwrite(output: Path, store: Store) -> None:
-    """Protects the audit's inputs and its own files."""
-    refuse_to_replace(
-        output, [*store.dataset["inputs"], *store.state.get("run", {}).get("inputs", []), store.database.path]
-    )
-    if any(output.resolve().is_relative_to((store.folder / owned).resolve()) for owned in OWNED_FOLDERS):
-        raise AuditorError(f"{output} is among the audit's own files. Choose another --output.")
-    if output.is_file() and _has_unrecorded_verdicts(store, output):
-        raise AuditorError(
-            f"{output} has verdicts that are not recorded, so it is left as it is. "
-            f"Record them with `auditor verdicts {output}`, or choose another --output."
-        )
+def remember_input(store: Store, kind: str, given: object) -> None:
+    if isinstance(given, Path):
+        paths = (store.state.get(GivenFiles) or GivenFiles()).paths
+        store.state.put(GivenFiles({**paths, kind: str(given.resolve())}))
 
 
-def _has_unrecorded_verdicts(store: Store, path: Path) -> bool:
-    if path.suffix.casefold() in (".html", ".json", ".md", ".tex"):
+def _has_unrecorded_work(store: Store, path: Path) -> bool:
+    if path.suffix.casefold() in (".html", ".md", ".tex", ".svg"):
         return False
     try:
-        table = read_table(Source(path), "id", "verdict")
+        sheet = open_sheet(path)
     except AuditorError:
-        return b"note,fingerprint" in path.read_bytes()[:10_000]  # one of ours, damaged
-    rows = pd.DataFrame({name: text_column(table, name) for name in ("id", "verdict", "label", "prediction")})
-    if (rows["verdict"] == "").all():
+        with path.open("rb") as file:
+            return b"fingerprint" in file.readline(10_000) and path.suffix != ".json"  # one of ours, damaged
+    if sheet.filled.empty:
         return False
-    recorded = {(verdict.example, verdict.facts) for verdict in read_verdicts(store.database).values()}
-    answers = audit_answers(store)
     try:
-        return any(
-            (row.id, answers.facts(row.verdict, row.label, row.prediction)) not in recorded
-            for row in rows.itertuples()
-            if row.verdict
-        )
-    except BadAnswer:
+        written = sheet_verdicts(store, sheet, Verdict("", "", Facts()))
+    except AuditorError:
         return True
+    recorded = read_verdicts(store.database)
+    facts, notes = ({(each.example, getattr(each, part)) for each in recorded} for part in ("facts", "note"))
+    return any(
+        (each.facts.is_answer and (each.example, each.facts) not in facts)
+        or (each.note and (each.example, each.note) not in notes)
+        for each in written
+    )

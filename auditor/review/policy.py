@@ -1,37 +1,49 @@
-"""What the reviewers together say about each example."""
+"""What the verdicts decide. The rate, the suspects, the scores and the export all read it from here.
+
+People decide, and a model's answers are evidence. A reviewer's latest answer is their opinion. Opinions that
+contradict each other are a conflict, and a ruling stands above them all until another ruling replaces it.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 
-from auditor.corpus.examples import Correction
+from auditor.corpus.examples import Correction, Directed
+from auditor.signals.taught import Finding, ModelAnswer, Taught
 from auditor.store.folder import Store
-from auditor.store.ledger import HUMAN, REVERSED, Facts, Verdict, read_verdicts
+from auditor.store.ledger import HUMAN, SIMULATED, SOURCES, Facts, Verdict, read_verdicts, withdrawn_ids
 
 CONFLICT = Facts("conflict")
-KINDS = ("missing", "unsupported", "wrong relation")
+KINDS = MISSING, UNSUPPORTED, WRONG_RELATION = "missing", "unsupported", "wrong relation"
 
 
 @dataclass(frozen=True)
-class Judged:
-    """An example that has been reviewed."""
+class Decision:
+    """About an example that has been reviewed."""
 
     row: int
     label: str
     negative: str
     facts: Facts
-    opinions: dict[str, Verdict]  # each reviewer's latest, without adjudications
+    opinions: dict[str, Verdict]  # by `Verdict.person`
+    ruling: Verdict | None
     through: frozenset[str]
-    source: str
+    is_shared: bool = False  # the verdicts were given on an exact duplicate
+
+    def truth_of(self, relation: Directed) -> bool | None:
+        return self.facts.truth_of(relation, self.negative)
+
+    @property
+    def deciders(self) -> list[Verdict]:
+        return [self.ruling] if self.ruling else list(self.opinions.values())
 
     @property
     def wrong(self) -> bool | None:
         """None for unsure, bad-span and conflict."""
-        holds = self.facts.truth_of(self.label, self.negative)
-        return None if holds is None else not holds
+        return is_wrong(self.facts, self.label, self.negative)
 
     @property
     def kind(self) -> str | None:
@@ -39,16 +51,15 @@ class Judged:
         if not self.wrong:
             return None
         if self.label == self.negative:
-            return "missing"
-        related = self.facts.truth_of(self.negative, self.negative) is False
-        return "wrong relation" if related else "unsupported"
+            return MISSING
+        return WRONG_RELATION if self.truth_of(Directed(self.negative)) is False else UNSUPPORTED
 
     @property
     def correction(self) -> Correction | None:
         if not self.wrong or not self.facts.holds:
             return None
-        first = self.facts.holds[0]
-        return Correction(first.removesuffix(REVERSED), first.endswith(REVERSED))
+        first, *others = self.facts.holds
+        return Correction(*first, tuple(each for each in others if each.label != self.negative))
 
     @property
     def lacks_label(self) -> bool:
@@ -56,28 +67,118 @@ class Judged:
         return self.facts.status == "bad-span" or bool(self.wrong and not self.facts.holds)
 
 
-def judge(store: Store, verdicts: Iterable[Verdict] | None = None) -> dict[str, Judged]:
-    """By example id."""
-    by_example: dict[str, list[Verdict]] = defaultdict(list)
-    for verdict in read_verdicts(store.database).values() if verdicts is None else verdicts:
-        by_example[verdict.example].append(verdict)
-    rows = store.rows_of(list(by_example))
-    labels = store.examples["label"].iloc[rows].tolist()
-    return {
-        id: _judged(int(row), label, store.negative, history)
-        for (id, history), row, label in zip(by_example.items(), rows, labels, strict=True)
-    }
+class Decisions(Mapping[str, Decision]):
+    """By example id. With `machine_verdicts`, models decide where no person has answered."""
+
+    def __init__(self, store: Store, *, machine_verdicts: bool = False) -> None:
+        self.store, self.negative = store, store.negative
+        self.sources = SOURCES if machine_verdicts else (HUMAN, SIMULATED) if store.is_demo else (HUMAN,)
+        self.verdicts: dict[int, Verdict] = {}  # all that are not withdrawn, oldest first
+        self.evidence: dict[str, Decision] = {}  # what those say who do not decide
+        self._decided: dict[str, Decision] = {}
+        self._history: dict[str, list[Verdict]] = defaultdict(list)
+        self.refresh()
+
+    def __getitem__(self, id: str) -> Decision:
+        return self._decided[id]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._decided)
+
+    def __len__(self) -> int:
+        return len(self._decided)
+
+    def history(self, id: str) -> list[Verdict]:
+        """The example's own verdicts and notes, from every source."""
+        return self._history.get(id, [])
+
+    def refresh(self) -> bool:
+        """Takes in what has been added or withdrawn since, by any command. Returns whether there was any."""
+        gone = [self.verdicts.pop(id) for id in withdrawn_ids(self.store.database) & self.verdicts.keys()]
+        new = read_verdicts(self.store.database, after=next(reversed(self.verdicts), 0))
+        self.verdicts |= {verdict.id: verdict for verdict in new}
+        gone, new = ([verdict for verdict in part if not verdict.version] for part in (gone, new))
+        for verdict in gone:
+            self._history[verdict.example].remove(verdict)
+        for verdict in new:
+            self._history[verdict.example].append(verdict)
+        if touched := {verdict.example for verdict in [*gone, *new]}:
+            self._decide_again(touched)
+        return bool(touched)
+
+    def _decide_again(self, ids: set[str]) -> None:
+        twins, examples = self.store.twins, self.store.data.examples
+        rows = np.flatnonzero(np.isin(twins, twins[self.store.rows_of(ids)]))
+        members = list(
+            zip(rows.tolist(), *(examples[name].iloc[rows].tolist() for name in ("id", "label")), strict=True)
+        )
+        pooled: dict[int, list[Verdict]] = defaultdict(list)
+        for row, id, _ in members:
+            pooled[twins[row]] += self.history(id)
+        others = [source for source in SOURCES if source not in self.sources]
+        for results, ranks in ((self._decided, [[HUMAN], self.sources]), (self.evidence, [others])):
+            for row, id, label in members:
+                results.pop(id, None)
+                for sources in ranks:
+                    own = _decide(row, label, self.negative, self.history(id), sources)
+                    if found := own or _shared(_decide(row, label, self.negative, pooled[twins[row]], sources)):
+                        results[id] = found
+                        break
+
+    def taught(self) -> Taught:
+        findings = {
+            each.row: Finding(each.wrong, each.facts.holds, each.facts.rejected, each.facts.complete)
+            for each in self.values()
+        }
+        answers = {
+            each.row: ModelAnswer(doubt, each.facts.holds)
+            for each in self.evidence.values()
+            if (doubt := model_doubt(each)) is not None
+        }
+        return Taught(findings, answers)
+
+    @property
+    def caveat(self) -> str:
+        """For every output that rests on these decisions. Empty when they are all people's."""
+        sources = [each.deciders[0].source for each in self.values() if each.deciders[0].source != HUMAN]
+        if not sources:
+            return ""
+        kinds = " and ".join("simulated" if name == SIMULATED else "model-labelled" for name in sorted(set(sources)))
+        return f"{len(sources):,} of the {len(self):,} examples decided here are {kinds}, and not judged by people."
 
 
-def _judged(row: int, label: str, negative: str, history: list[Verdict]) -> Judged:
-    through = frozenset(kind for verdict in history for kind in verdict.through)
-    history = [verdict for verdict in history if verdict.source == HUMAN] or history  # people come before models
-    opinions = {verdict.reviewer: verdict for verdict in history if not verdict.adjudicates}
-    rulings = [at for at, verdict in enumerate(history) if verdict.adjudicates]
-    # A ruling replaces the opinions before it. One given afterwards can reopen the matter.
-    standing = {verdict.reviewer: verdict for verdict in history[rulings[-1] :]} if rulings else opinions
-    facts = combine([verdict.facts for verdict in standing.values()], negative)
-    return Judged(row, label, negative, facts, opinions, through, history[-1].source)
+def is_wrong(facts: Facts, label: str, negative: str) -> bool | None:
+    holds = facts.truth_of(Directed(label), negative)
+    return None if holds is None else not holds
+
+
+def model_doubt(evidence: Decision) -> float | None:
+    """The mean of the models' probabilities that the label is wrong. None if none of them could tell."""
+    doubts = [
+        float(wrong) if verdict.doubt is None else verdict.doubt
+        for verdict in evidence.deciders
+        if (wrong := is_wrong(verdict.facts, evidence.label, evidence.negative)) is not None
+    ]
+    return sum(doubts) / len(doubts) if doubts else None
+
+
+def _decide(row: int, label: str, negative: str, history: list[Verdict], sources: Iterable[str]) -> Decision | None:
+    answers = sorted(
+        (verdict for verdict in history if verdict.source in sources and verdict.facts.is_answer),
+        key=lambda verdict: verdict.id,
+    )
+    opinions = {verdict.person: verdict for verdict in answers if not verdict.adjudicates}
+    # Whoever is unsure of a dispute has not ruled on it.
+    ruling = next((each for each in reversed(answers) if each.adjudicates and each.facts.status != "unsure"), None)
+    if not (opinions or ruling):
+        return None
+    facts = ruling.facts if ruling else combine([verdict.facts for verdict in opinions.values()], negative)
+    through = frozenset(kind for verdict in answers for kind in verdict.through)
+    return Decision(row, label, negative, facts, opinions, ruling, through)
+
+
+def _shared(decision: Decision | None) -> Decision | None:
+    return decision and replace(decision, through=frozenset(), is_shared=True)
 
 
 def combine(opinions: list[Facts], negative: str) -> Facts:
@@ -87,35 +188,15 @@ def combine(opinions: list[Facts], negative: str) -> Facts:
         return given[0]
     if any(facts.status != "decided" for facts in given):
         return CONFLICT
-    for first, second in combinations(given, 2):
-        for relation in {*first.holds, *first.rejected, *second.holds, *second.rejected}:
-            if {first.truth_of(relation, negative), second.truth_of(relation, negative)} == {True, False}:
-                return CONFLICT
+    if any(contradict(first, second, negative) for first, second in combinations(given, 2)):
+        return CONFLICT
     holds = tuple(dict.fromkeys(relation for facts in given for relation in facts.holds))
     rejected = tuple(sorted({relation for facts in given for relation in facts.rejected}))
     return Facts("decided", holds, rejected, any(facts.complete for facts in given))
 
 
-def agreement(judged: Mapping[str, Judged]) -> dict[str, float | int | None] | None:
-    """Krippendorff's alpha on whether the label is right, over examples that two or more reviewers decided.
-
-    None without such examples; alpha is None when every answer is the same.
-    """
-    units = []
-    for each in judged.values():
-        answers = [verdict.facts.truth_of(each.label, each.negative) for verdict in each.opinions.values()]
-        if answers.count(True) + answers.count(False) > 1:
-            units.append((answers.count(True), answers.count(False)))
-    if not units:
-        return None
-    import krippendorff
-
-    counts = np.array(units)
-    alpha = (
-        float(krippendorff.alpha(value_counts=counts, level_of_measurement="nominal")) if counts.sum(0).all() else None
+def contradict(first: Facts, second: Facts, negative: str) -> bool:
+    return any(
+        {first.truth_of(relation, negative), second.truth_of(relation, negative)} == {True, False}
+        for relation in {*first.holds, *first.rejected, *second.holds, *second.rejected}
     )
-    return {"examples": len(units), "alpha": alpha}
-
-
-def wrong_by_row(judged: Mapping[str, Judged]) -> dict[int, bool | None]:
-    return {each.row: each.wrong for each in judged.values()}

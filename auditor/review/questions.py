@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from auditor.corpus.examples import marked_sentence, reverse_rows
 from auditor.errors import AuditorError
+from auditor.predictions.current import predictions_of
 from auditor.predictions.summary import ALTERNATIVES
-from auditor.signals.listing import audit_relations
+from auditor.signals.stored import audit_relations
 from auditor.store.folder import Store
 
 OPTIONS = 4
@@ -32,12 +33,12 @@ class Question:
 
 class Questions:
     def __init__(self, store: Store) -> None:
-        if not store.dataset["has_text"]:
+        if not store.dataset.has_text:
             raise AuditorError(
                 "This audit has no sentences to read. "
                 "Start one with `auditor disagreements DATASET --predictions PATH`."
             )
-        self.examples, self.alternatives = store.examples, store.predictions[["prediction", *ALTERNATIVES]]
+        self.examples, self.alternatives = store.examples, predictions_of(store).table[["prediction", *ALTERNATIVES]]
         self.negative, self.relations = store.negative, audit_relations(store)
         self.labels = [label for label in self.examples["label"].value_counts().index if label != self.negative]
         # A reverse pair that is an example of its own is judged there.

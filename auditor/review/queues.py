@@ -2,20 +2,19 @@
 
 import threading
 import time
-from collections import defaultdict
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from auditor.errors import AuditorError
-from auditor.review.estimates import error_rate, reviewed_estimate
-from auditor.review.policy import CONFLICT, Judged, judge, wrong_by_row
+from auditor.review.estimates import ErrorRate, error_rate
+from auditor.review.policy import CONFLICT, Decisions
 from auditor.review.sampling import lot
 from auditor.signals.listing import Listing
+from auditor.signals.taught import Taught
 from auditor.store.folder import Store
-from auditor.store.ledger import HUMAN, Facts, Verdict, add_verdicts, read_verdicts, withdraw_verdict
+from auditor.store.ledger import Facts, Verdict, add_verdicts, withdraw_verdicts
 from auditor.store.samples import read_samples
 
 SUSPECTS, CONFLICTS, CATEGORIES = "suspects", "conflicts", "category"
@@ -37,20 +36,15 @@ class Desk:
 
     def __init__(self, store: Store) -> None:
         self.store, self.listing, self.lock = store, Listing(store), threading.Lock()
-        self.judged: dict[str, Judged] = {}
-        self._history: dict[str, dict[int, Verdict]] = defaultdict(dict)
-        self._last_verdict = 0
+        self.judged = Decisions(store)
         self._showing: dict[str, tuple[str, float]] = {}
-        self._estimate: tuple[object, dict[str, Any] | None] = (None, None)
         self._refitter = ThreadPoolExecutor(1)
-        self._catch_up()
-        self._suspects, self._fitted_at = self._ranked(wrong_by_row(self.judged)), len(self.judged)
+        self._suspects, self._fitted_at = self._ranked(self.judged.taught()), len(self.judged)
         self._refit: Future[list[str]] | None = None
-        self._ranked({0: True})  # the first refit prepares much, and should not do so while someone waits
 
     def queues(self) -> dict[str, tuple[str, list[str]]]:
         """Each queue's title and examples. Categories are dealt together, so that a row's place gives nothing away."""
-        self._catch_up()
+        self.judged.refresh()
         queues = {}
         places: dict[str, int] = {}
         for sample in read_samples(self.store.database):
@@ -83,7 +77,7 @@ class Desk:
         example = next((id for id in waiting if id not in taken), waiting[0] if waiting else None)
         self._showing[reviewer] = example or "", time.monotonic()
         if queue == SUSPECTS:
-            return Turn(example, sum(reviewer in each.opinions for each in self.judged.values()), None)
+            return Turn(example, sum(reviewer.casefold() in each.opinions for each in self.judged.values()), None)
         return Turn(example, len(examples) - len(waiting), len(examples))
 
     def record(self, queue: str, reviewer: str, example: str, facts: Facts, note: str) -> int:
@@ -92,37 +86,22 @@ class Desk:
         return add_verdicts(self.store, [verdict])[0]
 
     def undo(self, verdict: int, reviewer: str) -> str:
-        self._catch_up()
-        example = withdraw_verdict(self.store.database, verdict, reviewer)
-        if example is None:
+        self.judged.refresh()
+        found = self.judged.verdicts.get(verdict)
+        if found is None or found.person != reviewer.casefold():
             raise AuditorError("That verdict is not yours, or is already undone.")
-        self._history[example].pop(verdict)
-        del self.judged[example]
-        self.judged |= judge(self.store, self._history[example].values())
-        self._estimate = None, None
-        return example
+        withdraw_verdicts(self.store.database, [verdict])
+        return found.example
 
-    def running_estimate(self) -> dict[str, Any] | None:
-        if self._estimate[0] != self._last_verdict:
-            self._estimate = self._last_verdict, error_rate(reviewed_estimate(self.store, self.judged))
-        return self._estimate[1]
+    def running_estimate(self) -> ErrorRate | None:
+        return error_rate(self.judged)
 
     def _awaits(self, id: str, queue: str, reviewer: str, second_opinions: bool) -> bool:
         each = self.judged.get(id)
-        if each is None or each.source != HUMAN:
+        if each is None:
             return True
         shared = second_opinions or (queue != SUSPECTS and lot(-2, id)[0] % SHARED_ONE_IN == 0)
-        return shared and reviewer not in each.opinions
-
-    def _catch_up(self) -> None:
-        """Takes in new verdicts, from this page or from any other command."""
-        new = read_verdicts(self.store.database, after=self._last_verdict)
-        for id, verdict in new.items():
-            self._history[verdict.example][id], self._last_verdict = verdict, id
-        if touched := {verdict.example for verdict in new.values()}:
-            self.judged |= judge(
-                self.store, [verdict for example in touched for verdict in self._history[example].values()]
-            )
+        return shared and reviewer.casefold() not in each.opinions
 
     def _current_suspects(self) -> list[str]:
         """The ranking is refitted in the background, so that the next example never waits for it."""
@@ -130,13 +109,13 @@ class Desk:
             self._suspects, self._refit = self._refit.result(), None
         if self._refit is None and len(self.judged) - self._fitted_at >= REFIT_EVERY:
             self._refit, self._fitted_at = (
-                self._refitter.submit(self._ranked, wrong_by_row(self.judged)),
+                self._refitter.submit(self._ranked, self.judged.taught()),
                 len(self.judged),
             )
             if all(id in self.judged for id in self._suspects):
                 return self._current_suspects()
         return self._suspects
 
-    def _ranked(self, wrong: dict[int, bool | None]) -> list[str]:
-        rows: np.ndarray = self.listing.ranker.rank(wrong)[0][:SUSPECTS_AHEAD]
+    def _ranked(self, taught: Taught) -> list[str]:
+        rows: np.ndarray = self.listing.ranked(taught)[:SUSPECTS_AHEAD]
         return self.store.examples["id"].iloc[rows].tolist()

@@ -2,16 +2,18 @@
 
 import hashlib
 import heapq
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from auditor.errors import AuditorError
-from auditor.review.policy import Judged
+from auditor.predictions.categories import parse_pair, top_categories
+from auditor.predictions.current import categories_of, predictions_of
+from auditor.review.policy import Decision
 from auditor.stats.designs import review_order, stratify
 from auditor.store.folder import Store
-from auditor.store.samples import Sample, pack_strata, read_samples, save_samples
+from auditor.store.samples import CATEGORY, ESTIMATE, Sample, packed, read_samples, save_samples
 
 SKIPPED_SHARE = 0.1
 
@@ -23,45 +25,53 @@ def lot(seed: int, id: str) -> bytes:
 
 def category_order(store: Store, pair: tuple[str, str], seed: int, size: int) -> list[str]:
     label, prediction = pair
-    members = (store.examples["label"] == label) & (store.predictions["prediction"] == prediction)
+    members = (store.examples["label"] == label) & (predictions_of(store).table["prediction"] == prediction)
     return heapq.nsmallest(size, store.examples["id"][members].tolist(), key=lambda id: lot(seed, id))
 
 
-def draw_categories(store: Store, pairs: Iterable[tuple[str, str]], size: int, seed: int) -> list[Sample]:
-    samples = [
-        Sample("category", seed, category_order(store, pair, seed, size), *pair, store.run["key"]) for pair in pairs
-    ]
-    save_samples(store, [sample for sample in samples if sample.examples])
-    return samples
+def draw_categories(store: Store, pair: str | None, size: int, seed: int) -> list[str]:
+    """From one category, or from each of the top ones."""
+    run = predictions_of(store).run
+    pairs: Iterable[tuple[str, str]]
+    if pair:
+        pairs = [parse_pair(pair, [*run.labels, store.negative], store.negative)]
+    else:
+        pairs = top_categories(categories_of(store))[["label", "prediction"]].itertuples(index=False, name=None)
+    orders = {each: category_order(store, each, seed, size) for each in pairs}
+    if pair and not any(orders.values()):
+        label, prediction = next(iter(orders))
+        raise AuditorError(
+            f"No example is labelled {label} and predicted {prediction}. `auditor disagreements` lists the pairs."
+        )
+    save_samples(store, [Sample(CATEGORY, seed, ids, *each, run.key, [len(ids)]) for each, ids in orders.items()])
+    return [id for ids in orders.values() for id in ids]
 
 
-def draw_estimate(store: Store, scores: np.ndarray, size: int, seed: int) -> Sample:
+def draw_estimate(store: Store, scores: Callable[[], np.ndarray], size: int, seed: int) -> list[str]:
     """A seed that was used before keeps its design, whatever has been retrained since."""
     if size < 2:
         raise AuditorError("--estimate needs at least 2 examples. 400 usually give an interval of 5 to 10 points.")
-    sample = next((each for each in read_samples(store.database, "estimate") if each.seed == seed), None)
+    sample = next((each for each in read_samples(store.database, ESTIMATE) if each.seed == seed), None)
     if sample is None:
-        strata, design = stratify((store.examples["label"] == store.negative).to_numpy(), scores, size)
-        save_samples(store, [Sample("estimate", seed, [], design=design, packed_strata=pack_strata(strata))])
+        strata, design = stratify((store.examples["label"] == store.negative).to_numpy(), scores())
+        save_samples(store, [Sample(ESTIMATE, seed, [], design=design, packed_strata=packed(strata))])
         return draw_estimate(store, scores, size, seed)  # reads back whichever design was stored first
-    if size > len(sample.examples):
-        order = store.examples["id"].iloc[review_order(sample.strata, sample.design, seed, size)].tolist()
-        sample = replace(sample, examples=list(dict.fromkeys([*sample.examples, *order]))[:size])
-        save_samples(store, [sample])
-    return replace(sample, examples=sample.examples[:size])
+    order = store.examples["id"].iloc[review_order(sample.strata, sample.design, seed, size)].tolist()
+    ids = list(dict.fromkeys([*sample.examples, *order]))[:size]
+    save_samples(store, [replace(sample, examples=ids, sizes=[len(ids)])])
+    return ids
 
 
-def counted_part(order: list[str], kind: str, judged: Mapping[str, Judged]) -> list[str]:
+def counted_part(order: list[str], sizes: Iterable[int], kind: str, decisions: Mapping[str, Decision]) -> list[str]:
     """The part of a sample that is itself a random sample.
 
-    That is all of it once it is fully reviewed. Before then it is the longest prefix that ends on a verdict given
-    through this kind of sample and has few skipped rows. Verdicts elsewhere were chosen by something other than chance.
+    That is any size that was asked for and is fully reviewed. Beyond it, it is the longest prefix that ends on a
+    verdict given through this kind of sample and has few skipped rows. Verdicts elsewhere were not chosen by chance.
     """
-    if all(id in judged for id in order):
-        return order
-    length = skipped = 0
+    whole, length, skipped = {*sizes, len(order)}, 0, 0
     for position, id in enumerate(order, start=1):
-        skipped += id not in judged
-        if id in judged and kind in judged[id].through and skipped <= SKIPPED_SHARE * position:
+        skipped += id not in decisions
+        in_order = id in decisions and kind in decisions[id].through and skipped <= SKIPPED_SHARE * position
+        if in_order or (position in whole and not skipped):
             length = position
     return order[:length]

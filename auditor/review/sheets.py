@@ -1,8 +1,9 @@
-"""Recording verdicts from a table or a Label Studio export. A file with a bad row changes nothing."""
+"""Sheets: examples with a column for verdicts, as they are handed out and as they come back."""
 
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -13,79 +14,109 @@ from auditor.files.ids import confusable_ids, unknown_id
 from auditor.files.sources import Source
 from auditor.files.tables import read_table, text_column
 from auditor.review import label_studio
-from auditor.review.answers import BadAnswer, audit_answers
-from auditor.review.policy import CONFLICT, judge
+from auditor.review.answers import Answers, BadAnswer, audit_answers, in_words
+from auditor.review.policy import Decisions
 from auditor.store.folder import Store
-from auditor.store.ledger import Verdict, add_verdicts, read_verdicts
-from auditor.store.samples import read_samples
+from auditor.store.ledger import HUMAN, SOURCES, Facts, Verdict
+from auditor.store.samples import CATEGORY, ESTIMATE, read_samples
 
-FIELDS = ("id", "verdict", "label", "prediction", "sentence", "fingerprint", "reviewer", "note")
+FIELDS = ("id", "verdict", "label", "prediction", "sentence", "fingerprint", "reviewer", "note", "source", "standing")
+RECORDED = "recorded: "  # before what is already decided, so that it is never taken for a second opinion
+REVISED, RULING, REPLACED_RULING = "revised", "ruling", "replaced ruling"
+IN_MEMORY = "a table"
+
+
+def as_sheet(decisions: Decisions, table: pd.DataFrame) -> pd.DataFrame:
+    """`table` has `id` and `sentence`, as `Listing.rows` gives them."""
+    sheet = table.assign(note="", fingerprint=decisions.store.dataset.fingerprint).reset_index(drop=True)
+    known = {id: RECORDED + in_words(each.facts, each.label) for id, each in decisions.items()}
+    sheet.insert(list(sheet.columns).index("sentence") + 1, "verdict", sheet["id"].map(known).astype("str").fillna(""))
+    return sheet
 
 
 @dataclass(frozen=True)
-class Recorded:
-    added: int
-    unchanged: int
-    revised: int  # among the added: those that differ from the same reviewer's earlier verdict
-    empty: int
-    conflicts: int  # examples that await a ruling
+class Sheet:
+    name: str  # for messages
+    origin: str
+    rows: pd.DataFrame  # FIELDS as text, by row number
+    is_ranked: bool  # a list of suspects, which chance did not choose
+
+    @property
+    def filled(self) -> pd.DataFrame:
+        return self.rows[(self.rows["verdict"] != "") | (self.rows["note"] != "")]
 
 
-def record_verdicts(
-    store: Store, given: Path | pd.DataFrame, reviewer: str, *, source: str, adjudicates: bool = False
-) -> Recorded:
-    """A row's own `reviewer` cell comes before `reviewer`."""
+def open_sheet(given: Path | pd.DataFrame) -> Sheet:
     if isinstance(given, pd.DataFrame):
-        origin, table = "The verdicts", given.rename(columns=column_name)
+        name, origin, table = "The verdicts", IN_MEMORY, given.rename(columns=column_name)
         table = table.loc[:, ~table.columns.duplicated(keep="last")]
         if not {"id", "verdict"} <= set(table.columns):
             raise AuditorError("The verdicts need the columns `id` and `verdict`.")
     else:
-        exported = label_studio.read_export(Source(given))
-        origin, table = (str(given), read_table(Source(given), "id", "verdict") if exported is None else exported)
-    rows = pd.DataFrame({name: text_column(table, name) for name in FIELDS})
-    filled = rows[rows["verdict"] != ""]
-    if set(filled["fingerprint"].str.casefold()) - {"", store.dataset["fingerprint"]}:
+        name, origin, exported = str(given), str(given.resolve()), label_studio.read_export(Source(given))
+        table = read_table(Source(given), "id", "verdict") if exported is None else exported
+    table = label_studio.from_flat_export(table, name)
+    rows = pd.DataFrame({field: text_column(table, field) for field in FIELDS})
+    rows["verdict"] = rows["verdict"].mask(rows["verdict"].str.casefold().str.startswith(RECORDED.strip()), "")
+    rows = rows[~rows["standing"].isin([REVISED, REPLACED_RULING])]  # the history in a `verdicts --output`
+    return Sheet(name, origin, rows, {"score", "reason"} <= set(table.columns))
+
+
+def sheet_verdicts(store: Store, sheet: Sheet, given: Verdict) -> list[Verdict]:
+    """`given` has the reviewer, source and so on for rows that do not name their own. Any bad row raises."""
+    filled, answers = sheet.filled, audit_answers(store)
+    if set(filled["fingerprint"].str.casefold()) - {"", store.dataset.fingerprint}:
         raise AuditorError(
-            f"{origin} was written for another dataset or split than {store.folder}'s: the fingerprints differ. "
+            f"{sheet.name} was written for another dataset or split than {store.folder}'s: the fingerprints differ. "
             "Pass that audit with --audit DIR."
         )
-    is_suspects_list = {"score", "reason"} <= set(table.columns)
-    through = () if is_suspects_list else _sample_kinds(store, set(rows["id"]) - {""})
-    answers = audit_answers(store)
-    places = store.rows_of(filled["id"].tolist())
-    confusable = confusable_ids(store.examples["id"])
-    verdicts: dict[tuple[str, str], Verdict] = {}
+    through = () if sheet.is_ranked else _sample_kinds(store, set(sheet.rows["id"]) - {""})
+    places, confusable = store.rows_of(filled["id"].tolist()), confusable_ids(store.examples["id"])
+    verdicts: dict[tuple[object, ...], Verdict] = {}
     problems = []
     for row, place, example in zip(filled.itertuples(), places, store.examples.iloc[places].itertuples(), strict=True):
         try:
             if place < 0:
                 raise BadAnswer(unknown_id(row.id))
-            if row.id in confusable and (not row.sentence or row.sentence != marked_sentence(example).strip()):
-                raise BadAnswer(
-                    f"a spreadsheet may have made the id {row.id!r} from another example's. "
-                    "Format the column as text, and keep the `sentence` column"
-                )
-            if row.fingerprint and row.sentence and _letters(row.sentence) != _letters(marked_sentence(example)):
-                raise BadAnswer(f"the sentence is not that of {row.id}. Was one column sorted alone?")
-            if row.label and row.label.casefold() != example.label.casefold():
-                raise BadAnswer(
-                    f"the label of {row.id} is {example.label}, not {row.label}. Put your answer under `verdict`"
-                )
-            facts = answers.facts(row.verdict, example.label, row.prediction)
-            verdict = Verdict(row.id, row.reviewer or reviewer, facts, row.note, through, adjudicates, source)
-            if verdicts.setdefault((row.id, verdict.reviewer), verdict).facts != facts:
+            _check_row(row, example, row.id in confusable)
+            verdict = Verdict(
+                example.id,
+                row.reviewer or given.reviewer,
+                _facts(row, example.label, answers),
+                row.note,
+                through,
+                given.adjudicates or row.standing == RULING,
+                row.source if given.source == HUMAN and row.source in SOURCES else given.source,
+                origin=sheet.origin,
+            )
+            if verdicts.setdefault(speaker(verdict), verdict).facts != verdict.facts:
                 raise BadAnswer(f"{row.id} has another verdict on an earlier row. Keep one, or add a `reviewer` column")
         except BadAnswer as problem:
-            problems.append(f"{origin}, row {row.Index}: {problem}.")
+            problems.append(f"{sheet.name}, row {row.Index}: {problem}.")
     if problems:
         raise AuditorError(some(problems, most=10, separator="\n") + "\nNothing was recorded.")
-    earlier = {(each.example, each.reviewer): each for each in read_verdicts(store.database).values()}
-    new = {key: verdict for key, verdict in verdicts.items() if earlier.get(key) != verdict}
-    add_verdicts(store, new.values())
-    revised = sum(key in earlier and earlier[key].facts != verdict.facts for key, verdict in new.items())
-    conflicts = sum(each.facts == CONFLICT for each in judge(store).values())
-    return Recorded(len(new), len(verdicts) - len(new), revised, len(rows) - len(filled), conflicts)
+    return list(verdicts.values())
+
+
+def speaker(verdict: Verdict) -> tuple[object, ...]:
+    """Equal for verdicts of which the later revises the earlier."""
+    return verdict.example, verdict.person, verdict.source, verdict.adjudicates, verdict.facts.is_answer
+
+
+def _facts(row: Any, label: str, answers: Answers) -> Facts:
+    return answers.facts(row.verdict, label, row.prediction) if row.verdict else Facts("note")
+
+
+def _check_row(row: Any, example: Any, is_confusable: bool) -> None:
+    if is_confusable and row.sentence != (marked_sentence(example).strip() or None):
+        raise BadAnswer(
+            f"a spreadsheet may have made the id {row.id!r} from another example's. "
+            "Format the column as text, and keep the `sentence` column"
+        )
+    if row.fingerprint and row.sentence and _letters(row.sentence) != _letters(marked_sentence(example)):
+        raise BadAnswer(f"the sentence is not that of {row.id}. Was one column sorted alone?")
+    if row.label and row.label.casefold() != example.label.casefold():
+        raise BadAnswer(f"the label of {row.id} is {example.label}, not {row.label}. Put your answer under `verdict`")
 
 
 def _letters(sentence: str) -> str:
@@ -95,7 +126,7 @@ def _letters(sentence: str) -> str:
 
 def _sample_kinds(store: Store, ids: set[str]) -> tuple[str, ...]:
     """The kinds of sample that a file's rows come from. Any list not drawn at random has rows that no sample has."""
-    drawn: dict[str, set[str]] = {"category": set(), "estimate": set()}
+    drawn: dict[str, set[str]] = {CATEGORY: set(), ESTIMATE: set()}
     for sample in read_samples(store.database):
         drawn[sample.kind].update(sample.examples)
     kinds = tuple(kind for kind, members in drawn.items() if ids <= members)

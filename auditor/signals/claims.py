@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.relations import Relations
-from auditor.store.ledger import REVERSED
+from auditor.signals.taught import REVERSED
 
 MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
 BUDGET = 50_000

@@ -1,58 +1,45 @@
 """The suspects list, and examples as rows for people to read."""
 
-from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import marked_sentence
-from auditor.corpus.relations import Relations
+from auditor.predictions.current import predictions_of
 from auditor.signals.ranking import Ranker
 from auditor.signals.reasons import reason
-from auditor.signals.signals import base_signals
+from auditor.signals.stored import audit_relations, signals_of
+from auditor.signals.taught import Taught
 from auditor.store.folder import Store
+from auditor.store.records import STATEMENTS
 from auditor.wikidata.statements import with_statements
-
-
-def audit_relations(store: Store) -> Relations:
-    fetched, own = store.state.get("fetched_relations", {}), store.state.get("user_relations", {})
-    return Relations(
-        store.negative, {label: {**fetched.get(label, {}), **own.get(label, {})} for label in {*fetched, *own}}
-    )
-
-
-def model_free_signals(store: Store) -> pd.DataFrame:
-    return base_signals(
-        store.examples,
-        store.predictions,
-        audit_relations(store),
-        votes=not store.run.get("has_probabilities", True),
-        statements=store.table("statements"),
-        links=store.state.get("property_links", {}),
-    )
 
 
 class Listing:
     def __init__(self, store: Store) -> None:
         self.store, self.relations = store, audit_relations(store)
+        self._predictions, self._statements = predictions_of(store).table, store.state.table(STATEMENTS)
 
     @cached_property
     def signals(self) -> pd.DataFrame:
-        stored = self.store.table("signals")
-        return model_free_signals(self.store) if stored is None else stored
+        return signals_of(self.store)
 
     @cached_property
     def ranker(self) -> Ranker:
         return Ranker(self.store.examples, self.signals, self.store.negative)
 
-    @cached_property
-    def _statements(self) -> pd.DataFrame | None:
-        return self.store.table("statements")
+    def scores(self, taught: Taught) -> np.ndarray:
+        """Each example's probability of a wrong label."""
+        return self.signals["score"].to_numpy()
+
+    def ranked(self, taught: Taught) -> np.ndarray:
+        """The unreviewed rows, first to check first."""
+        return self.ranker.rank({row: each.wrong for row, each in taught.findings.items()})[0]
 
     def rows(self, rows: np.ndarray | list[int]) -> pd.DataFrame:
         """id, label, prediction, their names, the marked sentence, and what Wikidata states if it was asked."""
-        examples, predictions = (self.store.examples.iloc[rows], self.store.predictions["prediction"].iloc[rows])
+        examples, predictions = (self.store.examples.iloc[rows], self._predictions["prediction"].iloc[rows])
         names = {label: self.relations[label].name for label in {*examples["label"].unique(), *predictions.unique()}}
         table = examples[["id", "label"]].assign(
             prediction=predictions,
@@ -67,11 +54,12 @@ class Listing:
         return table
 
     def reasons(self, rows: np.ndarray | list[int]) -> list[str]:
-        parts = [table.iloc[rows] for table in (self.store.examples, self.store.predictions, self.signals)]
+        parts = [table.iloc[rows] for table in (self.store.examples, self._predictions, self.signals)]
         return [reason(example, self.relations) for example in pd.concat(parts, axis=1).itertuples()]
 
-    def suspects(self, wrong: Mapping[int, bool | None], count: int, kind: str | None = None) -> pd.DataFrame:
+    def suspects(self, taught: Taught, count: int, kind: str | None = None) -> pd.DataFrame:
         """The first `count` unreviewed examples, or all for 0, indexed by row."""
+        wrong = {row: each.wrong for row, each in taught.findings.items()}
         rows, scores = (values[: count or None] for values in self.ranker.rank(wrong, kind))
         kinds = np.where(self.ranker.missing[rows], "missing", "unsupported")
         return self.rows(rows).assign(

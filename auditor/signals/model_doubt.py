@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from auditor.store.ledger import REVERSED
+from auditor.signals.taught import REVERSED
 
 FLOOR = 1e-5
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from auditor.corpus.relations import Relations
-from auditor.store.ledger import REVERSED
+from auditor.signals.taught import REVERSED
 
 NOTABLE = 0.2
 

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from auditor.corpus.relations import PROPERTY
-from auditor.store.ledger import REVERSED
+from auditor.signals.taught import REVERSED
 from auditor.wikidata.statements import PropertyLinks, stated_relations, with_statements
 
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from auditor.corpus.examples import Directed
 
+REVERSED = ":reversed"
+
 
 class Finding(NamedTuple):
     """About one example's label."""

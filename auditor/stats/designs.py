@@ -1,28 +1,28 @@
 """The design of an estimate sample: its strata, and an order of review in which every prefix is a sample too."""
 
-from typing import Any
-
 import numpy as np
 
-DRAWS_PER_STRATUM = 25
+from auditor.store.samples import Stratum
+
+LEAST_STRATUM = 25
 MOST_STRATA = 8
 LEAST_RATE = 0.01  # no stratum is taken to be cleaner than this, since the score may be wrong about it
 FIRST_DRAWS = 2
 
 
-def stratify(is_negative: np.ndarray, scores: np.ndarray, size: int) -> tuple[np.ndarray, list[dict[str, Any]]]:
+def stratify(is_negative: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, list[Stratum]]:
     """Each example's stratum, and each stratum's name, size and share of the draws.
 
     Shares are Neyman's, with the score standing in for the unknown error rate. Each kind of label is cut by score
-    into strata of equal share.
+    into strata of equal share. The size of the sample plays no part, so that a pilot can grow into a full one.
     """
     rates = scores.astype(float).clip(LEAST_RATE, 0.5)
     need = np.sqrt(rates * (1 - rates))
     need /= need.sum()
-    wanted = min(MOST_STRATA, size // DRAWS_PER_STRATUM)
+    wanted = min(MOST_STRATA, len(scores) // LEAST_STRATUM)
     kinds = {"no relation": is_negative, "relation": ~is_negative} if wanted > 1 else {"all": np.ones(len(need), bool)}
     strata = np.zeros(len(need), np.uint8)
-    design: list[dict[str, Any]] = []
+    design: list[Stratum] = []
     for name, members in kinds.items():
         rows = np.flatnonzero(members)
         if not len(rows):
@@ -38,11 +38,11 @@ def stratify(is_negative: np.ndarray, scores: np.ndarray, size: int) -> tuple[np
         for level, part in enumerate(parts, start=1):
             strata[part] = len(design)
             title = f"{name}, doubt {level} of {len(parts)}" if len(parts) > 1 else name
-            design.append({"name": title, "size": len(part), "share": float(need[part].sum())})
+            design.append(Stratum(title, len(part), float(need[part].sum())))
     return strata, design
 
 
-def review_order(strata: np.ndarray, design: list[dict[str, Any]], seed: int, size: int) -> np.ndarray:
+def review_order(strata: np.ndarray, design: list[Stratum], seed: int, size: int) -> np.ndarray:
     """The first `size` rows to review. A larger size continues the same order."""
     rows, turns = [], []
     for number, stratum in enumerate(design):
@@ -51,5 +51,5 @@ def review_order(strata: np.ndarray, design: list[dict[str, Any]], seed: int, si
         jitter = np.random.default_rng([seed, number, 1]).random(len(members))
         # Every stratum's first draws come early, so that a short prefix already gives an estimate.
         rows.append(members)
-        turns.append(np.where(ranks < FIRST_DRAWS, -jitter, (ranks + jitter) / stratum["share"]))
+        turns.append(np.where(ranks < FIRST_DRAWS, -jitter, (ranks + jitter) / stratum.share))
     return np.concatenate(rows)[np.argsort(np.concatenate(turns), kind="stable")[:size]]

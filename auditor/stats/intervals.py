@@ -1,11 +1,22 @@
 """Estimates from a stratified random sample (Cochran 1977), with 95% intervals."""
 
 from dataclasses import dataclass
-from math import sqrt
+from math import ceil, sqrt
 
+import msgspec
 import numpy as np
 
 Z = 1.959963984540054
+
+
+class Rate(msgspec.Struct, frozen=True):
+    """The best and worst cases are the ends of what the unknown answers allow. The 95% interval covers both."""
+
+    estimate: float
+    low: float
+    high: float
+    best_case: float
+    worst_case: float
 
 
 @dataclass(frozen=True)
@@ -58,17 +69,31 @@ class Stratified:
         return np.bincount(self.strata, values, len(self.sizes)) / self.drawn
 
 
-def bounded_share(sizes: np.ndarray, strata: np.ndarray, answers: np.ndarray) -> dict[str, float] | None:
-    """A share from answers that are 1, 0 or NaN for unknown. None unless every stratum has a known answer.
-
-    `estimate` is from the known answers. `best_case` and `worst_case` take the unknown ones as all 0 and as all 1,
-    and the interval covers both.
-    """
+def bounded_share(sizes: np.ndarray, strata: np.ndarray, answers: np.ndarray) -> Rate | None:
+    """A share from answers that are 1, 0 or NaN for unknown. None unless every stratum has a known answer."""
     known = ~np.isnan(answers)
     if not np.bincount(strata[known], minlength=len(sizes)).all():
         return None
     design = Stratified(sizes, strata)
     best, low, _ = design.share(np.nan_to_num(answers, nan=0))
     worst, _, high = design.share(np.nan_to_num(answers, nan=1))
-    estimate = Stratified(sizes, strata[known]).mean(answers[known])
-    return {"estimate": estimate, "low": low, "high": high, "best_case": best, "worst_case": worst}
+    return Rate(Stratified(sizes, strata[known]).mean(answers[known]), low, high, best, worst)
+
+
+def share_where_possible(
+    strata: np.ndarray, possible: np.ndarray, rows: np.ndarray, answers: np.ndarray
+) -> Rate | None:
+    """The share of all examples, where only the `possible` ones can answer 1. `strata` is by example too."""
+    if not possible.any():
+        return Rate(0.0, 0.0, 0.0, 0.0, 0.0)
+    sizes, own = np.bincount(strata[possible]), possible[rows]
+    numbers = (sizes > 0).cumsum() - 1
+    rate = bounded_share(sizes[sizes > 0], numbers[strata[rows[own]]], answers[own])
+    return rate and Rate(*(float(possible.mean()) * value for value in msgspec.structs.astuple(rate)))
+
+
+def reviews_needed(rate: Rate, reviews: int, margin: float) -> int | None:
+    """For an interval of this half-width. None if unknown answers, at their present share, leave it wider."""
+    unknown = (rate.worst_case - rate.best_case) / 2
+    chance = (rate.high - rate.low) / 2 - unknown
+    return ceil(reviews * (chance / (margin - unknown)) ** 2) if margin > unknown else None

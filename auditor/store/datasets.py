@@ -1,219 +1,154 @@
 """Putting a dataset into an audit."""
 
-import gzip
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import sqlite3
+from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
+import msgspec
 import pandas as pd
 
-from auditor.corpus.checks import check_splits
-from auditor.corpus.datasets import KNOWN_FORMATS, Dataset, find_dataset
-from auditor.corpus.examples import Split, fingerprint, without_text
+from auditor.corpus.datasets import KNOWN_FORMATS
+from auditor.corpus.examples import fingerprint, without_text
+from auditor.corpus.options import DataOptions, opened
+from auditor.corpus.snapshots import Description, input_paths, take_snapshot
 from auditor.errors import AuditorError
-from auditor.files.digests import checksum, digest
-from auditor.files.writing import read_json, replacing, write_json
-from auditor.progress import SILENT, Progress
-from auditor.store.folder import SOURCE_COPY, Store
+from auditor.files.writing import read_json, write_json
+from auditor.store.data import DATA, checksums
+from auditor.store.folder import Store
+from auditor.store.ledger import HUMAN
+from auditor.store.records import (
+    BARE_LABELS,
+    TYPES,
+    Audited,
+    Contact,
+    Fetched,
+    GivenFiles,
+    Origin,
+    OwnRelations,
+    ReaderChoice,
+)
+
+DESCRIPTION = "description.json"
+# Everything else in the state is about particular examples, and goes when they do.
+OF_THE_USER = {Contact.entry, ReaderChoice.entry, Fetched.entry}
+OF_THE_CORPUS = OF_THE_USER | {TYPES, OwnRelations.entry, GivenFiles.entry}
 
 
-def as_paths(paths: str | Path | Sequence[str | Path]) -> list[Path]:
-    return [Path(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
-
-
-@dataclass(frozen=True)
-class DataOptions:
-    """Where a dataset is and how to read it."""
-
-    dataset: str | Path | pd.DataFrame | None = None
-    data: Path | None = None
-    format: str | None = None
-    split: str | None = None
-    negative: str | None = None
-    patches: Sequence[Path] = ()
-
-    def find(self, scratch: Path, progress: Progress) -> Dataset:
-        if self.dataset is None:
-            raise AuditorError("Name a DATASET: a file, folder or zip, or a known name such as wikidata.")
-        named = self.dataset
-        if isinstance(named, pd.DataFrame):
-            named = named.reset_index(drop=named.index.name != "id" or "id" in named)
-            mixed = {name: "str" for name in named.columns if named[name].dtype == object}
-            named.astype(mixed).to_parquet(named := scratch / "table.parquet", index=False)
-        return find_dataset(named, data=self.data, format=self.format, patches=self.patches, progress=progress)
-
-    def remembered(self) -> dict[str, Any]:
-        """What finds the same files from any folder."""
-        if isinstance(self.dataset, pd.DataFrame):
-            return {"dataset": "table.parquet", "data": None, "format": None, "patches": []}
-        path = Path(self.dataset or "")
-        return {
-            "dataset": str(path.resolve() if self.data is None and path.exists() else self.dataset),
-            "data": str(self.data.resolve()) if self.data else None,
-            "format": self.format,
-            "patches": [str(patch.resolve()) for patch in self.patches],
-        }
-
-
-def read_splits(options: DataOptions, progress: Progress = SILENT) -> tuple[list[Split], str]:
-    """Every split, or the chosen one, and the negative label."""
-    with TemporaryDirectory() as scratch:
-        dataset = options.find(Path(scratch), progress)
-        names = [dataset.audited_split(options.split)] if options.split else dataset.sources
-        splits = [dataset.read(name, progress) for name in names]
-    dataset.refuse_unused(options.patches)
-    return splits, dataset.negative(_labels(splits), options.negative)
-
-
-def store_dataset(store: Store, options: DataOptions, progress: Progress) -> None:
-    """Reads the dataset into the audit, unless it is already there."""
-    name = options.dataset.casefold() if isinstance(options.dataset, str) else ""
-    own_name = name in KNOWN_FORMATS and name == store.state.get("dataset", {}).get("name")
-    if options.dataset is None or (own_name and options.data is None):
-        stored = store.dataset
-        if (
-            options.split in (None, stored["split"])
-            and options.negative in (None, stored["negative"], stored.get("chosen_negative"))
-            and not options.patches
-        ):
+def load_dataset(store: Store, named: Any, options: DataOptions) -> None:
+    """With no dataset or just its known name, the audit's own is read again if `options` ask for something new."""
+    name = named.casefold() if isinstance(named, str) else ""
+    if named is None and options.data:
+        raise AuditorError("--data goes with the dataset's name, as in `wikidata --data PATH`.")
+    if named is None or (
+        name in KNOWN_FORMATS and not options.data and store.has_dataset and store.dataset.name == name
+    ):
+        origin = store.audited.origin
+        own = msgspec.structs.replace(origin.options, split=store.dataset.split)
+        options = with_defaults(_absolute(options), own)
+        if options in (own, msgspec.structs.replace(own, negative=store.negative)):
             return
-        if not stored["has_text"]:
-            raise AuditorError(
-                "This audit has predictions alone. To change how they are read, pass --predictions again."
-            )
-        origin = stored["origin"]
-        patches = options.patches or [Path(patch) for patch in origin["patches"]]
-        data = origin["data"] and Path(origin["data"])
-        options = DataOptions(
-            origin["dataset"], data, origin["format"], options.split or stored["split"], options.negative, patches
-        )
-    with TemporaryDirectory() as scratch:
-        dataset = options.find(Path(scratch), progress)
-        split = dataset.audited_split(options.split)
-        sources = [
-            *dataset.sources.values(),
-            *filter(None, [dataset.context]),
-            *(patch.source for patch in dataset.patches),
-        ]
-        paths = sorted({source.path for source in sources})
-        checksums = [checksum(path) for path in paths]
-        if options.negative is None and checksums == store.state.get("dataset", {}).get("checksums"):
-            options = replace(options, negative=store.dataset["chosen_negative"])
-        key = digest(checksums, sorted(dataset.sources), dataset.format, split, options.negative)
-        folder = store.folder / "data" / key
-        if not folder.exists():
-            _read_into(folder, store, dataset, split, options, progress)
-    details = {
-        "key": key,
-        "name": dataset.name,
-        "origin": options.remembered(),
-        "checksums": checksums,
-        "chosen_negative": options.negative,
-        "inputs": [str(path.resolve()) for path in paths],
-    }
-    _switch(store, {**read_json(folder / "dataset.json"), **details}, progress)
+        if (named := origin.named) is None:
+            raise AuditorError("This audit's examples did not come from a dataset's files. Give them again.")
+    adopt(store, read_dataset(store, named, options))
 
 
-def store_labels_alone(store: Store, rows: pd.DataFrame, name: str, negative: str, progress: Progress) -> None:
+def with_defaults(options: DataOptions, defaults: DataOptions) -> DataOptions:
+    return msgspec.structs.replace(
+        defaults, **{name: value for name, value in msgspec.structs.asdict(options).items() if value}
+    )
+
+
+def read_dataset(store: Store, named: Any, options: DataOptions) -> Audited:
+    """Into a folder of its own, unless it is there. The audit does not change."""
+    is_file = isinstance(named, str | Path)
+    if is_file and options.data is None and Path(named).exists() and str(named).casefold() not in KNOWN_FORMATS:
+        named = Path(named).resolve()
+    with opened(named, options, store.progress) as dataset:
+        options = msgspec.structs.replace(_absolute(options), split=dataset.audited_split(options.split))
+        paths = tuple(str(path.resolve()) for path in input_paths(dataset)) if is_file else ()
+        origin = Origin(str(named) if is_file else None, options, checksums(dataset), paths)
+        if store.has_dataset and sorted(origin.checksums) == sorted(store.audited.origin.checksums):
+            negative = options.negative or store.audited.origin.options.negative
+            origin = msgspec.structs.replace(origin, options=msgspec.structs.replace(options, negative=negative))
+
+        def build(store: Store, origin: Origin, folder: Path) -> None:
+            described = take_snapshot(dataset, origin.options, folder, store.progress)
+            write_json(folder / DESCRIPTION, msgspec.to_builtins(described))
+
+        key = DATA.key(origin)
+        reading = replace(DATA, build=build, read=lambda folder: read_json(folder / DESCRIPTION))
+        return Audited(origin, key, msgspec.convert(reading.get(store, origin, key), Description))
+
+
+def load_labels_alone(store: Store, rows: pd.DataFrame, name: str, negative: str) -> None:
     """For predictions that come without a dataset: examples with an id and a label, and no text."""
     examples = without_text(rows)
-    identity = fingerprint(examples)
-    details: dict[str, Any] = {
-        "key": digest(identity, negative),
-        "name": name,
-        "format": "predictions",
-        "split": "all",
-        "file": name,
-        "fingerprint": identity,
-        "checksum": None,
-        "negative": negative,
-        "has_text": False,
-        "inputs": [],
-        "examples": len(examples),
-        "sentences": None,
-        "skipped": 0,
-        "training": None,
-    }
-    _refuse_other_data(store, details)
-    if not (folder := store.folder / "data" / details["key"]).exists():
-        with replacing(folder) as scratch:
-            scratch.mkdir()
-            examples.to_parquet(scratch / "examples.parquet")
-    _switch(store, details, progress)
+    described = Description(name, "predictions", "all", name, fingerprint(examples), negative, len(examples), False)
+    origin = Origin(None, DataOptions(negative=negative), (described.fingerprint,))
+    adopt(store, Audited(origin, DATA.key(origin), described))
+    store.state.put_table(BARE_LABELS, examples)
 
 
-def _read_into(
-    folder: Path, store: Store, dataset: Dataset, name: str, options: DataOptions, progress: Progress
-) -> None:
-    unpatched = dataset.read_unpatched(name, progress)
-    audited, patch = dataset.patch(unpatched)
-    details: dict[str, Any] = {"name": dataset.name, "split": name, "fingerprint": fingerprint(audited.examples)}
-    _refuse_other_data(store, details)
-    splits = [audited]
-    if name != "train" and "train" in dataset.sources:
-        splits.append(dataset.read("train", progress))
-    dataset.refuse_unused(options.patches)
-    details |= {
-        "format": dataset.format,
-        "file": audited.file,
-        "checksum": audited.checksum,
-        "has_text": True,
-        "examples": len(audited.examples),
-        "sentences": audited.sentences,
-        "skipped": len(audited.skipped),
-        "unpatched_fingerprint": fingerprint(unpatched.examples) if dataset.patches else None,
-        "negative": dataset.negative(_labels(splits), options.negative),
-        "training": {"file": splits[1].file, "checksum": splits[1].checksum} if splits[1:] else None,
-    }
-    if details["negative"] not in _labels(splits):
-        progress.notice(
-            "No label seems to mean no relation. If one does, name it with --negative, as scores depend on it."
+def adopt(store: Store, audited: Audited) -> None:
+    """Makes these examples the audit's. Other ones than before are refused once anyone has begun to review."""
+    if store.has_dataset:
+        old, new = store.dataset, audited.description
+        if (old.fingerprint, old.negative) != (new.fingerprint, new.negative):
+            refusal = _refusal(store, new)
+            counted = f"verdicts WHERE source = '{HUMAN}'" if store.is_demo else "samples UNION SELECT 1 FROM verdicts"
+
+            def refuse_if_reviewed(connection: sqlite3.Connection) -> None:
+                if connection.execute(f"SELECT 1 FROM {counted} LIMIT 1").fetchall():
+                    raise refusal
+
+            with store.database.reading() as connection:
+                refuse_if_reviewed(connection)
+            store.state.change(refuse_if_reviewed)  # again, since someone may begin while a model trains
+            store.state.change(_discard_demo_reviews)
+            keep_only(store, OF_THE_CORPUS if old.name == new.name else OF_THE_USER)
+            store.afterwards(
+                lambda: store.progress.notice(
+                    f"Nobody had reviewed {old.name} in {store.folder}, so this dataset takes its place."
+                )
+            )
+    switch(store, audited)
+
+
+def keep_only(store: Store, names: Collection[str]) -> None:
+    store.state.drop(store.state.names() - set(names))
+
+
+def switch(store: Store, audited: Audited) -> None:
+    if audited != store.state.get(Audited):
+        store.state.put(audited)
+    store.afterwards(lambda: DATA.keep_only(store, store.audited.key))
+
+
+def _discard_demo_reviews(connection: sqlite3.Connection) -> None:
+    for table in ("sampled", "samples", "verdicts"):
+        connection.execute(f"DELETE FROM {table}")
+
+
+def _refusal(store: Store, new: Description) -> AuditorError:
+    old = store.dataset
+    if old.fingerprint == new.fingerprint:
+        return AuditorError(
+            f"{store.folder} holds samples or verdicts in which {old.negative} means no relation. "
+            f"Pass --negative {old.negative}, or use another --audit DIR."
         )
-    with progress.task("Checking and storing the examples"), replacing(folder) as scratch:
-        scratch.mkdir()
-        for part, split in zip(("examples", "training"), splits, strict=False):
-            split.examples.to_parquet(scratch / f"{part}.parquet")
-        pd.concat([split.skipped for split in splits]).to_parquet(scratch / "skipped.parquet", index=False)
-        write_json(scratch / "check.json", check_splits(splits, details["negative"]))
-        write_json(scratch / "dataset.json", details)
-        write_json(scratch / "patch.json", patch)
-        # Export works from this copy, so the audit can move away from its input.
-        with gzip.open(scratch / SOURCE_COPY, "wb", compresslevel=1) as copy:
-            copy.write(dataset.sources[name].read())
+    return AuditorError(
+        f"{store.folder} holds samples or verdicts for {old.name} (split {old.split}), and these examples are "
+        "different. If they are a new version of it, `auditor revise DATASET` moves the audit there. "
+        "Otherwise audit them in a folder of their own with --audit DIR."
+    )
 
 
-def _labels(splits: list[Split]) -> list[str]:
-    return sorted({label for split in splits for label in split.examples["label"].unique()})
-
-
-def _refuse_other_data(store: Store, details: dict[str, Any]) -> None:
-    stored = store.state.get("dataset")
-    if not stored or not store.has_review_work():
-        return
-    if stored["fingerprint"] != details["fingerprint"]:
-        raise AuditorError(
-            f"{store.folder} holds samples or verdicts for {stored['name']} (split {stored['split']}), and these "
-            "examples are different. Audit them in a folder of their own with --audit DIR."
-        )
-    if stored["negative"] != details.get("negative", stored["negative"]):
-        raise AuditorError(
-            f"{store.folder} holds samples or verdicts in which {stored['negative']} means no relation. "
-            f"Pass --negative {stored['negative']}, or use another --audit DIR."
-        )
-
-
-def _switch(store: Store, details: dict[str, Any], progress: Progress) -> None:
-    stored = store.state.get("dataset")
-    _refuse_other_data(store, details)
-    if not stored or stored["key"] == details["key"]:
-        return store.record(dataset=details)
-    outdated = ["run", "signals", "experiments"]
-    if stored["fingerprint"] == details["fingerprint"]:
-        return store.record(dataset=details, **dict.fromkeys(outdated))
-    outdated += ["statements", "synthetic"]
-    if stored["name"] != details["name"]:
-        outdated += ["types", "user_relations"]
-    store.replace_dataset(dataset=details, **dict.fromkeys(outdated))
-    progress.notice(f"Nobody had reviewed {stored['name']} in {store.folder}, so this dataset takes its place.")
+def _absolute(options: DataOptions) -> DataOptions:
+    """So that the same files are found from any folder."""
+    return msgspec.structs.replace(
+        options,
+        data=options.data and str(Path(options.data).resolve()),
+        patches=tuple(str(patch.resolve()) for patch in options.patch_files),
+    )

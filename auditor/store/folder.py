@@ -1,144 +1,155 @@
-"""An audit folder. Results are written under new names and then named in the database, so readers need no lock."""
+"""An audit folder: its database, and the artifacts that are derived from it."""
 
-import json
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
+from auditor.corpus.examples import PAIR_COLUMNS
+from auditor.corpus.releases import Snapshot
+from auditor.corpus.snapshots import Description
 from auditor.errors import AuditorError
 from auditor.files.sources import AUDIT_DATABASE
-from auditor.files.writing import remove, replacing
+from auditor.progress import SILENT, Progress, is_main_process
+from auditor.store.data import DATA, Data
 from auditor.store.database import Database
+from auditor.store.records import TYPES, Audited, Synthetic
+from auditor.store.state import State
 
-SOURCE_COPY = "source.gz"
-OWNED_FOLDERS = ("data", "runs", "tables", "wikidata")
+T = TypeVar("T")
 
 
 class Store:
-    """Tables are read once and kept, so open a new Store to see later results."""
+    """What is read is kept, so open a new Store to see other commands' results."""
 
-    def __init__(self, folder: Path, *, contiguous: bool = False) -> None:
-        """Picking rows from a column in several chunks copies it each time. `contiguous` copies it once instead."""
-        self.folder, self.contiguous = folder, contiguous
+    def __init__(self, folder: Path, progress: Progress = SILENT, device: str | None = None) -> None:
+        self.folder, self.progress, self.device = folder, progress, device
         self.database = Database(folder / AUDIT_DATABASE)
+        self.state = State(self.database)
+        self._kept: dict[str, tuple[object, Any]] = {}
+        self._afterwards: list[Callable[[], None]] | None = None
 
-    @cached_property
-    def state(self) -> dict[str, Any]:
-        """What the audit holds: `dataset`, `types`, `run`, `signals` and so on, each with its provenance."""
-        if not self.database.path.is_file():
-            return {}
-        with self.database.reading() as connection:
-            if not connection.execute("PRAGMA user_version").fetchone()[0]:
-                return {}
-            return {name: json.loads(value) for name, value in connection.execute("SELECT * FROM state")}
-
-    def record(self, **entries: Any) -> None:
-        """Sets entries of `state`, all at once. None removes one."""
-        with self.database.transaction() as connection:
-            _set(connection, entries)
-        if entries.keys() & {"dataset", "types", "run"}:
-            self.forget()
-        else:
-            vars(self).pop("state", None)  # the examples and predictions do not depend on the others
-
-    def replace_dataset(self, **entries: Any) -> None:
-        """As `record`, for other examples than before. Only the demo's made-up review work is ever discarded."""
-        with self.database.transaction() as connection:
-            if self._has_review_work(connection):
-                raise AuditorError(f"Someone has begun to review in {self.folder}. Use another --audit DIR.")
-            for table in ("sampled", "samples", "verdicts"):
-                connection.execute(f"DELETE FROM {table}")
-            _set(connection, entries)
-        self.forget()
+    def kept(self, name: str, entries: Collection[str], compute: Callable[[], T]) -> T:
+        """Computed once for as long as these records and tables stay the same."""
+        identity = self.state.identities(Audited.entry, *entries)
+        if name not in self._kept or self._kept[name][0] != identity:
+            self._kept[name] = identity, compute()
+        return self._kept[name][1]
 
     @contextmanager
-    def adding(self) -> Iterator[sqlite3.Connection]:
-        """A transaction for samples or verdicts, refused if the dataset is no longer the one that was read."""
-        fingerprint = self.dataset["fingerprint"]
-        with self.database.transaction() as connection:
-            stored = connection.execute("SELECT value FROM state WHERE name = 'dataset'").fetchone()[0]
-            if json.loads(stored)["fingerprint"] != fingerprint:
-                raise AuditorError(f"Another command has put a different dataset into {self.folder}. Start again.")
-            yield connection
+    def changing(self) -> Iterator[None]:
+        """Held by the one command that changes the dataset, types or predictions. A mistake in it changes nothing.
 
-    def forget(self) -> None:
-        for name in ("state", "examples", "predictions"):
-            vars(self).pop(name, None)
+        What was done before an interruption is kept, and so is the first dataset of a new audit.
+        """
+        if self._afterwards is not None:
+            yield
+            return
+        with self._lock() if is_main_process() else nullcontext(), self.state.together():
+            self.state.forget()
+            is_new, self._afterwards = not self.has_dataset, []
+            try:
+                yield
+            except BaseException as error:
+                if is_new or not isinstance(error, AuditorError):
+                    self._finish()
+                raise
+            else:
+                self._finish()
+            finally:
+                self._afterwards = None
+
+    def afterwards(self, tidy: Callable[[], None]) -> None:
+        """Runs once the changes are lasting."""
+        assert self._afterwards is not None
+        self._afterwards.append(tidy)
+
+    def _finish(self) -> None:
+        if not is_main_process():
+            self.state.abandon()
+            return
+        self.state.commit()
+        for tidy in self._afterwards or ():
+            tidy()
 
     @contextmanager
-    def computing(self) -> Iterator[None]:
-        """Held by whichever command is changing the dataset, types or predictions."""
+    def _lock(self) -> Iterator[None]:
         self.folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.folder / ".lock")
         try:
-            lock.acquire(timeout=1)
+            held = FileLock(self.folder / ".lock").acquire(timeout=1)
         except Timeout:
             raise AuditorError(
                 f"Another command is working on {self.folder}. Wait for it, or use another --audit."
             ) from None
-        try:
-            self.database.create()
-            self.forget()
-            for owned in OWNED_FOLDERS:
-                for leftover in list((self.folder / owned).rglob(".partial-*")):
-                    remove(leftover)
+        with held:
             yield
-        finally:
-            lock.release()
 
-    def require_dataset(self) -> None:
-        if "dataset" not in self.state:
+    @contextmanager
+    def adding(self) -> Iterator[sqlite3.Connection]:
+        """A transaction for samples or verdicts, refused if the dataset is no longer the one that was read."""
+        fingerprint = self.dataset.fingerprint
+        with self.database.transaction() as connection:
+            stored = connection.execute("SELECT value FROM state WHERE name = ?", (Audited.entry,)).fetchone()[0]
+            if msgspec.json.decode(stored, type=Audited).description.fingerprint != fingerprint:
+                raise AuditorError(f"Another command has put a different dataset into {self.folder}. Start again.")
+            yield connection
+
+    @property
+    def has_dataset(self) -> bool:
+        return self.state.get(Audited) is not None
+
+    @property
+    def is_demo(self) -> bool:
+        return self.state.get(Synthetic) is not None
+
+    def existing(self) -> "Store":
+        if not self.has_dataset:
             raise AuditorError(
                 f"There is no audit in {self.folder}. Start one with `auditor disagreements DATASET`, "
                 "or pass --audit DIR."
             )
+        return self
 
     @property
-    def dataset(self) -> dict[str, Any]:
-        self.require_dataset()
-        return self.state["dataset"]
+    def audited(self) -> Audited:
+        audited = self.existing().state.get(Audited)
+        assert audited is not None
+        return audited
 
     @property
-    def run(self) -> dict[str, Any]:
-        self.require_dataset()
-        if "run" not in self.state:
-            raise AuditorError(f"{self.folder} has no predictions yet. Run `auditor disagreements` first.")
-        return self.state["run"]
+    def dataset(self) -> Description:
+        return self.audited.description
 
     @property
     def negative(self) -> str:
-        return self.dataset["negative"]
+        return self.dataset.negative
 
     @property
-    def data_folder(self) -> Path:
-        return self.folder / "data" / self.dataset["key"]
+    def data(self) -> Data:
+        return self.kept("data", (), lambda: DATA.get(self, self.audited.origin, self.audited.key))
 
-    def run_folder(self, key: str | None = None) -> Path:
-        return self.folder / "runs" / (key or self.run["key"])
+    @property
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.data.folder, self.dataset, self.audited.origin.options)
 
-    @cached_property
+    @property
     def examples(self) -> pd.DataFrame:
         """The audited examples, with resolved types filled in."""
-        return self.with_types(self.untyped("examples"))
+        return self.kept("examples", [TYPES], lambda: self.with_types(self.data.examples))
 
     def training_examples(self) -> pd.DataFrame | None:
-        return self.with_types(self.untyped("training")) if self.dataset["training"] else None
-
-    def untyped(self, part: str) -> pd.DataFrame:
-        return self.read(self.data_folder / f"{part}.parquet")
+        return self.with_types(self.data.part("training")) if self.dataset.training else None
 
     def with_types(self, examples: pd.DataFrame) -> pd.DataFrame:
-        types = self.table("types")
+        types = self.state.table(TYPES)
         if types is None or types.empty:
             return examples
         entities, names = pa.array(types["entity"]), pa.array(types["type_label"])
@@ -151,57 +162,15 @@ class Store:
 
         return examples.assign(head_type=filled("head"), tail_type=filled("tail"))
 
-    @cached_property
-    def predictions(self) -> pd.DataFrame:
-        """A row per example; `suspects.summary` has the columns."""
-        return self.read(self.run_folder() / "predictions.parquet")
+    @property
+    def twins(self) -> np.ndarray:
+        """A number per example, shared by exact duplicates: those with the same sentence, spans and label."""
+        columns = [*PAIR_COLUMNS, "label"] if self.dataset.has_text else ["id"]
+        return self.kept("twins", (), lambda: self.data.examples.groupby(columns, sort=False).ngroup().to_numpy())
 
-    def probabilities(self) -> np.ndarray | None:
-        """[example, label], for the labels in `run`."""
-        path = self.run_folder() / "probabilities.npy"
-        return np.load(path, mmap_mode="r") if path.exists() else None
-
-    def table(self, name: str, columns: list[str] | None = None) -> pd.DataFrame | None:
-        entry = self.state.get(name)
-        return self.read(self.folder / "tables" / f"{name}-{entry['key']}.parquet", columns) if entry else None
-
-    def save_table(self, name: str, table: pd.DataFrame, key: str, **provenance: Any) -> None:
-        path = self.folder / "tables" / f"{name}-{key}.parquet"
-        previous = self.state.get(name, {}).get("key")
-        with replacing(path) as scratch:
-            table.to_parquet(scratch, index=False)
-        self.record(**{name: {"key": key, **provenance}})
-        for old in path.parent.glob(f"{name}-*.parquet"):
-            if old.stem.removeprefix(f"{name}-") not in (key, previous):  # a reader may still want the previous one
-                old.unlink()
-
-    def read(self, path: Path, columns: list[str] | None = None) -> pd.DataFrame:
-        if not path.is_file():
-            raise AuditorError(
-                f"{path} is missing. Restore it, or remove its folder and repeat `auditor disagreements`."
-            )
-        table = pq.read_table(path, columns=columns)
-        return (table.combine_chunks() if self.contiguous else table).to_pandas()
-
-    def rows_of(self, ids: list[str]) -> np.ndarray:
+    def rows_of(self, ids: Collection[str]) -> np.ndarray:
         """Each id's position among the examples, or -1."""
         # An index of just these ids is far quicker to build than one of a whole corpus.
-        found = self.examples["id"][self.examples["id"].isin(ids)]
-        return pd.Series(found.index, index=found).reindex(ids, fill_value=-1).to_numpy(int)
-
-    def has_review_work(self) -> bool:
-        with self.database.reading() as connection:
-            return self._has_review_work(connection)
-
-    def _has_review_work(self, connection: sqlite3.Connection) -> bool:
-        query = "SELECT 1 FROM samples UNION ALL SELECT 1 FROM verdicts"
-        if self.state.get("synthetic"):
-            query = "SELECT 1 FROM verdicts WHERE source = 'human'"
-        return bool(connection.execute(f"{query} LIMIT 1").fetchall())
-
-
-def _set(connection: sqlite3.Connection, entries: dict[str, Any]) -> None:
-    for name, value in entries.items():
-        connection.execute("DELETE FROM state WHERE name = ?", (name,))
-        if value is not None:
-            connection.execute("INSERT INTO state VALUES (?, ?)", (name, json.dumps(value)))
+        own = self.data.examples["id"]
+        found = own[own.isin(ids)]
+        return pd.Series(found.index, index=found).reindex(list(ids), fill_value=-1).to_numpy(int)

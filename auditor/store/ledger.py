@@ -3,33 +3,43 @@
 import json
 import sqlite3
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Literal
+from uuid import uuid4
 
+from auditor.corpus.examples import Directed
 from auditor.store.database import Database, now
-from auditor.store.folder import Store
 
-REVERSED = ":reversed"
-HUMAN = "human"
+if TYPE_CHECKING:
+    from auditor.store.folder import Store
+
+SOURCES = HUMAN, MODEL, SIMULATED = "human", "model", "simulated"
+# A `note` is no answer. Nor is `unanswered`, a model's reply that could not be used. `conflict` is never stored.
+Status = Literal["decided", "unsure", "bad-span", "note", "unanswered", "conflict"]
 
 
 @dataclass(frozen=True)
 class Facts:
     """Relations known to hold and known not to. With `complete`, no other relation holds."""
 
-    status: str = "decided"  # or unsure, bad-span, or conflict among reviewers
-    holds: tuple[str, ...] = ()
-    rejected: tuple[str, ...] = ()
+    status: Status = "decided"
+    holds: tuple[Directed, ...] = ()
+    rejected: tuple[Directed, ...] = ()
     complete: bool = False
 
-    def truth_of(self, relation: str, negative: str) -> bool | None:
+    def truth_of(self, relation: Directed, negative: str) -> bool | None:
         """None if these facts do not say."""
         if relation in self.holds:
             return True
         if relation in self.rejected or self.complete:
             return False
-        if self.holds and (relation == negative or negative in self.holds):
-            return None if relation.endswith(REVERSED) else False
+        if self.holds and Directed(negative) in (relation, *self.holds):
+            return None if relation.reversed else False
         return None
+
+    @property
+    def is_answer(self) -> bool:
+        return self.status not in ("note", "unanswered")
 
 
 @dataclass(frozen=True)
@@ -40,47 +50,80 @@ class Verdict:
     note: str = ""
     through: tuple[str, ...] = ()  # the kinds of random sample that brought the example up for review
     adjudicates: bool = False
-    source: str = HUMAN  # or model, or simulated
+    source: str = HUMAN
+    doubt: float | None = None  # a model's probability that the label is wrong
+    origin: str = ""  # the file or table that it was recorded from
+    recording: str = ""  # shared by verdicts that were added together
+    version: str = ""  # for one that is set aside: the fingerprint of the last version that had its example
+    created: str = ""
+    id: int = 0
+
+    @property
+    def person(self) -> str:
+        """Alice and alice are one reviewer."""
+        return self.reviewer.casefold()
 
 
-def add_verdicts(store: Store, verdicts: Iterable[Verdict]) -> list[int]:
+def add_verdicts(store: "Store", verdicts: Iterable[Verdict], recording: str = "") -> list[int]:
+    """Returns their ids. A `recording` that was made before is not made again, so a save can be retried."""
     with store.adding() as connection:
-        return [_insert(connection, verdict) for verdict in verdicts]
+        if recording and (
+            ids := connection.execute("SELECT id FROM verdicts WHERE recording = ?", (recording,)).fetchall()
+        ):
+            return [id for (id,) in ids]
+        shared = {"recording": recording or uuid4().hex, "created": now()}
+        return [_insert(connection, verdict, shared) for verdict in verdicts]
 
 
-def withdraw_verdict(database: Database, id: int, reviewer: str) -> str | None:
-    """Returns its example, or None if the reviewer has no such verdict."""
+def withdraw_verdicts(database: Database, ids: Iterable[int]) -> None:
     with database.transaction() as connection:
-        found = connection.execute(
-            "UPDATE verdicts SET withdrawn = ? WHERE id = ? AND reviewer = ? AND withdrawn IS NULL RETURNING example",
-            (now(), id, reviewer),
-        ).fetchall()
-    return found[0][0] if found else None
+        rows = [(now(), id) for id in ids]
+        connection.executemany("UPDATE verdicts SET withdrawn = ? WHERE id = ? AND withdrawn IS NULL", rows)
 
 
-def read_verdicts(database: Database, *, after: int = 0) -> dict[int, Verdict]:
-    """By id, oldest first, without the withdrawn ones."""
+def read_verdicts(database: Database, *, after: int = 0) -> list[Verdict]:
+    """Oldest first, without the withdrawn ones."""
     with database.reading() as connection:
         rows = connection.execute("SELECT * FROM verdicts WHERE withdrawn IS NULL AND id > ? ORDER BY id", (after,))
-        return {row["id"]: _verdict(row) for row in rows}
+        return list(map(_verdict, rows))
+
+
+def withdrawn_ids(database: Database) -> set[int]:
+    with database.reading() as connection:
+        return {id for (id,) in connection.execute("SELECT id FROM verdicts WHERE withdrawn IS NOT NULL")}
+
+
+def stored_relations(relations: Iterable[Directed]) -> str:
+    return json.dumps(list(map(str, relations)))
+
+
+def _relations(stored: str) -> tuple[Directed, ...]:
+    bare = ((text, text.removesuffix(":reversed")) for text in json.loads(stored))
+    return tuple(Directed(label, label != text) for text, label in bare)
+
+
+_PLAIN = [field.name for field in fields(Verdict) if field.name not in ("facts", "through", "adjudicates")]
 
 
 def _verdict(row: sqlite3.Row) -> Verdict:
-    holds, rejected = (tuple(json.loads(row[name])) for name in ("holds", "rejected"))
-    facts = Facts(row["status"], holds, rejected, bool(row["complete"]))
-    flags = tuple(row["through"].split()), bool(row["adjudicates"])
-    return Verdict(row["example"], row["reviewer"], facts, row["note"], *flags, row["source"])
+    return Verdict(
+        facts=Facts(row["status"], _relations(row["holds"]), _relations(row["rejected"]), bool(row["complete"])),
+        through=tuple(row["through"].split()),
+        adjudicates=bool(row["adjudicates"]),
+        **{name: row[name] for name in _PLAIN},
+    )
 
 
-def _insert(connection: sqlite3.Connection, verdict: Verdict) -> int:
+def _insert(connection: sqlite3.Connection, verdict: Verdict, shared: dict[str, str]) -> int:
     facts = verdict.facts
     values = {
-        **{name: value for name, value in vars(verdict).items() if name != "facts"},
+        **{name: getattr(verdict, name) for name in _PLAIN if name != "id"},
         **vars(facts),
+        **shared,
         "through": " ".join(verdict.through),
-        "holds": json.dumps(facts.holds),
-        "rejected": json.dumps(facts.rejected),
-        "created": now(),
+        "adjudicates": verdict.adjudicates,
+        "holds": stored_relations(facts.holds),
+        "rejected": stored_relations(facts.rejected),
     }
     statement = f"INSERT INTO verdicts ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
     return connection.execute(statement, list(values.values())).lastrowid or 0

@@ -1,53 +1,78 @@
 """Drawn samples. One can grow, but its drawn examples never change."""
 
-import json
+import sqlite3
 import zlib
 from dataclasses import dataclass, field
-from typing import Any
 
+import msgspec
 import numpy as np
 
 from auditor.store.database import Database, now
 from auditor.store.folder import Store
 
+CATEGORY, ESTIMATE = "category", "estimate"
+
+
+class Stratum(msgspec.Struct, frozen=True):
+    name: str
+    size: int
+    share: float  # of the draws
+
 
 @dataclass(frozen=True)
 class Sample:
-    kind: str  # category or estimate
+    kind: str
     seed: int
     examples: list[str]  # ids, in the order for review
     label: str = ""
     prediction: str = ""
     run: str = ""  # the predictions that a category was drawn from
-    design: list[dict[str, Any]] = field(default_factory=list)  # an estimate's strata: name, size, share
+    sizes: list[int] = field(default_factory=list)  # each that was asked for
+    design: list[Stratum] = field(default_factory=list)
     packed_strata: bytes = b""
+    packed_answers: bytes = b""
 
     @property
     def strata(self) -> np.ndarray:
         """The stratum of every example in the dataset, at the time of the draw."""
-        return np.frombuffer(zlib.decompress(self.packed_strata), np.uint8)
+        return _unpacked(self.packed_strata)
+
+    @property
+    def answers(self) -> np.ndarray:
+        """What a model had said of every example by then: 0 nothing, 1 that its label is right, 2 that it is wrong."""
+        return _unpacked(self.packed_answers) if self.packed_answers else np.zeros_like(self.strata)
 
     @property
     def key(self) -> tuple[str, str, str, int, str]:
         return self.kind, self.label, self.prediction, self.seed, self.run
 
 
-def pack_strata(strata: np.ndarray) -> bytes:
-    return zlib.compress(strata.astype(np.uint8).tobytes(), 1)
+def packed(codes: np.ndarray) -> bytes:
+    return zlib.compress(codes.astype(np.uint8).tobytes(), 1)
+
+
+def _unpacked(codes: bytes) -> np.ndarray:
+    return np.frombuffer(zlib.decompress(codes), np.uint8)
 
 
 def save_samples(store: Store, samples: list[Sample]) -> None:
     with store.adding() as connection:
         for sample in samples:
-            connection.execute(
-                "INSERT OR IGNORE INTO samples VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (*sample.key, json.dumps(sample.design), sample.packed_strata, now()),
-            )
-            id = connection.execute(
-                "SELECT id FROM samples WHERE (kind, label, prediction, seed, run) = (?, ?, ?, ?, ?)", sample.key
-            ).fetchone()[0]
-            rows = [(id, position, example) for position, example in enumerate(sample.examples)]
-            connection.executemany("INSERT OR IGNORE INTO sampled VALUES (?, ?, ?)", rows)
+            insert_sample(connection, sample)
+
+
+def insert_sample(connection: sqlite3.Connection, sample: Sample) -> None:
+    """Adds to the sample of the same key, if there is one."""
+    design = msgspec.json.encode(sample.design).decode()
+    id, sizes = connection.execute(
+        "INSERT INTO samples VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, '[]', ?) "
+        "ON CONFLICT DO UPDATE SET seed = seed RETURNING id, sizes",
+        (*sample.key, design, sample.packed_strata, now(), sample.packed_answers),
+    ).fetchall()[0]
+    sizes = sorted({*msgspec.json.decode(sizes), *sample.sizes})
+    connection.execute("UPDATE samples SET sizes = ? WHERE id = ?", (str(sizes), id))
+    rows = [(id, position, example) for position, example in enumerate(sample.examples)]
+    connection.executemany("INSERT OR IGNORE INTO sampled VALUES (?, ?, ?)", rows)
 
 
 def read_samples(database: Database, kind: str | None = None) -> list[Sample]:
@@ -57,6 +82,18 @@ def read_samples(database: Database, kind: str | None = None) -> list[Sample]:
             "SELECT * FROM samples WHERE kind = coalesce(?, kind) ORDER BY id", (kind,)
         ).fetchall():
             drawn = connection.execute("SELECT example FROM sampled WHERE sample = ? ORDER BY position", (row["id"],))
-            details = row["label"], row["prediction"], row["run"], json.loads(row["design"]), row["strata"]
-            samples.append(Sample(row["kind"], row["seed"], [example for (example,) in drawn], *details))
+            samples.append(
+                Sample(
+                    row["kind"],
+                    row["seed"],
+                    [example for (example,) in drawn],
+                    row["label"],
+                    row["prediction"],
+                    row["run"],
+                    msgspec.json.decode(row["sizes"]),
+                    msgspec.json.decode(row["design"], type=list[Stratum]),
+                    row["strata"],
+                    row["answers"],
+                )
+            )
     return samples

@@ -1,0 +1,111 @@
+"""The one door for writing users' files: the format follows the suffix, and inputs and unrecorded work are safe."""
+
+import gzip
+import io
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from auditor.errors import CONTROL, AuditorError, some
+from auditor.files.digests import checksum
+from auditor.files.writing import read_json, replacing, write_json
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl", ".json", ".txt", "")
+FORMULA = r"^('*\s*[=+\-@]|'*[\t\r])"
+CONTENTS = ".auditor-files.json"
+SHEET_ROWS = 1_048_575
+
+
+def suffix_of(path: Path, allowed: Collection[str]) -> str:
+    """The ending that chooses the format, before any `.gz`."""
+    suffix = Path(path.name.casefold().removesuffix(".gz")).suffix
+    if suffix not in allowed:
+        raise AuditorError(
+            f"{path}: this cannot be written as {suffix}. End the name in {', '.join(filter(None, allowed))}."
+        )
+    return suffix
+
+
+def table_bytes(table: pd.DataFrame, path: Path) -> bytes:
+    """A table for people to open. Whatever a cell holds stays text."""
+    suffix = suffix_of(path, TABLE_SUFFIXES)
+    if suffix == ".parquet":
+        return table.to_parquet(index=False)
+    if suffix in (".json", ".jsonl"):
+        return table.to_json(orient="records", lines=suffix == ".jsonl", force_ascii=False).encode()
+    guarded = table.copy()
+    for name in table.columns:
+        if not pd.api.types.is_numeric_dtype(table[name]):
+            text = table[name].astype("str").str.replace(CONTROL, " ", regex=True)
+            guarded[name] = text.str.replace(FORMULA, r"'\1", regex=True)
+    if suffix != ".xlsx":
+        return guarded.to_csv(index=False, sep="\t" if suffix == ".tsv" else ",", lineterminator="\r\n").encode()
+    if len(table) > SHEET_ROWS:
+        raise AuditorError(f"{path}: {len(table):,} rows do not fit a spreadsheet. End the name in .csv.")
+    guarded.to_excel(workbook := io.BytesIO(), index=False, freeze_panes=(1, 0))
+    return workbook.getvalue()
+
+
+@dataclass(frozen=True)
+class Outputs:
+    inputs: Collection[Path] = ()  # files, and folders with all that they hold
+    moved_inputs: Collection[str] = field(default_factory=set)  # checksums of inputs that are not where they were
+    has_unrecorded_work: Callable[[Path], bool] = lambda path: False
+
+    def check(self, path: Path) -> None:
+        """Raises if `path` may not be written. Call it before long work; every write calls it again."""
+        if path.is_dir():
+            raise AuditorError(f"{path} is a folder. Give the name of a file.")
+        exists = path.is_file()
+        if any(
+            path.resolve().is_relative_to(each.resolve()) or (exists and each.exists() and path.samefile(each))
+            for each in self.inputs
+        ) or (exists and self.moved_inputs and checksum(path) in self.moved_inputs):
+            raise AuditorError(f"{path} is an input or the audit's own, and is never overwritten. Choose another name.")
+        if exists and self.has_unrecorded_work(path):
+            raise AuditorError(
+                f"{path} has verdicts or notes that are not recorded, so it is left as it is. "
+                f"Record them with `auditor verdicts {path}`, or choose another name."
+            )
+
+    def check_table(self, path: Path | None) -> None:
+        if path is not None:
+            suffix_of(path, TABLE_SUFFIXES)
+            self.check(path)
+
+    def write_table(self, path: Path | None, table: pd.DataFrame) -> None:
+        if path is not None:
+            self.write({path: table_bytes(table, path)})
+
+    def write(self, files: Mapping[Path, bytes]) -> None:
+        """All are checked before any is written. A name that ends in `.gz` is compressed."""
+        for path in files:
+            self.check(path)
+        for path, content in files.items():
+            content = gzip.compress(content, 6, mtime=0) if path.suffix.casefold() == ".gz" else content
+            if path.exists() and not path.is_file():  # a pipe or a terminal
+                path.write_bytes(content)
+            else:
+                with replacing(path) as scratch:
+                    scratch.write_bytes(content)
+
+    def write_set(self, folder: Path, files: Mapping[str, bytes]) -> None:
+        """Files whose names the user did not choose. They replace the set that we last wrote here, and nothing else."""
+        if folder.is_file():
+            raise AuditorError(f"{folder} is a file. Give the name of a folder.")
+        listed = read_json(folder / CONTENTS) if (folder / CONTENTS).is_file() else {}
+        ours = {path.name for path in folder.glob("*") if path.name in listed and checksum(path) == listed[path.name]}
+        if others := [name for name in files if name not in ours and (folder / name).exists()]:
+            raise AuditorError(
+                f"{folder} has files that are not as auditor left them, and would be overwritten: {some(others)}. "
+                "Remove them, or choose another folder."
+            )
+        stale = [folder / name for name in ours - files.keys()]
+        for path in stale:
+            self.check(path)
+        self.write({folder / name: content for name, content in files.items()})
+        for path in stale:
+            path.unlink()
+        write_json(folder / CONTENTS, {name: checksum(folder / name) for name in files})

@@ -1,0 +1,113 @@
+"""Scoring predictions, on the dataset's labels or on those that the verdicts correct. A batch is never truth here."""
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from auditor.corpus.examples import Directed
+from auditor.predictions.current import predictions_of
+from auditor.review.estimates import Reviewed, reviewed_estimate
+from auditor.review.policy import Decision, Decisions
+from auditor.stats.intervals import Rate
+from auditor.stats.scores import Scores, estimated_ratio, f1_terms, score
+from auditor.store.folder import Store
+
+FAVOURS_THE_MODEL = (
+    "Correcting only the examples that a model disagreed with favours that model: labels that it wrongly agreed "
+    "with stay uncorrected. An estimate sample does not have this bias."
+)
+ANOTHER = "\0another"  # a relation that is not the predicted one
+
+
+class Scored(Scores, frozen=True, kw_only=True):
+    """With verdicts, `original` has the scores on the labels as given."""
+
+    original: Scores | None = None
+    estimated_f1: Rate | None = None  # with every label corrected
+
+
+class ModelScores(Scored, frozen=True, kw_only=True):
+    name: str
+    rank: int
+    original_rank: int
+
+
+class Evaluation(Scored, frozen=True, kw_only=True):
+    examples: int
+    models: list[ModelScores]
+    corrected: int = 0
+    left_out: int = 0
+    caution: str = ""
+
+
+def evaluate(store: Store, decisions: Decisions | None = None) -> Evaluation:
+    """The audit's own scores, with each imported model's. With `decisions`, on corrected labels."""
+    predictions, labels = predictions_of(store), store.examples["label"]
+    reviewed = None if decisions is None else reviewed_estimate(decisions)
+
+    def scored(predicted: pd.Series) -> Scored:
+        original = score(labels, predicted, store.negative)
+        if decisions is None:
+            return Scored(*msgspec.structs.astuple(original))
+        estimate = estimated_f1(labels, predicted, reviewed, store.negative) if reviewed else None
+        corrected = _corrected_score(labels, predicted, decisions)
+        return Scored(*msgspec.structs.astuple(corrected), original=original, estimated_f1=estimate)
+
+    by_name = {str(name): scored(column) for name, column in predictions.by_model().items()}
+    models = [
+        ModelScores(
+            **msgspec.structs.asdict(own),
+            name=name,
+            rank=1 + sum(other.f1 > own.f1 for other in by_name.values()),
+            original_rank=1
+            + sum((other.original or other).f1 > (own.original or own).f1 for other in by_name.values()),
+        )
+        for name, own in by_name.items()
+    ]
+    judged = [] if decisions is None else decisions.values()
+    return Evaluation(
+        **msgspec.structs.asdict(scored(predictions.table["prediction"])),
+        examples=len(labels),
+        models=sorted(models, key=lambda model: model.rank),
+        corrected=sum(bool(each.correction) for each in judged),
+        left_out=sum(each.lacks_label for each in judged),
+        caution="" if decisions is None else f"{FAVOURS_THE_MODEL} {decisions.caveat}".strip(),
+    )
+
+
+def corrected_gold(decision: Decision, prediction: str) -> str | None:
+    """Any relation that holds is right, and one that holds in reverse is not predicted. None leaves the example out."""
+    if decision.lacks_label:
+        return None
+    if Directed(prediction) in decision.facts.holds:
+        return prediction
+    return str(decision.facts.holds[0]) if decision.wrong else decision.label
+
+
+def _corrected_score(labels: pd.Series, predicted: pd.Series, decisions: Decisions) -> Scores:
+    rows, gold = [each.row for each in decisions.values()], labels.copy()
+    gold.iloc[rows] = [
+        corrected_gold(*pair) for pair in zip(decisions.values(), predicted.iloc[rows].tolist(), strict=True)
+    ]
+    return score(gold[gold.notna()], predicted[gold.notna()], decisions.negative)
+
+
+def estimated_f1(labels: pd.Series, predicted: pd.Series, reviewed: Reviewed, negative: str) -> Rate | None:
+    """The F1 if every label were reviewed, with bounds for what the verdicts leave open."""
+    if not len(reviewed.rows):
+        return None
+    terms, guesses = f1_terms(labels, predicted, negative), predicted.iloc[reviewed.rows].to_numpy(object)
+    possible = np.array([_golds(*pair, negative) for pair in zip(reviewed.judged, guesses, strict=True)], object)
+    kept = [not (each and each.facts.status == "bad-span") for each in reviewed.judged]
+    likely, least, most = (kept * f1_terms(gold, guesses, negative) - terms[:, reviewed.rows] for gold in possible.T)
+    likely[:, np.isnan(reviewed.wrong) & kept] = np.nan
+    return estimated_ratio(reviewed.design, terms.mean(1), likely, least, most)
+
+
+def _golds(decision: Decision | None, guess: str, negative: str) -> tuple[str, str, str]:
+    """The true label as it most likely is, and as it would be worst and best for this prediction."""
+    if decision and decision.wrong is not None and (gold := corrected_gold(decision, guess)):
+        return gold, gold, gold
+    allowed = [each for each in (guess, negative) if not decision or decision.truth_of(Directed(each)) is not False]
+    # A relation that is rejected with no more said counts as unsupported, as it does in the error rate.
+    return negative if negative in allowed else ANOTHER, ANOTHER, [*allowed, ANOTHER][0]

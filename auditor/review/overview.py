@@ -1,0 +1,57 @@
+"""Where an audit stands, in a few lines and example by example."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from auditor.corpus.snapshots import Description
+from auditor.predictions.current import has_predictions, predictions_of
+from auditor.predictions.runs import IMPORTED
+from auditor.review.answers import in_words
+from auditor.review.policy import Decisions
+from auditor.signals.listing import Listing
+from auditor.store.folder import Store
+
+
+@dataclass(frozen=True)
+class Overview:
+    folder: Path
+    dataset: Description | None = None
+    predictions: str | None = None  # how they were made
+    is_demo: bool = False
+
+    @property
+    def has_text(self) -> bool:
+        return self.dataset is not None and self.dataset.has_text
+
+    @property
+    def is_imported(self) -> bool:
+        return self.predictions == IMPORTED
+
+
+def overview(store: Store) -> Overview:
+    if not store.has_dataset:
+        return Overview(store.folder)
+    method = predictions_of(store).run.method if has_predictions(store) else None
+    return Overview(store.folder, store.dataset, method, store.is_demo)
+
+
+def annotated_examples(store: Store) -> pd.DataFrame:
+    table, decisions = store.examples.copy(deep=False), Decisions(store)
+    if has_predictions(store):
+        table = table.assign(**predictions_of(store).table.filter(["prediction", "confidence", "flagged"]))
+        table["score"] = Listing(store).scores(decisions.taught())
+
+    def column(values: dict[int, object], dtype: str) -> pd.Series:
+        return pd.Series(values, dtype=dtype).reindex(table.index)
+
+    words = {
+        "verdict": {each.row: in_words(each.facts, each.label) for each in decisions.values()},
+        "reviewer": {each.row: ", ".join(one.reviewer for one in each.deciders) for each in decisions.values()},
+        "model_verdict": {each.row: in_words(each.facts, each.label) for each in decisions.evidence.values()},
+    }
+    return table.assign(
+        wrong=column({each.row: each.wrong for each in decisions.values()}, "boolean"),
+        **{name: column(dict(values), "str").fillna("") for name, values in words.items()},
+    )

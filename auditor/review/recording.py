@@ -1,0 +1,137 @@
+"""Adding a sheet's verdicts to the ledger, taking them back, and listing them all."""
+
+import getpass
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from auditor.corpus.examples import marked_sentence
+from auditor.errors import AuditorError
+from auditor.review.answers import in_words
+from auditor.review.policy import CONFLICT, Decisions, contradict
+from auditor.review.sheets import REPLACED_RULING, REVISED, RULING, open_sheet, sheet_verdicts, speaker
+from auditor.store.folder import Store
+from auditor.store.ledger import HUMAN, SOURCES, Facts, Verdict, add_verdicts, withdraw_verdicts
+
+LISTED = ["id", "label", "sentence", "verdict", "reviewer", "source", "note", "standing", "created", "fingerprint"]
+
+
+@dataclass(frozen=True)
+class Recorded:
+    added: int
+    unchanged: int
+    empty: int
+    revised: int  # among the added: those that differ from the same reviewer's earlier verdict
+    overruled: int  # among the added: opinions that differ from a ruling, which stands
+    rulings_replaced: int
+    outdated: int  # among the unchanged: rows that were recorded from this file before, and revised since
+    conflicts: int  # examples that await a ruling
+
+
+@dataclass(frozen=True)
+class Undone:
+    origin: str
+    verdicts: int
+    reviewers: list[str]
+
+
+def default_reviewer() -> str:
+    with suppress(OSError, KeyError):
+        return getpass.getuser()
+    return "reviewer"
+
+
+def record_sheet(
+    store: Store, given: Path | pd.DataFrame, reviewer: str | None, *, source: str, adjudicates: bool
+) -> Recorded:
+    """A file with a bad row changes nothing, and nor does one that is recorded a second time."""
+    if source not in SOURCES:
+        raise AuditorError(f"--source is one of {', '.join(SOURCES)}.")
+    name = (reviewer or "").strip() or (default_reviewer() if source == HUMAN else source)
+    sheet, decisions = open_sheet(given), Decisions(store)
+    verdicts = sheet_verdicts(store, sheet, Verdict("", name, Facts(), adjudicates=adjudicates, source=source))
+    counts: Counter[str] = Counter()
+    new = []
+    for verdict in verdicts:
+        earlier = [each for each in decisions.history(verdict.example) if speaker(each) == speaker(verdict)]
+        from_here = [each for each in earlier if each.origin == verdict.origin]
+        if earlier and _repeats(verdict, earlier[-1]) and _is_current(earlier[-1], verdict, decisions):
+            continue
+        if from_here and from_here[-1].facts == verdict.facts and not _is_current(from_here[-1], verdict, decisions):
+            counts["outdated"] += 1
+            continue
+        new.append(verdict)
+        counts["revised"] += bool(earlier) and earlier[-1].facts != verdict.facts
+        ruling = decisions[verdict.example].ruling if verdict.example in decisions else None
+        if ruling and verdict.source == ruling.source and contradict(ruling.facts, verdict.facts, store.negative):
+            counts["rulings_replaced" if verdict.adjudicates else "overruled"] += 1
+    add_verdicts(store, new)
+    decisions.refresh()
+    return Recorded(
+        added=len(new),
+        unchanged=len(verdicts) - len(new),
+        empty=len(sheet.rows) - len(sheet.filled),
+        conflicts=sum(each.facts == CONFLICT and not each.is_shared for each in decisions.values()),
+        **{name: counts[name] for name in ("revised", "overruled", "rulings_replaced", "outdated")},
+    )
+
+
+def _repeats(verdict: Verdict, earlier: Verdict) -> bool:
+    adds = set(verdict.through) - set(earlier.through) or verdict.note not in ("", earlier.note)
+    return verdict.facts == earlier.facts and not adds
+
+
+def _is_current(earlier: Verdict, verdict: Verdict, decisions: Decisions) -> bool:
+    """Whether no different answer has taken the place of `earlier`."""
+    return _last_word(earlier, decisions).facts == verdict.facts
+
+
+def _last_word(verdict: Verdict, decisions: Decisions) -> Verdict:
+    """The verdict itself, or what replaced it: its reviewer's revision, or for a ruling, anyone's later one."""
+    history = decisions.history(verdict.example) if not verdict.version else []
+    if verdict.adjudicates and verdict.facts.is_answer:
+        later = [each for each in history if each.adjudicates and each.source == verdict.source]
+        later = [each for each in later if each.facts.is_answer and each.facts.status != "unsure"]
+    else:
+        later = [each for each in history if speaker(each) == speaker(verdict)]
+    return later[-1] if later else verdict
+
+
+def undo_last_sheet(store: Store) -> Undone:
+    """Verdicts from the review page and from `judge` are in no sheet."""
+    recorded = [verdict for verdict in Decisions(store).verdicts.values() if verdict.origin]
+    if not recorded:
+        raise AuditorError("No recorded file is left to undo. The review page undoes its own verdicts.")
+    last = [verdict for verdict in recorded if verdict.recording == recorded[-1].recording]
+    withdraw_verdicts(store.database, [verdict.id for verdict in last])
+    return Undone(last[0].origin, len(last), sorted({verdict.reviewer for verdict in last}))
+
+
+def verdict_table(store: Store) -> pd.DataFrame:
+    """Every verdict and note that is not withdrawn, oldest first. `auditor verdicts` reads it back."""
+    decisions = Decisions(store)
+    verdicts = [verdict for verdict in decisions.verdicts.values() if verdict.facts.status != "unanswered"]
+    examples = store.examples.iloc[store.rows_of([verdict.example for verdict in verdicts])]
+    rows = [
+        (verdict.example, example.label, marked_sentence(example), in_words(verdict.facts, example.label))
+        + (verdict.reviewer, verdict.source, verdict.note, _standing(verdict, decisions), verdict.created)
+        + (store.dataset.fingerprint,)
+        for verdict, example in zip(verdicts, examples.itertuples(), strict=True)
+    ]
+    return pd.DataFrame(rows, columns=LISTED, dtype="str")
+
+
+def _standing(verdict: Verdict, decisions: Decisions) -> str:
+    if _last_word(verdict, decisions) is not verdict:
+        return REPLACED_RULING if verdict.adjudicates else REVISED
+    if verdict.adjudicates:
+        return RULING
+    if not verdict.facts.is_answer:
+        return "note"
+    if verdict.source not in decisions.sources:
+        return "evidence"
+    decision = decisions[verdict.example]
+    return "ruled on" if decision.ruling else "disputed" if decision.facts == CONFLICT else "stands"

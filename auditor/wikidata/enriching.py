@@ -1,0 +1,93 @@
+"""Adding what Wikidata knows to an audit: its entities' types, and the statements between them."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from auditor.corpus.relations import ITEM, PROPERTY
+from auditor.errors import AuditorError
+from auditor.store.folder import Store
+from auditor.store.records import STATEMENTS, TYPES, Contact, Fetched
+from auditor.wikidata import statements, types
+
+if TYPE_CHECKING:
+    from auditor.wikidata.lookups import Lookups
+
+
+class Asked(msgspec.Struct, frozen=True):
+    pairs: int
+    linked: int
+    properties: int
+
+
+@dataclass(frozen=True)
+class Service:
+    endpoint: str | None = None
+    contact: str | None = None  # the audit remembers it
+    refresh: bool = False
+
+    @contextmanager
+    def lookups(self, store: Store) -> Iterator["Lookups"]:
+        from auditor.wikidata.client import ENDPOINT
+        from auditor.wikidata.lookups import Lookups
+
+        if self.contact:
+            store.state.put(Contact(self.contact))
+        endpoint, contact = self.endpoint or ENDPOINT, (store.state.get(Contact) or Contact("")).address
+        folder = store.folder / "wikidata"
+        with closing(Lookups(endpoint, folder, contact=contact, refresh=self.refresh, progress=store.progress)) as own:
+            yield own
+            store.progress.notice(f"Sent {own.client.requests_sent:,} requests to {endpoint}.")
+
+
+def resolve_types(store: Store, service: Service, types_file: Path | None) -> pd.DataFrame:
+    """For the entities without a type, in the audited and the training split."""
+    parts = [store.data.examples, *([store.data.part("training")] if store.dataset.training else [])]
+    known = types.entity_types(pd.concat([part.drop(columns="text") for part in parts]))
+    untyped = known.index[known == ""]
+    if types_file:
+        table = types.read_types(types_file)
+        table = table[table["entity"].isin(untyped)].sort_values("entity", ignore_index=True)
+    else:
+        with service.lookups(store) as lookups:
+            table = types.resolve_types(untyped.tolist(), lookups)
+    if unknown := len(untyped) - len(table):
+        why = f"are not in {types_file}" if types_file else "have no Q-id, so Wikidata cannot be asked about them"
+        store.progress.notice(f"{unknown:,} entities without a type {why}.")
+    earlier = store.state.table(TYPES)
+    if earlier is not None:  # finding no class now does not take away a type that the audit has
+        merged = pd.concat([earlier[earlier["entity"].isin(untyped)], table])
+        merged = merged.sort_values("type_label", key=lambda names: names != "", kind="stable")
+        merged = merged.drop_duplicates("entity", keep="last")
+        table = merged.sort_values("entity", ignore_index=True)
+    store.state.put_table(TYPES, table)
+    return table
+
+
+def fetch_statements(store: Store, service: Service, rows: np.ndarray, labels: Iterable[str]) -> Asked:
+    pairs = store.examples.iloc[rows][["head_id", "tail_id"]]
+    earlier = store.state.table(STATEMENTS)
+    pairs = pd.concat([pairs, *([] if earlier is None else [earlier[["head_id", "tail_id"]]])])
+    pairs = pairs[pairs["head_id"].str.fullmatch(ITEM.pattern) & pairs["tail_id"].str.fullmatch(ITEM.pattern)]
+    properties = set(filter(PROPERTY.fullmatch, labels)) - {store.negative}
+    if pairs.empty and not properties:
+        raise AuditorError("These examples have neither Q-ids nor Wikidata properties, so there is nothing to ask.")
+    with service.lookups(store) as lookups:
+        table = statements.fetch_statements(pairs.itertuples(index=False, name=None), lookups)
+        properties |= {
+            id for way in ("forward", "backward") for ids in table[way].unique() for id in ids.split("|") if id
+        }
+        links, names = statements.fetch_property_links(properties, lookups), lookups.names(properties)
+    with store.state.together():
+        store.state.put(
+            Fetched({id: found for id, found in sorted(names.items()) if found}, dict(sorted(links.items())))
+        )
+        store.state.put_table(STATEMENTS, table)
+    linked = (table["forward"] != "") | (table["backward"] != "")
+    return Asked(len(table), int(linked.sum()), len(properties))
