@@ -1,9 +1,13 @@
+import contextlib
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from helpers import ENCODER, oxigraph, planted_audit
 from hypothesis import settings
+
+from auditor import Audit
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -23,10 +27,18 @@ def data():
     return Path(os.environ["AUDITOR_TEST_DATA"])
 
 
+@pytest.fixture(scope="session")
+def planted(tmp_path_factory):
+    with contextlib.chdir(folder := tmp_path_factory.mktemp("planted")):
+        planted_audit("audit")
+    return folder
+
+
 @pytest.fixture
-def audit():
-    """The demo's corpus in ./audit, with imported predictions."""
-    return planted_audit("audit")
+def audit(planted):
+    """The demo's corpus in ./corpus, and its audit in ./audit, with imported predictions."""
+    shutil.copytree(planted, ".", dirs_exist_ok=True)
+    return Audit()
 
 
 @pytest.fixture(scope="session")

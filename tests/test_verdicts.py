@@ -110,7 +110,9 @@ def test_label_studio_round_trip(audit):
         result = [{"from_name": "verdict", "type": "choices", "value": {"choices": [choice]}}]
         task["annotations"] = [{"result": result, "completed_by": 4, "was_cancelled": cancelled}]
     run("verdicts", write("export.json", tasks))
-    assert [(each.wrong, *each.opinions) for each in decided().values()] == [
+    decisions = decided()
+    assert len(decisions) == 2
+    assert [((each := decisions[task["data"]["id"]]).wrong, *each.opinions) for task in tasks[:2]] == [
         (True, "label-studio-4"),
         (False, "label-studio-4"),
     ]
