@@ -16,6 +16,7 @@ from auditor.errors import AuditorError
 from auditor.experiments import running
 from auditor.fixes import release
 from auditor.functions import Dataset, PathLike, Paths, as_paths, data_options
+from auditor.model.readers import read_together
 from auditor.model.settings import choose_settings
 from auditor.predictions import current, routed
 from auditor.predictions.reading import probability_table
@@ -193,10 +194,10 @@ class Audit:
                 current.use_model(store, choose_settings(**settings, seed=seed))
             else:
                 current.keep_up_to_date(store, chosen)
+        if entailment_model or entailment_budget is not None:
+            self.entail(model=entailment_model, budget=entailment_budget)
         if not is_main_process():
             return pd.DataFrame()
-        if entailment_model or entailment_budget is not None:
-            read_claims(store, entailment_model, entailment_budget)
         categories, relations = current.categories_of(store), audit_relations(store)
         names = {label: relations[label].name for label in {*categories["label"], *categories["prediction"]}}
         return categories.assign(**{f"{side}_name": categories[side].map(names) for side in ("label", "prediction")})
@@ -209,7 +210,7 @@ class Audit:
 
     def entail(self, *, model: str | None = None, budget: int | None = None) -> None:
         """Has the reader check what the sentences state. A `budget` of 0 claims leaves it out."""
-        read_claims(self._existing(), model, budget)
+        read_together(lambda: read_claims(self._existing(), model, budget), self.device)
 
     def suspects(self, n: int = 0, *, kind: str | None = None, output: PathLike | None = None) -> pd.DataFrame:
         """Unreviewed examples, most likely wrong first; all of them for 0. `kind` is missing or unsupported."""

@@ -76,11 +76,9 @@ def disagreements(
         )
         if relations and predictions:  # which may be what brings the labels
             opened.name_relations(relations)
-    if not display.is_main_process():
-        return
-    about = opened.overview
-    assert about.dataset is not None
-    _show_categories(categories, about.dataset.examples, n)
+        about = opened.overview
+    if about.dataset and display.is_main_process():
+        _show_categories(categories, about.dataset.examples, n)
     # Importing runs no model, so there the reader waits until the suspects are asked for.
     if not about.is_imported or entailment_model or entailment_budget is not None:
         try:

@@ -6,12 +6,14 @@ from pathlib import Path
 import pandas as pd
 
 from auditor.corpus.snapshots import Description
-from auditor.predictions.current import has_predictions, predictions_of
-from auditor.predictions.runs import IMPORTED
+from auditor.predictions.current import Chosen, has_predictions, predictions_of
+from auditor.predictions.runs import IMPORTED, Files, Loaded, Trained
 from auditor.review.answers import in_words
 from auditor.review.policy import Decisions
 from auditor.signals.listing import Listing
 from auditor.store.folder import Store
+
+METHODS = {Files: IMPORTED, Loaded: "from a saved model", Trained: "from a model trained here"}
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,8 @@ class Overview:
 def overview(store: Store) -> Overview:
     if not store.has_dataset:
         return Overview(store.folder)
-    method = predictions_of(store).run.method if has_predictions(store) else None
+    chosen = store.state.get(Chosen) if has_predictions(store) else None
+    method = METHODS[type(chosen.recipe.source)] if chosen else None
     return Overview(store.folder, store.dataset, method, store.is_demo)
 
 
