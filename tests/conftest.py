@@ -56,3 +56,15 @@ def encoder(tmp_path_factory):
     AutoModel.from_pretrained(ENCODER, num_hidden_layers=2).save_pretrained(folder)
     AutoTokenizer.from_pretrained(ENCODER).save_pretrained(folder)
     return str(folder)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not shutil.which("chromium") and not os.environ.get("CI"):
+        pytest.skip("chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+        )
