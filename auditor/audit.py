@@ -40,6 +40,7 @@ from auditor.wikidata import enriching
 
 if TYPE_CHECKING:
     from auditor.page.server import ReviewPage
+    from auditor.review.judge.run import Judged
 
 Table: TypeAlias = PathLike | pd.DataFrame
 
@@ -270,6 +271,25 @@ class Audit:
     def undo_verdicts(self) -> recording.Undone:
         """Withdraws the last file or table that was recorded."""
         return recording.undo_last_sheet(self._existing())
+
+    def judge(
+        self,
+        endpoint: str,
+        model: str,
+        n: int | None = None,
+        *,
+        concurrency: int = 4,
+        requests_per_minute: float | None = None,
+        max_tokens: int = 200,
+        ask_again: bool = False,
+        dry_run: bool = False,
+    ) -> "Judged":
+        """Has a language model at `endpoint` answer for at most `n` examples in all. Its answers are evidence."""
+        from auditor.review.judge.client import Server
+        from auditor.review.judge.run import judge
+
+        server = Server(endpoint, model, max_tokens, requests_per_minute)
+        return judge(self._existing(), server, n, concurrency=concurrency, ask_again=ask_again, dry_run=dry_run)
 
     def error_rate(self, *, machine_verdicts: bool = False) -> dict[str, Any] | None:
         """The share of wrong labels: `estimate`, `low`, `high` and more. None until an estimate sample is reviewed."""

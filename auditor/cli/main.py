@@ -8,7 +8,7 @@ from collections.abc import Callable
 import typer
 
 from auditor import __version__
-from auditor.cli import data, fixing, models, results, reviewing
+from auditor.cli import data, fixing, judging, models, results, reviewing
 from auditor.cli.options import with_groups
 from auditor.errors import AuditorError, plain
 
@@ -24,6 +24,7 @@ COMMANDS: list[Callable[..., None]] = [
     data.statements,
     reviewing.review,
     reviewing.verdicts,
+    judging.judge,
     results.report,
     results.evaluate,
     *fixing.COMMANDS,

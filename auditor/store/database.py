@@ -50,7 +50,6 @@ SCHEMAS = [
     """
     CREATE TABLE tables (name TEXT PRIMARY KEY, digest TEXT NOT NULL, content BLOB NOT NULL);
     ALTER TABLE samples ADD sizes TEXT NOT NULL DEFAULT '[]';
-    ALTER TABLE samples ADD answers BLOB NOT NULL DEFAULT x'';
     ALTER TABLE verdicts ADD origin TEXT NOT NULL DEFAULT '';
     ALTER TABLE verdicts ADD recording TEXT NOT NULL DEFAULT '';
     ALTER TABLE verdicts ADD doubt REAL;

@@ -53,7 +53,7 @@ class Store:
         if self._afterwards is not None:
             yield
             return
-        with self._lock() if is_main_process() else nullcontext(), self.state.together():
+        with self.alone(".lock") if is_main_process() else nullcontext(), self.state.together():
             self.state.forget()
             is_new, self._afterwards = not self.has_dataset, []
             try:
@@ -81,10 +81,11 @@ class Store:
             tidy()
 
     @contextmanager
-    def _lock(self) -> Iterator[None]:
+    def alone(self, lock: str) -> Iterator[None]:
+        """Refuses while another command holds the same lock."""
         self.folder.mkdir(parents=True, exist_ok=True)
         try:
-            held = FileLock(self.folder / ".lock").acquire(timeout=1)
+            held = FileLock(self.folder / lock).acquire(timeout=1)
         except Timeout:
             raise AuditorError(
                 f"Another command is working on {self.folder}. Wait for it, or use another --audit."

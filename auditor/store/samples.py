@@ -30,17 +30,11 @@ class Sample:
     sizes: list[int] = field(default_factory=list)  # each that was asked for
     design: list[Stratum] = field(default_factory=list)
     packed_strata: bytes = b""
-    packed_answers: bytes = b""
 
     @property
     def strata(self) -> np.ndarray:
         """The stratum of every example in the dataset, at the time of the draw."""
-        return _unpacked(self.packed_strata)
-
-    @property
-    def answers(self) -> np.ndarray:
-        """What a model had said of every example by then: 0 nothing, 1 that its label is right, 2 that it is wrong."""
-        return _unpacked(self.packed_answers) if self.packed_answers else np.zeros_like(self.strata)
+        return np.frombuffer(zlib.decompress(self.packed_strata), np.uint8)
 
     @property
     def key(self) -> tuple[str, str, str, int, str]:
@@ -49,10 +43,6 @@ class Sample:
 
 def packed(codes: np.ndarray) -> bytes:
     return zlib.compress(codes.astype(np.uint8).tobytes(), 1)
-
-
-def _unpacked(codes: bytes) -> np.ndarray:
-    return np.frombuffer(zlib.decompress(codes), np.uint8)
 
 
 def save_samples(store: Store, samples: list[Sample]) -> None:
@@ -65,9 +55,9 @@ def insert_sample(connection: sqlite3.Connection, sample: Sample) -> None:
     """Adds to the sample of the same key, if there is one."""
     design = msgspec.json.encode(sample.design).decode()
     id, sizes = connection.execute(
-        "INSERT INTO samples VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, '[]', ?) "
+        "INSERT INTO samples VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, '[]') "
         "ON CONFLICT DO UPDATE SET seed = seed RETURNING id, sizes",
-        (*sample.key, design, sample.packed_strata, now(), sample.packed_answers),
+        (*sample.key, design, sample.packed_strata, now()),
     ).fetchall()[0]
     sizes = sorted({*msgspec.json.decode(sizes), *sample.sizes})
     connection.execute("UPDATE samples SET sizes = ? WHERE id = ?", (str(sizes), id))
@@ -93,7 +83,6 @@ def read_samples(database: Database, kind: str | None = None) -> list[Sample]:
                     msgspec.json.decode(row["sizes"]),
                     msgspec.json.decode(row["design"], type=list[Stratum]),
                     row["strata"],
-                    row["answers"],
                 )
             )
     return samples

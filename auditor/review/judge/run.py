@@ -1,0 +1,148 @@
+"""Asking a language model about an audit's examples. Each reply is stored as it arrives, and never paid for twice."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+import numpy as np
+
+from auditor.corpus.examples import Directed
+from auditor.errors import AuditorError
+from auditor.review.judge.client import REJECTED, Client, Reply, Server
+from auditor.review.judge.prompts import Prompt
+from auditor.review.policy import Decisions
+from auditor.review.questions import Questions
+from auditor.signals.listing import Listing
+from auditor.store.folder import Store
+from auditor.store.ledger import MODEL, Facts, Verdict, add_verdicts
+
+UNPARSABLE = "unparsable"
+FOR_COMPARISON = 0.2  # of the requests at most go first to what people have judged, to learn the model's worth
+SIZED_FROM = 200
+REPLY_TOKENS = 6  # for each statement
+FAILURES_BEFORE_STOP = 50
+
+
+@dataclass(frozen=True)
+class Judged:
+    requests: int  # that were planned
+    tokens: int  # about so many, in and out
+    earlier: int  # examples that this model had been asked about before
+    answered: int = 0
+    unanswered: dict[str, int] = field(default_factory=dict)  # by cause
+    with_probabilities: int = 0
+
+
+def judge(store: Store, server: Server, n: int | None, *, concurrency: int, ask_again: bool, dry_run: bool) -> Judged:
+    """`n` is for all runs of this model together, so repeating a command asks for nothing more."""
+    with store.alone(".judge.lock"):
+        decisions, questions = Decisions(store), Questions(store)
+        asked = _asked(decisions, server.model, ask_again)
+        rows = _most_useful(decisions, asked, None if n is None else max(0, n - len(asked)))
+
+        def prompt(row: int) -> Prompt:
+            return Prompt.of(questions.ask(row), store.negative)
+
+        sized = [prompt(row) for row in rows[:: math.ceil(len(rows) / SIZED_FROM) or 1]]
+        tokens = sum(each.tokens + REPLY_TOKENS * len(each.statements) for each in sized) / (len(sized) or 1)
+        plan = Judged(len(rows), int(round(tokens * len(rows), -2)), len(asked))
+        store.progress.notice(
+            f"{plan.requests:,} requests to {server.model} at {server.host}, with about {plan.tokens:,} tokens in all."
+            + (f" It was asked about {plan.earlier:,} examples before." if asked else "")
+        )
+        if dry_run or not rows:
+            return plan
+        with closing(Client(server, store.progress)) as client:
+            return _ask_all(store, questions, client, ((row, prompt(row)) for row in rows), plan, concurrency)
+
+
+def _asked(decisions: Decisions, model: str, ask_again: bool) -> np.ndarray:
+    ids = {
+        verdict.example
+        for verdict in decisions.verdicts.values()
+        if (verdict.source, verdict.person, verdict.version) == (MODEL, model.casefold(), "")
+        and (verdict.facts.is_answer or not ask_again)
+    }
+    return decisions.store.rows_of(ids)
+
+
+def _most_useful(decisions: Decisions, asked: np.ndarray, count: int | None) -> list[int]:
+    """Some that people have decided, and then those whose label is least certain, leaning to the suspects."""
+    twins, taught = decisions.store.twins, decisions.taught()
+    wrong = Listing(decisions.store).scores(taught)
+    worth = wrong * np.sqrt(1 - wrong)
+    is_open = ~np.isin(twins, twins[asked])
+    is_open[np.setdiff1d(np.arange(len(twins)), np.unique(twins, return_index=True)[1])] = False
+    worth[list(taught.findings)] = -1
+    decided = [row for row, finding in taught.findings.items() if finding.wrong is not None and is_open[row]]
+    compared = np.random.default_rng(0).permutation(decided)[: math.ceil(FOR_COMPARISON * (count or len(twins)))]
+    worth[compared.astype(int)] = 1
+    rows = np.flatnonzero(is_open)
+    return rows[np.argsort(-worth[rows], kind="stable")][:count].tolist()
+
+
+def _ask_all(
+    store: Store,
+    questions: Questions,
+    client: Client,
+    prompts: Generator[tuple[int, Prompt], None, None],
+    plan: Judged,
+    concurrency: int,
+) -> Judged:
+    def ask(row: int, prompt: Prompt) -> Verdict:
+        reply = client.ask(prompt)
+        if reply.failure == REJECTED and not client.has_answered:
+            raise AuditorError(f"{client.server.host} rejects even a plain request: {reply.text} Check --model.")
+        verdict = _verdict(store, questions, row, prompt, reply, client.server.model)
+        add_verdicts(store, [verdict])
+        return verdict
+
+    failures: Counter[str] = Counter()
+    answered = with_probabilities = 0
+    with store.progress.task(f"Asking {client.server.model}", plan.requests) as advance:
+        for verdict in _concurrently(ask, prompts, concurrency, client.pace.stopped.set):
+            if verdict.facts.is_answer:
+                answered, with_probabilities = answered + 1, with_probabilities + (verdict.doubt is not None)
+            else:
+                failures[verdict.note] += 1
+            advance(1)
+            if not answered and failures.total() == FAILURES_BEFORE_STOP:
+                store.progress.notice(f"None of the first {FAILURES_BEFORE_STOP} replies was an answer, so it stops.")
+                prompts.close()
+    if client.left_out:
+        store.progress.notice(f"The server does not take {' or '.join(sorted(client.left_out))}, so it was left out.")
+    return replace(plan, answered=answered, unanswered=dict(failures), with_probabilities=with_probabilities)
+
+
+def _concurrently(
+    ask: Callable[[int, Prompt], Verdict], jobs: Iterable[tuple[int, Prompt]], workers: int, stop: Callable[[], None]
+) -> Iterator[Verdict]:
+    """The first goes alone, to find what the server takes. After an error, those under way still finish."""
+    running: set[Future[Verdict]] = set()
+    room = 1
+    with ThreadPoolExecutor(workers) as pool:
+        try:
+            while running := running | {pool.submit(ask, *job) for job in islice(jobs, room - len(running))}:
+                done, running = wait(running, return_when=FIRST_COMPLETED)
+                yield from (future.result() for future in done)
+                room = workers
+        finally:
+            stop()
+
+
+def _verdict(store: Store, questions: Questions, row: int, prompt: Prompt, reply: Reply, model: str) -> Verdict:
+    id, label = (store.examples[name].iloc[row] for name in ("id", "label"))
+    if reply.failure or (answers := prompt.read(reply.text, reply.tokens)) is None:
+        return Verdict(id, model, Facts("unanswered"), reply.failure or UNPARSABLE, source=MODEL)
+    none = Directed(store.negative)
+    chosen = [relation for relation, (holds, _) in answers.items() if holds]
+    facts = questions.facts(row, chosen or [none], [*(each for each in answers if not each.reversed), none])
+    doubt = None
+    if any(0 < chance < 1 for _, chance in answers.values()):
+        chances = {relation: chance for relation, (_, chance) in answers.items()}
+        doubt = max(chances.values()) if label == store.negative else 1 - chances[Directed(label)]
+    return Verdict(id, model, facts, source=MODEL, doubt=doubt)
