@@ -192,6 +192,10 @@ def review_app(store: Store, default_reviewer: str) -> Flask:
             found = list(dict.fromkeys([answers.relation(sent.search).label, *found]))
         except BadAnswer:
             found = found if words else []
-        return {"options": [asdict(questions.option(row, label)) for label in found[:SEARCH_RESULTS]]}
+        return {
+            "options": [
+                asdict(questions._option(row, label, *questions.names(row))) for label in found[:SEARCH_RESULTS]
+            ]
+        }
 
     return app

@@ -1,16 +1,23 @@
 """An example as a reviewer sees it: the label is one of several alternatives, and nothing shows which."""
 
 import random
+import re
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from auditor.corpus.examples import marked_sentence, reverse_rows
+import numpy as np
+
+from auditor.corpus.examples import Directed, marked_sentence, reverse_rows
 from auditor.errors import AuditorError
 from auditor.predictions.current import predictions_of
 from auditor.predictions.summary import ALTERNATIVES
+from auditor.review.answers import audit_answers
 from auditor.signals.stored import audit_relations
 from auditor.store.folder import Store
+from auditor.store.ledger import Facts
 
 OPTIONS = 4
+GUESSED_REVERSE = ":guessed-reverse"
 
 
 @dataclass(frozen=True)
@@ -20,6 +27,12 @@ class Option:
     description: str
     statement: str
     reverse: str  # empty where the other direction is not asked about
+    guessed: bool = False  # the wording may have its entities the wrong way round
+
+    @property
+    def reverse_value(self) -> str:
+        """For another tool's task. It marks a guess, since the wording may be corrected before the answer is back."""
+        return self.label + GUESSED_REVERSE if self.guessed else str(Directed(self.label, True))
 
 
 @dataclass(frozen=True)
@@ -35,40 +48,79 @@ class Questions:
     def __init__(self, store: Store) -> None:
         if not store.dataset.has_text:
             raise AuditorError(
-                "This audit has no sentences to read. "
-                "Start one with `auditor disagreements DATASET --predictions PATH`."
+                "This audit has predictions but no sentences, so there is nothing to read. "
+                "Start one from the dataset with `auditor disagreements DATASET --predictions PATH`."
             )
         self.examples, self.alternatives = store.examples, predictions_of(store).table[["prediction", *ALTERNATIVES]]
-        self.negative, self.relations = store.negative, audit_relations(store)
+        self.negative, self.relations, self.answers = store.negative, audit_relations(store), audit_answers(store)
         self.labels = [label for label in self.examples["label"].value_counts().index if label != self.negative]
-        # A reverse pair that is an example of its own is judged there.
-        self.asks_reverse = reverse_rows(self.examples) < 0
+        self.reverse_rows: np.ndarray = store.kept("reverse rows", (), lambda: reverse_rows(self.examples))
 
-    def option(self, row: int, label: str) -> Option:
+    def ask(self, row: int, also: Sequence[str] = ()) -> Question:
+        """`also` are labels that must be among the options."""
         example = self.examples.iloc[row]
-        head, tail = (
-            example.text[example.head_start : example.head_end],
-            example.text[example.tail_start : example.tail_end],
-        )
-        relation = self.relations[label]
+        needed = self._distinct([example.label, *also])
+        likely = self._distinct([*needed, *self.alternatives.iloc[row], *self.labels[: 2 * OPTIONS]])
+        offered = sorted(likely[: max(OPTIONS, len(needed))])
+        random.Random(example.id).shuffle(offered)
+        head, tail = self.names(row)
+        options = [self._option(row, label, head, tail) for label in [*offered, self.negative]]
+        return Question(example.id, marked_sentence(example), head, tail, options)
+
+    def facts(self, row: int, chosen: Iterable[Directed], offered: Iterable[Directed]) -> Facts:
+        """What it says about the example that, of the `offered` statements, the `chosen` ones are true."""
+        chosen = [self.answers.directed(*each) for each in chosen]
+        offered = [self.answers.directed(*each) for each in offered]
+        offered += [Directed(self.other_way(each.label)) for each in offered if self._carries_direction(each.label)]
+        guessed = [each.label for each in chosen if self.is_guessed(each.label)]
+        return self.answers.chosen(self._holding(row, chosen, guessed), offered)
+
+    def task_facts(self, row: int, written: str) -> Facts:
+        """For an answer that lists all the relations that hold, some by their `Option.reverse_value`."""
+        guessed = [
+            self.answers.relation(f"{label}:reversed").label
+            for label in re.findall(rf"([^|]+){GUESSED_REVERSE}", written)
+        ]
+        chosen = [self.answers.relation(part) for part in written.replace(GUESSED_REVERSE, ":reversed").split("|")]
+        return self.answers.chosen(self._holding(row, chosen, guessed), (), complete=True)
+
+    def names(self, row: int) -> tuple[str, str]:
+        example = self.examples.iloc[row]
+        return example.text[example.head_start : example.head_end], example.text[example.tail_start : example.tail_end]
+
+    def is_guessed(self, label: str) -> bool:
+        return label != self.negative and self.relations[label].direction_is_guessed
+
+    def other_way(self, label: str) -> str:
+        """`Cause(e2,e1)` for `Cause(e1,e2)`. Any other label serves both directions."""
+        return self.answers.directed(label, True).label
+
+    def offered_as(self, relation: Directed) -> Directed:
+        """Two labels that differ only in direction are one option."""
+        first = min(relation.label, self.other_way(relation.label))
+        return Directed(first, relation.reversed != (first != relation.label))
+
+    def _holding(self, row: int, chosen: list[Directed], guessed: Collection[str]) -> list[Directed]:
+        """A guessed direction never counts against the label, and a swap never repeats another example."""
+        label = self.examples["label"].iloc[row]
+        opposite = self.answers.directed(label, True)
+        holds = [Directed(label) if each == opposite and each.label in guessed else each for each in chosen]
+        if holds and self.reverse_rows[row] >= 0 and all(each.reversed for each in holds):
+            return [Directed(self.negative), *holds]
+        return sorted(holds, key=lambda each: each.reversed)  # the first one becomes the corrected label
+
+    def _distinct(self, labels: list[str]) -> list[str]:
+        relations = (Directed(label) for label in labels if label not in ("", self.negative))
+        return list(dict.fromkeys(self.offered_as(each).label for each in relations))
+
+    def _carries_direction(self, label: str) -> bool:
+        return self.other_way(label) != label
+
+    def _option(self, row: int, label: str, head: str, tail: str) -> Option:
+        relation, guessed = self.relations[label], self.is_guessed(label)
         if label == self.negative:
             return Option(label, relation.name, relation.description, "No relation is stated.", "")
-        reverse = relation.statement(tail, head) if self.asks_reverse[row] else ""
-        return Option(label, relation.name, relation.description, relation.statement(head, tail), reverse)
-
-    def ask(self, row: int, also: list[str] | None = None) -> Question:
-        example = self.examples.iloc[row]
-        wanted = [example.label, *(also or []), *self.alternatives.iloc[row], *self.labels[: OPTIONS + 1]]
-        offered = sorted(
-            [label for label in dict.fromkeys(wanted) if label not in ("", self.negative)][
-                : max(OPTIONS, 1 + len(also or []))
-            ]
-        )
-        random.Random(example.id).shuffle(offered)
-        return Question(
-            example.id,
-            marked_sentence(example),
-            example.text[example.head_start : example.head_end],
-            example.text[example.tail_start : example.tail_end],
-            [self.option(row, label) for label in [*offered, self.negative]],
-        )
+        # A reverse pair that is an example of its own is judged there.
+        both_ways = self.reverse_rows[row] < 0 or guessed or self._carries_direction(label)
+        reverse = relation.statement(tail, head) if both_ways else ""
+        return Option(label, relation.name, relation.description, relation.statement(head, tail), reverse, guessed)
