@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import PAIR_COLUMNS, Split, entity_codes, marked_sentence, sentence_keys
-from auditor.corpus.formats.docred import NO_SHARED_SENTENCE
-from auditor.corpus.patches import DROPPED
+from auditor.corpus.examples import PAIR_COLUMNS, Split, entity_codes, marked_sentence, mentions, sentence_keys
+from auditor.corpus.formats.base import NO_SHARED_SENTENCE, NOT_ACCEPTED, OTHER_ANNOTATION
+from auditor.corpus.formats.names import cuts_word
+from auditor.corpus.labels import labels_of, perhaps_negative
+from auditor.corpus.patches import DROPPED, REMOVED
 
 RARE_BELOW = 5
 SHOWN = 3
+SKIPPED_ON_PURPOSE = (NO_SHARED_SENTENCE, NOT_ACCEPTED, OTHER_ANNOTATION, DROPPED, REMOVED)
 
 
 def statistics(split: Split, negative: str) -> dict[str, Any]:
@@ -32,21 +35,39 @@ def check_splits(splits: list[Split], negative: str) -> dict[str, Any]:
     """Findings with `fault` set fail a strict check; the others are common in sound datasets."""
     by_split = [statistics(split, negative) for split in splits]
     findings = [finding for split in splits for finding in _within(split)]
+    if likely := perhaps_negative(labels_of(splits), negative):
+        title = f"Read as a relation; if it means none, pass --negative {likely}"
+        findings += [
+            _finding("perhaps_negative", title, split, split.examples["label"] == likely, fault=False)
+            for split in splits
+        ]
     for first, second in combinations(sorted(splits, key=lambda split: split.name != "train"), 2):
         findings += _between(first, second)
     return {
         **{name: sum(row[name] for row in by_split) for name in ("sentences", "examples", "skipped")},
-        "relations": len({label for split in splits for label in split.examples["label"].unique()} - {negative}),
+        "relations": len(set(labels_of(splits)) - {negative}),
         "negative": negative,
         "splits": by_split,
         "findings": [finding for finding in findings if finding["count"]],
     }
 
 
+def examples_as_read(splits: list[Split]) -> pd.DataFrame:
+    """In our own table format, with the words that each span marks."""
+    tables = [
+        split.examples.assign(split=split.name, **{role: mentions(split.examples, role) for role in ("head", "tail")})
+        for split in splits
+    ]
+    table = pd.concat(tables, ignore_index=True)
+    first = ["id", "split", "text", "head", "tail", "label"]
+    return table[[*first, *table.columns.drop(first)]]
+
+
 def _finding(name: str, title: str, split: Split, where: Any, *, fault: bool) -> dict[str, Any]:
     rows = np.flatnonzero(where)
+    remarks = {id: f" (named {given[:80]!r})" for id, given in split.misnamed.items()} if name == "misnamed" else {}
     shown = [
-        {"id": example.id, "detail": f"{example.label}: {marked_sentence(example)[:400]}"}
+        {"id": example.id, "detail": f"{example.label}: {marked_sentence(example)[:400]}{remarks.get(example.id, '')}"}
         for example in split.examples.iloc[rows[:SHOWN]].itertuples()
     ]
     return {"check": name, "title": title, "split": split.name, "fault": fault, "count": len(rows), "examples": shown}
@@ -59,7 +80,7 @@ def _within(split: Split) -> list[dict[str, Any]]:
             "check": "skipped",
             "title": f"Skipped: {reason}",
             "split": split.name,
-            "fault": reason not in (NO_SHARED_SENTENCE, DROPPED),
+            "fault": reason not in SKIPPED_ON_PURPOSE,
             "count": len(rows),
             "examples": [
                 {"id": row.id, "detail": f"{row.file}, row {row.row}"} for row in rows.head(SHOWN).itertuples()
@@ -72,7 +93,11 @@ def _within(split: Split) -> list[dict[str, Any]]:
     same_span = (examples["head_start"] == examples["tail_start"]) & (examples["head_end"] == examples["tail_end"])
     overlap = (examples["head_start"] < examples["tail_end"]) & (examples["tail_start"] < examples["head_end"])
     label_count = labelled.groupby("label")["pair"].transform("size")
+    rows = zip(*(examples[name].tolist() for name in PAIR_COLUMNS), strict=True)
+    cut = [cuts_word(text, a, b) or cuts_word(text, c, d) for text, a, b, c, d in rows]
     checks = [
+        ("misnamed", "A span is not the entity that the file names", examples["id"].isin(split.misnamed), True),
+        ("cut_words", "A span starts or ends inside a word", cut, False),
         ("duplicates", "Repeats of an earlier example", labelled.duplicated(), True),
         (
             "conflicting_labels",

@@ -1,18 +1,22 @@
-"""Finding a dataset's files and splits, by path or by name."""
+"""A dataset, found by path or by name, and its splits."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from auditor.corpus.dataset_files import OpenSplit, open_files
+from auditor.corpus.discovery import Layout, discover
 from auditor.corpus.entity_types import CONTEXT_FILE, read_context_types
-from auditor.corpus.examples import Correction, Split, negative_label
+from auditor.corpus.examples import Split
 from auditor.corpus.formats import FORMATS
-from auditor.corpus.formats.table import REQUIRED
-from auditor.corpus.patches import Patch, corrections_for, patched, read_patch
-from auditor.corpus.splits import DatasetFile, open_dataset_file, read_split
+from auditor.corpus.formats.base import Reading
+from auditor.corpus.labels import choose_negative as choose_negative
+from auditor.corpus.labels import perhaps_negative
+from auditor.corpus.parts import SPLIT_WORDS, WHOLE, Part, splits_named, standard_split
+from auditor.corpus.patches import Changes, NoPatch, Patch, changes_for, patched, read_patch
+from auditor.corpus.splits import read_split
 from auditor.errors import AuditorError, some
 from auditor.files.sources import AUDIT_DATABASE, Source, list_sources
 from auditor.progress import SILENT, Progress
@@ -24,8 +28,7 @@ KNOWN_FORMATS = {
     "tacrev": "tacred",
     "retacred": "tacred",
 }
-SPLIT_WORDS = {"test": r"test|held-?_?out", "validation": r"validation|valid|val|dev", "train": r"training|train"}
-WHOLE = "all"
+USUAL = Reading()
 
 
 @dataclass
@@ -33,35 +36,53 @@ class Dataset:
     """A dataset's files, by split. Nothing is read until it is asked for."""
 
     name: str
-    format: str
-    sources: dict[str, Source]
+    layout: Layout
+    reading: Reading
+    wanted_negative: str | None = None
     context: Source | None = None
     patches: list[Patch] = field(default_factory=list)
     _applied: set[Source] = field(default_factory=set)
 
-    def audited_split(self, wanted: str | None = None) -> str:
-        if wanted:
-            name = wanted if wanted in self.sources else _standard_split(wanted)
-            if name not in self.sources:
-                raise AuditorError(f"{self.name} has no split {wanted!r}. Its splits: {some(self.sources)}.")
-            return name
-        for name in [*SPLIT_WORDS, *(self.sources if len(self.sources) == 1 else [])]:
-            if name in self.sources:
-                return name
-        raise AuditorError(f"{self.name} holds several datasets: {some(self.sources)}. Choose one with --split.")
+    @property
+    def format(self) -> str:
+        return self.layout.format.name
 
-    def open(self, split: str) -> DatasetFile:
-        file = open_dataset_file(self.sources[split], self.format)
-        if file is None:
-            raise AuditorError(f"{self.sources[split]} changed while it was being read. Run the command again.")
-        return file
+    @property
+    def parts(self) -> dict[str, Part]:
+        return self.layout.others | self.layout.splits
+
+    def audited_split(self, wanted: str | None = None) -> str:
+        splits, rivals = self.layout.splits, self.layout.rivals
+        if wanted and str(wanted) in self.parts:
+            return next((name for name, part in splits.items() if part is self.parts[str(wanted)]), str(wanted))
+        for name in [standard_split(str(wanted))] if wanted else [*SPLIT_WORDS, *(splits if len(splits) == 1 else [])]:
+            if name in splits:
+                return name
+            if name in rivals:
+                raise AuditorError(
+                    f"{self.name} has several {name} splits: {some(rivals[name])}. Choose one with --split."
+                )
+        names = some([*splits, *(name for name, part in self.layout.others.items() if part not in splits.values())])
+        if wanted:
+            raise AuditorError(f"{self.name} has no split {wanted!r} with labels. Its splits: {names}.")
+        raise AuditorError(f"{self.name} holds several datasets: {names}. Choose one with --split.")
+
+    def training_split(self, audited: str) -> str | None:
+        """None if it may hold the audited examples, which a model must not be trained on."""
+        overlaps = audited == WHOLE or "train" in splits_named(audited)
+        return "train" if "train" in self.layout.splits and not overlaps else None
+
+    def open(self, split: str, offsets: str | None = None) -> OpenSplit:
+        part, format = self.parts[split], self.layout.format
+        reading = replace(self.reading, offsets=offsets or self.reading.offsets)
+        return OpenSplit(part, list(open_files(part, [format], reading)), format, reading)
 
     def read(self, split: str, progress: Progress = SILENT) -> Split:
-        return self.patch(self.read_unpatched(split, progress))[0]
+        return self.patch(self.read_unpatched(split, progress), progress)[0]
 
     def read_unpatched(self, split: str, progress: Progress = SILENT) -> Split:
-        with progress.task(f"Reading {self.sources[split].name}"):
-            read = read_split(self.open(split), split)
+        with progress.task(f"Reading {self.parts[split].title}"):
+            read = read_split(self.open(split), split, self.wanted_negative, progress)
         for role in ("head", "tail") if self.context else ():
             known = read.examples[f"{role}_type"]
             listed = read.examples[f"{role}_id"].map(self._context_types).astype("str").fillna("")
@@ -74,39 +95,43 @@ class Dataset:
             )
             rows = some(read.skipped["row"].unique())
             progress.notice(f"{read.file}: skipped {len(read.skipped):,} examples, at rows {rows}: {reasons}.")
+        if read.misnamed:
+            progress.notice(
+                f"{read.file}: in {len(read.misnamed):,} examples a span is not the entity that the file names "
+                f"({some(read.misnamed, most=3)}). The spans are used. `auditor check` shows them."
+            )
         return read
 
-    def patch(self, split: Split) -> tuple[Split, dict[str, Correction]]:
+    def patch(self, split: Split, progress: Progress = SILENT) -> tuple[Split, Changes]:
         """The split as the patches make it, and what they changed. A later patch overrides an earlier one."""
-        corrections: dict[str, Correction] = {}
+        changes: Changes = {}
         for patch in self.patches:
-            if (own := corrections_for(split, patch)) is not None:
-                corrections |= own
+            in_place = patch.split not in self.layout.splits or patch.split == split.name
+            if (own := changes_for(split, patch, progress, by_content=in_place)) is not None:
+                changes |= own
                 self._applied.add(patch.source)
         drops = any(patch.kind == "retacred" for patch in self.patches)
-        return patched(split, corrections, drop_unlisted=drops) if self.patches else split, corrections
+        return patched(split, changes, drop_unlisted=drops) if self.patches else split, changes
 
     def refuse_unused(self, patch_files: Sequence[Path]) -> None:
         if unused := [path for path in patch_files if Source(path) not in self._applied]:
             raise AuditorError(f"{unused[0]} was made for other data or another split: the ids or checksums differ.")
 
-    def negative(self, labels: list[str], wanted: str | None = None) -> str:
-        return choose_negative(labels, wanted, FORMATS[self.format].negative)
+    def negative(self, labels: list[str], progress: Progress = SILENT) -> str:
+        negative = choose_negative(labels, self.wanted_negative, self.layout.format.negative)
+        if likely := perhaps_negative(labels, negative):
+            progress.notice(f"{likely} is read as a relation. If it means no relation, pass --negative {likely}.")
+        elif negative not in labels:
+            others = " --all-pairs audits the pairs without a label too." * self.layout.format.lists_entities
+            progress.notice(
+                "No label seems to mean no relation. If one does, name it with --negative, as scores depend on it."
+                + others
+            )
+        return negative
 
     @cached_property
     def _context_types(self) -> dict[str, str]:
         return read_context_types(self.context) if self.context else {}
-
-
-def choose_negative(labels: list[str], wanted: str | None, default: str | None = None) -> str:
-    if wanted is None:
-        return negative_label(labels, default)
-    for label in labels:
-        if label.casefold() == str(wanted).casefold():
-            return label
-    raise AuditorError(
-        f"No example has the label {wanted!r} that --negative names. The labels: {some(labels, most=10)}."
-    )
 
 
 def find_dataset(
@@ -114,7 +139,9 @@ def find_dataset(
     *,
     data: Path | None = None,
     format: str | None = None,
+    negative: str | None = None,
     patches: Sequence[Path] = (),
+    reading: Reading = USUAL,
     progress: Progress = SILENT,
 ) -> Dataset:
     name = str(dataset).casefold()
@@ -122,16 +149,22 @@ def find_dataset(
         raise AuditorError(f"There is no format {format!r}. The formats: {', '.join(FORMATS)}.")
     path = _location(dataset, data, progress)
     listed = list_sources(path)
-    format, sources = _dataset_sources(path, listed, format or (KNOWN_FORMATS.get(name) if data else None))
+    layout = discover(path, listed, format or (KNOWN_FORMATS.get(name) if data else None), reading, progress)
+    if reading.all_pairs and not layout.format.lists_entities:
+        raise AuditorError(
+            f"--all-pairs needs a format that lists each sentence's entities, and {path} is in the "
+            f"{layout.format.name} format, which lists pairs. Leave the option out."
+        )
     beside = listed + [Source(path.parent / (CONTEXT_FILE + ending)) for ending in ("", ".gz") if path.is_file()]
     contexts = [source for source in beside if source.name.removesuffix(".gz") == CONTEXT_FILE and source.path.exists()]
     found = [read_patch(Source(patch)) for patch in patches]
     if name in ("tacrev", "retacred"):
-        found = [*_patches_among(name, path, set(sources)), *found]
+        found = [*_patches_among(name, path, layout), *found]
         if not any(patch.kind == name for patch in found):
             raise AuditorError(f"No {name} patch lies beside the TACRED files in {path}. Name it with --patch FILE.")
+    reading = replace(reading, all_pairs=reading.all_pairs or any(patch.all_pairs for patch in found))
     title = name if name in KNOWN_FORMATS else path.resolve().name
-    return Dataset(title, format, _by_split(sources, path), contexts[0] if contexts else None, found)
+    return Dataset(title, layout, reading, negative, contexts[0] if contexts else None, found)
 
 
 def _location(dataset: str | Path, data: Path | None, progress: Progress) -> Path:
@@ -149,67 +182,12 @@ def _location(dataset: str | Path, data: Path | None, progress: Progress) -> Pat
     return fetch_wikidata_corpus(progress)
 
 
-def _dataset_sources(path: Path, listed: list[Source], format: str | None) -> tuple[str, list[Source]]:
-    formats: dict[Source, str] = {}
-    failures: dict[Source, str] = {}
-    for source in listed:
-        if source.name.startswith(CONTEXT_FILE):
-            continue
-        try:
-            if file := open_dataset_file(source, format):
-                formats[source] = file.format.name
-            del file  # it holds the whole content
-        except AuditorError as error:
-            failures[source] = str(error)
-    # Other files may lie beside a dataset, but a broken split must not go unnoticed.
-    patterns = {_name_pattern(source) for source in formats if _standard_split(source.stem)}
-    unread = [source for source in listed if source not in formats and _name_pattern(source) in patterns]
-    if unread or not formats:
-        wanted = f"in the {format} format" if format else f"in a known format ({', '.join(FORMATS)})"
-        hint = f"A table needs rows under the columns {', '.join(REQUIRED)}."
-        known = [failures[source] for source in unread or listed if source in failures]
-        raise AuditorError(known[0] if known else f"{unread[0] if unread else path} holds no dataset {wanted}. {hint}")
-    if len(kinds := sorted(set(formats.values()))) > 1:
-        raise AuditorError(
-            f"{path} holds several formats ({', '.join(kinds)}). Choose one with --format, or name a file."
-        )
-    return kinds[0], list(formats)
-
-
-def _name_pattern(source: Source) -> str:
-    return re.sub("|".join(SPLIT_WORDS.values()), "*", source.name.casefold())
-
-
-def _standard_split(name: str) -> str | None:
-    for split, words in SPLIT_WORDS.items():
-        if re.search(rf"(?<![a-z])({words})(?![a-z])", name.casefold()):
-            return split
-    return None
-
-
-def _by_split(sources: list[Source], root: Path) -> dict[str, Source]:
-    def standard(source: Source) -> str | None:
-        folder = Path(source.member or source.path).parent.name
-        return _standard_split(source.stem) or (folder if folder in SPLIT_WORDS and source.path != root else None)
-
-    if len(sources) == 1:
-        return {standard(sources[0]) or WHOLE: sources[0]}
-    by_split: dict[str, Source] = {}
-    for source in sources:
-        name = standard(source) or source.stem
-        if name in by_split:
-            raise AuditorError(
-                f"Both {by_split[name]} and {source} look like the {name} split. Move one away, or name a file."
-            )
-        by_split[name] = source
-    return by_split
-
-
-def _patches_among(kind: str, path: Path, datasets: set[Source]) -> list[Patch]:
+def _patches_among(kind: str, path: Path, layout: Layout) -> list[Patch]:
+    datasets = {source for part in (layout.splits | layout.others).values() for source in part.sources}
     beside = list_sources(path) if path.is_dir() else [Source(file) for file in sorted(path.parent.glob("*.json"))]
     patches = []
     for source in beside:
         if source not in datasets:
-            with suppress(AuditorError):
+            with suppress(NoPatch):
                 patches.append(read_patch(source))
     return [patch for patch in patches if patch.kind == kind]

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,12 +15,13 @@ NEGATIVE_NAMES = ["p0", "no_relation", "no relation", "no-relation", "norelation
 
 
 class Entity(NamedTuple):
-    """A span of characters, end exclusive. `type` and `id` are empty when unknown."""
+    """A span of characters, end exclusive. `type` and `id` are empty when unknown, `name` if the file has none."""
 
     start: int
     end: int
     type: str = ""
     id: str = ""
+    name: str = ""
 
 
 class Directed(NamedTuple):
@@ -52,6 +53,8 @@ class Split:
     sentences: int
     file: str
     checksum: str
+    misnamed: dict[str, str] = field(default_factory=dict)  # by id, the file's name for a span that reads otherwise
+    offsets: str | None = None  # how the file's spans count, if not as is usual
 
 
 def fingerprint(examples: pd.DataFrame) -> str:
@@ -66,7 +69,7 @@ def fingerprint(examples: pd.DataFrame) -> str:
 
 def without_text(examples: pd.DataFrame) -> pd.DataFrame:
     """Ids and labels alone, by id, as an audit of bare predictions holds them."""
-    blanks = {f"{role}_{field}": "" for role in ("head", "tail") for field in ("type", "id")}
+    blanks = {f"{role}_{detail}": "" for role in ("head", "tail") for detail in ("type", "id")}
     return (
         examples[["id", "label"]]
         .sort_values("id", ignore_index=True)

@@ -1,83 +1,183 @@
 """Text-free corrections: TACREV's and Re-TACRED's files, and our own."""
 
 import codecs
-from collections.abc import Mapping
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import msgspec
 import pandas as pd
 
-from auditor.corpus.examples import SKIPPED_COLUMNS, Correction, Split, fingerprint, swapped, without_text
+from auditor.corpus.examples import (
+    PAIR_COLUMNS,
+    SKIPPED_COLUMNS,
+    Correction,
+    Directed,
+    Split,
+    fingerprint,
+    swapped,
+    without_text,
+)
 from auditor.errors import AuditorError
-from auditor.files.containers import decode_json
+from auditor.files.records import decode_json
 from auditor.files.sources import Source
+from auditor.progress import Progress
 
-PATCH_VERSION = 1
+PATCH_VERSION = 2  # version 1 has no removals, further relations or unlisted pairs
 DROPPED = "not in Re-TACRED"
+REMOVED = "a patch removes it"
+
+Changes = dict[str, Correction | None]  # by id; None removes the example
+
+
+class NoPatch(AuditorError):
+    """A file that is something else."""
+
+
+class _Relation(msgspec.Struct):
+    label: str
+    swap: bool
+
+
+class _Change(msgspec.Struct, omit_defaults=True):
+    id: str
+    label: str | None
+    swap: bool
+    also: list[_Relation] = []
+    example: str = ""  # a hash of its content, by which it is found in a revised dataset
+
+
+class _OwnPatch(msgspec.Struct, omit_defaults=True):
+    auditor_patch: int
+    split: str
+    fingerprint: str
+    changes: list[_Change]
+    all_pairs: bool = False
 
 
 @dataclass(frozen=True)
 class Patch:
     source: Source
     kind: str  # tacrev, retacred or auditor
-    corrections: dict[str, Correction]
+    changes: Changes
     split: str = ""
     fingerprint: str = ""
     head_first: dict[str, bool] = field(default_factory=dict)  # for TACREV entries that give the spans
+    contents: dict[str, str] = field(default_factory=dict)
+    all_pairs: bool = False
 
 
 def read_patch(source: Source) -> Patch:
-    content = decode_json(source.read().removeprefix(codecs.BOM_UTF8), source)
+    data = source.read().removeprefix(codecs.BOM_UTF8)
+    try:
+        content = decode_json(data, source)
+    except AuditorError as error:
+        raise NoPatch(error) from None
     try:
         if isinstance(content, list) and not any("token" in row for row in content):
-            changes = {str(row["id"]): Correction(row["relation"]) for row in content}
+            changes = _once_each(source, ((str(row["id"]), Correction(row["relation"])) for row in content))
             order = {str(row["id"]): row["subj_start"] < row["obj_start"] for row in content if "subj_start" in row}
             return Patch(source, "tacrev", changes, head_first=order)
         if "auditor_patch" in content:
             if content["auditor_patch"] > PATCH_VERSION:
                 raise AuditorError(f"{source} was written by a newer auditor. Upgrade to apply it.")
-            changes = {row["id"]: Correction(row["label"], row["swap"]) for row in content["changes"]}
-            return Patch(source, "auditor", changes, content["split"], content["fingerprint"])
+            return _own_patch(source, msgspec.convert(content, _OwnPatch))
         if all(isinstance(label, str) for label in content.values()):
-            return Patch(source, "retacred", {id: Correction(label) for id, label in content.items()})
-    except (KeyError, TypeError, AttributeError):
+            entries = json.loads(data, object_pairs_hook=list)  # which keeps a key that stands twice
+            return Patch(source, "retacred", _once_each(source, ((id, Correction(label)) for id, label in entries)))
+    except (KeyError, TypeError, AttributeError, msgspec.ValidationError):
         pass
-    raise AuditorError(f"{source} is not a patch from TACREV, Re-TACRED or `auditor export --patch`.")
+    raise NoPatch(f"{source} is not a patch from TACREV, Re-TACRED or `auditor export --patch`.")
 
 
-def patch_content(split: str, fingerprint: str, corrections: Mapping[str, Correction]) -> dict[str, Any]:
-    changes = [{"id": id, "label": each.label, "swap": each.swap} for id, each in corrections.items()]
-    return {"auditor_patch": PATCH_VERSION, "split": split, "fingerprint": fingerprint, "changes": changes}
+def _own_patch(source: Source, own: _OwnPatch) -> Patch:
+    def correction(change: _Change) -> Correction | None:
+        also = tuple(Directed(each.label, each.swap) for each in change.also)
+        return None if change.label is None else Correction(change.label, change.swap, also)
+
+    changes = _once_each(source, ((change.id, correction(change)) for change in own.changes))
+    contents = {change.id: change.example for change in own.changes if change.example}
+    return Patch(source, "auditor", changes, own.split, own.fingerprint, contents=contents, all_pairs=own.all_pairs)
 
 
-def corrections_for(split: Split, patch: Patch) -> dict[str, Correction] | None:
+def _once_each(source: Source, entries: Iterable[tuple[str, Correction | None]]) -> Changes:
+    changes: Changes = {}
+    for id, change in entries:
+        if changes.setdefault(id, change) != change:
+            raise AuditorError(f"{source} has the id {id!r} twice, with different labels. Keep one of them.")
+    return changes
+
+
+def fits_first_version(changes: Changes) -> bool:
+    return all(change is not None and not change.also for change in changes.values())
+
+
+def patch_content(
+    split: str, fingerprint: str, changes: Changes, examples: pd.DataFrame | None, all_pairs: bool
+) -> Any:
+    """`examples` are the split's own, before any patch."""
+    contents = {} if examples is None else content_keys(examples[examples["id"].isin(changes)])
+    entries = [
+        _Change(id, *each[:2], [_Relation(*also) for also in each.also], contents.get(id, ""))
+        if each
+        else _Change(id, None, False, [], contents.get(id, ""))
+        for id, each in changes.items()
+    ]
+    version = 1 if fits_first_version(changes) and not all_pairs else PATCH_VERSION
+    return msgspec.to_builtins(_OwnPatch(version, split, fingerprint, entries, all_pairs))
+
+
+def content_keys(examples: pd.DataFrame) -> dict[str, str]:
+    rows = zip(*(examples[name].tolist() for name in ("id", *PAIR_COLUMNS, "label")), strict=True)
+    return {id: hashlib.blake2b(msgspec.json.encode(content), digest_size=8).hexdigest() for id, *content in rows}
+
+
+def changes_for(split: Split, patch: Patch, progress: Progress, *, by_content: bool) -> Changes | None:
     """What the patch changes in this split. None if it is for other examples."""
     examples = split.examples
     if patch.kind == "auditor" and not any(
         patch.fingerprint == fingerprint(view(examples)) for view in (pd.DataFrame, without_text)
     ):
-        return None
+        return _changes_by_content(split, patch, progress) if by_content and patch.contents else None
     head_first = dict(zip(examples["id"].tolist(), examples["head_start"] < examples["tail_start"], strict=True))
-    corrections = {
-        id: Correction(label, patch.head_first[id] != head_first[id] if id in patch.head_first else swap)
-        for id, (label, swap, _) in patch.corrections.items()
+    changes: Changes = {
+        id: change._replace(swap=bool(patch.head_first[id] != head_first[id]))
+        if change and id in patch.head_first
+        else change
+        for id, change in patch.changes.items()
         if id in head_first
     }
-    return corrections if corrections or not patch.corrections else None
+    return changes if changes or not patch.changes else None
 
 
-def patched(split: Split, corrections: Mapping[str, Correction], *, drop_unlisted: bool) -> Split:
-    examples, skipped = split.examples.copy(), split.skipped
-    labels = examples["id"].map({id: change.label for id, change in corrections.items()})
-    turn = examples["id"].isin([id for id, change in corrections.items() if change.swap])
+def _changes_by_content(split: Split, patch: Patch, progress: Progress) -> Changes | None:
+    """For a revised dataset. Of examples that are alike, the one with the same id is meant, or else the next."""
+    present, alike = content_keys(split.examples), defaultdict(list)
+    changes: Changes = {id: patch.changes[id] for id, key in patch.contents.items() if present.get(id) == key}
+    for id, key in reversed(present.items()):
+        if id not in changes:
+            alike[key].append(id)
+    for id, key in patch.contents.items():
+        if present.get(id) != key and alike[key]:
+            changes[alike[key].pop()] = patch.changes[id]
+    if changes:
+        progress.notice(
+            f"{patch.source} was made for another version of {split.file}. {len(changes):,} of its "
+            f"{len(patch.changes):,} changes are to examples that are still the same, and only those are applied."
+        )
+    return changes or None
+
+
+def patched(split: Split, changes: Mapping[str, Correction | None], *, drop_unlisted: bool) -> Split:
+    examples = split.examples.copy()
+    labels = examples["id"].map({id: change.label for id, change in changes.items() if change})
+    turn = examples["id"].isin([id for id, change in changes.items() if change and change.swap])
     examples.loc[turn] = swapped(examples[turn])[examples.columns]
     examples["label"] = labels.where(labels.notna(), examples["label"]).astype("str")
-    if drop_unlisted:
-        gone = pd.DataFrame(
-            [(id, split.file, 0, DROPPED) for id in examples["id"][labels.isna()]], columns=SKIPPED_COLUMNS
-        )
-        examples, skipped = (
-            examples[labels.notna()].reset_index(drop=True),
-            pd.concat([skipped, gone], ignore_index=True),
-        )
-    return replace(split, examples=examples, skipped=skipped)
+    goes = labels.isna() & (drop_unlisted | examples["id"].isin(changes))
+    gone = [(id, split.file, 0, REMOVED if id in changes else DROPPED) for id in examples["id"][goes]]
+    skipped = pd.DataFrame([*split.skipped.itertuples(index=False), *gone], columns=SKIPPED_COLUMNS)
+    return replace(split, examples=examples[~goes].reset_index(drop=True), skipped=skipped)

@@ -1,28 +1,25 @@
 """A dataset with changes applied, in its own format or as a patch. Nothing is written here: see `files.outputs`."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import pandas as pd
 
-from auditor.corpus.examples import Correction
+from auditor.corpus.examples import Correction, Directed
+from auditor.corpus.formats import tacred
+from auditor.corpus.labels import labels_of
 from auditor.corpus.options import DataOptions, opened
-from auditor.corpus.patches import DROPPED, patch_content, read_patch
-from auditor.corpus.snapshots import SOURCE_COPY, Description, input_paths
-from auditor.corpus.splits import DatasetFile, corrected_bytes, open_dataset_file
+from auditor.corpus.patches import DROPPED, Changes, fits_first_version, patch_content, read_patch
+from auditor.corpus.rewriting import Release as Release
+from auditor.corpus.rewriting import released
+from auditor.corpus.snapshots import UNPATCHED, Description, copied, input_paths, open_copy
 from auditor.errors import AuditorError
 from auditor.files.sources import Source
 from auditor.files.writing import json_bytes, read_json
 from auditor.progress import Progress
-
-
-@dataclass(frozen=True)
-class Release:
-    files: dict[Path, bytes]
-    notices: list[str] = field(default_factory=list)  # changes that the format could not hold
 
 
 @dataclass(frozen=True)
@@ -35,64 +32,68 @@ class Snapshot:
 
     def corrected(self, corrections: Mapping[str, Correction], removed: Collection[str], output: Path) -> Release:
         about = self.description
-        if about.file.endswith(".parquet") and output.suffix.casefold() in (".csv", ".tsv", ".jsonl", ".xlsx"):
-            raise AuditorError(f"The data is exported as it came, in Parquet. Name the output {output.stem}.parquet.")
         skipped = pd.read_parquet(self.folder / "skipped.parquet")
-        dropped = {*removed, *skipped["id"][(skipped["reason"] == DROPPED) & (skipped["file"] == about.file)]}
-        return Release({output: corrected_bytes(self._file(), self._on_disk(corrections), about.negative, dropped)})
+        changes = _dropped(skipped[skipped["file"] == about.file]) | self._on_disk(corrections, removed)
+        return released(open_copy(self.folder, about), changes, about.negative, output)
 
     def patch(self, corrections: Mapping[str, Correction], removed: Collection[str], output: Path) -> Release:
-        about, corrections = self.description, self._on_disk(corrections)
-        if about.format == "tacred" or (not about.has_text and about.negative == "no_relation"):
-            return Release({output: json_bytes(self._tacrev_patch(corrections))})
-        content = patch_content(about.split, about.unpatched_fingerprint or about.fingerprint, corrections)
-        return Release({output: json_bytes(content)})
+        about, changes = self.description, self._on_disk(corrections, removed)
+        like_tacred = about.format == "tacred" or (not about.has_text and about.negative == "no_relation")
+        if like_tacred and fits_first_version(changes):
+            return Release({output: json_bytes(self._tacrev_patch(changes))})
+        table = self.folder / (UNPATCHED if about.unpatched_fingerprint else "examples.parquet")
+        examples = pd.read_parquet(table) if about.has_text and table.exists() else None
+        all_pairs = bool((copies := copied(self.folder)) and copies.reading.all_pairs)
+        fingerprint = about.unpatched_fingerprint or about.fingerprint
+        return Release({output: json_bytes(patch_content(about.split, fingerprint, changes, examples, all_pairs))})
 
-    def _on_disk(self, corrections: Mapping[str, Correction]) -> dict[str, Correction]:
-        """Corrections to the file itself, which may have been read through a patch."""
-        applied = read_json(self.folder / "patch.json") if self.description.has_text else {}
-        combined = {id: Correction(*change) for id, change in applied.items()}
-        return combined | {
-            id: each._replace(swap=each.swap != (id in combined and combined[id].swap))
-            for id, each in corrections.items()
-        }
+    def _on_disk(self, corrections: Mapping[str, Correction], removed: Collection[str]) -> Changes:
+        """Changes to the file itself, which may have been read through a patch."""
+        stored = read_json(self.folder / "patch.json") if self.description.has_text else {}
+        changes = msgspec.convert(stored, Changes)
+        for id, (label, swap, also) in corrections.items():
+            turned = bool((earlier := changes.get(id)) and earlier.swap)
+            further = tuple(Directed(each.label, each.reversed != turned) for each in also)
+            changes[id] = Correction(label, bool(swap) != turned, further)
+        return changes | dict.fromkeys(sorted(removed))
 
-    def _file(self) -> DatasetFile:
-        file = open_dataset_file(Source(self.folder / SOURCE_COPY), self.description.format)
-        assert file is not None
-        return file
-
-    def _tacrev_patch(self, corrections: Mapping[str, Correction]) -> list[dict[str, Any]]:
+    def _tacrev_patch(self, changes: Changes) -> list[dict[str, Any]]:
         """TACREV's script updates each record with its entry, so a reversed relation brings its spans along."""
-        entries: dict[str, dict[str, Any]] = {id: {"id": id, "relation": to.label} for id, to in corrections.items()}
-        if turned := {id for id, each in corrections.items() if each.swap}:
+        entries: dict[str, dict[str, Any]] = {id: {"id": id, "relation": to.label} for id, to in changes.items() if to}
+        if turned := {id: each for id, each in changes.items() if each and each.swap}:
             if not self.description.has_text:
                 raise AuditorError(
                     "A reversed relation needs the entities' places. Export from an audit of the DATASET itself."
                 )
-            file = self._file()
-            for _, record, found in file.pairs():
-                if (id := found[0][0]) in turned:
-                    file.format.correct(record, {(0, 0): corrections[id]}, self.description.negative)
-                    entries[id] |= {name: value for name, value in record.items() if name.startswith(("subj_", "obj_"))}
+            split = open_copy(self.folder, self.description)
+            for row in split.rows():
+                if (id := row.pairs[0][0]) in turned:
+                    tacred.correct(row.record, turned[id], split.reading)
+                    entries[id] |= {
+                        key: value for key, value in row.record.items() if key.startswith(("subj_", "obj_"))
+                    }
         return list(entries.values())
+
+
+def _dropped(skipped: pd.DataFrame) -> Changes:
+    return dict.fromkeys(skipped["id"][skipped["reason"] == DROPPED])
 
 
 def patched_release(
     named: Any, options: DataOptions, patch_file: Path, output: Path, progress: Progress
 ) -> tuple[Release, list[Path], int]:
-    """The split that the patch is for with the patch applied, the files that were read, and the patch's size."""
+    """The split that the patch is for with the patch applied, the files that were read, and the changes made."""
     patch = read_patch(Source(patch_file))
     with opened(named, msgspec.structs.replace(options, patches=(str(patch_file),)), progress) as dataset:
-        name = dataset.audited_split(options.split or (patch.split if patch.split in dataset.sources else None))
-        split, corrections = dataset.patch(dataset.read_unpatched(name, progress))
+        name = dataset.audited_split(options.split or (patch.split if patch.split in dataset.parts else None))
+        unpatched = dataset.read_unpatched(name, progress)
+        split, changes = dataset.patch(unpatched, progress)
         dataset.refuse_unused([patch_file])
-        if unknown := patch.corrections.keys() - corrections.keys():
+        if patch.kind != "auditor" and (unknown := patch.changes.keys() - changes.keys()):
             raise AuditorError(
                 f"{patch_file} is for other data: {split.file} lacks {len(unknown):,} of its ids, "
                 f"such as {min(unknown)}."
             )
-        negative = dataset.negative(sorted({*split.examples["label"].unique()}), options.negative)
-        dropped = set(split.skipped["id"][split.skipped["reason"] == DROPPED])
-        content = corrected_bytes(dataset.open(name), corrections, negative, dropped)
-    return Release({output: content}), input_paths(dataset), len(patch.corrections)
+        negative = dataset.negative(labels_of([unpatched, split]))
+        release = released(dataset.open(name, split.offsets), _dropped(split.skipped) | changes, negative, output)
+    return release, input_paths(dataset), min(len(changes), len(patch.changes))

@@ -1,19 +1,29 @@
-"""A split as it was read, kept in a folder with a copy of its file, so that it can be released from there."""
+"""A split as it was read, kept in a folder with a copy of its files, so that it can be released from there."""
 
-import gzip
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 import pandas as pd
 
 from auditor.corpus.checks import check_splits
+from auditor.corpus.dataset_files import OpenSplit, open_files
 from auditor.corpus.datasets import Dataset
 from auditor.corpus.examples import fingerprint
-from auditor.corpus.options import DataOptions, labels_of
+from auditor.corpus.formats import FORMATS
+from auditor.corpus.formats.base import Reading
+from auditor.corpus.labels import labels_of, spelled_alike
+from auditor.corpus.options import DataOptions
+from auditor.corpus.parts import Part
+from auditor.errors import AuditorError
+from auditor.files.records import decode_json
+from auditor.files.sources import Source, reader, zipped
 from auditor.files.writing import write_json
 from auditor.progress import Progress
 
-SOURCE_COPY = "source.gz"
+COPIES, COPIED = "sources.zip", "sources.json"
+UNPATCHED = "unpatched.parquet"
+SOURCE_COPY = "source.gz"  # in place of those, in a snapshot by version 0.1
 
 
 class TrainingFile(msgspec.Struct, frozen=True):
@@ -39,9 +49,19 @@ class Description(msgspec.Struct, frozen=True):
     training: TrainingFile | None = None
 
 
+class Copied(msgspec.Struct, frozen=True):
+    """Which of the copies is what, and how they were read."""
+
+    sources: list[str]
+    companions: list[str]
+    section: str | None
+    reading: Reading
+
+
 def input_paths(dataset: Dataset) -> list[Path]:
     """Every file that is read, with the patches last and in their order."""
-    own = sorted({source.path for source in [*dataset.sources.values(), *filter(None, [dataset.context])]})
+    sources = (source for part in dataset.parts.values() for source in (*part.sources, *part.companions))
+    own = sorted({source.path for source in [*sources, *filter(None, [dataset.context])]})
     return [*own, *(patch.source.path for patch in dataset.patches)]
 
 
@@ -49,24 +69,20 @@ def take_snapshot(dataset: Dataset, options: DataOptions, folder: Path, progress
     """Writes `examples`, `skipped` and perhaps `training` as Parquet, `check.json`, and what a release needs."""
     name = dataset.audited_split(options.split)
     unpatched = dataset.read_unpatched(name, progress)
-    audited, patch = dataset.patch(unpatched)
-    splits = [audited]
-    if name != "train" and "train" in dataset.sources:
-        splits.append(dataset.read("train", progress))
+    audited, changes = dataset.patch(unpatched, progress)
+    training = dataset.training_split(name)
+    splits = spelled_alike([audited, *([dataset.read(training, progress)] if training else [])])
     dataset.refuse_unused(options.patch_files)
-    negative = dataset.negative(labels_of(splits), options.negative)
-    if negative not in labels_of(splits):
-        progress.notice(
-            "No label seems to mean no relation. If one does, name it with --negative, as scores depend on it."
-        )
+    negative = dataset.negative(labels_of(splits), progress)
     with progress.task("Checking and storing the examples"):
         for part, split in zip(("examples", "training"), splits, strict=False):
             split.examples.to_parquet(folder / f"{part}.parquet")
+        if dataset.patches:
+            unpatched.examples.to_parquet(folder / UNPATCHED)
         pd.concat([split.skipped for split in splits]).to_parquet(folder / "skipped.parquet", index=False)
         write_json(folder / "check.json", check_splits(splits, negative))
-        write_json(folder / "patch.json", patch)
-        with gzip.open(folder / SOURCE_COPY, "wb", compresslevel=1) as copy:
-            copy.write(dataset.sources[name].read())
+        write_json(folder / "patch.json", changes)
+        _copy(dataset.parts[name], replace(dataset.reading, offsets=audited.offsets), folder)
     return Description(
         dataset.name,
         dataset.format,
@@ -81,3 +97,32 @@ def take_snapshot(dataset: Dataset, options: DataOptions, folder: Path, progress
         unpatched_fingerprint=fingerprint(unpatched.examples) if dataset.patches else None,
         training=TrainingFile(splits[1].file, splits[1].checksum) if splits[1:] else None,
     )
+
+
+def _copy(part: Part, reading: Reading, folder: Path) -> None:
+    with reader() as read:
+        files = {part.name_of(source): read(source) for source in (*part.sources, *part.companions)}
+    (folder / COPIES).write_bytes(zipped(files))
+    names = [[part.name_of(source) for source in sources] for sources in (part.sources, part.companions)]
+    write_json(folder / COPIED, msgspec.to_builtins(Copied(names[0], names[1], part.section, reading)))
+
+
+def copied(folder: Path) -> Copied | None:
+    """None in a snapshot by version 0.1, or of predictions alone."""
+    return decode_json(path.read_bytes(), path, Copied) if (path := folder / COPIED).exists() else None
+
+
+def open_copy(folder: Path, description: Description) -> OpenSplit:
+    format = FORMATS[description.format]
+    if about := copied(folder):
+        sources, companions = (
+            tuple(Source(folder / COPIES, name) for name in names) for names in (about.sources, about.companions)
+        )
+        part = Part(sources, companions, about.section)
+        return OpenSplit(part, list(open_files(part, [format], about.reading)), format, about.reading)
+    part, reading = Part((Source(folder / SOURCE_COPY),)), Reading()
+    try:
+        [file] = open_files(part, [format], reading)
+    except AuditorError:  # version 0.1 took any text that was not Unicode for this encoding
+        [file] = open_files(part, [format], Reading(encoding="cp1252"))
+    return OpenSplit(part, [file._replace(source=Source(Path(description.file)))], format, reading)

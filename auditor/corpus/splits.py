@@ -1,159 +1,171 @@
-"""One dataset file: reading its examples, and writing it back with corrections."""
+"""Reading a split's files into the table of examples."""
 
 import hashlib
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 import pandas as pd
 
-from auditor.corpus.examples import SKIPPED_COLUMNS, SPAN_COLUMNS, Correction, Split
-from auditor.corpus.formats import FORMATS, table
-from auditor.corpus.formats.base import Format, Pair
+from auditor.corpus.dataset_files import OpenSplit, Row
+from auditor.corpus.examples import SKIPPED_COLUMNS, SPAN_COLUMNS, Split, negative_label
+from auditor.corpus.formats import columns
+from auditor.corpus.formats.base import UNLISTED, Pair
+from auditor.corpus.formats.names import same_name
+from auditor.corpus.formats.spans import COUNTINGS, NOT_FOUND
+from auditor.corpus.labels import joined_labels, one_label, one_spelling
+from auditor.corpus.offsets import SAMPLE_RECORDS, SUBTLE, Settled, fits, settle, with_best_offsets
 from auditor.errors import AuditorError, some
 from auditor.files import limits
-from auditor.files.containers import Container, open_container
-from auditor.files.sources import Source
-from auditor.files.tables import canonical_label, cell_text
+from auditor.files.records import Record
+from auditor.progress import Progress
 
 COLUMNS = ["id", "text", "label"]
 COLUMNS += [f"{role}_{field}" for role in ("head", "tail") for field in ("start", "end", "type", "id")]
 CHUNK_ROWS = 50_000
+NOT_ONE_LABEL = "the label is not one relation: give each its own row"
 
 
-@dataclass
-class DatasetFile:
-    source: Source
-    data: bytes
-    container: Container
-    format: Format
-    sentences: int = 0
-
-    def pairs(self) -> Iterator[tuple[int, Any, list[tuple[str, Pair | str]]]]:
-        """Each row number and record, with its examples by id. One that cannot be parsed is the reason why."""
-        self.sentences = 0
-        for row, record in self.container.records():
-            first, count = self.sentences, 1
-            found: list[tuple[str, Pair | str]]
-            try:
-                count = self.format.sentences(record)
-                found = [
-                    (pair.id or f"s{first + pair.sentence}e{pair.edge}", pair) for pair in self.format.pairs(record)
-                ]
-            except KeyError as error:
-                found = [(f"s{first}e0", f"the record has no {error}")]
-            except (TypeError, ValueError, IndexError, AttributeError) as error:
-                found = [(f"s{first}e0", f"the record is malformed: {error}")]
-            self.sentences += count
-            yield row, record, found
-
-
-def open_dataset_file(source: Source, format_name: str | None = None) -> DatasetFile | None:
-    """None if the file is not a dataset, or not one in the named format."""
-    data = source.read()
-    container = open_container(source, data, table.is_header)
-    if container is None:
-        return None
-    candidates = [FORMATS[format_name]] if format_name else FORMATS.values()
-    for _, record in islice(container.records(), 20):
-        for format in candidates:
-            if isinstance(record, dict) and format.recognises(record):
-                return DatasetFile(source, data, container, format)
-    return None
+def read_split(opened: OpenSplit, name: str, negative: str | None, progress: Progress) -> Split:
+    """`negative` is the user's name for no relation, which pairs that the file does not list get."""
+    settled = settle(opened)
+    read = _Examples(settled)
+    if read.doubtful and not opened.reading.offsets:
+        better = with_best_offsets(settled, [*settled.sample, *read.doubtful], SUBTLE)
+        if better is not settled:
+            settled = better
+            del read
+            read = _Examples(settled)
+    offsets = settled.split.reading.offsets
+    if offsets and not opened.reading.offsets and offsets != opened.format.usual_offsets([]):
+        why = ", as the entities' names show" if settled.named else ""
+        progress.notice(f"{opened.part.title}: positions are read as {COUNTINGS[offsets].description}{why}.")
+    examples = read.table(negative)
+    return Split(
+        name,
+        examples,
+        pd.DataFrame(read.skipped, columns=SKIPPED_COLUMNS),
+        examples["text"].nunique() if opened.format.counts_texts else read.sentences,
+        opened.part.title,
+        _checksum(opened),
+        read.misnamed,
+        offsets,
+    )
 
 
-def read_split(file: DatasetFile, name: str) -> Split:
-    chunks, rows, skipped = [], [], []
-    seen: dict[str, tuple[int, int]] = {}
-    for row, _, found in file.pairs():
-        for id, pair in found:
-            reason = pair if isinstance(pair, str) else _fault(pair, file.source, row)
-            if not reason and not isinstance(pair, str) and pair.id:
-                content = hash((pair.text, pair.head, pair.tail, cell_text(pair.label)))
-                first_row, first_content = seen.setdefault(id, (row, content))
-                if first_content != content:
-                    raise AuditorError(
-                        f"{file.source}, row {row}: the id {id!r} is also on row {first_row}, for another example. "
-                        "Give each its own id. A spreadsheet may have rounded them."
-                    )
-                reason = "the same row and id stand earlier" if first_row != row else ""
-            if reason or isinstance(pair, str):
-                skipped.append((id, file.source.name, row, reason))
-            else:
-                rows.append((id, pair.text, cell_text(pair.label), *pair.head, *pair.tail))
-        if len(rows) >= CHUNK_ROWS:
-            chunks.append(_frame(rows))
-            rows = []
-    examples = pd.concat([*chunks, _frame(rows)], ignore_index=True)
-    if examples.empty:
-        reasons = some((f"row {row}: {reason}" for _, _, row, reason in skipped), most=3, separator="; ")
-        raise AuditorError(f"{file.source} has no usable examples. {reasons}")
-    if (twice := examples["id"].duplicated()).any():
-        raise AuditorError(
-            f"{file.source}: the id {examples['id'][twice].iloc[0]!r} stands twice. Give every row an id."
-        )
-    examples["label"] = _one_spelling(examples["label"], file.source)
-    sentences = examples["text"].nunique() if file.format.name == "table" else file.sentences
-    checksum = hashlib.sha256(file.data).hexdigest()
-    return Split(name, examples, pd.DataFrame(skipped, columns=SKIPPED_COLUMNS), sentences, file.source.name, checksum)
+class _Examples:
+    """One pass over a split's rows."""
+
+    def __init__(self, settled: Settled) -> None:
+        self.settled, self.split = settled, settled.split
+        self.chunks: list[pd.DataFrame] = []
+        self.rows: list[tuple[Any, ...]] = []
+        self.skipped: list[tuple[str, str, int, str]] = []
+        self.misnamed: dict[str, str] = {}
+        self.doubtful: list[Record] = []  # their spans might fit if they counted otherwise
+        self.seen: dict[str, tuple[int, int]] = {}
+        self.sentences = self.characters = 0
+        most = limits.most_expanded(sum(len(file.data) for file in self.split.files))
+        for row in self.split.rows():
+            self._add(row)
+            if self.characters > most:
+                raise AuditorError(
+                    f"{row.file.source}, row {row.number}: the examples' text is over the limit of "
+                    f"{limits.EXPANSION} times the file's size. Split its longest sentences."
+                )
+            if len(self.rows) >= CHUNK_ROWS:
+                self._flush()
+        self._flush()
+
+    def _add(self, row: Row) -> None:
+        self.sentences += row.sentences
+        doubtful = False
+        for id, pair in row.pairs:
+            text, head, tail = pair[:3]
+            label = one_label(pair.label)
+            if reason := _fault(pair, label, row) or (pair.id and self._repeat(id, hash((*pair[:3], label)), row)):
+                self.skipped.append((id, row.file.source.name, row.number, reason))
+                doubtful |= reason.endswith("range")
+                continue
+            self.rows.append((id, text, label, *head[:4], *tail[:4], row.file.source.name, row.number))
+            self.characters += len(text)
+            for entity in (head, tail):
+                if entity.name and self.settled.named:
+                    if not same_name(text[entity.start : entity.end], entity.name):
+                        self.misnamed[id], doubtful = entity.name, True
+                elif not text.isascii() and len(self.doubtful) < SAMPLE_RECORDS:
+                    doubtful = doubtful or not fits(text, entity, named=False)
+        if doubtful and len(self.doubtful) < SAMPLE_RECORDS:
+            self.doubtful.append(row.record)
+
+    def _repeat(self, id: str, content: int, row: Row) -> str:
+        if id not in self.seen:
+            self.seen[id] = row.number, content
+            return ""
+        first_row, first_content = self.seen[id]
+        if first_content != content:
+            raise AuditorError(
+                f"{row.file.source}, row {row.number}: the id {id!r} is also on row {first_row}, for another example. "
+                "Give each its own id. A spreadsheet may have rounded them."
+            )
+        return "the same row and id stand earlier"
+
+    def _flush(self) -> None:
+        names = [*COLUMNS, "file", "row"]
+        types = {name: "int32" if name in (*SPAN_COLUMNS, "row") else "str" for name in names}
+        self.chunks.append(pd.DataFrame(self.rows, columns=names, dtype=object).astype(types))
+        self.rows = []
+
+    def table(self, negative: str | None) -> pd.DataFrame:
+        examples, part = pd.concat(self.chunks, ignore_index=True), self.split.part
+        labels = [label for label in examples["label"].unique().tolist() if label != UNLISTED]
+        if len(labels) > limits.LABELS:
+            raise AuditorError(
+                f"{part} has {len(labels):,} labels, over the limit of {limits.LABELS:,}. Check the column."
+            )
+        if joined := joined_labels(labels):
+            several = examples["label"].isin(joined)
+            self.skipped += [
+                (*row, NOT_ONE_LABEL) for row in examples[several][["id", "file", "row"]].to_numpy().tolist()
+            ]
+            examples = examples[~several].reset_index(drop=True)
+        if examples.empty:
+            raise AuditorError(f"{part} has no usable examples. {self._why_none()}")
+        if (twice := examples["id"].duplicated()).any():
+            raise AuditorError(f"{part}: the id {examples['id'][twice].iloc[0]!r} stands twice. Give every row an id.")
+        if self.split.reading.all_pairs:
+            name = negative or negative_label(labels, self.split.format.negative)
+            examples["label"] = examples["label"].where(examples["label"] != UNLISTED, str(name))
+        return examples[COLUMNS].assign(label=one_spelling(examples["label"]))
+
+    def _why_none(self) -> str:
+        reasons = some((f"row {row}: {reason}" for _, _, row, reason in self.skipped), most=3, separator="; ")
+        if self.split.format.is_table and self.settled.sample:
+            return f"{reasons}. {columns.advice(list(self.settled.sample[0]), self.split.reading.columns)}"
+        return reasons or "It lists no relations. With --all-pairs, every pair of its entities is an example."
 
 
-def corrected_bytes(
-    file: DatasetFile, corrections: Mapping[str, Correction], negative: str, dropped: Collection[str] = ()
-) -> bytes:
-    changes: dict[int, Any] = {}
-    for row, record, found in file.pairs():
-        own = {
-            (pair.sentence, pair.edge): corrections[id]
-            for id, pair in found
-            if id in corrections and not isinstance(pair, str)
-        }
-        if own:
-            before = dict(record)
-            file.format.correct(record, own, negative)
-            changes[row] = record
-            if hasattr(file.container, "header"):  # only the changed cells, so that formulas survive
-                changes[row] = {name: value for name, value in record.items() if value != before[name]}
-        elif any(id in dropped for id, _ in found):
-            changes[row] = None
-    return file.container.rewritten(changes) if changes else file.data
-
-
-def _fault(pair: Pair, source: Source, row: int) -> str:
+def _fault(pair: Pair, label: str | None, row: Row) -> str:
+    text = pair.text
     if pair.unusable:
         return pair.unusable
-    if not isinstance(pair.text, str):
+    if not isinstance(text, str):
         return "the text is missing"
-    if len(pair.text) > limits.SENTENCE_CHARACTERS:
+    if len(text) > limits.SENTENCE_CHARACTERS:
         raise AuditorError(
-            f"{source}, row {row}: the text is over the limit of {limits.SENTENCE_CHARACTERS:,} characters. "
-            "Split it into sentences."
+            f"{row.file.source}, row {row.number}: the text is over the limit of "
+            f"{limits.SENTENCE_CHARACTERS:,} characters. Split it into sentences."
         )
     for role, entity in (("head", pair.head), ("tail", pair.tail)):
-        if not 0 <= entity.start <= entity.end <= len(pair.text):
-            return f"the {role}'s span is out of range"
-        if not pair.text[entity.start : entity.end].strip():
+        if not 0 <= entity.start <= entity.end <= len(text):
+            return (
+                f"the {role}'s name is not in the text" if entity == NOT_FOUND else f"the {role}'s span is out of range"
+            )
+        if not text[entity.start : entity.end].strip():
             return f"the {role}'s span is empty"
-    if isinstance(pair.label, list | dict):
-        return "the label is not one relation"
-    return "" if cell_text(pair.label) else "the label is empty"
+    return NOT_ONE_LABEL if label is None else "" if label else "the label is empty"
 
 
-def _frame(rows: list[tuple[Any, ...]]) -> pd.DataFrame:
-    types = {name: "int32" if name in SPAN_COLUMNS else "str" for name in COLUMNS}
-    return pd.DataFrame(rows, columns=COLUMNS, dtype=object).astype(types)
-
-
-def _one_spelling(labels: pd.Series, source: Source) -> pd.Series:
-    """Labels that differ only in case become their commonest spelling."""
-    counts = labels.value_counts()
-    if len(counts) > limits.LABELS:
-        raise AuditorError(
-            f"{source} has {len(counts):,} labels, over the limit of {limits.LABELS:,}. Check the column."
-        )
-    spellings = defaultdict(list)
-    for label in counts.index:
-        spellings[label.casefold()].append(canonical_label(label))
-    return labels.map({label: spellings[label.casefold()][0] for label in counts.index}).astype("str")
+def _checksum(split: OpenSplit) -> str:
+    hasher = hashlib.sha256()
+    for file in split.files:
+        hasher.update(file.data)
+    return hasher.hexdigest()

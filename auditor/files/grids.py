@@ -1,46 +1,26 @@
 """Delimited text and xlsx as people save them: any usual separator, a title above the header, empty rows."""
 
-import codecs
 import csv
 import io
-import logging
 import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
 from auditor.errors import AuditorError
 from auditor.files import limits
+from auditor.files.records import IsHeader, Record, Replacements, column_name, encode_text
 from auditor.files.sources import Source
 
-Record = dict[str, Any]
-IsHeader = Callable[[set[str]], bool]
+NameColumns = Callable[[Sequence[Any]], list[str] | None]  # for a file without a header, from its first row
 
 # A cell with a quote inside it, or with quotes that close early, or with quotes that nothing in it called for.
 LITERAL_QUOTE = re.compile(r'(?:^|\t)(?:[^"\t\n]+"|"[^"\t\n]+"[^"\t\r\n]|"[^"\t\n,]+"(?:\t|\r?$))', re.MULTILINE)
+DELIMITERS = ",;\t|"
 
-logging.getLogger("bs4.dammit").setLevel("ERROR")
 csv.field_size_limit(10 * limits.SENTENCE_CHARACTERS)
-
-
-def column_name(heading: object) -> str:
-    """`Head Start` and `head-start` both name the column `head_start`."""
-    return re.sub(r"[\s-]+", "_", str(heading).strip().casefold())
-
-
-def decode_text(source: Source, data: bytes) -> tuple[str, str]:
-    """The text, and the encoding that writes it back. Spreadsheets save UTF-8, UTF-16 and Windows-1252."""
-    from bs4 import UnicodeDammit
-
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
-    mixed = not encoding.startswith("utf") and re.search(rb"\xc3[\x80-\xbf]|\xe2\x80[\x80-\xbf]", data)
-    if mixed or decoded.contains_replacement_characters:
-        raise AuditorError(f"{source} is not text in one known encoding. Save it as UTF-8.")
-    if encoding.startswith("utf-16"):
-        return text, "utf-16"
-    return text, "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else encoding
 
 
 class Grid:
@@ -54,10 +34,6 @@ class Grid:
     def rows(self) -> Iterable[Sequence[Any]]:
         raise NotImplementedError
 
-    def rewritten(self, changes: dict[int, Record]) -> bytes:
-        """The file, with the given rows' named cells replaced."""
-        raise NotImplementedError
-
     def find_header(self, is_header: IsHeader) -> bool:
         for number, cells in enumerate(islice(self.rows(), limits.TITLE_ROWS), start=1):
             headings = ["" if cell is None else str(cell) for cell in cells]
@@ -68,6 +44,10 @@ class Grid:
                 self.header, self.header_row = headings, number
                 return True
         return False
+
+    def first_rows(self) -> list[list[str]]:
+        rows = ([str(cell).strip() for cell in cells if cell is not None] for cells in self.rows())
+        return [cells for cells in islice(rows, limits.TITLE_ROWS) if any(cells)]
 
     def records(self) -> Iterator[tuple[int, Record]]:
         number = self.header_row
@@ -90,6 +70,10 @@ class Delimited(Grid):
         self.text, self.encoding = text, encoding
         self.delimiter = ","
 
+    @property
+    def suffix(self) -> str:
+        return ".tsv" if self.delimiter == "\t" else ".csv"
+
     def rows(self) -> Iterator[list[str]]:
         # Strict, because an unclosed quote would otherwise swallow the rows after it.
         return csv.reader(self._lines(), strict=True, **self._dialect())
@@ -97,43 +81,65 @@ class Delimited(Grid):
     def _lines(self) -> Iterator[str]:
         return (match[0] for match in re.finditer(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", self.text))
 
-    def _dialect(self) -> dict[str, Any]:
+    @cached_property
+    def _tabs_unquoted(self) -> bool:
         """Programs often join cells with tabs and no quoting. Quotes that no CSV writer would leave show that."""
-        unquoted = (
-            self.delimiter == "\t"
-            and not self.text.startswith('"')
+        return (
+            not self.text.startswith('"')
+            and '"' in self.text
             and len({line.count("\t") for line in self._lines() if line.strip()}) == 1
-            and LITERAL_QUOTE.search(self.text)
+            and bool(LITERAL_QUOTE.search(self.text))
         )
+
+    def _dialect(self) -> dict[str, Any]:
+        unquoted = self.delimiter == "\t" and self._tabs_unquoted
         # Spaces after the header's separators are not part of any cell, and would shift a sentence's spans.
         spaced = len(self.header) > 1 and all(heading.startswith(" ") for heading in self.header[1:])
         return {"delimiter": self.delimiter, "skipinitialspace": spaced} | (
             {"quoting": csv.QUOTE_NONE, "quotechar": None} if unquoted else {}
         )
 
-    def find_header(self, is_header: IsHeader) -> bool:
-        for delimiter in ",;\t|":
+    def _with_some_delimiter(self, fits: Callable[[], bool], delimiters: str = DELIMITERS) -> bool:
+        for delimiter in delimiters:
             self.delimiter = delimiter
             try:
-                if super().find_header(is_header):
+                if fits():
                     return True
             except csv.Error:
                 continue
         return False
 
-    def rewritten(self, changes: dict[int, Record]) -> bytes:
+    def find_header(self, is_header: IsHeader) -> bool:
+        return self._with_some_delimiter(lambda: Grid.find_header(self, is_header))
+
+    def do_without_header(self, name_columns: NameColumns) -> bool:
+        def fits() -> bool:
+            self.header = name_columns(next(filter(any, self.rows()), [])) or []
+            return bool(self.header)
+
+        return self._with_some_delimiter(fits, "\t" if "\t" in self.text[:4096] else DELIMITERS)
+
+    def first_rows(self) -> list[list[str]]:
+        lines = list(islice(self._lines(), limits.TITLE_ROWS))
+        delimiter = max(DELIMITERS, key=lambda each: min(line.count(each) for line in lines if line.strip()))
+        return [cells for line in lines if any(cells := [cell.strip('"\r\n ') for cell in line.split(delimiter)])]
+
+    def rewritten(self, changes: Replacements) -> bytes:
         output = io.StringIO()
         line_end = "\r\n" if self.text.partition("\n")[0].endswith("\r") else "\n"
         writer = csv.writer(output, lineterminator=line_end, **self._dialect())
         for number, cells in enumerate(self.rows(), start=1):
-            for heading, value in changes.get(number, {}).items():
-                cells += [""] * (len(self.header) - len(cells))
-                cells[self.header.index(heading)] = value
-            writer.writerow(cells)
-        return output.getvalue().encode(self.encoding)
+            if number not in changes:
+                writer.writerow(cells)
+            for record in changes.get(number, ()):
+                padded = cells + [""] * len(self.header)
+                writer.writerow(record.get(h) if h.strip() else c for h, c in zip(self.header, padded, strict=False))
+        return encode_text(output.getvalue(), self.encoding)
 
 
 class Workbook(Grid):
+    suffix = ".xlsx"
+
     def __init__(self, source: Source, data: bytes) -> None:
         super().__init__(source)
         self.data = data
@@ -166,14 +172,44 @@ class Workbook(Grid):
         self.sheet = tables[0] if tables else self.sheet
         return bool(tables)
 
-    def rewritten(self, changes: dict[int, Record]) -> bytes:
+    def rewritten(self, changes: Replacements) -> bytes:
+        """Only changed cells are written, so that formulas survive. No row can be added."""
         book = self._open()
-        for number, record in changes.items():
-            for heading, value in record.items():
-                cell = book[self.sheet.title].cell(number, self.header.index(heading) + 1)
-                cell.value = value
-                if isinstance(value, str):
-                    cell.data_type = "s"  # never a formula
-        output = io.BytesIO()
-        book.save(output)
-        return output.getvalue()
+        sheet = book[self.sheet.title]
+        for number, before in self.records():
+            for record in changes.get(number, [])[:1]:
+                for heading, value in record.items():
+                    if value != before.get(heading):
+                        set_cell(sheet.cell(number, self.header.index(heading) + 1), value)
+        if removed := sorted(number for number, records in changes.items() if not records):
+            _remove_rows(sheet, removed)
+        return workbook_bytes(book)
+
+
+def _remove_rows(sheet: Any, rows: list[int]) -> None:
+    """Each cell moves once, however many rows go."""
+    from openpyxl.worksheet.cell_range import CellRange
+
+    last, width = sheet.max_row, sheet.max_column
+    for gone, (row, following) in enumerate(zip(rows, [*rows[1:], last + 1], strict=True), start=1):
+        if following > row + 1:
+            between = CellRange(min_col=1, min_row=row + 1, max_col=width, max_row=following - 1)
+            sheet.move_range(between, rows=-gone, translate=True)
+    sheet.delete_rows(last - len(rows) + 1, len(rows))
+
+
+def set_cell(cell: Any, value: Any) -> None:
+    from openpyxl.utils.exceptions import IllegalCharacterError
+
+    try:
+        cell.value = value
+    except IllegalCharacterError:
+        raise AuditorError(f"xlsx cannot hold the control characters in {value[:60]!r}. Use another suffix.") from None
+    if isinstance(value, str):
+        cell.data_type = "s"  # never a formula
+
+
+def workbook_bytes(book: Any) -> bytes:
+    output = io.BytesIO()
+    book.save(output)
+    return output.getvalue()

@@ -4,7 +4,13 @@ FILE_BYTES = 4 * 2**30
 EXPANSION = 500  # times the compressed size; text reaches about 20
 EXPANSION_FLOOR_BYTES = 64 * 2**20
 FILES = 1_000
+BRAT_DOCUMENTS = 100_000
 SENTENCE_CHARACTERS = 100_000
+SENTENCE_ENTITIES = 200  # where every pair of them is an example
 LABELS = 5_000
 DOCUMENT_ENTITIES = 1_000
 TITLE_ROWS = 50
+
+
+def most_expanded(size: int) -> int:
+    return max(EXPANSION_FLOOR_BYTES, EXPANSION * size)

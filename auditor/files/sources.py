@@ -4,14 +4,19 @@ import gzip
 import io
 import zipfile
 import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from functools import cache, cached_property
+from itertools import islice
+from pathlib import Path, PurePath, PurePosixPath
 from typing import IO
 
 from auditor.errors import AuditorError
 from auditor.files import limits
 
 AUDIT_DATABASE = "audit.sqlite"
+ANNOTATIONS = ".ann"  # brat keeps two files a document
 
 
 @dataclass(frozen=True)
@@ -22,7 +27,7 @@ class Source:
     def __str__(self) -> str:
         return f"{self.path}:{self.member}" if self.member else str(self.path)
 
-    @property
+    @cached_property
     def name(self) -> str:
         return PurePosixPath(self.member).name if self.member else self.path.name
 
@@ -30,78 +35,123 @@ class Source:
     def stem(self) -> str:
         return PurePosixPath(self.name.removesuffix(".gz")).stem
 
+    @cached_property
+    def suffix(self) -> str:
+        return suffix_of(self.name)
+
+    @cached_property
+    def location(self) -> PurePath:
+        """As if its archive were a folder, which no member leads out of."""
+        steps = PurePosixPath((self.member or "").replace("\\", "/")).parts
+        return self.path.joinpath(*(step for step in steps if step.strip("./") and ":" not in step))
+
+    def beside(self, name: str) -> "Source":
+        if self.member is None:
+            return Source(self.path.with_name(name))
+        return Source(self.path, self.member.removesuffix(self.name) + name)
+
     def read(self) -> bytes:
         """The whole content, decompressed."""
-        try:
-            data = self._stored_bytes()
-            if data.startswith(b"\x1f\x8b"):
-                data = self._inflate(gzip.GzipFile(fileobj=io.BytesIO(data)), len(data))
-        except FileNotFoundError:
-            raise AuditorError(f"{self} does not exist. Check the path.") from None
-        except (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile) as error:
-            raise AuditorError(f"{self} cannot be read: {error}.") from None
-        return data
+        with reader() as read:
+            return read(self)
 
     def check_size(self, size: int, compressed: int) -> None:
         if size > limits.FILE_BYTES:
             raise AuditorError(f"{self} is over the limit of {limits.FILE_BYTES >> 30} GB a file. Split it.")
-        if size > max(limits.EXPANSION_FLOOR_BYTES, limits.EXPANSION * compressed):
+        if size > limits.most_expanded(compressed):
             raise AuditorError(
                 f"{self} expands more than {limits.EXPANSION} times, which is over the limit. "
                 "If it really is a dataset, unpack it first."
             )
 
-    def _stored_bytes(self) -> bytes:
-        if self.member is None:
-            size = self.path.stat().st_size
-            self.check_size(size, size)
-            return self.path.read_bytes()
-        with zipfile.ZipFile(self.path) as archive:
-            entry = archive.getinfo(self.member)
-            self.check_size(entry.file_size, entry.compress_size)
-            with archive.open(entry) as stream:
-                return self._inflate(stream, entry.compress_size)
 
-    def _inflate(self, stream: IO[bytes] | gzip.GzipFile, compressed: int) -> bytes:
-        data = io.BytesIO()
-        while chunk := stream.read(2**22):
-            data.write(chunk)
-            self.check_size(data.tell(), compressed)
-        return data.getvalue()
+def suffix_of(name: str) -> str:
+    """`.csv` for `Pairs.CSV.gz`."""
+    return PurePosixPath(name.casefold().removesuffix(".gz")).suffix
+
+
+@contextmanager
+def reader() -> Iterator[Callable[[Source], bytes]]:
+    """For reading many sources, with each archive opened once."""
+    with ExitStack() as stack:
+        archive = cache(lambda path: stack.enter_context(zipfile.ZipFile(path)))
+
+        def read(source: Source) -> bytes:
+            try:
+                data = _member_bytes(source, archive(source.path), source.member) if source.member else _bytes(source)
+                if data.startswith(b"\x1f\x8b"):
+                    data = _inflate(source, gzip.GzipFile(fileobj=io.BytesIO(data)), len(data))
+            except (FileNotFoundError, KeyError):
+                raise AuditorError(f"{source} does not exist. Check the path.") from None
+            except (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile) as error:
+                raise AuditorError(f"{source} cannot be read: {error}.") from None
+            return data
+
+        yield read
+
+
+def _bytes(source: Source) -> bytes:
+    size = source.path.stat().st_size
+    source.check_size(size, size)
+    return source.path.read_bytes()
+
+
+def _member_bytes(source: Source, archive: zipfile.ZipFile, member: str) -> bytes:
+    entry = archive.getinfo(member)
+    source.check_size(entry.file_size, entry.compress_size)
+    with archive.open(entry) as stream:
+        return _inflate(source, stream, entry.compress_size)
+
+
+def _inflate(source: Source, stream: IO[bytes] | gzip.GzipFile, compressed: int) -> bytes:
+    data = io.BytesIO()
+    while chunk := stream.read(2**22):
+        data.write(chunk)
+        source.check_size(data.tell(), compressed)
+    return data.getvalue()
 
 
 def list_sources(path: Path) -> list[Source]:
     """The file itself, or the files in a folder or zip."""
     if not path.exists():
         raise AuditorError(f"{path} does not exist. Check the path.")
-    if path.is_dir():
-        sources = _folder_sources(path, depth=3)
-    elif members := _archive_members(path):
-        sources = [Source(path, member) for member in members]
-    else:
-        return [Source(path)]
-    if len(sources) > limits.FILES:
-        raise AuditorError(f"{path} holds over {limits.FILES:,} files, the limit. Name the dataset's own folder.")
+    found = _folder_sources(path, depth=3) if path.is_dir() else _file_sources(path)
+    sources = list(islice(found, limits.FILES + 2 * limits.BRAT_DOCUMENTS + 1))
+    documents = min(limits.BRAT_DOCUMENTS, sum(source.suffix == ANNOTATIONS for source in sources))
+    if len(sources) - 2 * documents > limits.FILES:
+        raise AuditorError(
+            f"{path} is over the limit of {limits.FILES:,} files, or {limits.BRAT_DOCUMENTS:,} brat documents. "
+            "Name the dataset's own folder."
+        )
     return sources
 
 
-def _folder_sources(folder: Path, *, depth: int) -> list[Source]:
-    sources = []
+def _folder_sources(folder: Path, *, depth: int) -> Iterator[Source]:
     for entry in sorted(folder.glob("[!.]*")):
         if entry.is_file():
-            sources += [Source(entry, member) for member in _archive_members(entry)] or [Source(entry)]
+            yield from _file_sources(entry) if entry.suffix.casefold() == ".zip" else [Source(entry)]
         elif depth and not (entry / AUDIT_DATABASE).exists():
-            sources += _folder_sources(entry, depth=depth - 1)
-        if len(sources) > limits.FILES:
-            break
-    return sources
+            yield from _folder_sources(entry, depth=depth - 1)
 
 
-def _archive_members(path: Path) -> list[str]:
-    if not zipfile.is_zipfile(path):
-        return []
-    with zipfile.ZipFile(path) as archive:
-        names = archive.namelist()
-    if "xl/workbook.xml" in names:
-        return []
-    return sorted(name for name in names if not name.endswith("/") and not name.rsplit("/")[-1].startswith("."))
+def _file_sources(path: Path) -> Iterator[Source]:
+    names: list[str] = []
+    if zipfile.is_zipfile(path):
+        try:
+            with zipfile.ZipFile(path) as archive:
+                names = archive.namelist()
+        except zipfile.BadZipFile as error:
+            raise AuditorError(f"{path} cannot be read: {error}.") from None
+    members = sorted(name for name in names if not name.endswith("/") and not name.rsplit("/")[-1].startswith("."))
+    if members and "xl/workbook.xml" not in names:
+        yield from (Source(path, member) for member in members)
+    else:
+        yield Source(path)
+
+
+def zipped(files: dict[str, bytes]) -> bytes:
+    output = io.BytesIO()
+    with zipfile.ZipFile(output, "w") as archive:
+        for name, data in files.items():
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, compresslevel=1)
+    return output.getvalue()

@@ -1,38 +1,40 @@
-"""Reading and writing plain tables: predictions, verdicts, types, names and samples."""
+"""Reading plain tables: predictions, verdicts, types, names and samples."""
 
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from auditor.errors import AuditorError
-from auditor.files.containers import Columnar, open_container
-from auditor.files.grids import column_name
+from auditor.files.columnar import Columnar
+from auditor.files.containers import open_container
+from auditor.files.grids import Grid
+from auditor.files.records import column_name
 from auditor.files.sources import Source
-from auditor.files.writing import replacing
 
-FORMULA = r"^('*\s*[=+\-@]|'*[\t\r])"
+GUARDED = r"^'('*\s*[=+\-@])"
 BATCH_ROWS = 20_000
 
 
 def cell_text(value: Any) -> str:
     """A cell as text. Spreadsheets and data frames turn the id 12 into 12.0, and nothing into NaN."""
+    if isinstance(value, str):
+        return value.strip()
     if value is None or value != value:
         return ""
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
 def text_column(table: pd.DataFrame, name: str) -> pd.Series:
-    """A column as text, empty where it is absent, and without the guard that `write_csv` adds."""
+    """A column as text, empty where it is absent, and without the guard that our CSV files put before a formula."""
     if name not in table:
         return pd.Series("", index=table.index, dtype="str")
     column = table[name]
     if not isinstance(column.dtype, pd.StringDtype):
         column = column.astype(object).where(column.notna(), None).map(cell_text).astype("str")
-    return column.fillna("").str.strip().str.replace(r"^'('*\s*[=+\-@])", r"\1", regex=True)
+    return column.fillna("").str.strip().str.replace(GUARDED, r"\1", regex=True)
 
 
 def table_batches(source: Source, required: Sequence[Sequence[str]]) -> Iterator[pd.DataFrame]:
@@ -44,7 +46,7 @@ def table_batches(source: Source, required: Sequence[Sequence[str]]) -> Iterator
     wanted = " and ".join(f"`{group[0]}`" for group in required)
     no_header = AuditorError(f"{source} has no header row with the columns {wanted}. Add or rename them.")
     container = open_container(source, source.read(), is_header)
-    if container is None:
+    if container is None or (isinstance(container, Grid) and not container.header):
         raise no_header
     batches = _columnar_batches(container) if isinstance(container, Columnar) else None
     seen: set[str] = set()
@@ -74,16 +76,6 @@ def _record_batches(source: Source, records: Iterator[tuple[int, Any]]) -> Itera
             if not isinstance(record, dict):
                 raise AuditorError(f"{source}, row {number}: expected an object with named fields.")
         yield pd.DataFrame(list(rows.values()), index=list(rows), dtype=object)
-
-
-def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    guarded = table.copy()
-    for name in table.columns:
-        if not pd.api.types.is_numeric_dtype(table[name]):
-            guarded[name] = table[name].astype("str").str.replace(FORMULA, r"'\1", regex=True)
-    with replacing(path) as scratch:
-        guarded.to_csv(scratch, index=False, lineterminator="\r\n")
 
 
 def canonical_label(label: str) -> str:

@@ -1,7 +1,24 @@
-"""One module per dataset format."""
+"""One module per dataset format, and the few that they share."""
 
-from auditor.corpus.formats import conll04, docred, fewrel, opennre, semeval, table, tacred, wikidata
+from auditor.corpus.formats import (
+    brat,
+    conll04,
+    doccano,
+    docred,
+    dygie,
+    fewrel,
+    label_studio,
+    opennre,
+    prodigy,
+    semeval,
+    table,
+    tacred,
+    triples,
+    wikidata,
+    wikizsl,
+)
 
-FORMATS = {
-    module.FORMAT.name: module.FORMAT for module in (wikidata, tacred, conll04, opennre, fewrel, docred, semeval, table)
-}
+# In the order in which they are tried: the loosest come last.
+_MODULES = (wikidata, tacred, conll04, fewrel, opennre, docred, semeval, dygie, wikizsl)
+_LOOSER = (label_studio, prodigy, doccano, brat, triples, table)
+FORMATS = {module.FORMAT.name: module.FORMAT for module in _MODULES + _LOOSER}

@@ -1,27 +1,24 @@
-"""What a format is, and the token handling that several share."""
+"""What a format is."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from itertools import accumulate
-from typing import NamedTuple
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from auditor.corpus.examples import Correction, Entity
-from auditor.files.grids import Record
+from auditor.files.records import Record, literal
+from auditor.files.tables import cell_text
 
+UNLISTED = "\0"  # the label of a pair that the file does not list, until the negative label is known
 UNKNOWN_TYPES = {"", "UNK", "unk"}
-OUT_OF_RANGE = Entity(-1, -1)
-ESCAPED_TOKENS = {
-    "-LRB-": "(",
-    "-RRB-": ")",
-    "-LSB-": "[",
-    "-RSB-": "]",
-    "-LCB-": "{",
-    "-RCB-": "}",
-    "&ndash;": "–",
-    "&mdash;": "—",
-    "&amp;": "&",
-    "&nbsp;": " ",
-}
+
+# Reasons for skipping an example that are no fault of the file.
+NO_SHARED_SENTENCE = "the entities share no sentence"
+NOT_ACCEPTED = "the annotator did not accept it"
+OTHER_ANNOTATION = "another annotation of the task is read"
+
+ONE_RELATION = "examples have further relations, which the format cannot hold beside the first. A patch holds them"
 
 
 class Pair(NamedTuple):
@@ -30,7 +27,7 @@ class Pair(NamedTuple):
     text: str
     head: Entity
     tail: Entity
-    label: str
+    label: Any
     id: str = ""
     sentence: int = 0
     edge: int = 0
@@ -38,47 +35,138 @@ class Pair(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Reading:
+    """What is known of a split before its records are read."""
+
+    columns: tuple[tuple[str, str], ...] = ()  # ours and the table's own
+    encoding: str | None = None
+    all_pairs: bool = False
+    offsets: str | None = None  # None: exclusive ends, in tokens where there are tokens, or else in characters
+    unspaced: bool = False  # the language is written without spaces
+
+
+@dataclass(frozen=True)
+class Editing:
+    """What all corrections to one split share."""
+
+    reading: Reading
+    negative: str
+    lists_negatives: bool
+    unheld: Counter[str] = field(default_factory=Counter)  # changes that were not made, by what to say after a count
+
+
+Edits = Mapping[tuple[int, int], Correction | None]  # by sentence and edge; None removes the example
+
+
+@dataclass(frozen=True)
 class Format:
     name: str
-    recognises: Callable[[Record], bool]
-    pairs: Callable[[Record], Iterable[Pair]]
-    # Changes the record in place. Corrections are keyed by (sentence, edge); the last argument is the negative label.
-    correct: Callable[[Record, dict[tuple[int, int], Correction], str], None]
+    fields: tuple[str, ...]  # typical ones, for telling users which format is nearest
+    recognises: Callable[[Record, Reading], bool]
+    labelled: Callable[[Record, Reading], bool]
+    pairs: Callable[[Record, Reading], Iterable[Pair]]
+    corrected: Callable[[Record, Edits, Editing], list[Record]]  # what takes the record's place; it may be changed
     negative: str | None = None
     sentences: Callable[[Record], int] = lambda record: 1
+    usual_offsets: Callable[[Sequence[Record]], str | None] = lambda records: None
+    lists_entities: bool = False
+    is_table: bool = False  # its records can be rows of cells
+    counts_texts: bool = False  # its sentences are its distinct texts, and not its records
 
 
-class Tokens:
-    """Tokens joined by spaces, with the way from token positions to characters."""
+def row_format(
+    name: str,
+    fields: tuple[str, ...],
+    recognises: Callable[[Record, Reading], bool],
+    label: Callable[[Record, Reading], Any],
+    pair: Callable[[Record, Reading], Pair],
+    correct: Callable[[Record, Correction, Reading], None],
+    *,
+    repeats: Callable[[Record], bool] = lambda record: False,
+    **more: Any,
+) -> Format:
+    """A format with one example a record. One that `repeats` holds a further relation as a copy of the record."""
 
-    def __init__(self, tokens: Sequence[str]) -> None:
-        if isinstance(tokens, str):
-            raise TypeError("the tokens are not a list")
-        words = list(map(ESCAPED_TOKENS.get, tokens, tokens))
-        self.text = " ".join(words)
-        self.lengths = [0, *accumulate(map(len, words))]
-        self.edges = range(len(self.lengths))
+    def corrected(record: Record, edits: Edits, editing: Editing) -> list[Record]:
+        if (correction := edits[0, 0]) is None:
+            return []
+        further = [Correction(*each) for each in correction.also]
+        if further and not repeats(record):
+            editing.unheld[ONE_RELATION] += 1
+            further = []
+        records = [dict(record) for _ in range(1 + len(further))]
+        for copy, each in zip(records, [correction, *further], strict=True):
+            correct(copy, each, editing.reading)
+        return records
 
-    def span(self, start: int, end: int, type: str | None = None, id: str | None = None) -> Entity:
-        if start == end:
-            return Entity(0, 0)
-        if start not in self.edges or end not in self.edges or start > end:
-            return OUT_OF_RANGE
-        start, end = int(start), int(end)  # data frames write 3 as 3.0
-        return Entity(self.lengths[start] + start, self.lengths[end] + end - 1, known_type(type), str(id or ""))
+    def labelled(record: Record, reading: Reading) -> bool:
+        return bool(cell_text(label(record, reading)))
 
-    def covering(self, positions: Sequence[int], type: str | None = None, id: str | None = None) -> Entity:
-        """From the first listed token to the last, gaps included."""
-        try:
-            return self.span(min(positions), max(positions) + 1, type, id) if positions else Entity(0, 0)
-        except TypeError:
-            return OUT_OF_RANGE
+    return Format(name, fields, recognises, labelled, lambda *read: [pair(*read)], corrected, **more)
 
 
-def known_type(name: str | None) -> str:
-    return "" if name is None or name in UNKNOWN_TYPES else str(name)
+def known_type(name: Any) -> str:
+    text = cell_text(name) if name else ""
+    return "" if text in UNKNOWN_TYPES else text
+
+
+def first_key(record: Record, keys: Sequence[str]) -> str | None:
+    for key in keys:
+        if key in record:
+            return key
+    return None
+
+
+def first_value(record: Record, keys: Sequence[str]) -> Any:
+    for key in keys:
+        if (value := record.get(key)) is not None:
+            return value
+    return None
+
+
+def whole(value: Any, name: str = "a position") -> int:
+    if type(value) is int:
+        return value
+    text = cell_text(value)
+    if text.isdecimal():
+        return int(text)
+    # Three digits after the mark could be thousands.
+    if (
+        re.fullmatch(r"-?\d+([.,]\d\d?)?|\d[.,]\d+[eE]\+?0?\d", text)
+        and (number := float(text.replace(",", "."))).is_integer()
+    ):
+        return int(number)
+    raise ValueError(f"{name} is {text!r}, not a whole number")
+
+
+def token_list(value: Any) -> list[str]:
+    """A table's cell holds tokens as a printed list, or with spaces between them."""
+    if isinstance(value, list):
+        return value
+    tokens = literal(value)
+    return tokens if isinstance(tokens, list) else value.split()
+
+
+def rows_of(value: Any) -> list[Any]:
+    """Hugging Face stores a list of objects as one object of lists."""
+    if isinstance(value, dict):
+        return [dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)]
+    return value or []
+
+
+def set_rows(record: Record, key: str, rows: list[Any]) -> None:
+    stored = record.get(key)
+    record[key] = {name: [row.get(name) for row in rows] for name in stored} if isinstance(stored, dict) else rows
+
+
+def same_kind(old: Any, label: str) -> Any:
+    """The label as the file has its others: a number, a list of one, or text."""
+    if isinstance(literal(old), list):
+        return [label] if isinstance(old, list) else repr([label])
+    return type(old)(label) if type(old) in (int, float) and label.isdecimal() else label
 
 
 def swap_fields(record: Record, first: str, second: str) -> None:
-    present = {name: record.pop(name) for name in (first, second) if name in record}
-    record.update({second if name == first else first: value for name, value in present.items()})
+    """A field with no counterpart is emptied, as it would describe the other entity."""
+    values = record.get(first), record.get(second)
+    record.update({key: value for key, value in zip((second, first), values, strict=True) if key in record})

@@ -1,28 +1,30 @@
-"""CoNLL04 in SpERT's layout: relations point into a list of entities, and negatives are not listed."""
+"""SpERT's layout (CoNLL04, SciERC, ADE): relations point into a list of entities."""
 
-from collections.abc import Iterator
-
-from auditor.corpus.examples import Correction
-from auditor.corpus.formats.base import OUT_OF_RANGE, Format, Pair, Tokens, swap_fields
-from auditor.files.grids import Record
-
-
-def pairs(record: Record) -> Iterator[Pair]:
-    tokens = Tokens(record["tokens"])
-    entities = dict(enumerate(tokens.span(each["start"], each["end"], each.get("type")) for each in record["entities"]))
-    for number, relation in enumerate(record["relations"]):
-        head, tail = (entities.get(relation[role], OUT_OF_RANGE) for role in ("head", "tail"))
-        yield Pair(tokens.text, head, tail, relation["type"], edge=number)
+from auditor.corpus.formats.base import Reading, rows_of
+from auditor.corpus.formats.graphs import Graph, Link, graph_format
+from auditor.corpus.formats.spans import Text
+from auditor.files.records import Record
 
 
-def correct(record: Record, corrections: dict[tuple[int, int], Correction], negative: str) -> None:
-    for (_, number), correction in sorted(corrections.items(), reverse=True):
-        relation = record["relations"][number]
-        relation["type"] = correction.label
-        if correction.swap:
-            swap_fields(relation, "head", "tail")
-        if correction.label == negative:
-            del record["relations"][number]
+class Spert(Graph):
+    def __init__(self, record: Record, reading: Reading) -> None:
+        super().__init__(record, reading)
+        text = Text(record["tokens"], reading)
+        self.text = text.text
+        self.mentions = {
+            number: [text.span(each["start"], each["end"], each.get("type"), name=each.get("text"))]
+            for number, each in enumerate(rows_of(record["entities"]))
+        }
+        self.links = [Link(each["head"], each["tail"], each["type"], each) for each in rows_of(record["relations"])]
+
+    @classmethod
+    def recognises(cls, record: Record) -> bool:
+        return {"tokens", "entities"} <= record.keys() and all(
+            isinstance(each["head"], int | float) for each in rows_of(record.get("relations"))[:1]
+        )
+
+    def written(self, link: Link) -> Record:
+        return (link.item or {}) | {"type": link.label, "head": link.head, "tail": link.tail}
 
 
-FORMAT = Format("conll04", lambda record: {"tokens", "entities", "relations"} <= record.keys(), pairs, correct)
+FORMAT = graph_format("conll04", ("tokens", "entities", "relations"), Spert)

@@ -1,96 +1,90 @@
 """DocRED: each ordered pair of entities is audited in the first sentence that they share, once per label."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from itertools import permutations
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import accumulate
 
-from auditor.corpus.examples import Correction, Entity
-from auditor.corpus.formats.base import Format, Pair, Tokens
+from auditor.corpus.examples import Entity
+from auditor.corpus.formats.base import NO_SHARED_SENTENCE, Editing, Reading, rows_of
+from auditor.corpus.formats.graphs import Graph, Link, Neighbours, graph_format
+from auditor.corpus.formats.spans import EMPTY, Text
 from auditor.files import limits
-from auditor.files.grids import Record
+from auditor.files.records import Record
 
 NEGATIVE = "P0"
-NO_SHARED_SENTENCE = "the entities share no sentence"
+OWN_KEYS, HUGGING_FACE_KEYS = ("h", "t", "r"), ("head", "tail", "relation_id")
+HOLDS_ELSEWHERE = "relations stay in their documents: the judged sentence does not state them, but others may"
 
 
-class Edge(NamedTuple):
-    sentence: int
-    number: int
-    head: int
-    tail: int
-    fact: Record | None
+class Document(Graph):
+    relations = "labels"
+
+    def __init__(self, record: Record, reading: Reading) -> None:
+        super().__init__(record, reading)
+        if len(record["vertexSet"]) > limits.DOCUMENT_ENTITIES:
+            raise ValueError(f"over the limit of {limits.DOCUMENT_ENTITIES:,} entities")
+        firsts = accumulate(map(len, record["sents"]), initial=0)
+        self.sentences = [Text(words, reading, first) for words, first in zip(record["sents"], firsts, strict=False)]
+        self.present: dict[int, dict[int, Entity]] = defaultdict(dict)  # by sentence, each entity's first mention
+        self.places: dict[int, set[int]] = defaultdict(set)  # by entity, its sentences
+        for entity, mentions in enumerate(record["vertexSet"]):
+            id = f"{record.get('title', '')}#{entity}"
+            for each in sorted(mentions, key=lambda mention: mention["pos"]):
+                if (sentence := each["sent_id"]) not in self.places[entity]:
+                    self.places[entity].add(sentence)
+                    span = self.sentences[sentence].span(*each["pos"][:2], each.get("type"), id, each.get("name"))
+                    self.present[sentence][entity] = span
+        facts = rows_of(record["labels"])
+        renamed = isinstance(record["labels"], dict) or any("relation_id" in fact for fact in facts[:1])
+        self.keys = HUGGING_FACE_KEYS if renamed else OWN_KEYS
+        self.links = [self._link(*(fact[key] for key in self.keys), fact=fact) for fact in facts]
+
+    @classmethod
+    def recognises(cls, record: Record) -> bool:
+        return {"sents", "vertexSet"} <= record.keys()
+
+    def _link(self, head: int, tail: int, label: str, fact: Record) -> Link:
+        shared = self.places[head] & self.places[tail]
+        sentence = min(shared if shared and head != tail else self.places[head], default=0)
+        return Link(head, tail, label, fact, sentence, unusable="" if shared else NO_SHARED_SENTENCE)
+
+    def neighbours(self) -> Iterable[Neighbours]:
+        return [(sentence, list(entities)) for sentence, entities in sorted(self.present.items())]
+
+    def examples(self) -> list[Link]:
+        """Pairs that share a sentence, and then labelled pairs that share none, in the head's first sentence."""
+        listed = defaultdict(list)
+        for link in self.links:
+            listed[link[:2]].append(link)
+        by_pair: dict[tuple[int, int], list[Link]] = {}
+        for sentence, pair in self.pairs_of_neighbours():
+            if pair not in by_pair:
+                by_pair[pair] = listed.get(pair) or [Link(*pair, NEGATIVE, None, sentence)]
+        return [link for links in (by_pair | listed).values() for link in links]
+
+    def placed(self, link: Link) -> tuple[str, Entity, Entity]:
+        present = {} if link.unusable else self.present[link.sentence]
+        return self.sentences[link.sentence].text, present.get(link.head, EMPTY), present.get(link.tail, EMPTY)
+
+    def stands(self, link: Link, editing: Editing) -> bool:
+        """A fact is about the document. It goes only if the judged sentence is all that could support it."""
+        support = link.item.get("evidence") or self.places[link.head] | self.places[link.tail]
+        if elsewhere := bool(set(support) - {link.sentence}):
+            editing.unheld[HOLDS_ELSEWHERE] += 1
+        return elsewhere
+
+    def written(self, link: Link) -> Record:
+        fact = (link.item or {}) | dict(zip(self.keys, link[:3], strict=True)) | {"evidence": [link.sentence]}
+        if self.keys == HUGGING_FACE_KEYS:
+            names = {each.label: each.item.get("relation_text") for each in self.links}
+            fact["relation_text"] = names.get(link.label) or link.label
+        return fact
 
 
-def _first_mentions(record: Record) -> dict[int, dict[int, Record]]:
-    if len(record["vertexSet"]) > limits.DOCUMENT_ENTITIES:
-        raise ValueError(f"over the limit of {limits.DOCUMENT_ENTITIES:,} entities")
-    by_sentence: dict[int, dict[int, Record]] = defaultdict(dict)
-    for entity, mentions in enumerate(record["vertexSet"]):
-        for mention in sorted(mentions, key=lambda mention: mention["pos"]):
-            by_sentence[mention["sent_id"]].setdefault(entity, mention)
-    return by_sentence
-
-
-def _edges(record: Record) -> list[Edge]:
-    """Pairs that share a sentence, and then labelled pairs that share none, in the head's first sentence."""
-    facts = defaultdict(list)
-    for fact in record["labels"]:
-        facts[fact["h"], fact["t"]].append(fact)
-    homes: dict[tuple[int, int], int] = {}
-    for sentence, entities in sorted(_first_mentions(record).items()):
-        for pair in permutations(entities, 2):
-            homes.setdefault(pair, sentence)
-    for head, tail in facts:
-        mentions = record["vertexSet"][head : head + 1] or [[]]
-        homes.setdefault((head, tail), min((mention["sent_id"] for mention in mentions[0]), default=0))
-    edges = []
-    counts: Counter[int] = Counter()
-    for pair, sentence in homes.items():
-        for fact in facts.get(pair, [None]):
-            edges.append(Edge(sentence, counts[sentence], *pair, fact))
-            counts[sentence] += 1
-    return edges
-
-
-def _entity(tokens: Tokens, mention: Record, id: str) -> Entity:
-    return tokens.span(mention["pos"][0], mention["pos"][1], mention.get("type"), id)
-
-
-def pairs(record: Record) -> Iterator[Pair]:
-    sentences = [Tokens(words) for words in record["sents"]]
-    mentions = _first_mentions(record)
-    for edge in _edges(record):
-        tokens, present = sentences[edge.sentence], mentions[edge.sentence]
-        head = tail = Entity(0, 0)
-        if shared := edge.head in present and edge.tail in present:
-            head, tail = (
-                _entity(tokens, present[entity], f"{record.get('title', '')}#{entity}")
-                for entity in (edge.head, edge.tail)
-            )
-        unusable = "" if shared else NO_SHARED_SENTENCE
-        label = edge.fact["r"] if edge.fact else NEGATIVE
-        yield Pair(tokens.text, head, tail, label, "", edge.sentence, edge.number, unusable)
-
-
-def correct(record: Record, corrections: dict[tuple[int, int], Correction], negative: str) -> None:
-    changed = [(edge, corrections[edge[:2]]) for edge in _edges(record) if edge[:2] in corrections]
-    replaced = {id(edge.fact) for edge, _ in changed}
-    facts = [fact for fact in record["labels"] if id(fact) not in replaced]
-    stated = {(fact["h"], fact["t"], fact["r"]) for fact in facts}
-    for edge, correction in changed:
-        head, tail = (edge.tail, edge.head) if correction.swap else (edge.head, edge.tail)
-        if correction.label != negative and (head, tail, correction.label) not in stated:
-            stated.add((head, tail, correction.label))
-            facts.append({**(edge.fact or {"evidence": [edge.sentence]}), "h": head, "t": tail, "r": correction.label})
-    record["labels"] = facts
-
-
-FORMAT = Format(
+FORMAT = graph_format(
     "docred",
-    lambda record: {"sents", "vertexSet"} <= record.keys(),
-    pairs,
-    correct,
+    ("sents", "vertexSet", "labels"),
+    Document,
     negative=NEGATIVE,
     sentences=lambda record: len(record["sents"]),
 )

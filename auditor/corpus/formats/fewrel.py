@@ -1,24 +1,32 @@
 """FewRel: an entity is `[name, id, mentions]`. Of several mentions, the two nearest each other are used."""
 
-from itertools import product
+from typing import Any
 
 from auditor.corpus.examples import Entity
 from auditor.corpus.formats import opennre
-from auditor.corpus.formats.base import Format, Pair, Tokens
-from auditor.files.grids import Record
+from auditor.corpus.formats.base import Pair, Reading, row_format
+from auditor.corpus.formats.names import nearest
+from auditor.corpus.formats.spans import EMPTY, Text
+from auditor.files.records import Record
 
 
-def pairs(record: Record) -> list[Pair]:
-    tokens = Tokens(record["tokens"])
-    heads, tails = (
-        [tokens.covering(mention, id=record[role][1]) for mention in record[role][2]] or [Entity(0, 0)]
-        for role in ("h", "t")
-    )
-    head, tail = min(
-        product(heads, tails),
-        key=lambda pair: (pair[0].start == pair[1].start, abs(pair[0].start - pair[1].start), min(pair)),
-    )
-    return [Pair(tokens.text, head, tail, record["relation"])]
+def recognises(record: Record, reading: Reading) -> bool:
+    return isinstance(record.get("h"), list) or "indices" in dict(record.get("head") or {})
 
 
-FORMAT = Format("fewrel", lambda record: isinstance(record.get("h"), list), pairs, opennre.correct)
+def _mentions(text: Text, entity: Any) -> list[Entity]:
+    # Hugging Face's copy calls the id `type`.
+    name, id, mentions = (entity["text"], entity["type"], entity["indices"]) if isinstance(entity, dict) else entity[:3]
+    return [text.covering(mention, None, id, name) for mention in mentions] or [EMPTY]
+
+
+def pair(record: Record, reading: Reading) -> Pair:
+    text = Text(record["tokens"], reading)
+    head, tail = opennre.roles(record)
+    entities = nearest(_mentions(text, record[head]), _mentions(text, record[tail]), apart=False)
+    return Pair(text.text, *entities, opennre.label(record, reading))
+
+
+FORMAT = row_format(
+    "fewrel", ("tokens", "h", "t"), recognises, opennre.label, pair, opennre.correct, repeats=lambda record: True
+)

@@ -1,71 +1,90 @@
-"""A plain table: one example a row, with spans in characters."""
+"""A table: one example a row. Its entities are given by span, by name, or by markers in the text."""
 
 import re
-from functools import lru_cache
 from typing import Any
 
-from auditor.corpus.examples import PAIR_COLUMNS, Correction, Entity
-from auditor.corpus.formats.base import Format, Pair, known_type, swap_fields
-from auditor.files.grids import Record, column_name
-from auditor.files.tables import cell_text
+from auditor.corpus.examples import Correction, Entity
+from auditor.corpus.formats.base import Pair, Reading, known_type, row_format, same_kind, swap_fields, token_list, whole
+from auditor.corpus.formats.columns import END_MARK, ENDINGS, ROLES, has_text, headings, locates
+from auditor.corpus.formats.markers import marks_in, unmarked, with_marks_swapped
+from auditor.corpus.formats.names import nearest, same_name
+from auditor.corpus.formats.spans import Text
+from auditor.files.records import Record, column_name, literal
+from auditor.files.tables import GUARDED, cell_text
 
-REQUIRED = [*PAIR_COLUMNS, "label"]
-
-
-def is_header(names: set[str]) -> bool:
-    # Half is enough to take it for a table, so that the message can name the missing columns.
-    return len(names.intersection(REQUIRED)) >= 3
-
-
-@lru_cache(maxsize=16)
-def _headings(keys: tuple[str, ...]) -> dict[str, str]:
-    return {column_name(key): key for key in keys}
+KEYS = {role: (role, *(role + ending for ending in ("_start", "_end", "_span", "_type", "_id"))) for role in ROLES}
 
 
-def _offset(name: str, value: Any) -> int:
-    text = cell_text(value)
-    if text.isdecimal():
-        return int(text)
-    # Three digits after the mark could be thousands.
-    if (
-        re.fullmatch(r"-?\d+([.,]\d\d?)?|\d[.,]\d+[eE]\+?0?\d", text)
-        and (number := float(text.replace(",", "."))).is_integer()
-    ):
-        return int(number)
-    raise ValueError(f"{name} is {text!r}, not a whole number")
+def _row(record: Record, reading: Reading) -> Record:
+    return {ours: record[theirs] for ours, theirs in headings(tuple(record), reading.columns).items()}
 
 
-def pairs(record: Record) -> list[Pair]:
-    row = {name: record[key] for name, key in _headings(tuple(record)).items()}
-    head, tail = (
-        Entity(
-            _offset(f"{role}_start", row[f"{role}_start"]),
-            _offset(f"{role}_end", row[f"{role}_end"]),
-            known_type(cell_text(row.get(f"{role}_type"))),
-            cell_text(row.get(f"{role}_id")),
+def _is_marked(row: Record) -> bool:
+    return "head_start" not in row and "head_span" not in row and marks_in(row.get("text")) is not None
+
+
+def recognises(record: Record, reading: Reading) -> bool:
+    row = _row(record, reading)
+    return has_text(row) and (all(locates(row, role) for role in ROLES) or _is_marked(row))
+
+
+def _text(row: Record, reading: Reading) -> Text:
+    if "text" not in row or ("tokens" in row and "tokens" in (reading.offsets or "")):
+        return Text(token_list(row["tokens"]), reading)
+    text = row["text"]
+    if not isinstance(text, str):
+        return Text(text if isinstance(text, list) else cell_text(text), reading)
+    if text.startswith("'") and row.get("head") and cell_text(row.get("head_end")).isdecimal():
+        plain = re.sub(GUARDED, r"\1", text)  # as our own CSV files guard a text that looks like a formula
+        if same_name(plain[whole(row["head_start"]) : whole(row["head_end"])], cell_text(row["head"])):
+            text = plain
+    return Text(text.removesuffix(END_MARK).rstrip() if text.endswith(END_MARK) else text, reading)
+
+
+def _mentions(text: Text, row: Record, role: str) -> list[Entity]:
+    name, start, end, span, type, id = KEYS[role]
+    details = row.get(type), row.get(id)
+    if end in row:
+        return [text.span(whole(row[start], start), whole(row[end], end), *details, row.get(name))]
+    if isinstance(places := literal(row.get(span)), list | tuple):
+        first, last = places
+        return [text.span(first, last, *details, row.get(name))]
+    return text.named(row[end if start in row and name not in row else name], row.get(start, places), *details)
+
+
+def label(record: Record, reading: Reading) -> Any:
+    return _row(record, reading).get("label")
+
+
+def pair(record: Record, reading: Reading) -> Pair:
+    row = _row(record, reading)
+    if _is_marked(row):
+        words, *spans = unmarked(row["text"])
+        head, tail = (
+            Entity(span.start, span.end, known_type(row.get(f"{role}_type")), cell_text(row.get(f"{role}_id")))
+            for span, role in zip(spans, ROLES, strict=True)
         )
-        for role in ("head", "tail")
-    )
-    text = row["text"] if isinstance(row["text"], str) else cell_text(row["text"])
-    return [Pair(text, head, tail, row["label"], cell_text(row.get("id")))]
+    elif "head" in row or "head_start" in row or "head_span" in row:
+        text = _text(row, reading)
+        words, (head, tail) = text.text, nearest(_mentions(text, row, "head"), _mentions(text, row, "tail"))
+    else:
+        raise ValueError("the text does not mark two entities")
+    return Pair(words, head, tail, row["label"], cell_text(row.get("id")))
 
 
-def correct(record: Record, corrections: dict[tuple[int, int], Correction], negative: str) -> None:
-    headings = _headings(tuple(record))
-    old = record[headings["label"]]
-    label = corrections[0, 0].label
-    record[headings["label"]] = type(old)(label) if isinstance(old, int | float) and label.isdecimal() else label
-    if corrections[0, 0].swap:
-        for name, heading in headings.items():
-            role, rest = name[:4], name[4:]
-            if role == "head" and f"tail{rest}" in headings:
-                swap_fields(record, heading, headings[f"tail{rest}"])
-            elif (
-                role in ("head", "tail")
-                and rest in ("_type", "_id")
-                and not {f"head{rest}", f"tail{rest}"} <= headings.keys()
-            ):
-                record[heading] = None  # it has no column to move to, and would describe the other entity
+def correct(record: Record, correction: Correction, reading: Reading) -> None:
+    columns = headings(tuple(record), reading.columns)
+    record[columns["label"]] = same_kind(record[columns["label"]], correction.label)
+    if not correction.swap:
+        return
+    if _is_marked(_row(record, reading)):
+        record[columns["text"]] = with_marks_swapped(record[columns["text"]])
+    for ending in ENDINGS:
+        swap_fields(record, columns.get("head" + ending, "\0"), columns.get("tail" + ending, "\0"))
+    others = {column_name(key): key for key in record if key not in columns.values()}
+    for name, key in others.items():
+        if name.startswith("head") and f"tail{name[4:]}" in others:
+            swap_fields(record, key, others[f"tail{name[4:]}"])
 
 
-FORMAT = Format("table", lambda record: is_header(set(_headings(tuple(record)))), pairs, correct)
+FORMAT = row_format("table", (), recognises, label, pair, correct, is_table=True, counts_texts=True)

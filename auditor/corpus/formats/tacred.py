@@ -1,25 +1,64 @@
-"""TACRED: one example a record, with inclusive span ends."""
+"""TACRED: one example a record. Its own span ends are inclusive, and those of Hugging Face's copies exclusive."""
+
+from collections.abc import Sequence
+from contextlib import suppress
 
 from auditor.corpus.examples import Correction
-from auditor.corpus.formats.base import Format, Pair, Tokens, swap_fields
-from auditor.files.grids import Record
+from auditor.corpus.formats.base import Pair, Reading, first_key, row_format, same_kind, swap_fields, token_list, whole
+from auditor.corpus.formats.spans import Text
+from auditor.files.records import Record
 from auditor.files.tables import cell_text
 
-
-def pairs(record: Record) -> list[Pair]:
-    tokens = Tokens(record["token"])
-    head, tail = (
-        tokens.span(record[f"{role}_start"], record[f"{role}_end"] + 1, record.get(f"{role}_type"))
-        for role in ("subj", "obj")
-    )
-    return [Pair(tokens.text, head, tail, record["relation"], cell_text(record.get("id")))]
+ROLES = ("subj", "obj")
+TOKEN_KEYS = ("token", "tokens")
+LABEL_KEYS = ("relation", "label")
+MANY_SPANS = 200
 
 
-def correct(record: Record, corrections: dict[tuple[int, int], Correction], negative: str) -> None:
-    record["relation"] = corrections[0, 0].label
-    if corrections[0, 0].swap:
-        for field in ("start", "end", "type"):
-            swap_fields(record, f"subj_{field}", f"obj_{field}")
+def _tokens(record: Record) -> list[str]:
+    return token_list(record[first_key(record, TOKEN_KEYS) or "token"])
 
 
-FORMAT = Format("tacred", lambda record: {"token", "subj_start"} <= record.keys(), pairs, correct, "no_relation")
+def usual_offsets(records: Sequence[Record]) -> str:
+    """With inclusive ends, an entity of one token ends where it starts, and a name ends as it begins: capitalised."""
+    alike = []
+    for record in records:
+        for role in ROLES:
+            with suppress(KeyError, TypeError, ValueError, AttributeError):
+                start, end, tokens = whole(record[f"{role}_start"]), whole(record[f"{role}_end"]), _tokens(record)
+                if start == end:
+                    return "tokens-inclusive"
+                first, last = ("".join(tokens[at : at + 1])[:1] for at in (start, end))
+                alike.append(last.isalnum() and (first.islower() or not last.islower()))
+    return "tokens" if sum(alike) < len(alike) * (0.95 if len(alike) >= MANY_SPANS else 0.6) else "tokens-inclusive"
+
+
+def label(record: Record, reading: Reading) -> object:
+    return record.get("relation", record.get("label"))
+
+
+def pair(record: Record, reading: Reading) -> Pair:
+    text = Text(_tokens(record), reading)
+    head = text.span(record["subj_start"], record["subj_end"], record.get("subj_type"))
+    tail = text.span(record["obj_start"], record["obj_end"], record.get("obj_type"))
+    return Pair(text.text, head, tail, label(record, reading), cell_text(record.get("id")))
+
+
+def correct(record: Record, correction: Correction, reading: Reading) -> None:
+    key = first_key(record, LABEL_KEYS) or "relation"
+    record[key] = same_kind(record.get(key), correction.label)
+    if correction.swap:
+        for detail in {key.partition("_")[2] for key in record if key.startswith(("subj_", "obj_"))}:
+            swap_fields(record, f"subj_{detail}", f"obj_{detail}")
+
+
+FORMAT = row_format(
+    "tacred",
+    ("token", "subj_start", "subj_end", "obj_start", "obj_end", "relation"),
+    lambda record, reading: "subj_start" in record and bool(first_key(record, TOKEN_KEYS)),
+    label,
+    pair,
+    correct,
+    negative="no_relation",
+    usual_offsets=usual_offsets,
+)

@@ -1,0 +1,170 @@
+"""Telling which of the files under a path are a dataset, and which split each is."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
+from pathlib import Path
+
+from auditor.corpus.dataset_files import DatasetFile, holds, open_files, recognise, section_of
+from auditor.corpus.formats import FORMATS, columns
+from auditor.corpus.formats.base import Format, Reading
+from auditor.corpus.parts import WHOLE, Part, candidate_parts, name_pattern, splits_named, standard_split
+from auditor.errors import AuditorError, some
+from auditor.files.grids import Grid
+from auditor.files.records import column_name
+from auditor.files.sources import Source
+from auditor.progress import Progress
+
+MOST_SECTIONS = 20
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`splits` are read unless one is chosen. `others` are read only if they are."""
+
+    format: Format
+    splits: dict[str, Part]
+    others: dict[str, Part] = field(default_factory=dict)
+    rivals: dict[str, list[str]] = field(default_factory=dict)  # of `others`, those that claim to be one split
+
+
+@dataclass(frozen=True)
+class Found:
+    part: Part
+    format: Format
+    labelled: bool
+    kinds: list[str]  # the standard splits that its name has a word for
+
+
+class NoDataset(AuditorError):
+    """A file that is sound, but in none of our formats."""
+
+
+def discover(path: Path, listed: list[Source], wanted: str | None, reading: Reading, progress: Progress) -> Layout:
+    formats = [FORMATS[wanted]] if wanted else list(FORMATS.values())
+    formats.sort(key=lambda format: not (reading.columns and format.is_table))
+    found: list[Found] = []
+    failures: dict[Source, AuditorError] = {}
+    for part in candidate_parts(listed, path):
+        try:
+            found += _survey(part, path, formats, reading)
+        except AuditorError as error:
+            failures[part.sources[0]] = error
+    # Other files may lie beside a dataset, but a broken split must not go unnoticed.
+    patterns = {name_pattern(each.part.sources[0]) for each in found if splits_named(each.part.stem)}
+    if broken := [error for source, error in failures.items() if name_pattern(source) in patterns]:
+        raise broken[0]
+    if not found:
+        raise _likeliest_failure(path, failures)
+    found = _in_one_format(path, [each for each in found if each.labelled] or found, found, progress)
+    return _layout(found, path, progress)
+
+
+def _survey(part: Part, root: Path, formats: Sequence[Format], reading: Reading) -> list[Found]:
+    files = open_files(part, formats, reading)
+    first = next(files)
+    if (format := recognise(first, formats, reading)) is None:
+        raise NoDataset(_what_was_found(first, formats, reading))
+    records = (record for file in chain([first], files) for _, record in file.records())
+    leading = next(records)
+    _refuse_missing_columns(first.source, list(leading) if isinstance(leading, dict) else [], reading)
+    records = chain([leading], records)
+    if not section_of(leading, reading):
+        labelled = any(holds(format.labelled, record, reading) for record in records)
+        return [Found(part, format, labelled, _kinds(part, root))]
+    sections: dict[str, bool] = defaultdict(bool)
+    for record in records:
+        section = section_of(record, reading)
+        sections[section] = sections[section] or holds(format.labelled, record, reading)
+    if len(sections) > MOST_SECTIONS or not any(map(splits_named, sections)) or len(sections) == 1:
+        kinds = _kinds(part, root) or (splits_named(*sections) if len(sections) == 1 else [])
+        return [Found(part, format, any(sections.values()), kinds)]
+    return [Found(replace(part, section=name), format, has, splits_named(name)) for name, has in sections.items()]
+
+
+def _kinds(part: Part, root: Path) -> list[str]:
+    folder = standard_split(part.folder.name) if part.folder != root.parent else None
+    return splits_named(part.stem) or ([folder] if folder else [])
+
+
+def _in_one_format(path: Path, labelled: list[Found], every: list[Found], progress: Progress) -> list[Found]:
+    """Files that are named as splits decide the format."""
+    names = sorted({each.format.name for each in [each for each in labelled if each.kinds] or labelled})
+    if len(names) > 1:
+        raise AuditorError(
+            f"{path} holds several formats ({', '.join(names)}). Choose one with --format, or name a file."
+        )
+    if hidden := [_own_name(each.part) for each in every if each.kinds and each not in labelled]:
+        progress.notice(f"Passed over, for having no labels: {some(hidden)}.")
+    return [each for each in labelled if each.format.name == names[0]]
+
+
+def _own_name(part: Part) -> str:
+    return part.stem if part.section is None else part.section or "unassigned"
+
+
+def _layout(found: list[Found], root: Path, progress: Progress) -> Layout:
+    layout = Layout(found[0].format, {})
+    names = [_own_name(each.part) for each in found]
+    by_kind: dict[str, list[tuple[str, Part]]] = defaultdict(list)
+    for each, name in zip(found, names, strict=True):
+        if names.count(name) > 1:
+            path = each.part.sources[0].location.relative_to(root).as_posix()
+            name = ":".join(filter(None, [path, each.part.section]))
+        if len(each.kinds) == 1:
+            by_kind[each.kinds[0]].append((name, each.part))
+        elif each.kinds and len(found) > 1:
+            layout.others[name] = each.part
+            progress.notice(f"{name} repeats other splits, and is read only with --split {name}.")
+        else:
+            layout.splits[name if len(found) > 1 else WHOLE] = each.part
+    for kind, claims in by_kind.items():
+        if len(claims) == 1:
+            layout.splits[kind] = claims[0][1]
+        else:
+            layout.rivals[kind] = [name for name, _ in claims]
+            progress.notice(f"{some(layout.rivals[kind])} all look like the {kind} split. --split chooses one.")
+        layout.others.update(claims)
+    if found[0].part.section is not None and len({each.part.sources for each in found}) == 1:
+        layout.others[WHOLE] = replace(found[0].part, section=None)
+    return layout
+
+
+def _likeliest_failure(path: Path, failures: dict[Source, AuditorError]) -> AuditorError:
+    if not failures:
+        return AuditorError(f"{path} holds no dataset: it has no files of data.")
+    source = max(failures, key=lambda each: (bool(splits_named(each.stem)), not isinstance(failures[each], NoDataset)))
+    others = [each.name for each in failures if each != source]
+    return AuditorError(f"{failures[source]} Also tried: {some(others)}." if others else str(failures[source]))
+
+
+def _refuse_missing_columns(source: Source, own: list[str], reading: Reading) -> None:
+    for ours, theirs in reading.columns:
+        if column_name(theirs) not in map(column_name, own):
+            raise AuditorError(
+                f"{source} has no column {theirs!r}, which --column {ours}={theirs} names. "
+                f"Its columns: {some(own, most=30)}."
+            )
+
+
+def _what_was_found(file: DatasetFile, formats: Sequence[Format], reading: Reading) -> str:
+    wanted = "a known format" if formats[1:] else f"the {formats[0].name} format"
+    opening = f"{file.source} holds no dataset in {wanted}."
+    first = next((record for _, record in islice(file.records(), 1)), None)
+    if isinstance(grid := file.container, Grid):
+        own = [name for name in grid.header if name] or max(grid.first_rows(), key=len, default=[])
+        if len(own) < 2:
+            return f"{opening} It is plain text, with no columns. For brat, name the folder with the .ann files."
+        if grid.header and first is None:
+            return f"{opening} It has a header, and no rows."
+    elif isinstance(first, dict):
+        own = list(first)
+    else:
+        return f"{opening} " + ("It is empty." if first is None else "Its records are not objects with named fields.")
+    own = [name[:40] for name in own]
+    _refuse_missing_columns(file.source, own, reading)
+    nearest = max(formats, key=lambda format: len({*format.fields} & {*own}))
+    if len({*nearest.fields} & {*own}) > 1 and not isinstance(grid, Grid):
+        opening += f" The nearest is {nearest.name}, whose records have {', '.join(nearest.fields)}."
+    return f"{opening} {columns.advice(own, reading.columns)}"

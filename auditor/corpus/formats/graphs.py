@@ -1,0 +1,166 @@
+"""Formats that list entities, and relations between them. Each says where those are, and the rest is here."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import permutations
+from typing import Any, ClassVar, NamedTuple
+
+from auditor.corpus.examples import Correction, Entity
+from auditor.corpus.formats.base import UNLISTED, Editing, Edits, Format, Pair, Reading, rows_of, set_rows
+from auditor.corpus.formats.names import nearest
+from auditor.corpus.formats.spans import OUT_OF_RANGE
+from auditor.errors import AuditorError
+from auditor.files import limits
+from auditor.files.records import Record
+from auditor.files.tables import cell_text
+
+NOWHERE = [OUT_OF_RANGE]
+Neighbours = tuple[int, Sequence[Hashable]]  # a sentence's number, and its entities
+
+
+class Link(NamedTuple):
+    """A relation between two entities, by their keys. `item` is how the file states it, if it does."""
+
+    head: Any
+    tail: Any
+    label: Any = UNLISTED
+    item: Any = None
+    sentence: int = 0
+    id: str = ""
+    unusable: str = ""
+    both_ways: bool = False
+    changed: bool = False
+
+
+class Graph:
+    """One record. A subclass sets `text`, `mentions` and `links`, and says how a link is written."""
+
+    relations: ClassVar[str] = "relations"  # the record's field
+    always_lists_negatives: ClassVar[bool] = False
+
+    text: str
+    mentions: dict[Any, list[Entity]]  # by entity
+    links: list[Link]
+
+    def __init__(self, record: Record, reading: Reading) -> None:
+        self.record, self.reading = record, reading
+
+    @classmethod
+    def recognises(cls, record: Record) -> bool:
+        raise NotImplementedError
+
+    @classmethod
+    def labelled(cls, record: Record) -> bool:
+        return bool(rows_of(record.get(cls.relations)))
+
+    def written(self, link: Link) -> Any:
+        """A new or changed link as the file would state it. `link.item` is what it replaces."""
+        raise NotImplementedError
+
+    def items(self, links: Iterable[Link]) -> list[Any]:
+        return [self.written(link) if link.changed else link.item for link in links]
+
+    def stored(self, links: list[Link]) -> list[Record]:
+        """What takes the record's place."""
+        set_rows(self.record, self.relations, self.items(links))
+        return [self.record]
+
+    def placed(self, link: Link) -> tuple[str, Entity, Entity]:
+        return self.text, *nearest(self.mentions.get(link.head, NOWHERE), self.mentions.get(link.tail, NOWHERE))
+
+    def neighbours(self) -> Iterable[Neighbours]:
+        return [(0, list(self.mentions))]
+
+    def unlisted(self, head: Any, tail: Any, sentence: int) -> Link:
+        return Link(head, tail, sentence=sentence)
+
+    def stands(self, link: Link, editing: Editing) -> bool:
+        """Whether the file keeps a relation that its example's sentence does not state."""
+        return False
+
+    def pairs_of_neighbours(self) -> Iterator[tuple[int, tuple[Any, Any]]]:
+        for sentence, entities in self.neighbours():
+            if len(entities) > limits.SENTENCE_ENTITIES:
+                raise AuditorError(
+                    f"a sentence has {len(entities):,} entities, over the limit of {limits.SENTENCE_ENTITIES:,} "
+                    "where every pair is an example. Split it."
+                )
+            yield from ((sentence, pair) for pair in permutations(entities, 2))
+
+    def examples(self) -> list[Link]:
+        """Listed links come first, so that they have the same ids with and without the other pairs."""
+        if not self.reading.all_pairs:
+            return self.links
+        listed = {pair for link in self.links for pair in _pairs_of(link)}
+        others = (self.unlisted(*pair, sentence) for sentence, pair in self.pairs_of_neighbours() if pair not in listed)
+        return [*self.links, *others]
+
+    def pairs(self) -> list[Pair]:
+        counts: dict[int, int] = {}
+        found = []
+        for link in self.examples():
+            edge = counts[link.sentence] = counts.get(link.sentence, -1) + 1
+            found.append(Pair(*self.placed(link), link.label, link.id, link.sentence, edge, link.unusable))
+        return found
+
+    def corrected(self, edits: Edits, editing: Editing) -> list[Record]:
+        counts: Counter[int] = Counter()
+        edited: list[tuple[Link, list[Link]]] = []
+        for link in self.examples():
+            if (place := (link.sentence, counts[link.sentence])) in edits:
+                edited.append((link, self._outcome(link, edits[place], editing)))
+            counts[link.sentence] += 1
+        # A changed link keeps its place in the list, and further ones go to the end, so that ids stay as they are.
+        instead = {id(link): outcome[:1] for link, outcome in edited if link.item is not None}
+        links = [each for link in self.links for each in instead.get(id(link), [link])]
+        further = [each for link, outcome in edited for each in outcome[link.item is not None :]]
+        negatives = {link[:2]: at for at, link in enumerate(links) if link.label == editing.negative}
+        for link in further:
+            if link[:2] in negatives:
+                at = negatives.pop(link[:2])
+                links[at] = links[at]._replace(label=link.label, changed=True)
+            else:
+                links.append(link)
+        return self.stored(_without_new_repeats(links))
+
+    def _outcome(self, link: Link, correction: Correction | None, editing: Editing) -> list[Link]:
+        facts = [] if correction is None else [correction[:2], *correction.also]
+        if link.item is None or not (editing.lists_negatives or self.always_lists_negatives):
+            facts = [(label, reverse) for label, reverse in facts if label != editing.negative]
+        stays = (cell_text(link.label), False)
+        if link.item is not None and stays not in facts and self.stands(link, editing):
+            facts.insert(0, stays)
+        outcome = []
+        for number, (label, reverse) in enumerate(facts):
+            head, tail = (link.tail, link.head) if reverse else link[:2]
+            item = None if number else link.item
+            unchanged = item is not None and (label, reverse) == stays
+            outcome.append(link if unchanged else Link(head, tail, label, item, link.sentence, changed=True))
+        return outcome
+
+
+def _pairs_of(link: Link) -> list[tuple[Any, Any]]:
+    return [link[:2], (link.tail, link.head)] if link.both_ways else [link[:2]]
+
+
+def _without_new_repeats(links: list[Link]) -> list[Link]:
+    stated = {(*pair, cell_text(link.label)) for link in links if not link.changed for pair in _pairs_of(link)}
+    kept = []
+    for link in links:
+        if not link.changed or link[:3] not in stated:
+            kept.append(link)
+            stated.add((*link[:2], cell_text(link.label)))
+    return kept
+
+
+def graph_format(name: str, fields: tuple[str, ...], graph: type[Graph], **more: Any) -> Format:
+    return Format(
+        name,
+        fields,
+        lambda record, reading: graph.recognises(record),
+        lambda record, reading: graph.labelled(record),
+        lambda record, reading: graph(record, reading).pairs(),
+        lambda record, edits, editing: graph(record, editing.reading).corrected(edits, editing),
+        lists_entities=True,
+        **more,
+    )

@@ -1,0 +1,81 @@
+"""Label Studio's JSON export. Of a task's annotations, the ground truth is read, or else the last."""
+
+from auditor.corpus.formats.base import OTHER_ANNOTATION, Reading, first_value
+from auditor.corpus.formats.documents import Document
+from auditor.corpus.formats.graphs import Link, graph_format
+from auditor.corpus.formats.spans import Text
+from auditor.files.records import Record
+
+ANNOTATION_KEYS = ("annotations", "completions")
+
+
+def _annotations(record: Record) -> list[Record]:
+    """The one to read comes last."""
+    kept = [each for each in first_value(record, ANNOTATION_KEYS) or () if not each.get("was_cancelled")]
+    return sorted(kept, key=lambda each: bool(each.get("ground_truth"))) if kept[1:] else kept
+
+
+def _relations(annotation: Record) -> list[Record]:
+    return [each for each in annotation["result"] if each.get("type") == "relation"]
+
+
+def _text(data: Record, spans: list[Record]) -> str:
+    """The export does not say which field was shown. It is the one that holds the marked words."""
+    texts = [value for value in data.values() if isinstance(value, str)]
+    if len(texts) == 1 or not spans:
+        return texts[0] if texts else ""
+    value, named = spans[0]["value"], data.get(spans[0].get("to_name", "text"), data.get("text"))
+    words = value.get("text") or ""
+    return max(texts, key=lambda text: (words in text and len(text) >= value["end"], text is named, len(text)))
+
+
+class Task(Document):
+    def __init__(self, record: Record, reading: Reading) -> None:
+        super().__init__(record, reading)
+        *others, self.annotation = _annotations(record) or [{"result": []}]
+        spans = [each for each in self.annotation["result"] if "start" in each.get("value", ())]
+        text = Text(_text(record["data"], spans), reading)
+        self.text, self.mentions = text.text, {}
+        for each in spans:
+            value = each["value"]
+            if (types := value.get("labels")) or each["id"] not in self.mentions:  # other controls repeat the span
+                name = (value.get("text") or "").replace("\\n", "\n")
+                self.mentions[each["id"]] = [text.span(value["start"], value["end"], types and types[0], None, name)]
+        self.links = []
+        for each in _relations(self.annotation):
+            direction = each.get("direction")
+            ends = (each["to_id"], each["from_id"]) if direction == "left" else (each["from_id"], each["to_id"])
+            labels = each.get("labels") or [None]
+            self.links += [Link(*ends, label, each, both_ways=direction == "bi") for label in labels]
+        self.passed_over = [Link(None, None, unusable=OTHER_ANNOTATION) for each in others for _ in _relations(each)]
+
+    @classmethod
+    def recognises(cls, record: Record) -> bool:
+        return isinstance(record.get("data"), dict) and isinstance(first_value(record, ANNOTATION_KEYS), list)
+
+    @classmethod
+    def labelled(cls, record: Record) -> bool:
+        return any(map(_relations, _annotations(record)))
+
+    def examples(self) -> list[Link]:
+        listed = len(self.links)
+        examples = super().examples()
+        return [*examples[:listed], *self.passed_over, *examples[listed:]] if self.passed_over else examples
+
+    def stored(self, links: list[Link]) -> list[Record]:
+        """One arrow holds all of its labels."""
+        arrows: dict[tuple[str, str, str], Record] = {}
+        for link in links:
+            item = link.item or {"type": "relation"}
+            ends = item.get("from_id"), item.get("to_id")
+            if ends != (link[1::-1] if item.get("direction") == "left" else link[:2]):
+                item = item | {"from_id": link.head, "to_id": link.tail, "direction": "right"}
+            key = item["from_id"], item["to_id"], item.get("direction", "right")
+            labels = arrows.setdefault(key, item | {"labels": []})["labels"]
+            labels += [link.label] if link.label else []
+        others = [each for each in self.annotation["result"] if each.get("type") != "relation"]
+        self.annotation["result"] = [*others, *arrows.values()]
+        return [self.record]
+
+
+FORMAT = graph_format("label-studio", ("data", "annotations"), Task, counts_texts=True)

@@ -1,0 +1,109 @@
+"""Telling how a file's positions count, from the names that it gives its entities and from word boundaries."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+from auditor.corpus.dataset_files import OpenSplit, pairs_of
+from auditor.corpus.examples import Entity
+from auditor.corpus.formats.base import Reading
+from auditor.corpus.formats.names import cuts_word, find_name, same_name
+from auditor.corpus.formats.spans import COUNTINGS, NOT_FOUND
+from auditor.errors import AuditorError
+from auditor.files.records import Record
+
+SAMPLE_RECORDS = 200
+PAIRS_A_RECORD = 10
+# These differ from plain characters only in some sentences, which the start of a file may not have.
+SUBTLE = ("utf16", "bytes", "characters-lf")
+UNSPACED_SCRIPTS = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f]")  # Japanese, Chinese and Thai
+
+Spans = list[tuple[str, Entity]]
+
+
+class Settled(NamedTuple):
+    split: OpenSplit
+    sample: list[Record]
+    named: bool  # what the file gives as names are words of its texts, and not codes
+
+
+def settle(split: OpenSplit) -> Settled:
+    """The split, to be read as its first records show. Offsets that the user named stand."""
+    sample = list(islice(split.records(), SAMPLE_RECORDS))
+    given = split.reading.offsets
+    split = with_script(
+        replace(split, reading=replace(split.reading, offsets=given or split.format.usual_offsets(sample)))
+    )
+    spans = _spans(split, sample, split.reading)
+    settled = Settled(split, sample, any(each.name and find_name(text, each.name) for text, each in spans))
+    if given:
+        return settled
+    settled = with_best_offsets(settled, sample, COUNTINGS)
+    spans = _spans(split, sample, settled.split.reading)
+    cut = sum(
+        cuts_word(text, *each[:2]) and not same_name(text[each.start : each.end], each.name) for text, each in spans
+    )
+    if cut >= 10 and cut > 0.8 * len(spans):
+        raise AuditorError(
+            f"{split.part}: nearly every span starts or ends inside a word. Say how its positions count with "
+            f"--offsets: {', '.join(COUNTINGS)}."
+        )
+    return settled
+
+
+def with_script(split: OpenSplit) -> OpenSplit:
+    """Most sentences decide, so that an English one keeps the spaces between the Chinese words that it quotes."""
+    texts = {text for text, _ in _spans(split, list(islice(split.records(), SAMPLE_RECORDS)), split.reading)}
+    unspaced = sum(5 * len(UNSPACED_SCRIPTS.findall(text)) > len(text) for text in texts)
+    return replace(split, reading=replace(split.reading, unspaced=2 * unspaced > len(texts)))
+
+
+def with_best_offsets(settled: Settled, records: Sequence[Record], candidates: Iterable[str]) -> Settled:
+    """Names decide. Word boundaries only hint, so where they point elsewhere the user is asked."""
+    split = settled.split
+    spans = _spans(split, records, split.reading)
+    if not (wrong := [span for span in spans if not fits(*span, named=settled.named)]):
+        return settled
+
+    def misfits(offsets: str) -> int:
+        tried = _spans(split, records, replace(split.reading, offsets=offsets))
+        return len(spans) - sum(fits(*span, named=settled.named) for span in tried)
+
+    scores = {offsets: misfits(offsets) for offsets in candidates}
+    best = min(scores, key=scores.__getitem__)
+    if settled.named and scores[best] <= len(wrong) / 2:
+        return settled._replace(split=replace(split, reading=replace(split.reading, offsets=best)))
+    if scores[best] <= len(wrong) / 5 and (best == "utf16" or len(wrong) >= max(2, len(spans) / 4)):
+        text, entity = wrong[0]
+        shown = f", such as {words[:40]!r}," if (words := text[entity.start : entity.end]) else ""
+        raise AuditorError(
+            f"{split.part}: {len(wrong):,} of {len(spans):,} sampled spans{shown} are not whole words. "
+            f"They would be if positions counted {COUNTINGS[best].description}. If they do, pass --offsets {best}. "
+            f"The other choices: {', '.join(name for name in COUNTINGS if name != best)}."
+        )
+    return settled
+
+
+def fits(text: str, entity: Entity, *, named: bool) -> bool:
+    if not 0 <= entity.start < entity.end <= len(text):
+        return False
+    words = text[entity.start : entity.end]
+    if named and entity.name:
+        return same_name(words, entity.name) and (words == words.strip() or words == entity.name)
+    return words == words.strip() and not cuts_word(text, entity.start, entity.end)
+
+
+def _spans(split: OpenSplit, records: Sequence[Record], reading: Reading) -> Spans:
+    listed = replace(reading, all_pairs=False)
+    spans: Spans = []
+    for record in records:
+        try:
+            pairs = pairs_of(record, split.format, listed)
+        except AuditorError:
+            break  # reading the split reports it, with its row
+        usable = [pair for pair in pairs if not pair.unusable and isinstance(pair.text, str)]
+        spread = usable[:: 1 + len(usable) // PAIRS_A_RECORD]
+        spans += [(pair.text, each) for pair in spread for each in (pair.head, pair.tail) if each != NOT_FOUND]
+    return spans
