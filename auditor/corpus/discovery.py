@@ -66,10 +66,10 @@ def _survey(part: Part, root: Path, formats: Sequence[Format], reading: Reading)
     first = next(files)
     if (format := recognise(first, formats, reading)) is None:
         raise NoDataset(_what_was_found(first, formats, reading))
-    records = (record for file in chain([first], files) for _, record in file.records())
-    leading = next(records)
+    following = (record for file in chain([first], files) for _, record in file.records())
+    leading = next(following)
     _refuse_missing_columns(first.source, list(leading) if isinstance(leading, dict) else [], reading)
-    records = chain([leading], records)
+    records = chain([leading], following)
     if not section_of(leading, reading):
         labelled = any(holds(format.labelled, record, reading) for record in records)
         return [Found(part, format, labelled, _kinds(part, root))]

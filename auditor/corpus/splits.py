@@ -123,9 +123,8 @@ class _Examples:
             )
         if joined := joined_labels(labels):
             several = examples["label"].isin(joined)
-            self.skipped += [
-                (*row, NOT_ONE_LABEL) for row in examples[several][["id", "file", "row"]].to_numpy().tolist()
-            ]
+            places = examples[several][["id", "file", "row"]].itertuples(index=False)
+            self.skipped += [(id, file, row, NOT_ONE_LABEL) for id, file, row in places]
             examples = examples[~several].reset_index(drop=True)
         if examples.empty:
             raise AuditorError(f"{part} has no usable examples. {self._why_none()}")

@@ -37,13 +37,14 @@ class Document(Graph):
         facts = rows_of(record["labels"])
         renamed = isinstance(record["labels"], dict) or any("relation_id" in fact for fact in facts[:1])
         self.keys = HUGGING_FACE_KEYS if renamed else OWN_KEYS
-        self.links = [self._link(*(fact[key] for key in self.keys), fact=fact) for fact in facts]
+        self.links = list(map(self._link, facts))
 
     @classmethod
     def recognises(cls, record: Record) -> bool:
         return {"sents", "vertexSet"} <= record.keys()
 
-    def _link(self, head: int, tail: int, label: str, fact: Record) -> Link:
+    def _link(self, fact: Record) -> Link:
+        head, tail, label = (fact[key] for key in self.keys)
         shared = self.places[head] & self.places[tail]
         sentence = min(shared if shared and head != tail else self.places[head], default=0)
         return Link(head, tail, label, fact, sentence, unusable="" if shared else NO_SHARED_SENTENCE)

@@ -46,7 +46,8 @@ class Document(Graph):
 
     def placed(self, link: Link) -> tuple[str, Entity, Entity]:
         text, types = self.sentences[link.sentence], self.types[link.sentence] if self.types else {}
-        return text.text, text.span(*link.head, types.get(link.head)), text.span(*link.tail, types.get(link.tail))
+        head, tail = (text.span(start, end, types.get((start, end))) for start, end in link[:2])
+        return text.text, head, tail
 
     def neighbours(self) -> Iterable[Neighbours]:
         return [(sentence, list(entities)) for sentence, entities in enumerate(self.types)]

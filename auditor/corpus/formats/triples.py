@@ -13,7 +13,7 @@ LIST_KEYS = ("spo_details", "triple_list", "relation_list", "spo_list", "relatio
 LIST_KEYS_OF_OTHERS = ("relations",)
 LABEL_KEYS = ("predicate", "relation", "label", "type", "rel", 1)
 # What a triple says of its two entities, under each of the pairs of keys that are in use.
-DETAILS = {
+DETAILS: dict[str, list[tuple[Any, Any]]] = {
     "name": [("subject", "object"), ("em1Text", "em2Text"), ("head", "tail"), ("h", "t"), ("subj", "obj"), (0, 2)],
     "char_span": [("subj_char_span", "obj_char_span")],
     "tok_span": [("subj_tok_span", "obj_tok_span")],
