@@ -5,118 +5,81 @@ import json
 import zipfile
 from pathlib import Path
 
-import pandas as pd
 import pytest
-from helpers import answers, row, run, write
+from format_files import FILES, HOLD_SEVERAL, LIST_ENTITIES, SENTENCES, TABLE, TACRED, facts, read, release
+from helpers import answers, run, write
 
 import auditor
 from auditor import Audit, AuditorError
-from auditor.corpus.examples import mentions
+from auditor.corpus.examples import Correction, Directed
+from auditor.functions import apply_patch
 
-SENTENCES = [["🙂", "Ulm", "lies", "in", "Germany"], ["In", "Pisa", "Galileo", "Galilei", "was", "born"]]
-FACTS = [((1, 2), (4, 5), "P17"), ((2, 4), (1, 2), "P19")]
-EACH = [(words, *fact) for words, fact in zip(SENTENCES, FACTS, strict=True)]
-TABLE = pd.DataFrame(
-    row(" ".join(w), " ".join(w[slice(*h)]), " ".join(w[slice(*t)]), r, extra="kept") for w, h, t, r in EACH
-)
-TACRED = [
-    {"id": f"t{r}", "docid": "d", "token": w, "relation": r, "subj_type": "A", "obj_type": "B"}
-    | {"subj_start": h[0], "subj_end": h[1] - 1, "obj_start": t[0], "obj_end": t[1] - 1}
-    for w, h, t, r in EACH
-]
-CONLL04 = [
-    {
-        "tokens": w,
-        "entities": [{"type": "E", "start": s, "end": e} for s, e in (t, h)],
-        "relations": [{"type": r, "head": 1, "tail": 0}],
-    }
-    for w, h, t, r in EACH
-]
-
-
-def lines(records):
-    return "".join(json.dumps(record) + "\n" for record in records)
-
-
-def xlsx():
-    TABLE.to_excel("made.xlsx", index=False, startrow=2)
-    return Path("made.xlsx").read_bytes()
-
-
-FILES = {
-    "wikidata": lambda: [
-        {"tokens": w, "vertexSet": [], "edgeSet": [{"kbID": r, "left": [*range(*h)], "right": [*range(*t)]}]}
-        for w, h, t, r in EACH
-    ],
-    "tacred": lambda: TACRED,
-    "conll04": lambda: CONLL04,
-    "conll04-parquet": lambda: pd.DataFrame(CONLL04).to_parquet(),
-    "opennre": lambda: lines({"token": w, "h": {"pos": h}, "t": {"pos": t}, "relation": r} for w, h, t, r in EACH),
-    "opennre-text": lambda: lines(
-        {
-            "text": e.text,
-            "h": {"pos": [e.head_start, e.head_end]},
-            "t": {"pos": [e.tail_start, e.tail_end]},
-            "relation": e.label,
-        }
-        for e in TABLE.itertuples()
-    ),
-    "fewrel": lambda: {
-        r: [{"tokens": w, "h": ["h", "Q1", [[*range(*h)]]], "t": ["t", "Q2", [[*range(*t)]]]}] for w, h, t, r in EACH
-    },
-    "docred": lambda: [
-        {
-            "title": r,
-            "sents": [w],
-            "vertexSet": [[{"sent_id": 0, "pos": span}] for span in (h, t)],
-            "labels": [{"h": 0, "t": 1, "r": r}],
-        }
-        for w, h, t, r in EACH
-    ],
-    "semeval": lambda: (
-        '1\t"🙂 <e1>Ulm</e1> lies in <e2>Germany</e2>"\r\nP17\r\nComment: x\r\n\r\n'
-        '2\t"In <e2>Pisa</e2> <e1>Galileo Galilei</e1> was born"\r\nP19\r\nComment:\r\n\r\n'
-    ),
-    "csv": lambda: TABLE.to_csv(index=False),
-    "tsv": lambda: TABLE.to_csv(index=False, sep="\t"),
-    "jsonl": lambda: TABLE.to_json(orient="records", lines=True),
-    "parquet": TABLE.to_parquet,
-    "xlsx": xlsx,
-}
-
-
-def facts(path):
-    examples = Audit(f"read-{path}").load(path).examples.query("label != 'P0'")
-    return sorted(zip(mentions(examples, "head"), examples["label"], mentions(examples, "tail"), strict=True))
+BORN, LIES = ("Galileo Galilei", "P19", "Pisa"), ("Ulm", "P17", "Germany")
 
 
 @pytest.fixture(params=FILES)
-def file(request):
-    return write("input", FILES[request.param]())
+def name(request):
+    return request.param
 
 
-def test_is_recognised_by_content_plain_or_gzipped(file):
-    expected = [("Galileo Galilei", "P19", "Pisa"), ("Ulm", "P17", "Germany")]
-    assert facts(file) == facts(write("input.gz", gzip.compress(file.read_bytes()))) == expected
+@pytest.fixture
+def file(name):
+    return write("input", FILES[name]())
 
 
-def test_export_without_verdicts_is_the_input(file):
-    Audit().load(file).export("output")
-    assert Path("output").read_bytes() == file.read_bytes()
-
-
-@pytest.mark.parametrize(
-    ("verdict", "fact"), [("P131|P361", ("Ulm", "P131", "Germany")), ("p150:reversed", ("Germany", "P150", "Ulm"))]
-)
-def test_export_and_patch_change_only_the_judged_label(file, verdict, fact):
-    audit = Audit().load(file)
-    ids = audit.examples.set_index("label")["id"]
-    audit.verdicts(answers(**{ids["P17"]: verdict, ids["P19"]: "label"}))
-    audit.export("output")
-    audit.export("patch.json", patch=True)
-    run("apply-patch", file, "patch.json", "--output", "patched")
-    assert facts("output") == facts("patched") == sorted([("Galileo Galilei", "P19", "Pisa"), fact])
+def after(file, change, label="P17", **options):
+    """The facts and notices once one example is changed, or with None removed. A patch has to give the same."""
+    id = read(file, **options).query("label == @label and text.str.contains('Ulm')")["id"].iloc[0]
+    changes = ({id: change}, ()) if change else ({}, [id])
+    notices = release(file, *changes, **options)
+    release(file, *changes, "patch.json", patch=True, **options)
+    apply_patch(file, "patch.json", "patched")
     assert "Ulm" not in Path("patch.json").read_text()
+    assert facts("output") == facts("patched")
+    return facts("output"), notices
+
+
+def test_is_recognised_by_content_plain_or_gzipped(name, file):
+    assert facts(file) == [BORN, LIES]
+    if name != "brat":
+        assert facts(write("input.gz", gzip.compress(file.read_bytes()))) == [BORN, LIES]
+
+
+def test_export_without_changes_is_the_input(name, file):
+    release(file, {}, output=(output := Path("output.zip" if name == "brat" else "output")))
+    if name == "brat":
+        assert {*zipfile.ZipFile(output).namelist()} == {*zipfile.ZipFile(file).namelist()}
+    else:
+        assert output.read_bytes() == file.read_bytes()
+
+
+def test_a_reversed_relation_is_exported(file):
+    assert after(file, Correction("P150", swap=True)) == ([BORN, ("Germany", "P150", "Ulm")], "")
+
+
+def test_a_removed_example_is_gone(file):
+    assert after(file, None) == ([BORN], "")
+
+
+def test_several_relations_are_held_or_a_notice_says_that_they_are_not(name, file):
+    found, notices = after(file, Correction("P131", also=(Directed("P150", reversed=True),)))
+    further = [("Germany", "P150", "Ulm")] if name in HOLD_SEVERAL else []
+    assert found == [BORN, *further, ("Ulm", "P131", "Germany")]
+    assert ("cannot hold" in notices) == (not further)
+
+
+@pytest.mark.parametrize("name", [name for name in LIST_ENTITIES if name != "wikidata"])
+def test_a_relation_that_is_found_among_all_pairs_is_added(file):
+    examples = read(file, all_pairs=True)
+    assert sorted(examples["label"]) == ["P0", "P0", "P17", "P19"]
+    assert {*read(file)["id"]} == {*examples.query("label != 'P0'")["id"]}
+    assert after(file, Correction("P150"), "P0", all_pairs=True)[0] == [BORN, ("Germany", "P150", "Ulm"), LIES]
+
+
+@pytest.mark.parametrize("name", LIST_ENTITIES)
+def test_a_relation_that_does_not_hold_goes_unless_the_file_lists_negatives(name, file):
+    assert after(file, Correction("P0"))[0] == [BORN]
+    assert len(read("output")) == 1 + (name == "wikidata")
 
 
 def test_export_leaves_every_other_field():

@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 import auditor
 from auditor import Audit, AuditorError
 from auditor.corpus import download
+from auditor.files.outputs import Outputs
 from auditor.files.sources import Source
-from auditor.files.tables import read_table, text_column, write_csv
+from auditor.files.tables import read_table, text_column
 
 TABLE = pd.DataFrame(
     [
@@ -55,7 +56,7 @@ def test_a_table_reads_the_same_however_it_is_saved(saved):
         ("[" * 1_000_000, "nested deeper"),
         (gzip.compress(bytes(80 * 2**20), 9), "expands more than"),
         ("", "holds no dataset"),
-        (CSV.encode() + b"caf\xe9", "one known encoding"),
+        (CSV.replace("Zürich", "Цюрих и озеро").encode("cp1251"), "--encoding"),
     ],
     ids=range(10),
 )
@@ -112,7 +113,7 @@ def test_an_id_that_a_spreadsheet_may_have_changed_is_refused():
 
 @given(st.text("=+-@' a,;\"é", min_size=1).map(str.strip).filter(bool))
 def test_written_cells_are_never_formulas_and_read_back(text):
-    write_csv(pd.DataFrame({"id": [text], "verdict": ""}), Path("cells.csv"))
+    Outputs().write_table(Path("cells.csv"), pd.DataFrame({"id": [text], "verdict": ""}))
     table = read_table(Source(Path("cells.csv")), "id", "verdict")
     assert table["id"].iloc[0][0] not in "=+-@"
     assert text_column(table, "id").tolist() == [text]

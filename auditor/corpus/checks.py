@@ -14,6 +14,7 @@ from auditor.corpus.patches import DROPPED, REMOVED
 
 RARE_BELOW = 5
 SHOWN = 3
+GARBLED = "Ã[\u00a0-\u00bf]|â€"  # UTF-8 that some program took for Windows-1252
 SKIPPED_ON_PURPOSE = (NO_SHARED_SENTENCE, NOT_ACCEPTED, OTHER_ANNOTATION, DROPPED, REMOVED)
 
 
@@ -97,6 +98,7 @@ def _within(split: Split) -> list[dict[str, Any]]:
     cut = [cuts_word(text, a, b) or cuts_word(text, c, d) for text, a, b, c, d in rows]
     checks = [
         ("misnamed", "A span is not the entity that the file names", examples["id"].isin(split.misnamed), True),
+        ("garbled_text", "Text that looks garbled by a wrong encoding", examples["text"].str.contains(GARBLED), False),
         ("cut_words", "A span starts or ends inside a word", cut, False),
         ("duplicates", "Repeats of an earlier example", labelled.duplicated(), True),
         (

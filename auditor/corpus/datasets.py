@@ -41,7 +41,7 @@ class Dataset:
     wanted_negative: str | None = None
     context: Source | None = None
     patches: list[Patch] = field(default_factory=list)
-    _applied: set[Source] = field(default_factory=set)
+    _applied: set[Path] = field(default_factory=set)
 
     @property
     def format(self) -> str:
@@ -109,12 +109,12 @@ class Dataset:
             in_place = patch.split not in self.layout.splits or patch.split == split.name
             if (own := changes_for(split, patch, progress, by_content=in_place)) is not None:
                 changes |= own
-                self._applied.add(patch.source)
+                self._applied.add(patch.source.path.resolve())
         drops = any(patch.kind == "retacred" for patch in self.patches)
         return patched(split, changes, drop_unlisted=drops) if self.patches else split, changes
 
     def refuse_unused(self, patch_files: Sequence[Path]) -> None:
-        if unused := [path for path in patch_files if Source(path) not in self._applied]:
+        if unused := [path for path in patch_files if path.resolve() not in self._applied]:
             raise AuditorError(f"{unused[0]} was made for other data or another split: the ids or checksums differ.")
 
     def negative(self, labels: list[str], progress: Progress = SILENT) -> str:
