@@ -95,11 +95,17 @@ def _within(split: Split) -> list[dict[str, Any]]:
     overlap = (examples["head_start"] < examples["tail_end"]) & (examples["tail_start"] < examples["head_end"])
     label_count = labelled.groupby("label")["pair"].transform("size")
     rows = zip(*(examples[name].tolist() for name in PAIR_COLUMNS), strict=True)
-    cut = [cuts_word(text, a, b) or cuts_word(text, c, d) for text, a, b, c, d in rows]
+    cut = np.array([cuts_word(text, a, b) or cuts_word(text, c, d) for text, a, b, c, d in rows], dtype=bool)
+    shifted = cut.copy()
+    shifted[cut] = [
+        head != head.strip() or tail != tail.strip()
+        for head, tail in zip(mentions(examples[cut], "head"), mentions(examples[cut], "tail"), strict=True)
+    ]
     checks = [
         ("misnamed", "A span is not the entity that the file names", examples["id"].isin(split.misnamed), True),
         ("garbled_text", "Text that looks garbled by a wrong encoding", examples["text"].str.contains(GARBLED), False),
-        ("cut_words", "A span starts or ends inside a word", cut, False),
+        ("shifted_spans", "A span has slipped: one end is a space, and one is inside a word", shifted, True),
+        ("cut_words", "A span starts or ends inside a word", cut & ~shifted, False),
         ("duplicates", "Repeats of an earlier example", labelled.duplicated(), True),
         (
             "conflicting_labels",

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from auditor.corpus.dataset_files import DatasetFile, holds, open_files, recognise, section_of
 from auditor.corpus.formats import FORMATS, columns
@@ -51,13 +51,13 @@ def discover(path: Path, listed: list[Source], wanted: str | None, reading: Read
             found += _survey(part, path, formats, reading)
         except AuditorError as error:
             failures[part.sources[0]] = error
+    if not found:
+        raise _likeliest_failure(path, failures)
+    found = _in_one_format(path, found, progress)
     # Other files may lie beside a dataset, but a broken split must not go unnoticed.
     patterns = {name_pattern(each.part.sources[0]) for each in found if splits_named(each.part.stem)}
     if broken := [error for source, error in failures.items() if name_pattern(source) in patterns]:
         raise broken[0]
-    if not found:
-        raise _likeliest_failure(path, failures)
-    found = _in_one_format(path, [each for each in found if each.labelled] or found, found, progress)
     return _layout(found, path, progress)
 
 
@@ -88,14 +88,16 @@ def _kinds(part: Part, root: Path) -> list[str]:
     return splits_named(part.stem) or ([folder] if folder else [])
 
 
-def _in_one_format(path: Path, labelled: list[Found], every: list[Found], progress: Progress) -> list[Found]:
-    """Files that are named as splits decide the format."""
+def _in_one_format(path: Path, found: list[Found], progress: Progress) -> list[Found]:
+    """Those with labels, if any have them. Files that are named as splits decide the format."""
+    labelled = [each for each in found if each.labelled] or found
     names = sorted({each.format.name for each in [each for each in labelled if each.kinds] or labelled})
     if len(names) > 1:
         raise AuditorError(
             f"{path} holds several formats ({', '.join(names)}). Choose one with --format, or name a file."
         )
-    if hidden := [_own_name(each.part) for each in every if each.kinds and each not in labelled]:
+    unlabelled = (each for each in found if each.kinds and each.format.name == names[0] and not each.labelled)
+    if labelled is not found and (hidden := [_own_name(each.part) for each in unlabelled]):
         progress.notice(f"Passed over, for having no labels: {some(hidden)}.")
     return [each for each in labelled if each.format.name == names[0]]
 
@@ -119,9 +121,14 @@ def _layout(found: list[Found], root: Path, progress: Progress) -> Layout:
             progress.notice(f"{name} repeats other splits, and is read only with --split {name}.")
         else:
             layout.splits[name if len(found) > 1 else WHOLE] = each.part
+    # Beside `train_wiki`, the validation split is `val_wiki` and not `val_nyt`.
+    patterns = {_pattern(claims[0][1]) for claims in by_kind.values() if len(claims) == 1}
     for kind, claims in by_kind.items():
-        if len(claims) == 1:
-            layout.splits[kind] = claims[0][1]
+        alike = [claim for claim in claims if len(claims) == 1 or _pattern(claim[1]) in patterns]
+        if len(alike) == 1:
+            layout.splits[kind] = alike[0][1]
+            if others := [name for name, _ in claims if name != alike[0][0]]:
+                progress.notice(f"{alike[0][0]} is the {kind} split. --split chooses another: {some(others)}.")
         else:
             layout.rivals[kind] = [name for name, _ in claims]
             progress.notice(f"{some(layout.rivals[kind])} all look like the {kind} split. --split chooses one.")
@@ -129,6 +136,10 @@ def _layout(found: list[Found], root: Path, progress: Progress) -> Layout:
     if found[0].part.section is not None and len({each.part.sources for each in found}) == 1:
         layout.others[WHOLE] = replace(found[0].part, section=None)
     return layout
+
+
+def _pattern(part: Part) -> tuple[PurePath, str]:
+    return part.folder, name_pattern(part.sources[0])
 
 
 def _likeliest_failure(path: Path, failures: dict[Source, AuditorError]) -> AuditorError:

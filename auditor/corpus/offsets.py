@@ -8,13 +8,16 @@ from typing import NamedTuple
 
 from auditor.corpus.dataset_files import OpenSplit, pairs_of
 from auditor.corpus.examples import Entity
+from auditor.corpus.formats import table
 from auditor.corpus.formats.base import Reading
+from auditor.corpus.formats.markers import has_square_heads
 from auditor.corpus.formats.names import cuts_word, find_name, same_name
 from auditor.corpus.formats.spans import COUNTINGS, NOT_FOUND
 from auditor.errors import AuditorError
 from auditor.files.records import Record
 
 SAMPLE_RECORDS = 200
+SAMPLE_PAIRS = 20_000
 PAIRS_A_RECORD = 10
 # These differ from plain characters only in some sentences, which the start of a file may not have.
 SUBTLE = ("utf16", "bytes", "characters-lf")
@@ -33,7 +36,7 @@ def settle(split: OpenSplit) -> Settled:
     """The split, to be read as its first records show. Offsets that the user named stand."""
     sample = list(islice(split.records(), SAMPLE_RECORDS))
     given = split.reading.offsets
-    split = with_script(
+    split = with_conventions(
         replace(split, reading=replace(split.reading, offsets=given or split.format.usual_offsets(sample)))
     )
     spans = _spans(split, sample, split.reading)
@@ -53,11 +56,13 @@ def settle(split: OpenSplit) -> Settled:
     return settled
 
 
-def with_script(split: OpenSplit) -> OpenSplit:
+def with_conventions(split: OpenSplit) -> OpenSplit:
     """Most sentences decide, so that an English one keeps the spaces between the Chinese words that it quotes."""
-    texts = {text for text, _ in _spans(split, list(islice(split.records(), SAMPLE_RECORDS)), split.reading)}
+    sample = list(islice(split.records(), SAMPLE_RECORDS))
+    texts = {text for text, _ in _spans(split, sample, split.reading)}
     unspaced = sum(5 * len(UNSPACED_SCRIPTS.findall(text)) > len(text) for text in texts)
-    return replace(split, reading=replace(split.reading, unspaced=2 * unspaced > len(texts)))
+    square_head = split.format.is_table and has_square_heads([table.text_cell(each, split.reading) for each in sample])
+    return replace(split, reading=replace(split.reading, unspaced=2 * unspaced > len(texts), square_head=square_head))
 
 
 def with_best_offsets(settled: Settled, records: Sequence[Record], candidates: Iterable[str]) -> Settled:
@@ -98,6 +103,7 @@ def fits(text: str, entity: Entity, *, named: bool) -> bool:
 def _spans(split: OpenSplit, records: Sequence[Record], reading: Reading) -> Spans:
     listed = replace(reading, all_pairs=False)
     spans: Spans = []
+    count = 0
     for record in records:
         try:
             pairs = pairs_of(record, split.format, listed)
@@ -106,4 +112,6 @@ def _spans(split: OpenSplit, records: Sequence[Record], reading: Reading) -> Spa
         usable = [pair for pair in pairs if not pair.unusable and isinstance(pair.text, str)]
         spread = usable[:: 1 + len(usable) // PAIRS_A_RECORD]
         spans += [(pair.text, each) for pair in spread for each in (pair.head, pair.tail) if each != NOT_FOUND]
+        if (count := count + len(pairs)) > SAMPLE_PAIRS:
+            break
     return spans

@@ -11,7 +11,7 @@ from auditor.corpus.examples import SPAN_COLUMNS
 from auditor.corpus.formats.base import Editing
 from auditor.corpus.formats.columns import headings
 from auditor.corpus.labels import one_label
-from auditor.corpus.offsets import with_script
+from auditor.corpus.offsets import with_conventions
 from auditor.corpus.patches import Changes
 from auditor.errors import AuditorError
 from auditor.files.columnar import Columnar
@@ -37,7 +37,7 @@ def released(split: OpenSplit, changes: Changes, negative: str, output: Path) ->
     suffix = suffix_of(output.name)
     suffix = suffix if suffix in TABLE_SUFFIXES + OTHER_SUFFIXES else ""
     converts = _needs_converting(split, suffix, output)
-    files, notices = _corrected_files(with_script(split), changes, negative)
+    files, notices = _corrected_files(with_conventions(split), changes, negative)
     if converts:
         return Release({output: _converted(split, files, suffix)}, notices)
     by_name = {split.part.name_of(file.source): file.data for file in files} | _companions(split, files)

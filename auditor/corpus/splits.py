@@ -21,6 +21,7 @@ from auditor.progress import Progress
 COLUMNS = ["id", "text", "label"]
 COLUMNS += [f"{role}_{field}" for role in ("head", "tail") for field in ("start", "end", "type", "id")]
 CHUNK_ROWS = 50_000
+NO_LABEL = "the label is empty"
 NOT_ONE_LABEL = "the label is not one relation: give each its own row"
 
 
@@ -29,7 +30,7 @@ def read_split(opened: OpenSplit, name: str, negative: str | None, progress: Pro
     settled = settle(opened)
     read = _Examples(settled)
     if read.doubtful and not opened.reading.offsets:
-        better = with_best_offsets(settled, [*settled.sample, *read.doubtful], SUBTLE)
+        better = with_best_offsets(settled, [*read.doubtful, *settled.sample], SUBTLE)
         if better is not settled:
             settled = better
             del read
@@ -38,6 +39,8 @@ def read_split(opened: OpenSplit, name: str, negative: str | None, progress: Pro
     if offsets and not opened.reading.offsets and offsets != opened.format.usual_offsets([]):
         why = ", as the entities' names show" if settled.named else ""
         progress.notice(f"{opened.part.title}: positions are read as {COUNTINGS[offsets].description}{why}.")
+    if settled.split.reading.square_head:
+        progress.notice(f"{opened.part.title}: [[ ]] mostly comes first, so it is read as the head, as in SciERC.")
     examples = read.table(negative)
     return Split(
         name,
@@ -136,6 +139,8 @@ class _Examples:
         return examples[COLUMNS].assign(label=one_spelling(examples["label"]))
 
     def _why_none(self) -> str:
+        if {reason for *_, reason in self.skipped} == {NO_LABEL}:
+            return "Every label is empty or withheld. Name a split that has labels."
         reasons = some((f"row {row}: {reason}" for _, _, row, reason in self.skipped), most=3, separator="; ")
         if self.split.format.is_table and self.settled.sample:
             return f"{reasons}. {columns.advice(list(self.settled.sample[0]), self.split.reading.columns)}"
@@ -160,7 +165,7 @@ def _fault(pair: Pair, label: str | None, row: Row) -> str:
             )
         if not text[entity.start : entity.end].strip():
             return f"the {role}'s span is empty"
-    return NOT_ONE_LABEL if label is None else "" if label else "the label is empty"
+    return NOT_ONE_LABEL if label is None else "" if label else NO_LABEL
 
 
 def _checksum(split: OpenSplit) -> str:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from auditor.errors import AuditorError
 from auditor.files.columnar import MAGIC, Columnar
 from auditor.files.grids import Delimited, NameColumns, Workbook
 from auditor.files.json_files import PythonLines, json_container
@@ -13,6 +14,7 @@ from auditor.files.records import decode_json as decode_json
 from auditor.files.sources import Source
 
 ZIP = b"PK\x03\x04"
+LATE_JSON = re.compile(r'\n(\[?\s*\{\s*"[^"\n]*"\s*:)')
 SEMEVAL_START = re.compile(r"^[ \t]*\d+\t[^\t\n]*<e[12]>[^\t\n]*$", re.MULTILINE)
 SEMEVAL_RECORD = re.compile(
     r'^[ \t]*(\d+)[ \t]+"?(.*?)"?[ \t]*\r?$(?:\s*^(?!\d+[ \t]|Comment)([^\r\n]*\S))?', re.MULTILINE
@@ -82,8 +84,12 @@ def open_container(
         return None
     grid = Delimited(source, text, encoding)
     if not grid.find_header(is_header):
-        if SEMEVAL_START.search(text[:4096]):
-            return TaggedText(text, encoding)
+        if late := LATE_JSON.search(text, 0, 1000):
+            row = text.count("\n", 0, late.start(1)) + 1
+            raise AuditorError(f"{source} has JSON from row {row} on, and other text above it. Remove that text.")
+        lines = text if "\n" in text else text.replace("\r", "\n")
+        if SEMEVAL_START.search(lines[:4096]):
+            return TaggedText(lines, encoding)
         if name_columns:
             grid.do_without_header(name_columns)
     return grid

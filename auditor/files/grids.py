@@ -4,7 +4,9 @@ import csv
 import io
 import re
 import zipfile
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -14,7 +16,7 @@ from auditor.files import limits
 from auditor.files.records import IsHeader, Record, Replacements, column_name, encode_text
 from auditor.files.sources import Source
 
-NameColumns = Callable[[Sequence[Any]], list[str] | None]  # for a file without a header, from its first row
+NameColumns = Callable[[Sequence[Any]], list[str] | None]  # for a file without a header, from one of its rows
 
 # A cell with a quote inside it, or with quotes that close early, or with quotes that nothing in it called for.
 LITERAL_QUOTE = re.compile(r'(?:^|\t)(?:[^"\t\n]+"|"[^"\t\n]+"[^"\t\r\n]|"[^"\t\n,]+"(?:\t|\r?$))', re.MULTILINE)
@@ -99,29 +101,28 @@ class Delimited(Grid):
             {"quoting": csv.QUOTE_NONE, "quotechar": None} if unquoted else {}
         )
 
-    def _with_some_delimiter(self, fits: Callable[[], bool], delimiters: str = DELIMITERS) -> bool:
-        for delimiter in delimiters:
+    def find_header(self, is_header: IsHeader) -> bool:
+        for delimiter in DELIMITERS:
             self.delimiter = delimiter
-            try:
-                if fits():
+            with suppress(csv.Error):
+                if super().find_header(is_header):
                     return True
-            except csv.Error:
-                continue
         return False
 
-    def find_header(self, is_header: IsHeader) -> bool:
-        return self._with_some_delimiter(lambda: Grid.find_header(self, is_header))
-
-    def do_without_header(self, name_columns: NameColumns) -> bool:
-        def fits() -> bool:
-            self.header = name_columns(next(filter(any, self.rows()), [])) or []
-            return bool(self.header)
-
-        return self._with_some_delimiter(fits, "\t" if "\t" in self.text[:4096] else DELIMITERS)
+    def do_without_header(self, name_columns: NameColumns) -> None:
+        """Takes the separator and the names that fit the most of the first rows."""
+        votes: Counter[tuple[str, tuple[str, ...]]] = Counter()
+        for delimiter in "\t" if "\t" in self.text[:4096] else ";|,":
+            self.delimiter = delimiter
+            with suppress(csv.Error):
+                for names in filter(None, map(name_columns, islice(self.rows(), limits.TITLE_ROWS))):
+                    votes[self.delimiter, tuple(names)] += 1
+        for (delimiter, header), _ in votes.most_common(1):
+            self.delimiter, self.header = delimiter, list(header)
 
     def first_rows(self) -> list[list[str]]:
         lines = list(islice(self._lines(), limits.TITLE_ROWS))
-        delimiter = max(DELIMITERS, key=lambda each: min(line.count(each) for line in lines if line.strip()))
+        delimiter = max(DELIMITERS, key=lambda each: sum(each in line for line in lines))
         return [cells for line in lines if any(cells := [cell.strip('"\r\n ') for cell in line.split(delimiter)])]
 
     def rewritten(self, changes: Replacements) -> bytes:

@@ -43,6 +43,7 @@ class Reading:
     all_pairs: bool = False
     offsets: str | None = None  # None: exclusive ends, in tokens where there are tokens, or else in characters
     unspaced: bool = False  # the language is written without spaces
+    square_head: bool = False  # `[[ ]]` marks the head, and `<< >>` the tail
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,7 @@ def whole(value: Any, name: str = "a position") -> int:
         return int(text)
     # Three digits after the mark could be thousands.
     if (
-        re.fullmatch(r"-?\d+([.,]\d\d?)?|\d[.,]\d+[eE]\+?0?\d", text)
+        re.fullmatch(r"-?\d+([.,]\d\d?)?|\d([.,]\d+)?[eE]\+?0?\d", text)
         and (number := float(text.replace(",", "."))).is_integer()
     ):
         return int(number)

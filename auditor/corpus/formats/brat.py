@@ -37,8 +37,9 @@ class Brat(Document):
 
     def __init__(self, record: Record, reading: Reading) -> None:
         super().__init__(record, reading)
-        text, annotations = Text(record["text"], reading), record["standoff"]
-        self.text, self.lines = text.text, re.findall(r"[^\r\n]+", annotations)
+        text = Text(record["text"], reading)
+        self.text, self.lines = text.text, re.findall(r"[^\r\n]+", record["standoff"])
+        annotations = "\n".join(self.lines)
         self.mentions = {
             id: [text.span(int(start), int(end), type, None, None if gaps else name)]
             for id, type, start, gaps, end, name in ENTITY.findall(annotations)
@@ -66,7 +67,7 @@ class Brat(Document):
 
     @classmethod
     def labelled(cls, record: Record) -> bool:
-        return bool(re.search(r"^[R*]", record["standoff"], re.MULTILINE))
+        return bool(re.search(r"(^|[\r\n])[R*]", record["standoff"]))
 
     def placed(self, link: Link) -> Any:
         if self.triggers:

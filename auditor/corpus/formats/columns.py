@@ -71,10 +71,10 @@ def name_columns(cells: Sequence[Any]) -> list[str] | None:
     """For the two kinds of table that are published without a header."""
     if len(cells) >= len(END_MARKED_COLUMNS) and cells[-1].rstrip().endswith(END_MARK):
         return END_MARKED_COLUMNS + [""] * (len(cells) - len(END_MARKED_COLUMNS))
-    names = ["text" if marks_in(cell) else "label" for cell in cells]
-    if len(cells) == 3 and cells[0].isdecimal():
+    names = ["text" if marks_in(cell) else "label" if cell.strip() else "" for cell in cells]
+    if names.count("label") == 2 and cells[0].isdecimal():
         names[0] = "id"
-    return names if sorted(names) in (["label", "text"], ["id", "label", "text"]) else None
+    return names if names.count("text") == 1 == names.count("label") else None
 
 
 def advice(own: Sequence[str], given: Given) -> str:

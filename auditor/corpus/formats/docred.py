@@ -18,6 +18,7 @@ HOLDS_ELSEWHERE = "relations stay in their documents: the judged sentence does n
 
 class Document(Graph):
     relations = "labels"
+    lists_negatives = False
 
     def __init__(self, record: Record, reading: Reading) -> None:
         super().__init__(record, reading)

@@ -36,7 +36,7 @@ class Graph:
     """One record. A subclass sets `text`, `mentions` and `links`, and says how a link is written."""
 
     relations: ClassVar[str] = "relations"  # the record's field
-    always_lists_negatives: ClassVar[bool] = False
+    lists_negatives: ClassVar[bool | None] = None  # None: if the file has any
 
     text: str
     mentions: dict[Any, list[Entity]]  # by entity
@@ -125,7 +125,8 @@ class Graph:
 
     def _outcome(self, link: Link, correction: Correction | None, editing: Editing) -> list[Link]:
         facts = [] if correction is None else [correction[:2], *correction.also]
-        if link.item is None or not (editing.lists_negatives or self.always_lists_negatives):
+        listed = editing.lists_negatives if self.lists_negatives is None else self.lists_negatives
+        if link.item is None or not listed:
             facts = [(label, reverse) for label, reverse in facts if label != editing.negative]
         stays = (cell_text(link.label), False)
         if link.item is not None and stays not in facts and self.stands(link, editing):

@@ -22,8 +22,10 @@ def _relations(annotation: Record) -> list[Record]:
 def _text(data: Record, spans: list[Record]) -> str:
     """The export does not say which field was shown. It is the one that holds the marked words."""
     texts = [value for value in data.values() if isinstance(value, str)]
+    if not texts:
+        raise ValueError("the task has no text")
     if len(texts) == 1 or not spans:
-        return texts[0] if texts else ""
+        return texts[0]
     value, named = spans[0]["value"], data.get(spans[0].get("to_name", "text"), data.get("text"))
     words = value.get("text") or ""
     return max(texts, key=lambda text: (words in text and len(text) >= value["end"], text is named, len(text)))

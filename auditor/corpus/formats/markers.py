@@ -1,6 +1,7 @@
 """Entities that are marked inside the sentence, as in `<e1>leak</e1>` or `<< Veltrazine >>`."""
 
 import re
+from collections.abc import Sequence
 from functools import cache
 
 from auditor.corpus.examples import Entity
@@ -17,9 +18,10 @@ STYLES: list[Marks] = [
 
 
 def marks_in(marked: object) -> Marks | None:
-    for marks in STYLES if isinstance(marked, str) else ():
-        if marks[0] in marked and all(mark in marked for mark in marks):  # type: ignore[operator]
-            return marks
+    if isinstance(marked, str) and ("<" in marked or "[" in marked):
+        for marks in STYLES:
+            if marks[0] in marked and marks[1] in marked and marks[2] in marked and marks[3] in marked:
+                return marks
     return None
 
 
@@ -27,7 +29,7 @@ def marks_in(marked: object) -> Marks | None:
 def _pattern(marks: Marks) -> re.Pattern[str]:
     """With the spaces that pad an entity inside its marks."""
     opening, closing = ("|".join(map(re.escape, marks[first::2])) for first in (0, 1))
-    return re.compile(rf"({opening}) {{0,3}}| {{0,3}}({closing})")
+    return re.compile(rf"(?=[\s<>\[\]])(?:({opening})\s{{0,3}}|\s{{0,3}}({closing}))")
 
 
 def _marks(marked: str) -> Marks:
@@ -36,7 +38,13 @@ def _marks(marked: str) -> Marks:
     return marks
 
 
-def unmarked(marked: str) -> tuple[str, Entity, Entity]:
+def has_square_heads(texts: Sequence[object]) -> bool:
+    """SciBERT's ChemProt has `<< >>` round the first entity. Its SciERC has `[[ ]]` round the head, mostly first."""
+    square_first = sum(isinstance(text, str) and 0 <= text.find("[[ ") < text.find("<< ") for text in texts)
+    return square_first > max(2, len(texts) / 2)
+
+
+def unmarked(marked: str, *, square_head: bool = False) -> tuple[str, Entity, Entity]:
     marks = _marks(marked)
     text, position = "", 0
     places: dict[str, int] = {}
@@ -49,7 +57,8 @@ def unmarked(marked: str) -> tuple[str, Entity, Entity]:
         parts_words = found[0] != mark.strip() and text[-1:].isalnum() and marked[position : position + 1].isalnum()
         places[mark] = len(text) + (parts_words and bool(found[1]))
         text += " " * parts_words
-    head_start, head_end, tail_start, tail_end = (places[mark] for mark in marks)
+    in_order = (*marks[2:], *marks[:2]) if square_head and "[[" in marks[2] else marks
+    head_start, head_end, tail_start, tail_end = (places[mark] for mark in in_order)
     return text + marked[position:], Entity(head_start, head_end), Entity(tail_start, tail_end)
 
 

@@ -52,6 +52,10 @@ def _mentions(text: Text, row: Record, role: str) -> list[Entity]:
     return text.named(row[end if start in row and name not in row else name], row.get(start, places), *details)
 
 
+def text_cell(record: Record, reading: Reading) -> Any:
+    return _row(record, reading).get("text")
+
+
 def label(record: Record, reading: Reading) -> Any:
     return _row(record, reading).get("label")
 
@@ -59,7 +63,7 @@ def label(record: Record, reading: Reading) -> Any:
 def pair(record: Record, reading: Reading) -> Pair:
     row = _row(record, reading)
     if _is_marked(row):
-        words, *spans = unmarked(row["text"])
+        words, *spans = unmarked(row["text"], square_head=reading.square_head)
         head, tail = (
             Entity(span.start, span.end, known_type(row.get(f"{role}_type")), cell_text(row.get(f"{role}_id")))
             for span, role in zip(spans, ROLES, strict=True)

@@ -15,7 +15,7 @@ class Sentence(Graph):
     """An entity's key is its token positions."""
 
     relations = "edgeSet"
-    always_lists_negatives = True
+    lists_negatives = True
 
     def __init__(self, record: Record, reading: Reading) -> None:
         super().__init__(record, reading)

@@ -1,0 +1,292 @@
+"""Files in the layouts in which datasets are published: each is read rightly, or refused with the way in."""
+
+import json
+
+import datasets
+import pandas as pd
+import pytest
+from format_files import CASES, FILES, TABLE, TACRED, facts, lines, read, snapshot
+from helpers import Notices, row, run, write
+from hypothesis import given
+from hypothesis import strategies as st
+
+import auditor
+from auditor import Audit, AuditorError
+from auditor.files.outputs import Outputs
+from auditor.files.sources import zipped
+
+ILSA, TOBIN = ("Ilsa Verrow", "born_in", "Norvale"), ("Tobin Quell", "born_in", "Port Eddic")
+OWN_COLUMNS = {"head_start": "b1", "head_end": "e1", "tail_start": "b2", "tail_end": "e2"}
+BASE = pd.read_csv(CASES / "base.csv")
+
+
+def findings(dataset, **options):
+    return {each["check"]: each for each in auditor.check(dataset, **options)["findings"]}
+
+
+def sizes(dataset, **options):
+    return {each["split"]: each["examples"] for each in auditor.check(dataset, **options)["splits"]}
+
+
+@pytest.mark.parametrize(
+    ("case", "options", "count", "first", "notice"),
+    [
+        ("opennre-inclusive-ends.jsonl", {}, 3, TOBIN, "inclusive ends, as the entities' names show"),
+        ("opennre-text-token-pos.jsonl", {}, 3, TOBIN, "read as tokens"),
+        ("emoji-utf16-offsets.csv", {}, 6, ILSA, "UTF-16"),
+        ("docred-document-positions.json", {}, 2, ("Ilsa Verrow", "P19", "Norvale"), "through the document"),
+        ("table-inclusive-ends.csv", {"offsets": "characters-inclusive"}, 6, ILSA, ""),
+        ("table-token-offsets.csv", {"offsets": "tokens"}, 6, ILSA, ""),
+        ("hf-classlabel.parquet", {}, 18, ILSA, ""),
+        ("hf-tacred-exclusive.parquet", {}, 18, ILSA, "exclusive ends"),
+        ("hf-hidden-test", {}, 12, ILSA, "no labels: test"),
+        ("hf-shards", {}, 18, ILSA, ""),
+        ("pandas-na-label.csv", {}, 18, ILSA, ""),
+        ("multilabel-cell.csv", {}, 18, ILSA, "not one relation"),
+        ("opennre-unknown-negative.jsonl", {}, 18, ILSA, "--negative unknown"),
+        ("windows-1251.csv", {"encoding": "windows-1251"}, 3, ("Ильза Верова", "born_in", "Норвальск"), ""),
+        ("kbp-directed-labels.txt", {}, 3, ("Ilsa Verrow", "per:employee_of(e1,e2)", "Brightkiln"), ""),
+        ("own-column-names.csv", {"columns": OWN_COLUMNS}, 2, ILSA, ""),
+        ("deepke-offsets.csv", {}, 2, ILSA, ""),
+        ("opennre-names-only.jsonl", {}, 2, ILSA, ""),
+        ("inline-markers.jsonl", {}, 1, ("Veltrazine", "INHIBITOR", "KRX4"), ""),
+        ("inline-markers.tsv", {}, 1, ("leak", "Cause-Effect(e1,e2)", "stain"), ""),
+        ("wikizsl-triplets.jsonl", {}, 2, ILSA, ""),
+        *(
+            (case, {}, 1, ILSA, "--all-pairs")
+            for case in ("triple-list.json", "dygie.jsonl", "label-studio.json", "doccano.jsonl", "prodigy.jsonl")
+        ),
+        ("brat", {}, 1, ILSA, ""),
+        ("brat/a.ann", {}, 1, ILSA, ""),
+    ],
+)
+def test_a_case_is_read(case, options, count, first, notice):
+    examples = read(CASES / case, notices := Notices(), **options)
+    assert (len(examples), tuple(examples.loc[0, ["head", "label", "tail"]])) == (count, first)
+    assert notice in notices.text
+
+
+@pytest.mark.parametrize(
+    ("case", "options", "message"),
+    [
+        ("table-inclusive-ends.csv", {}, "'Ilsa Verro'.*--offsets characters-inclusive"),
+        ("table-token-offsets.csv", {}, "--offsets tokens"),
+        ("windows-1251.csv", {}, "--encoding"),
+        ("own-column-names.csv", {}, "sentence, relation, b1, e1, b2, e2.*--column head_start="),
+        ("base.csv", {"columns": {"text": "words"}}, "no column 'words'.*Its columns: id, text"),
+        ("base.csv", {"columns": {"words": "text"}}, "OURS=THEIRS"),
+        ("base.csv", {"all_pairs": True}, "lists each sentence's entities"),
+        ("base.csv", {"encoding": "rot13"}, "no encoding"),
+        ("tacred.json", {"patches": CASES / "tacred-patch-twice.json"}, "'r12' twice"),
+        ("docred-folder", {"split": "train_distant"}, "no split 'train_distant'"),
+    ],
+)
+def test_a_case_is_refused_with_the_way_in(case, options, message):
+    with pytest.raises(AuditorError, match=message):
+        auditor.check(CASES / case, **options)
+
+
+@pytest.mark.parametrize(
+    ("case", "expected"),
+    [
+        ("spert-splits-in-one-file.json", {"train": 6, "validation": 1, "test": 2}),
+        ("spert-folder", {"train": 3, "validation": 1, "test": 2}),
+        ("docred-folder", {"train": 4, "validation": 4}),
+        ("semeval-release.zip", {"train": 1, "test": 1}),
+    ],
+)
+def test_a_release_has_its_splits(case, expected):
+    assert sizes(CASES / case) == expected
+
+
+def test_split_chooses_between_rivals_and_neither_trains_on_the_other():
+    for name in ("train_annotated", "train_distant", "dev"):
+        write(f"set/{name}.json", FILES["docred"]()[: 1 + (name == "train_distant")])
+    assert sizes("set") == {"validation": 2}
+    assert sizes("set", split="train_distant") == {"train_distant": 4}
+    with pytest.raises(AuditorError, match="train_annotated, train_distant. Choose one with --split"):
+        sizes("set", split="train")
+
+
+def test_of_rivals_the_one_that_is_named_like_the_other_splits_is_taken():
+    for name, count in (("train_wiki", 1), ("val_nyt", 1), ("val_wiki", 2)):
+        write(f"set/{name}.json", TACRED[:count])
+    assert sizes("set") == {"train": 1, "validation": 2}
+
+
+def test_square_brackets_mark_the_head_where_they_mostly_come_first():
+    texts = ["[[ Rules ]] serve << parsing >> ."] * 3 + ["<< parsing >> uses [[ Rules ]] ."]
+    assert {*facts([{"text": text, "label": "USED-FOR"} for text in texts])} == {("Rules", "USED-FOR", "parsing")}
+
+
+def test_a_span_that_has_slipped_is_a_fault():
+    padded = BASE.assign(text=BASE["text"].mask(BASE["id"] == "r4", " " + BASE["text"]))
+    assert findings(padded)["shifted_spans"]["count"] == 1
+
+
+def test_a_split_that_repeats_the_training_split_is_not_judged_by_a_model_of_it():
+    assert snapshot(CASES / "spert-folder", split="demo_train_dev").description.training is None
+    assert snapshot(CASES / "spert-folder").description.training.file == "demo_train.json"
+
+
+def test_a_split_column_gives_splits_and_what_check_writes_reads_back():
+    formula = row("=Ulm is in Germany", "Ulm", "Germany", "born_in", id="f", split="train")
+    table = pd.concat([BASE.assign(split=["train", "Dev", "test"] * 6), pd.DataFrame([formula])])
+    write("pairs.csv", table.to_csv(index=False))
+    assert sizes("pairs.csv") == {"train": 7, "validation": 6, "test": 6}
+    assert sizes("pairs.csv", split="all") == {"all": 19}
+    Outputs().write_table(output := write("read.csv", ""), read("pairs.csv"))
+    pd.testing.assert_frame_equal(read(output), read("pairs.csv"))
+
+
+def test_labels_have_one_spelling_across_splits():
+    write("set/train.csv", BASE.assign(label=BASE["label"].str.upper()).to_csv())
+    write("set/test.csv", BASE.to_csv())
+    assert {*read("set")["label"]} == {*BASE["label"]}
+
+
+def test_a_span_that_still_differs_from_its_name_is_a_fault():
+    table = read(CASES / "base.csv").drop(columns="split")
+    table.loc[3, "head"] = "Lunmouth"
+    table.loc[4, "head"] = "yuna_brandlé"
+    assert [each["id"] for each in findings(table)["misnamed"]["examples"]] == ["r3"]
+    run("check", write("named.csv", table.to_csv()), "--strict", ok=False)
+    assert "misnamed" not in findings(table.assign(head="Q1", tail="Q2"))
+
+
+def test_an_emoji_late_in_a_file_still_shows_how_it_counts():
+    plain = [row(f"Ulm lies in Germany {n}", "Ulm", "Germany", "P17") for n in range(300)]
+    late = plain[0] | {"text": "🎉 Ulm lies in Germany now", "head_start": 3, "head_end": 6}
+    table = pd.DataFrame([*plain, late | {"tail_start": 15, "tail_end": 22}]).assign(head="Ulm", tail="Germany")
+    assert {*facts(table)} == {("Ulm", "P17", "Germany")}
+    with pytest.raises(AuditorError, match="--offsets utf16"):
+        facts(table.drop(columns=["head", "tail"]))
+
+
+@given(
+    st.lists(st.sampled_from(["é", "🎉🎉", "in", "北京", "Łódź"]), min_size=2, max_size=6),
+    st.sampled_from(["utf-8", "utf-16-le", "utf-32-le"]),
+    st.booleans(),
+)
+def test_named_spans_are_found_however_they_count(before, unit, inclusive):
+    text = " ".join([*before, "Ulm lies in Germany today"])
+
+    def entity(name):
+        start = len(text[: text.index(name)].encode(unit)) // len(" ".encode(unit))
+        return {"name": name, "pos": [start, start + len(name) - (inclusive and unit == "utf-32-le")]}
+
+    record = {"text": text, "h": entity("Ulm"), "t": entity("Germany"), "relation": "P17"}
+    assert facts(write("input", lines([record]))) == [("Ulm", "P17", "Germany")]
+
+
+def test_of_several_mentions_the_nearest_whole_and_separate_two_are_taken():
+    text = "Yorkshire , York , and far from there New York , where Ann of Annaberg lives"
+    table = pd.DataFrame({"text": text, "head": ["York", "ann"], "tail": ["New York", "York"], "label": "near"})
+    assert read(table)[["head_start", "tail_start"]].to_numpy().tolist() == [[12, 38], [55, 42]]
+
+
+def test_korean_particles_are_no_cut_words_and_chinese_has_no_spaces():
+    korean = pd.DataFrame([row(f"서울은 한국의 수도이다 {n}", "서울", "한국", "P36") for n in range(9)])
+    assert "cut_words" not in findings(korean)
+    record = {"token": [*"李四生于", "New", "York", *"。"], "h": {"name": "李四", "pos": [0, 1]}, "relation": "P19"}
+    examples = read(write("input", lines([record | {"t": {"name": "New York", "pos": [4, 5]}}])))
+    assert examples.loc[0, ["text", "head", "tail"]].tolist() == ["李四生于New York。", "李四", "New York"]
+
+
+def test_tables_in_memory_of_any_shape():
+    assert facts(pd.DataFrame(TACRED)) == facts(TACRED) == facts(TABLE)
+    with pytest.raises(AuditorError, match="6 of 18 labels are missing.*keep_default_na"):
+        Audit().load(pd.read_csv(CASES / "pandas-na-label.csv"))
+    with pytest.raises(AuditorError, match="not a int"):
+        read(3)
+
+
+def test_hugging_face_objects_and_saved_folders():
+    whole = datasets.Dataset.from_pandas(BASE).class_encode_column("label")
+    parts = datasets.DatasetDict(train=whole.select(range(17, 5, -1)), test=whole.select(range(6)))
+    parts.save_to_disk("saved", num_shards={"train": 3, "test": 1})
+    assert facts(whole) == facts(parts) == facts("saved") == facts(BASE)
+    assert sizes(parts) == sizes("saved") == {"train": 12, "test": 6}
+    assert Audit().load(parts).examples["label"].tolist() == ["born_in"] * 6
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "m.1\tm.2\tulm\tnew_york\tnear\tUlm is far from New_York . ###END###\n",
+        lines([{"sentence": "Ulm is far from New_York .", "subj_text": "Ulm", "obj_text": "New_York", "rel": "near"}]),
+        lines(
+            [
+                {
+                    "sentence": "Ulm is far from New_York",
+                    "head": {"word": "Ulm"},
+                    "tail": {"word": "new york"},
+                    "label": ["near"],
+                }
+            ]
+        ),
+        lines(
+            [{"token": ["Ulm", "New_York"], "e1_start": 0, "e1_end": 1, "e2_start": 1, "e2_end": 2, "relation": "near"}]
+        ),
+        "sentence,label\n[E1] Ulm [/E1] is far from [E2] New_York [/E2],near\n",
+        json.dumps({"text": "Ulm , New_York", "triple_list": [["Ulm", "near", "New_York"]]}, indent=1).encode("utf-16"),
+    ],
+    ids=["nyt10", "gids", "first-opennre", "kbp37", "markers", "one-record"],
+)
+def test_other_published_layouts(content):
+    assert facts(write("input", content)) == [("Ulm", "near", "New_York")]
+
+
+def test_brat_documents_give_passages():
+    text = "A title\r\nUlm lies on the\r\nriver Danube.\r\nIt is in south and east Germany.\r\n"
+    annotations = (
+        "T1\tLOC 8 11\tUlm\nT2\tLOC 30 36\tDanube\nT3\tLOC 47 52;62 69\tsouth Germany\nT4\tLOC 38 40\tIt\n"
+        "R1\ton Arg2:T2 Arg1:T1\t\nR2\tin Arg1:T1 Arg2:T3\n*\tEquiv T1 T4\n#1\tAnnotatorNotes R1\tsure\n"
+    )
+    files = {"set/train/a.txt": text, "set/train/a.ann": annotations, "set/test/b.txt": text, "set/test/b.ann": ""}
+    examples = read(write("set.zip", zipped({name: content.encode() for name, content in files.items()})))
+    assert examples[["id", "split", "head", "tail"]].to_numpy().tolist() == [
+        ["a:R1", "train", "Ulm", "Danube"],
+        ["a:R2", "train", "Ulm", "south and east Germany"],
+        ["a:T1-T4*", "train", "Ulm", "It"],
+    ]
+    assert examples["text"][0] == "Ulm lies on the\r\nriver Danube."
+
+
+def test_only_standing_annotations_are_read():
+    accepted = json.loads((CASES / "prodigy.jsonl").read_text())
+    prodigy = write("prodigy.jsonl", lines(accepted | {"answer": answer} for answer in ("reject", "accept", "ignore")))
+    [task] = json.loads((CASES / "label-studio.json").read_text())
+    [right] = task["annotations"]
+    wrong = json.loads(json.dumps(right).replace("born_in", "died_in"))
+    annotations = [right | {"ground_truth": True}, wrong, wrong | {"was_cancelled": True}]
+    for file in (prodigy, write("tasks.json", [task | {"annotations": annotations}])):
+        assert facts(file) == [ILSA]
+        assert not findings(file)["skipped"]["fault"]
+
+
+def test_a_number_in_the_wikidata_corpus_has_its_type():
+    sentence = FILES["wikidata"]()[0] | {"vertexSet": [{"kbID": "7", "tokenpositions": [4], "type": "NUMERICAL"}]}
+    assert read(write("input", [sentence]))["tail_type"].tolist() == ["number"]
+
+
+@pytest.mark.parametrize(("entities", "word", "documents"), [(1_000, "w", 1), (200, "w" * 40, 1)])
+def test_a_small_file_that_would_be_a_huge_dataset_is_refused(entities, word, documents):
+    vertices = [[{"sent_id": 0, "pos": [n, n + 1]}] for n in range(entities)]
+    document = {"sents": [[word] * entities], "vertexSet": vertices, "labels": []}
+    with pytest.raises(AuditorError, match="row 1: .*over the limit"):
+        read(write("input", [document] * documents))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (lines([{"tokens": ["a"], "relations": [], "spans": []}] * 2), "nearest is conll04.*tokens, relations, spans"),
+        ("A title\nwhat;who;where\n1;2;3\n", "what, who, where.*--column text="),
+        ("Just some words\n", "plain text"),
+        ('// exported\n{"text": "<< a >> [[ b ]]", "label": "r"}\n', "JSON from row 2"),
+    ],
+)
+def test_an_unknown_file_is_described(content, message):
+    with pytest.raises(AuditorError, match=message):
+        read(write("input", content))

@@ -1,0 +1,159 @@
+"""Corrected datasets and patches, beyond the contract that all formats share."""
+
+import gzip
+import json
+import zipfile
+from pathlib import Path
+
+import datasets
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+from format_files import CASES, FILES, TABLE, TACRED, facts, read, release, snapshot
+from helpers import Notices, write
+
+from auditor import AuditorError
+from auditor.corpus.examples import Correction, Directed
+from auditor.files.outputs import Outputs
+from auditor.functions import apply_patch
+
+BASE = pd.read_csv(CASES / "base.csv")
+CHANGES = {"r0": Correction("works_for"), "r17": Correction("lives_in")}, ["r1", "r2", "r9"]
+EXPECTED = BASE.assign(label=["works_for", *BASE["label"][1:17], "lives_in"]).drop([1, 2, 9])
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".parquet", ".jsonl", ".csv.gz"])
+@pytest.mark.parametrize("dataset", [CASES / "hf-shards", CASES / "hf-classlabel.parquet", BASE], ids=range(3))
+def test_a_table_is_written_as_the_suffix_says(dataset, suffix):
+    release(dataset, *CHANGES, f"output{suffix}")
+    readers = {".tsv": pd.read_table, ".xlsx": pd.read_excel, ".parquet": pd.read_parquet}
+    written = (readers | {".jsonl": lambda path: pd.read_json(path, lines=True)}).get(suffix, pd.read_csv)(
+        f"output{suffix}"
+    )
+    assert written["head_end"].tolist() == EXPECTED["head_end"].tolist()
+    assert facts(f"output{suffix}") == facts(EXPECTED)
+
+
+@pytest.mark.parametrize(("case", "output"), [("tacred.json", "a.csv"), ("base.csv", "a.pdf"), ("brat", "a.json")])
+def test_a_suffix_that_the_format_cannot_take_is_refused(case, output):
+    with pytest.raises(AuditorError, match="cannot be written as"):
+        release(CASES / case, {}, output=output)
+
+
+def test_rows_leave_a_workbook_and_its_other_sheets_stay():
+    with pd.ExcelWriter("pairs.xlsx") as book:
+        BASE.to_excel(book, sheet_name="pairs", index=False, startrow=1)
+        pd.DataFrame({"note": ["kept"]}).to_excel(book, sheet_name="notes")
+    release("pairs.xlsx", *CHANGES, "output.xlsx")
+    assert facts("output.xlsx") == facts(EXPECTED)
+    assert pd.read_excel("output.xlsx", sheet_name="notes")["note"].tolist() == ["kept"]
+
+
+def test_classes_stay_integers_and_a_saved_folder_loads():
+    release(CASES / "hf-classlabel.parquet", *CHANGES, "output.parquet")
+    assert pq.read_table("output.parquet")["label"].to_pylist()[::14] == [1, 3]
+    datasets.Dataset.from_pandas(BASE).class_encode_column("label").save_to_disk("saved", num_shards=3)
+    release("saved", *CHANGES)
+    loaded = datasets.load_from_disk("output")
+    assert loaded.features["label"].int2str(list(loaded["label"])) == EXPECTED["label"].tolist()
+
+
+def test_shards_are_released_as_a_folder():
+    release(CASES / "hf-shards", *CHANGES)
+    assert sorted(path.name for path in Path("output").iterdir()) == sorted(
+        p.name for p in (CASES / "hf-shards").iterdir()
+    )
+    assert facts("output") == facts(EXPECTED)
+
+
+def test_other_splits_in_the_file_stay_though_they_share_ids():
+    table = pd.concat([BASE.assign(split="train"), BASE.assign(split="test")])
+    release(write("pairs.csv", table.to_csv(index=False)), *CHANGES)
+    assert (facts("output", split="train"), facts("output", split="test")) == (facts(BASE), facts(EXPECTED))
+    release(source := CASES / "spert-splits-in-one-file.json", {"s7e0": Correction("died_in")}, output="output.json")
+    expected = json.loads(source.read_text())
+    expected["test"][0]["relations"][0]["type"] = "died_in"
+    assert json.loads(Path("output.json").read_text()) == expected
+
+
+@pytest.mark.parametrize(
+    ("evidence", "elsewhere", "stays"),
+    [([0], True, False), ([1], True, True), ([0, 1], False, True), ([], True, True), ([], False, False)],
+)
+def test_a_document_keeps_a_fact_that_another_sentence_may_state(evidence, elsewhere, stays):
+    document = FILES["docred"]()[0]
+    document["sents"] = document["sents"] * 2
+    document["vertexSet"] = [[each, *[each | {"sent_id": 1}] * elsewhere] for [each] in document["vertexSet"]]
+    document["labels"][0]["evidence"] = evidence
+    notices = release(write("input", [document]), {"s0e0": Correction("P131")})
+    new = {"h": 0, "t": 1, "r": "P131", "evidence": [0]}
+    assert json.loads(Path("output").read_text())[0]["labels"] == [*document["labels"] * stays, new]
+    assert ("stay in their documents" in notices) == stays
+
+
+def test_a_document_lists_no_negatives():
+    release(write("input", FILES["docred"]()), {"s0e0": Correction("P0")})
+    assert json.loads(Path("output").read_text())[0]["labels"] == []
+
+
+def test_brat_loses_a_relation_with_its_notes_and_nothing_else():
+    write("set/a.txt", "Ulm Bonn Pisa")
+    kept = "T1\tLOC 0 3\tUlm\nT2\tLOC 4 8\tBonn\nT3\tLOC 9 13\tPisa\nA1\tBig T2\n"
+    write("set/a.ann", kept + "R1\tnear Arg1:T1 Arg2:T2\n#1\tAnnotatorNotes R1\thm\nR2\tnear From:T1 To:T3\n")
+    changes = {"a:R1": Correction("no_relation"), "a:R2": Correction("far", True), "a:T2-T3": Correction("far")}
+    release("set", changes, all_pairs=True)
+    assert Path("output/a.ann").read_text() == kept + "R2\tfar From:T3 To:T1\nR3\tfar Arg1:T2 Arg2:T3\n"
+    assert Path("output/a.txt").read_text() == "Ulm Bonn Pisa"
+
+
+@pytest.mark.parametrize(
+    ("corrections", "removed", "version"),
+    [
+        ({"tP17": Correction("P131")}, [], 1),
+        ({}, ["tP17"], 2),
+        ({"tP17": Correction("P131", also=(Directed("P361"),))}, [], 2),
+    ],
+)
+def test_a_patch_has_the_oldest_form_that_holds_it(corrections, removed, version):
+    release(TABLE.assign(id=["tP17", "tP19"]), corrections, removed, "table.json", patch=True)
+    release(TACRED, corrections, removed, "tacred.json", patch=True)
+    assert json.loads(Path("table.json").read_text())["auditor_patch"] == version
+    assert isinstance(json.loads(Path("tacred.json").read_text()), list) == (version == 1)
+
+
+def test_a_patch_follows_unchanged_examples_into_a_revised_dataset():
+    release(BASE, *CHANGES, "patch.json", patch=True)
+    revised = BASE.drop(columns="id").assign(text=BASE["text"].mask(BASE["id"] == "r17", BASE["text"] + " Or not."))[
+        ::-1
+    ]
+    apply_patch(revised, "patch.json", "output.csv", progress=(notices := Notices()))
+    assert facts("output.csv") == facts(EXPECTED.replace("lives_in", "no_relation"))
+    assert "4 of its 5 changes" in notices.text
+
+
+def test_a_removal_by_patch_is_kept_through_a_later_export():
+    release(CASES / "base.csv", *CHANGES, "patch.json", patch=True)
+    assert len(read(CASES / "base.csv", patches=("patch.json",))) == len(EXPECTED)
+    release(CASES / "base.csv", {}, patches=("patch.json",))
+    assert facts("output") == facts(EXPECTED)
+
+
+@pytest.mark.parametrize(
+    ("case", "options", "id", "label", "position", "expected"),
+    [
+        ("hf-classlabel.parquet", {}, "r0", "1", 0, "works_for"),
+        ("windows-1251.csv", {"encoding": "cp1251"}, "s1e0", "lives_in", 1, "lives_in"),
+        ("table-inclusive-ends.csv", {"offsets": "characters-inclusive"}, "r2", "lives_in", 2, "lives_in"),
+        ("spert-splits-in-one-file.json", {}, "s6e0", "lives_in", 6, "lives_in"),
+    ],
+)
+def test_a_snapshot_of_a_file_that_the_first_version_misread_is_released(case, options, id, label, position, expected):
+    old = snapshot(CASES / case, **options)
+    with zipfile.ZipFile(old.folder / "sources.zip") as copies:
+        write(old.folder / "source.gz", gzip.compress(copies.read(case)))
+    for name in ("sources.zip", "sources.json"):
+        (old.folder / name).unlink()
+    Outputs().write(old.corrected({id: Correction(label)}, (), Path("output")).files)
+    wanted = read(CASES / case, **options)
+    wanted.loc[position, "label"] = expected
+    pd.testing.assert_frame_equal(read("output", **options), wanted)
