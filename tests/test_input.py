@@ -56,7 +56,7 @@ def test_a_table_reads_the_same_however_it_is_saved(saved):
         ("[" * 1_000_000, "nested deeper"),
         (gzip.compress(bytes(80 * 2**20), 9), "expands more than"),
         ("", "holds no dataset"),
-        (CSV.replace("Zürich", "Цюрих и озеро").encode("cp1251"), "--encoding"),
+        (CSV.replace("Zürich", "Цюрих и его большое озеро").replace("Pisa", "Пиза").encode("cp1251"), "--encoding"),
     ],
     ids=range(10),
 )
@@ -93,6 +93,13 @@ def test_check_finds_each_kind_of_fault():
     run("check", "set")
     run("check", "set", "--strict", ok=False)
     run("check", "set/train.csv", "--strict")
+
+
+def test_text_that_was_garbled_is_pointed_out():
+    garbled = TABLE.assign(
+        text=[TABLE["text"][0], "Ulm or Pisa, " + "Łódź in Zürich".encode().decode("cp1252", "ignore")]
+    )
+    assert {each["check"]: each["count"] for each in auditor.check(garbled)["findings"]}["garbled_text"] == 1
 
 
 def test_the_negative_label_can_be_set():

@@ -14,7 +14,7 @@ from auditor.corpus.patches import DROPPED, REMOVED
 
 RARE_BELOW = 5
 SHOWN = 3
-GARBLED = "Ã[\u00a0-\u00bf]|â€"  # UTF-8 that some program took for Windows-1252
+GARBLED = "Ã[\u00a0-\u00bf]|â€|[À-ÿ]{4}"  # UTF-8, or another alphabet, that some program took for Windows-1252
 SKIPPED_ON_PURPOSE = (NO_SHARED_SENTENCE, NOT_ACCEPTED, OTHER_ANNOTATION, DROPPED, REMOVED)
 
 
@@ -103,7 +103,7 @@ def _within(split: Split) -> list[dict[str, Any]]:
     ]
     checks = [
         ("misnamed", "A span is not the entity that the file names", examples["id"].isin(split.misnamed), True),
-        ("garbled_text", "Text that looks garbled by a wrong encoding", examples["text"].str.contains(GARBLED), False),
+        ("garbled_text", "Garbled text, which --encoding may mend", examples["text"].str.contains(GARBLED), False),
         ("shifted_spans", "A span has slipped: one end is a space, and one is inside a word", shifted, True),
         ("cut_words", "A span starts or ends inside a word", cut & ~shifted, False),
         ("duplicates", "Repeats of an earlier example", labelled.duplicated(), True),
