@@ -14,7 +14,7 @@ from auditor.corpus.options import DataOptions
 from auditor.corpus.relations import read_relation_details
 from auditor.errors import AuditorError
 from auditor.experiments import running
-from auditor.fixes import release
+from auditor.fixes import release, revising
 from auditor.functions import Dataset, PathLike, Paths, as_paths, data_options
 from auditor.model.readers import read_together
 from auditor.model.settings import choose_settings
@@ -83,6 +83,26 @@ class Audit:
         with routed.main_process_first(self.device), self.together():
             load_dataset(self._store(), dataset, options)
         return self
+
+    def revise(
+        self,
+        dataset: Dataset,
+        *,
+        data: PathLike | None = None,
+        format: str | None = None,
+        split: str | None = None,
+        negative: str | None = None,
+        patches: Paths = (),
+        columns: Mapping[str, str] | None = None,
+        offsets: str | None = None,
+        encoding: str | None = None,
+        all_pairs: bool = False,
+    ) -> dict[str, Any]:
+        """Moves the audit to a new version of its dataset. Verdicts follow their examples by content."""
+        options = data_options(data, format, split, negative, patches, columns, offsets, encoding, all_pairs)
+        store = self._existing()
+        with store.changing(whole=True):
+            return msgspec.to_builtins(revising.revise(store, dataset, options))
 
     @property
     def overview(self) -> Overview:

@@ -11,6 +11,8 @@ import auditor
 from auditor.cli import display
 from auditor.cli import options as o
 
+SHOWN = 10
+
 
 def check(
     dataset: o.Dataset,
@@ -89,3 +91,25 @@ def apply_patch(
     count = auditor.apply_patch(dataset, patch, output, **reading.keywords, progress=display.Terminal())
     display.say(f"Wrote {output}, with {count:,} changes from the patch.")
     display.hint(audit, f"`auditor check {shlex.quote(str(output))}` checks it.")
+
+
+def revise(
+    dataset: o.Dataset, reading: o.PatchedReading, as_json: o.Json = False, audit: o.AuditFolder = o.DEFAULT_AUDIT
+) -> None:
+    """Move the audit to a new version of its dataset."""
+    import pandas as pd
+
+    done = display.open_audit(audit).revise(dataset, **reading.keywords)
+    if as_json:
+        display.say_json(done)
+    else:
+        display.say(
+            "{added:,} examples are new or edited, {removed:,} are gone, and {relabelled:,} have another label.\n"
+            "Verdicts on {kept:,} examples are kept, and on {set_aside:,} are set aside.".format(**done)
+            + (f" Those on {done['restored']:,} have come back." if done["restored"] else "")
+        )
+        if aside := done["set_aside_verdicts"]:
+            note = "`auditor verdicts --output FILE` lists them all. They return if their examples do."
+            display.show_frame("Set aside", pd.DataFrame(aside).head(SHOWN), note)
+    predict = " `auditor disagreements` gives the new examples predictions." if done["added"] else ""
+    display.hint(audit, f"`auditor report` shows the audit as it is now. {done['advice']}{predict}".strip())

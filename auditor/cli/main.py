@@ -29,6 +29,7 @@ COMMANDS: list[Callable[..., None]] = [
     results.evaluate,
     *fixing.COMMANDS,
     data.apply_patch,
+    data.revise,
     models.experiment,
     models.explain,
 ]

@@ -148,6 +148,7 @@ REMARKS = {
     "revised": "{} revise this reviewer's earlier verdicts. If they are another person's or a model's, "
     "run `auditor verdicts --undo`, and add --reviewer NAME or --source model.",
     "outdated": "{} were recorded from this file before and have been revised since. The later answers stand.",
+    "set_aside": "{} are for examples that a revision has changed or removed. They are kept, and not applied.",
     "overruled": "{} differ from a ruling, which stands. --adjudicate changes a ruling.",
     "rulings_replaced": "{} replace an earlier ruling. `auditor verdicts --undo` brings it back.",
     "conflicts": "Reviewers conflict on {} examples. Settle them in `auditor review`, or with --adjudicate.",

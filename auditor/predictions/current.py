@@ -50,7 +50,7 @@ def categories_of(store: Store) -> pd.DataFrame:
 def use_imported(store: Store, given: pd.DataFrame | Sequence[Path], negative: str | None) -> None:
     readers, files = imports.open_predictions(store, given, negative)
     artifact = replace(PREDICTIONS, build=lambda store, _, folder: imports.import_predictions(store, readers, folder))
-    _choose(store, Recipe(examples_identity(store), None, files), artifact)
+    choose(store, Recipe(examples_identity(store), None, files), artifact)
 
 
 def use_model(store: Store, model: Settings | Path) -> None:
@@ -60,7 +60,7 @@ def use_model(store: Store, model: Settings | Path) -> None:
         store.progress.notice("These predictions are already computed.")
     elif last and last.recipe.types and recipe.types not in (None, last.recipe.types):
         store.progress.notice("Entity types have changed since the last predictions, so these are computed again.")
-    _choose(store, recipe)
+    choose(store, recipe)
 
 
 def keep_up_to_date(store: Store, chosen: Chosen) -> None:
@@ -80,7 +80,7 @@ def keep_up_to_date(store: Store, chosen: Chosen) -> None:
         )
 
 
-def _choose(store: Store, recipe: Recipe, artifact: Artifact[Recipe, Predictions] = PREDICTIONS) -> None:
+def choose(store: Store, recipe: Recipe, artifact: Artifact[Recipe, Predictions] = PREDICTIONS) -> None:
     key = artifact.key(recipe)
     artifact.ensure(store, recipe, key)
     store.state.put(Chosen(key, recipe))

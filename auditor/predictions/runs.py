@@ -40,6 +40,7 @@ class Recipe(msgspec.Struct, frozen=True):
     examples: tuple[str | None, ...]
     types: str | None  # a digest of the entity types, where the model reads them
     source: Files | Trained | Loaded
+    carried_from: str | None = None  # the predictions for an earlier version of the dataset
 
     @property
     def paths(self) -> list[Path]:

@@ -108,7 +108,7 @@ def waiting_for(decisions: Decisions) -> str:
         return ""
     drawn = reviewed.sample.examples
     uncounted = sum(id in decisions and ESTIMATE in decisions[id].through for id in drawn[len(reviewed.rows) :])
-    left = sum(id not in decisions for id in drawn)
+    left = sum(id not in decisions or decisions[id].is_open for id in drawn)
     if uncounted:
         return (
             f"{uncounted:,} verdicts in the estimate sample are not counted yet, because rows before them were "

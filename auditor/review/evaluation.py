@@ -35,6 +35,7 @@ class ModelScores(Scored, frozen=True, kw_only=True):
 class Evaluation(Scored, frozen=True, kw_only=True):
     examples: int
     models: list[ModelScores]
+    unpredicted: int = 0  # examples that a revision added, which the scores leave out
     corrected: int = 0
     left_out: int = 0
     caution: str = ""
@@ -43,14 +44,15 @@ class Evaluation(Scored, frozen=True, kw_only=True):
 def evaluate(store: Store, decisions: Decisions | None = None) -> Evaluation:
     """The audit's own scores, with each imported model's. With `decisions`, on corrected labels."""
     predictions, labels = predictions_of(store), store.examples["label"]
-    reviewed = None if decisions is None else reviewed_estimate(decisions)
+    known = predictions.table.get("predicted", pd.Series(True, index=labels.index))
+    reviewed = reviewed_estimate(decisions) if decisions is not None and known.all() else None
 
     def scored(predicted: pd.Series) -> Scored:
-        original = score(labels, predicted, store.negative)
+        original = score(labels[known], predicted[known], store.negative)
         if decisions is None:
             return Scored(*msgspec.structs.astuple(original))
         estimate = estimated_f1(labels, predicted, reviewed, store.negative) if reviewed else None
-        corrected = _corrected_score(labels, predicted, decisions)
+        corrected = _corrected_score(labels, predicted, known, decisions)
         return Scored(*msgspec.structs.astuple(corrected), original=original, estimated_f1=estimate)
 
     by_name = {str(name): scored(column) for name, column in predictions.by_model().items()}
@@ -68,6 +70,7 @@ def evaluate(store: Store, decisions: Decisions | None = None) -> Evaluation:
     return Evaluation(
         **msgspec.structs.asdict(scored(predictions.table["prediction"])),
         examples=len(labels),
+        unpredicted=int((~known).sum()),
         models=sorted(models, key=lambda model: model.rank),
         corrected=sum(bool(each.correction) for each in judged),
         left_out=sum(each.lacks_label for each in judged),
@@ -84,12 +87,13 @@ def corrected_gold(decision: Decision, prediction: str) -> str | None:
     return str(decision.facts.holds[0]) if decision.wrong else decision.label
 
 
-def _corrected_score(labels: pd.Series, predicted: pd.Series, decisions: Decisions) -> Scores:
+def _corrected_score(labels: pd.Series, predicted: pd.Series, known: pd.Series, decisions: Decisions) -> Scores:
     rows, gold = [each.row for each in decisions.values()], labels.copy()
     gold.iloc[rows] = [
         corrected_gold(*pair) for pair in zip(decisions.values(), predicted.iloc[rows].tolist(), strict=True)
     ]
-    return score(gold[gold.notna()], predicted[gold.notna()], decisions.negative)
+    scored = known & gold.notna()
+    return score(gold[scored], predicted[scored], decisions.negative)
 
 
 def estimated_f1(labels: pd.Series, predicted: pd.Series, reviewed: Reviewed, negative: str) -> Rate | None:

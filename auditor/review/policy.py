@@ -46,6 +46,11 @@ class Decision:
         return is_wrong(self.facts, self.label, self.negative)
 
     @property
+    def is_open(self) -> bool:
+        """The verdicts are about other relations only, so the label is still to be judged."""
+        return self.facts.status == "decided" and self.wrong is None
+
+    @property
     def kind(self) -> str | None:
         """Of a wrong label. A rejected relation is unsupported, unless some other is known to hold."""
         if not self.wrong:
@@ -76,7 +81,7 @@ class Decisions(Mapping[str, Decision]):
         self.verdicts: dict[int, Verdict] = {}  # all that are not withdrawn, oldest first
         self.evidence: dict[str, Decision] = {}  # what those say who do not decide
         self._decided: dict[str, Decision] = {}
-        self._history: dict[str, list[Verdict]] = defaultdict(list)
+        self._history: dict[tuple[str, str], list[Verdict]] = defaultdict(list)
         self.refresh()
 
     def __getitem__(self, id: str) -> Decision:
@@ -88,21 +93,20 @@ class Decisions(Mapping[str, Decision]):
     def __len__(self) -> int:
         return len(self._decided)
 
-    def history(self, id: str) -> list[Verdict]:
-        """The example's own verdicts and notes, from every source."""
-        return self._history.get(id, [])
+    def history(self, id: str, version: str = "") -> list[Verdict]:
+        """The example's own verdicts and notes, from every source. With a `version`, those that are set aside."""
+        return self._history.get((id, version), [])
 
     def refresh(self) -> bool:
         """Takes in what has been added or withdrawn since, by any command. Returns whether there was any."""
         gone = [self.verdicts.pop(id) for id in withdrawn_ids(self.store.database) & self.verdicts.keys()]
         new = read_verdicts(self.store.database, after=next(reversed(self.verdicts), 0))
         self.verdicts |= {verdict.id: verdict for verdict in new}
-        gone, new = ([verdict for verdict in part if not verdict.version] for part in (gone, new))
         for verdict in gone:
-            self._history[verdict.example].remove(verdict)
+            self._history[verdict.example, verdict.version].remove(verdict)
         for verdict in new:
-            self._history[verdict.example].append(verdict)
-        if touched := {verdict.example for verdict in [*gone, *new]}:
+            self._history[verdict.example, verdict.version].append(verdict)
+        if touched := {verdict.example for verdict in [*gone, *new] if not verdict.version}:
             self._decide_again(touched)
         return bool(touched)
 

@@ -16,6 +16,7 @@ from auditor.review.sheets import REPLACED_RULING, REVISED, RULING, open_sheet, 
 from auditor.store.folder import Store
 from auditor.store.ledger import HUMAN, SOURCES, Facts, Verdict, add_verdicts, withdraw_verdicts
 
+SET_ASIDE = ", set aside"
 LISTED = ["id", "label", "sentence", "verdict", "reviewer", "source", "note", "standing", "created", "fingerprint"]
 
 
@@ -27,6 +28,7 @@ class Recorded:
     revised: int  # among the added: those that differ from the same reviewer's earlier verdict
     overruled: int  # among the added: opinions that differ from a ruling, which stands
     rulings_replaced: int
+    set_aside: int  # among the added: those for examples that a revision has changed or removed
     outdated: int  # among the unchanged: rows that were recorded from this file before, and revised since
     conflicts: int  # examples that await a ruling
 
@@ -56,7 +58,9 @@ def record_sheet(
     counts: Counter[str] = Counter()
     new = []
     for verdict in verdicts:
-        earlier = [each for each in decisions.history(verdict.example) if speaker(each) == speaker(verdict)]
+        earlier = [
+            each for each in decisions.history(verdict.example, verdict.version) if speaker(each) == speaker(verdict)
+        ]
         from_here = [each for each in earlier if each.origin == verdict.origin]
         if earlier and _repeats(verdict, earlier[-1]) and _is_current(earlier[-1], verdict, decisions):
             continue
@@ -65,7 +69,8 @@ def record_sheet(
             continue
         new.append(verdict)
         counts["revised"] += bool(earlier) and earlier[-1].facts != verdict.facts
-        ruling = decisions[verdict.example].ruling if verdict.example in decisions else None
+        counts["set_aside"] += bool(verdict.version)
+        ruling = decisions[verdict.example].ruling if verdict.example in decisions and not verdict.version else None
         if ruling and verdict.source == ruling.source and contradict(ruling.facts, verdict.facts, store.negative):
             counts["rulings_replaced" if verdict.adjudicates else "overruled"] += 1
     add_verdicts(store, new)
@@ -75,7 +80,7 @@ def record_sheet(
         unchanged=len(verdicts) - len(new),
         empty=len(sheet.rows) - len(sheet.filled),
         conflicts=sum(each.facts == CONFLICT and not each.is_shared for each in decisions.values()),
-        **{name: counts[name] for name in ("revised", "overruled", "rulings_replaced", "outdated")},
+        **{name: counts[name] for name in ("revised", "overruled", "rulings_replaced", "set_aside", "outdated")},
     )
 
 
@@ -91,7 +96,7 @@ def _is_current(earlier: Verdict, verdict: Verdict, decisions: Decisions) -> boo
 
 def _last_word(verdict: Verdict, decisions: Decisions) -> Verdict:
     """The verdict itself, or what replaced it: its reviewer's revision, or for a ruling, anyone's later one."""
-    history = decisions.history(verdict.example) if not verdict.version else []
+    history = decisions.history(verdict.example, verdict.version)
     if verdict.adjudicates and verdict.facts.is_answer:
         later = [each for each in history if each.adjudicates and each.source == verdict.source]
         later = [each for each in later if each.facts.is_answer and each.facts.status != "unsure"]
@@ -115,12 +120,11 @@ def verdict_table(store: Store) -> pd.DataFrame:
     decisions = Decisions(store)
     verdicts = [verdict for verdict in decisions.verdicts.values() if verdict.facts.status != "unanswered"]
     examples = store.examples.iloc[store.rows_of([verdict.example for verdict in verdicts])]
-    rows = [
-        (verdict.example, example.label, marked_sentence(example), in_words(verdict.facts, example.label))
-        + (verdict.reviewer, verdict.source, verdict.note, _standing(verdict, decisions), verdict.created)
-        + (store.dataset.fingerprint,)
-        for verdict, example in zip(verdicts, examples.itertuples(), strict=True)
-    ]
+    rows = []
+    for each, example in zip(verdicts, examples.itertuples(), strict=True):
+        label, sentence = (each.label, each.sentence) if each.version else (example.label, marked_sentence(example))
+        said = in_words(each.facts, label), each.reviewer, each.source, each.note, _standing(each, decisions)
+        rows.append((each.example, label, sentence, *said, each.created, each.version or store.dataset.fingerprint))
     return pd.DataFrame(rows, columns=LISTED, dtype="str")
 
 
@@ -128,7 +132,9 @@ def _standing(verdict: Verdict, decisions: Decisions) -> str:
     if _last_word(verdict, decisions) is not verdict:
         return REPLACED_RULING if verdict.adjudicates else REVISED
     if verdict.adjudicates:
-        return RULING
+        return RULING + SET_ASIDE * bool(verdict.version)
+    if verdict.version:
+        return "set aside"
     if not verdict.facts.is_answer:
         return "note"
     if verdict.source not in decisions.sources:

@@ -14,6 +14,7 @@ from auditor.review.policy import Decision
 from auditor.stats.designs import review_order, stratify
 from auditor.store.folder import Store
 from auditor.store.samples import CATEGORY, ESTIMATE, Sample, packed, read_samples, save_samples
+from auditor.store.versions import versions
 
 SKIPPED_SHARE = 0.1
 
@@ -37,7 +38,11 @@ def draw_categories(store: Store, pair: str | None, size: int, seed: int) -> lis
         pairs = [parse_pair(pair, [*run.labels, store.negative], store.negative)]
     else:
         pairs = top_categories(categories_of(store))[["label", "prediction"]].itertuples(index=False, name=None)
-    orders = {each: category_order(store, each, seed, size) for each in pairs}
+    drawn = {each.key: each.examples for each in read_samples(store.database, CATEGORY)}
+    orders = {
+        each: _extended(drawn.get((CATEGORY, *each, seed, run.key), []), category_order(store, each, seed, size), size)
+        for each in pairs
+    }
     if pair and not any(orders.values()):
         label, prediction = next(iter(orders))
         raise AuditorError(
@@ -56,10 +61,15 @@ def draw_estimate(store: Store, scores: Callable[[], np.ndarray], size: int, see
         strata, design = stratify((store.examples["label"] == store.negative).to_numpy(), scores())
         save_samples(store, [Sample(ESTIMATE, seed, [], design=design, packed_strata=packed(strata))])
         return draw_estimate(store, scores, size, seed)  # reads back whichever design was stored first
-    order = store.examples["id"].iloc[review_order(sample.strata, sample.design, seed, size)].tolist()
-    ids = list(dict.fromkeys([*sample.examples, *order]))[:size]
+    # After a revision the same seed must not bring up the examples whose review led to it.
+    rows = review_order(sample.strata, sample.design, seed + (len(versions(store)) << 32), size)
+    ids = _extended(sample.examples, store.examples["id"].iloc[rows].tolist(), size)
     save_samples(store, [replace(sample, examples=ids, sizes=[len(ids)])])
     return ids
+
+
+def _extended(drawn: list[str], order: list[str], size: int) -> list[str]:
+    return list(dict.fromkeys([*drawn, *order]))[:size]
 
 
 def counted_part(order: list[str], sizes: Iterable[int], kind: str, decisions: Mapping[str, Decision]) -> list[str]:
@@ -70,8 +80,8 @@ def counted_part(order: list[str], sizes: Iterable[int], kind: str, decisions: M
     """
     whole, length, skipped = {*sizes, len(order)}, 0, 0
     for position, id in enumerate(order, start=1):
-        skipped += id not in decisions
-        in_order = id in decisions and kind in decisions[id].through and skipped <= SKIPPED_SHARE * position
+        skipped += not (is_reviewed := id in decisions and not decisions[id].is_open)
+        in_order = is_reviewed and kind in decisions[id].through and skipped <= SKIPPED_SHARE * position
         if in_order or (position in whole and not skipped):
             length = position
     return order[:length]

@@ -1,10 +1,12 @@
 """Sheets: examples with a column for verdicts, as they are handed out and as they come back."""
 
 import re
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import marked_sentence
@@ -19,6 +21,7 @@ from auditor.review.policy import Decisions
 from auditor.store.folder import Store
 from auditor.store.ledger import HUMAN, SOURCES, Facts, Verdict
 from auditor.store.samples import CATEGORY, ESTIMATE, read_samples
+from auditor.store.versions import earlier_examples, versions
 
 FIELDS = ("id", "verdict", "label", "prediction", "sentence", "fingerprint", "reviewer", "note", "source", "standing")
 RECORDED = "recorded: "  # before what is already decided, so that it is never taken for a second opinion
@@ -29,7 +32,7 @@ IN_MEMORY = "a table"
 def as_sheet(decisions: Decisions, table: pd.DataFrame) -> pd.DataFrame:
     """`table` has `id` and `sentence`, as `Listing.rows` gives them."""
     sheet = table.assign(note="", fingerprint=decisions.store.dataset.fingerprint).reset_index(drop=True)
-    known = {id: RECORDED + in_words(each.facts, each.label) for id, each in decisions.items()}
+    known = {id: RECORDED + in_words(each.facts, each.label) for id, each in decisions.items() if not each.is_open}
     sheet.insert(list(sheet.columns).index("sentence") + 1, "verdict", sheet["id"].map(known).astype("str").fillna(""))
     return sheet
 
@@ -39,6 +42,7 @@ class Sheet:
     name: str  # for messages
     origin: str
     rows: pd.DataFrame  # FIELDS as text, by row number
+    saved: float  # when
     is_ranked: bool  # a list of suspects, which chance did not choose
 
     @property
@@ -59,36 +63,49 @@ def open_sheet(given: Path | pd.DataFrame) -> Sheet:
     rows = pd.DataFrame({field: text_column(table, field) for field in FIELDS})
     rows["verdict"] = rows["verdict"].mask(rows["verdict"].str.casefold().str.startswith(RECORDED.strip()), "")
     rows = rows[~rows["standing"].isin([REVISED, REPLACED_RULING])]  # the history in a `verdicts --output`
-    return Sheet(name, origin, rows, {"score", "reason"} <= set(table.columns))
+    return Sheet(
+        name,
+        origin,
+        rows,
+        given.stat().st_mtime if isinstance(given, Path) else time.time(),
+        {"score", "reason"} <= set(table.columns),
+    )
 
 
 def sheet_verdicts(store: Store, sheet: Sheet, given: Verdict) -> list[Verdict]:
     """`given` has the reviewer, source and so on for rows that do not name their own. Any bad row raises."""
     filled, answers = sheet.filled, audit_answers(store)
-    if set(filled["fingerprint"].str.casefold()) - {"", store.dataset.fingerprint}:
-        raise AuditorError(
-            f"{sheet.name} was written for another dataset or split than {store.folder}'s: the fingerprints differ. "
-            "Pass that audit with --audit DIR."
-        )
-    through = () if sheet.is_ranked else _sample_kinds(store, set(sheet.rows["id"]) - {""})
-    places, confusable = store.rows_of(filled["id"].tolist()), confusable_ids(store.examples["id"])
+    located = _located(store, sheet)
+    is_current = located["version"].eq("").all()
+    through = _sample_kinds(store, set(sheet.rows["id"]) - {""}) if is_current and not sheet.is_ranked else ()
+    confusable = confusable_ids(store.examples["id"])
     verdicts: dict[tuple[object, ...], Verdict] = {}
     problems = []
-    for row, place, example in zip(filled.itertuples(), places, store.examples.iloc[places].itertuples(), strict=True):
+    examples = store.examples.iloc[located["row"]].itertuples()
+    for row, then, example in zip(filled.itertuples(), located.itertuples(), examples, strict=True):
         try:
-            if place < 0:
+            if not then.label:
                 raise BadAnswer(unknown_id(row.id))
-            _check_row(row, example, row.id in confusable)
+            if row.label and row.label.casefold() != then.label.casefold():
+                raise BadAnswer(
+                    f"the label of {row.id} is {then.label}, not {row.label}. Put your answer under `verdict`"
+                )
             verdict = Verdict(
                 example.id,
                 row.reviewer or given.reviewer,
-                _facts(row, example.label, answers),
+                _facts(row, then.label, answers),
                 row.note,
                 through,
-                given.adjudicates or row.standing == RULING,
+                given.adjudicates or row.standing.startswith(RULING),
                 row.source if given.source == HUMAN and row.source in SOURCES else given.source,
                 origin=sheet.origin,
             )
+            if then.row < 0:
+                verdict = replace(
+                    verdict, example=row.id, version=then.version, sentence=row.sentence, label=then.label
+                )
+            else:
+                _check_sentence(row, example, row.id in confusable, bool(row.fingerprint) or "[H]" in row.sentence)
             if verdicts.setdefault(speaker(verdict), verdict).facts != verdict.facts:
                 raise BadAnswer(f"{row.id} has another verdict on an earlier row. Keep one, or add a `reviewer` column")
         except BadAnswer as problem:
@@ -98,25 +115,55 @@ def sheet_verdicts(store: Store, sheet: Sheet, given: Verdict) -> list[Verdict]:
     return list(verdicts.values())
 
 
+def _located(store: Store, sheet: Sheet) -> pd.DataFrame:
+    """For each filled row: its example's `row` now or -1, its `label` then, and its `version` if that is an old one."""
+    ids, earlier = sheet.filled["id"].to_numpy(), versions(store)
+    stated = sheet.filled["fingerprint"].str.casefold().to_numpy()
+    if set(stated) - {"", store.dataset.fingerprint, *earlier}:
+        raise AuditorError(
+            f"{sheet.name} was written for another dataset or split than {store.folder}'s: the fingerprints differ. "
+            "Pass that audit with --audit DIR."
+        )
+    rows = store.rows_of(ids.tolist())
+    labels = np.where(rows < 0, "", store.examples["label"].iloc[rows].to_numpy(object))
+    is_old = np.isin(stated, list(earlier.keys() - {store.dataset.fingerprint}))
+    for version, replaced in earlier.items():
+        own, unmarked = is_old & (stated == version), (stated == "") & (sheet.saved < replaced)
+        if own.any() or unmarked.any():
+            then = earlier_examples(store, version).reindex(ids).fillna({"row": -1, "label": ""})
+            if (unmarked & (then["label"] != "") & ((then["row"] != rows) | (then["label"] != labels))).any():
+                raise AuditorError(
+                    f"{sheet.name} is older than the dataset's revision, in which its ids or their labels changed. Add "
+                    f"a `fingerprint` column: {version} if it is for the old version, or {store.dataset.fingerprint}."
+                )
+            rows, labels = np.where(own, then["row"], rows).astype(int), np.where(own, then["label"], labels)
+    return pd.DataFrame({"row": rows, "label": labels, "version": np.where(is_old, stated, "")})
+
+
 def speaker(verdict: Verdict) -> tuple[object, ...]:
     """Equal for verdicts of which the later revises the earlier."""
-    return verdict.example, verdict.person, verdict.source, verdict.adjudicates, verdict.facts.is_answer
+    return (
+        verdict.version,
+        verdict.example,
+        verdict.person,
+        verdict.source,
+        verdict.adjudicates,
+        verdict.facts.is_answer,
+    )
 
 
 def _facts(row: Any, label: str, answers: Answers) -> Facts:
     return answers.facts(row.verdict, label, row.prediction) if row.verdict else Facts("note")
 
 
-def _check_row(row: Any, example: Any, is_confusable: bool) -> None:
+def _check_sentence(row: Any, example: Any, is_confusable: bool, is_ours: bool) -> None:
     if is_confusable and row.sentence != (marked_sentence(example).strip() or None):
         raise BadAnswer(
             f"a spreadsheet may have made the id {row.id!r} from another example's. "
             "Format the column as text, and keep the `sentence` column"
         )
-    if row.fingerprint and row.sentence and _letters(row.sentence) != _letters(marked_sentence(example)):
+    if is_ours and row.sentence and _letters(row.sentence) != _letters(marked_sentence(example)):
         raise BadAnswer(f"the sentence is not that of {row.id}. Was one column sorted alone?")
-    if row.label and row.label.casefold() != example.label.casefold():
-        raise BadAnswer(f"the label of {row.id} is {example.label}, not {row.label}. Put your answer under `verdict`")
 
 
 def _letters(sentence: str) -> str:

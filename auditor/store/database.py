@@ -53,7 +53,9 @@ SCHEMAS = [
     ALTER TABLE verdicts ADD origin TEXT NOT NULL DEFAULT '';
     ALTER TABLE verdicts ADD recording TEXT NOT NULL DEFAULT '';
     ALTER TABLE verdicts ADD doubt REAL;
-    ALTER TABLE verdicts ADD version TEXT NOT NULL DEFAULT ''
+    ALTER TABLE verdicts ADD version TEXT NOT NULL DEFAULT '';
+    ALTER TABLE verdicts ADD sentence TEXT NOT NULL DEFAULT '';
+    ALTER TABLE verdicts ADD label TEXT NOT NULL DEFAULT ''
     """,
 ]
 FORMAT_VERSION = len(SCHEMAS)

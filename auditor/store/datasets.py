@@ -60,13 +60,14 @@ def with_defaults(options: DataOptions, defaults: DataOptions) -> DataOptions:
     )
 
 
-def read_dataset(store: Store, named: Any, options: DataOptions) -> Audited:
+def read_dataset(store: Store, named: Any, options: DataOptions, preferred_split: str = "") -> Audited:
     """Into a folder of its own, unless it is there. The audit does not change."""
     is_file = isinstance(named, str | Path)
     if is_file and options.data is None and Path(named).exists() and str(named).casefold() not in KNOWN_FORMATS:
         named = Path(named).resolve()
     with opened(named, options, store.progress) as dataset:
-        options = msgspec.structs.replace(_absolute(options), split=dataset.audited_split(options.split))
+        split = options.split or (preferred_split if preferred_split in dataset.sources else None)
+        options = msgspec.structs.replace(_absolute(options), split=dataset.audited_split(split))
         paths = tuple(str(path.resolve()) for path in input_paths(dataset)) if is_file else ()
         origin = Origin(str(named) if is_file else None, options, checksums(dataset), paths)
         if store.has_dataset and sorted(origin.checksums) == sorted(store.audited.origin.checksums):

@@ -45,10 +45,10 @@ class Store:
         return self._kept[name][1]
 
     @contextmanager
-    def changing(self) -> Iterator[None]:
+    def changing(self, *, whole: bool = False) -> Iterator[None]:
         """Held by the one command that changes the dataset, types or predictions. A mistake in it changes nothing.
 
-        What was done before an interruption is kept, and so is the first dataset of a new audit.
+        Unless the change must be `whole`, what was done before an interruption is kept, and so is a first dataset.
         """
         if self._afterwards is not None:
             yield
@@ -59,7 +59,7 @@ class Store:
             try:
                 yield
             except BaseException as error:
-                if is_new or not isinstance(error, AuditorError):
+                if not whole and (is_new or not isinstance(error, AuditorError)):
                     self._finish()
                 raise
             else:

@@ -54,7 +54,10 @@ class Verdict:
     doubt: float | None = None  # a model's probability that the label is wrong
     origin: str = ""  # the file or table that it was recorded from
     recording: str = ""  # shared by verdicts that were added together
-    version: str = ""  # for one that is set aside: the fingerprint of the last version that had its example
+    # For one that a revision set aside: the last version that had its example, and that example as it was.
+    version: str = ""
+    sentence: str = ""
+    label: str = ""
     created: str = ""
     id: int = 0
 
@@ -93,7 +96,7 @@ def withdrawn_ids(database: Database) -> set[int]:
         return {id for (id,) in connection.execute("SELECT id FROM verdicts WHERE withdrawn IS NOT NULL")}
 
 
-def stored_relations(relations: Iterable[Directed]) -> str:
+def _stored(relations: Iterable[Directed]) -> str:
     return json.dumps(list(map(str, relations)))
 
 
@@ -114,16 +117,25 @@ def _verdict(row: sqlite3.Row) -> Verdict:
     )
 
 
-def _insert(connection: sqlite3.Connection, verdict: Verdict, shared: dict[str, str]) -> int:
-    facts = verdict.facts
-    values = {
+def _columns(verdict: Verdict) -> dict[str, object]:
+    return {
         **{name: getattr(verdict, name) for name in _PLAIN if name != "id"},
-        **vars(facts),
-        **shared,
+        **vars(verdict.facts),
         "through": " ".join(verdict.through),
         "adjudicates": verdict.adjudicates,
-        "holds": stored_relations(facts.holds),
-        "rejected": stored_relations(facts.rejected),
+        "holds": _stored(verdict.facts.holds),
+        "rejected": _stored(verdict.facts.rejected),
     }
+
+
+def _insert(connection: sqlite3.Connection, verdict: Verdict, shared: dict[str, str]) -> int:
+    values = {**_columns(verdict), **shared}
     statement = f"INSERT INTO verdicts ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
     return connection.execute(statement, list(values.values())).lastrowid or 0
+
+
+def move_verdict(connection: sqlite3.Connection, verdict: Verdict) -> None:
+    """For a revision alone: the same judgement, in the terms of the dataset's new version."""
+    values = _columns(verdict)
+    statement = f"UPDATE verdicts SET ({', '.join(values)}) = ({', '.join('?' * len(values))}) WHERE id = ?"
+    connection.execute(statement, [*values.values(), verdict.id])
