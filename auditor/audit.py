@@ -14,7 +14,7 @@ from auditor.corpus.options import DataOptions
 from auditor.corpus.relations import read_relation_details
 from auditor.errors import AuditorError
 from auditor.experiments import running
-from auditor.fixes import release, revising
+from auditor.fixes import release, revising, rounds
 from auditor.functions import Dataset, PathLike, Paths, as_paths, data_options
 from auditor.model.readers import read_together
 from auditor.model.settings import choose_settings
@@ -115,11 +115,12 @@ class Audit:
         return annotated_examples(self._existing())
 
     def name_relations(self, table: Table) -> None:
-        """Takes relations' names, descriptions and wording from a table, for display and for the reader."""
+        """Takes relations' names, descriptions and wording from a table. Labels that it does not list keep theirs."""
         store, given = self._existing(), _table(table)
         predicted = current.predictions_of(store).run.labels if current.has_predictions(store) else []
         with store.state.together():
-            store.state.put(OwnRelations(read_relation_details(given, {*store.examples["label"].unique(), *predicted})))
+            details = read_relation_details(given, {*store.examples["label"].unique(), *predicted})
+            store.state.put(OwnRelations((store.state.get(OwnRelations) or OwnRelations()).details | details))
             remember_input(store, "relations", given)
 
     def resolve_types(
@@ -339,9 +340,47 @@ class Audit:
         decisions = Decisions(self._existing(), machine_verdicts=machine_verdicts)
         return write_report(decisions, _path(output), _path(tables))
 
-    def export(self, output: PathLike, *, patch: bool = False, machine_verdicts: bool = False) -> release.Exported:
-        """Writes the audited split with corrected labels, in its own format, or else a patch."""
-        return release.export(self._existing(), Path(output), patch=patch, machine_verdicts=machine_verdicts)
+    def fix(
+        self,
+        *,
+        reviews: int | None = None,
+        precision: float | None = None,
+        output: PathLike | None = None,
+        withdraw: str | Sequence[str] = (),
+        restore: str | Sequence[str] = (),
+        seed: int | None = None,
+    ) -> rounds.Fixing:
+        """Settles what batches it can, and returns the next round's `sheet`. Call it until `to_review` is 0.
+
+        The audit remembers the budget of `reviews`, 300 at first, and the `precision`, 0.9 at first.
+        """
+        store = self._existing()
+        outputs(store).check_table(_path(output))
+        withdraw, restore = ([names] if isinstance(names, str) else names for names in (withdraw, restore))
+        done = rounds.fix(store, reviews=reviews, precision=precision, withdraw=withdraw, restore=restore, seed=seed)
+        outputs(store).write_table(_path(output), done.sheet)
+        return done
+
+    def export(
+        self,
+        output: PathLike,
+        *,
+        patch: bool = False,
+        changes: PathLike | None = None,
+        drop_rejected: bool = False,
+        reviewed_only: bool = False,
+        machine_verdicts: bool = False,
+    ) -> release.Exported:
+        """Writes the audited split with the verdicts and the accepted batches applied, or else a patch."""
+        return release.export(
+            self._existing(),
+            Path(output),
+            patch=patch,
+            changes=_path(changes),
+            drop_rejected=drop_rejected,
+            reviewed_only=reviewed_only,
+            machine_verdicts=machine_verdicts,
+        )
 
     def experiment(
         self,

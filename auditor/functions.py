@@ -6,11 +6,12 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from auditor.corpus.checks import check_splits
-from auditor.corpus.options import DataOptions, read_splits
+from auditor.corpus.checks import check_splits, examples_as_read
+from auditor.corpus.options import DataOptions, opened, read_splits
 from auditor.corpus.releases import patched_release
-from auditor.files.outputs import Outputs
+from auditor.corpus.snapshots import input_paths
 from auditor.progress import SILENT, Progress
+from auditor.review.outputs import bare_outputs
 
 PathLike = str | Path
 Paths = PathLike | Sequence[PathLike]
@@ -49,11 +50,18 @@ def check(
     offsets: str | None = None,
     encoding: str | None = None,
     all_pairs: bool = False,
+    output: PathLike | None = None,
     progress: Progress = SILENT,
 ) -> dict[str, Any]:
-    """A dataset's statistics and structural faults, with every skipped example under `skipped_examples`."""
+    """A dataset's statistics and structural faults, with every skipped example under `skipped_examples`.
+
+    `output` gets the examples of every split as they were read.
+    """
     options = data_options(data, format, split, negative, patches, columns, offsets, encoding, all_pairs)
     splits, negative = read_splits(dataset, options, progress)
+    if output is not None:
+        with opened(dataset, options) as found:
+            bare_outputs(input_paths(found)).write_table(Path(output), examples_as_read(splits))
     return check_splits(splits, negative) | {
         "skipped_examples": pd.concat([each.skipped for each in splits]).to_dict("records")
     }
@@ -77,7 +85,7 @@ def apply_patch(
     """Writes the split that the patch is for, with the patch applied. Returns the number of its entries."""
     options = data_options(data, format, split, negative, (), columns, offsets, encoding, all_pairs)
     release, inputs, size = patched_release(dataset, options, Path(patch), Path(output), progress)
-    Outputs(inputs).write(release.files)
+    bare_outputs(inputs).write(release.files)
     for notice in release.notices:
         progress.notice(notice)
     return size

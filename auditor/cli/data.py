@@ -18,18 +18,21 @@ def check(
     dataset: o.Dataset,
     reading: o.PatchedReading,
     strict: Annotated[bool, Option("--strict", help="Exit with 1 if there are faults.")] = False,
+    output: Annotated[Path | None, Option(metavar="CSV", help="Write the examples here, as they were read.")] = None,
     as_json: o.Json = False,
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
     """Show statistics and structural faults, without a model."""
     from auditor.report.tables import checks_table, statistics_table
 
-    found = auditor.check(dataset, **reading.keywords, progress=display.Terminal())
+    found = auditor.check(dataset, **reading.keywords, output=output, progress=display.Terminal())
     if as_json:
         display.say_json(found)
     else:
         display.show(statistics_table(found))
         display.show(checks_table(found)) if found["findings"] else display.say("No structural faults.")
+    if output:
+        display.notice(f"Wrote {found['examples']:,} examples to {output}")
     if strict and (faults := sum(finding["count"] for finding in found["findings"] if finding["fault"])):
         display.notice(f"--strict: {faults:,} faults.")
         raise typer.Exit(1)

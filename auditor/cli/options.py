@@ -133,7 +133,7 @@ class Training:
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Typer wants each option in the signature, so a parameter that is a dataclass is spread into its fields."""
     own = inspect.signature(command).parameters
-    groups = {name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)}
+    groups: dict[str, Any] = {name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)}
     spread = [
         parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
         for name, each in own.items()

@@ -10,6 +10,7 @@ import pandas as pd
 
 from auditor.errors import CONTROL, AuditorError, some
 from auditor.files.digests import checksum
+from auditor.files.sources import AUDIT_DATABASE
 from auditor.files.writing import read_json, replacing, write_json
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl", ".json", ".txt", "")
@@ -59,10 +60,14 @@ class Outputs:
         if path.is_dir():
             raise AuditorError(f"{path} is a folder. Give the name of a file.")
         exists = path.is_file()
-        if any(
-            path.resolve().is_relative_to(each.resolve()) or (exists and each.exists() and path.samefile(each))
-            for each in self.inputs
-        ) or (exists and self.moved_inputs and checksum(path) in self.moved_inputs):
+        if (
+            path.name == AUDIT_DATABASE
+            or any(
+                path.resolve().is_relative_to(each.resolve()) or (exists and each.exists() and path.samefile(each))
+                for each in self.inputs
+            )
+            or (exists and self.moved_inputs and checksum(path) in self.moved_inputs)
+        ):
             raise AuditorError(f"{path} is an input or the audit's own, and is never overwritten. Choose another name.")
         if exists and self.has_unrecorded_work(path):
             raise AuditorError(

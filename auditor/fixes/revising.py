@@ -8,6 +8,7 @@ import msgspec
 from auditor.corpus.matching import places_in
 from auditor.corpus.options import DataOptions
 from auditor.errors import AuditorError
+from auditor.fixes import stored
 from auditor.predictions.carrying import carry_predictions
 from auditor.predictions.current import Chosen, has_predictions, predictions_of
 from auditor.review.answers import in_words
@@ -20,7 +21,7 @@ from auditor.store.records import STATEMENTS, Audited, Synthetic
 from auditor.store.samples import ESTIMATE, Sample, read_samples
 from auditor.store.versions import present_contents, retire_version, version_entries
 
-KEPT = OF_THE_CORPUS | {STATEMENTS, Synthetic.entry, Audited.entry}
+KEPT = OF_THE_CORPUS | {STATEMENTS, Synthetic.entry, Audited.entry, *stored.ENTRIES}
 
 
 class SetAside(msgspec.Struct, frozen=True):

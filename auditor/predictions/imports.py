@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.datasets import choose_negative
 from auditor.corpus.examples import negative_label
+from auditor.corpus.labels import choose_negative
 from auditor.corpus.relations import PROPERTY
 from auditor.errors import AuditorError, some
 from auditor.files.digests import checksum, digest

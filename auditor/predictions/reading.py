@@ -13,7 +13,7 @@ import pandas as pd
 from auditor.corpus.examples import NEGATIVE_NAMES
 from auditor.errors import AuditorError, some
 from auditor.files import limits
-from auditor.files.grids import column_name
+from auditor.files.records import column_name
 from auditor.files.sources import Source, list_sources
 from auditor.files.tables import canonical_label, table_batches, text_column
 

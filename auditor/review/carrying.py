@@ -86,7 +86,7 @@ def _turned_by_correction(move: Move) -> dict[int, int]:
 
 
 def carried_samples(move: Move, samples: list[Sample], runs: dict[str, str]) -> list[Sample]:
-    """None survives if the revision may have followed the verdicts: what was reviewed would be cleaner than the rest."""
+    """None survives a revision that may have followed the verdicts: the drawn rows would be cleaner than the rest."""
     unchanged = move.unchanged
     new_ids = move.store.examples["id"].to_numpy()
     gone = {

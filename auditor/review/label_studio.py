@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import Directed
 from auditor.errors import AuditorError
-from auditor.files.containers import decode_json
+from auditor.files.records import decode_json
 from auditor.files.sources import Source
 from auditor.files.tables import cell_text
 from auditor.files.writing import json_bytes
@@ -49,8 +48,9 @@ def project(store: Store, rows: np.ndarray) -> dict[str, bytes]:
 
 def _task(question: Question, fingerprint: str) -> dict[str, Any]:
     """As blind as the review page: it says neither the label nor the prediction."""
-    choices = [(option.label, option.statement) for option in question.options]
-    choices += [(str(Directed(option.label, True)), option.reverse) for option in question.options if option.reverse]
+    ways = [(option, option.label, option.statement) for option in question.options]
+    ways += [(option, option.reverse_value, option.reverse) for option in question.options if option.reverse]
+    choices = [(value, text + " (guessed wording)" * option.guessed) for option, value, text in ways]
     choices += [
         (ANOTHER, "Another relation, typed below"),
         ("unsure", "Unsure"),

@@ -25,13 +25,18 @@ def outputs(store: Store, *, replacing: str = "") -> Outputs:
     return Outputs([*inputs, *(store.folder / name for name in OWN)], moved, partial(_has_unrecorded_work, store))
 
 
+def bare_outputs(inputs: list[Path]) -> Outputs:
+    """Without an audit to tell what is recorded, any verdict or note in a file is safe."""
+    return Outputs(inputs, has_unrecorded_work=partial(_has_unrecorded_work, None))
+
+
 def remember_input(store: Store, kind: str, given: object) -> None:
     if isinstance(given, Path):
         paths = (store.state.get(GivenFiles) or GivenFiles()).paths
         store.state.put(GivenFiles({**paths, kind: str(given.resolve())}))
 
 
-def _has_unrecorded_work(store: Store, path: Path) -> bool:
+def _has_unrecorded_work(store: Store | None, path: Path) -> bool:
     if path.suffix.casefold() in (".html", ".md", ".tex", ".svg"):
         return False
     try:
@@ -39,8 +44,8 @@ def _has_unrecorded_work(store: Store, path: Path) -> bool:
     except AuditorError:
         with path.open("rb") as file:
             return b"fingerprint" in file.readline(10_000) and path.suffix != ".json"  # one of ours, damaged
-    if sheet.filled.empty:
-        return False
+    if store is None or sheet.filled.empty:
+        return not sheet.filled.empty
     try:
         written = sheet_verdicts(store, sheet, Verdict("", "", Facts()))
     except AuditorError:

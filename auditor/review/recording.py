@@ -123,12 +123,12 @@ def verdict_table(store: Store) -> pd.DataFrame:
     rows = []
     for each, example in zip(verdicts, examples.itertuples(), strict=True):
         label, sentence = (each.label, each.sentence) if each.version else (example.label, marked_sentence(example))
-        said = in_words(each.facts, label), each.reviewer, each.source, each.note, _standing(each, decisions)
+        said = in_words(each.facts, label), each.reviewer, each.source, each.note, standing(each, decisions)
         rows.append((each.example, label, sentence, *said, each.created, each.version or store.dataset.fingerprint))
     return pd.DataFrame(rows, columns=LISTED, dtype="str")
 
 
-def _standing(verdict: Verdict, decisions: Decisions) -> str:
+def standing(verdict: Verdict, decisions: Decisions) -> str:
     if _last_word(verdict, decisions) is not verdict:
         return REPLACED_RULING if verdict.adjudicates else REVISED
     if verdict.adjudicates:

@@ -3,6 +3,7 @@
 import re
 import time
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +12,14 @@ import pandas as pd
 
 from auditor.corpus.examples import marked_sentence
 from auditor.errors import AuditorError, some
-from auditor.files.grids import column_name
 from auditor.files.ids import confusable_ids, unknown_id
+from auditor.files.records import column_name
 from auditor.files.sources import Source
 from auditor.files.tables import read_table, text_column
 from auditor.review import label_studio
 from auditor.review.answers import Answers, BadAnswer, audit_answers, in_words
 from auditor.review.policy import Decisions
+from auditor.review.questions import GUESSED_REVERSE, Questions
 from auditor.store.folder import Store
 from auditor.store.ledger import HUMAN, SOURCES, Facts, Verdict
 from auditor.store.samples import CATEGORY, ESTIMATE, read_samples
@@ -80,7 +82,7 @@ def sheet_verdicts(store: Store, sheet: Sheet, given: Verdict) -> list[Verdict]:
     through = _sample_kinds(store, set(sheet.rows["id"]) - {""}) if is_current and not sheet.is_ranked else ()
     confusable = confusable_ids(store.examples["id"])
     verdicts: dict[tuple[object, ...], Verdict] = {}
-    problems = []
+    problems, questions = [], cache(lambda: Questions(store))
     examples = store.examples.iloc[located["row"]].itertuples()
     for row, then, example in zip(filled.itertuples(), located.itertuples(), examples, strict=True):
         try:
@@ -93,7 +95,9 @@ def sheet_verdicts(store: Store, sheet: Sheet, given: Verdict) -> list[Verdict]:
             verdict = Verdict(
                 example.id,
                 row.reviewer or given.reviewer,
-                _facts(row, then.label, answers),
+                questions().task_facts(then.row, row.verdict)
+                if GUESSED_REVERSE in row.verdict
+                else _facts(row, then.label, answers),
                 row.note,
                 through,
                 given.adjudicates or row.standing.startswith(RULING),

@@ -66,7 +66,7 @@ def read_dataset(store: Store, named: Any, options: DataOptions, preferred_split
     if is_file and options.data is None and Path(named).exists() and str(named).casefold() not in KNOWN_FORMATS:
         named = Path(named).resolve()
     with opened(named, options, store.progress) as dataset:
-        split = options.split or (preferred_split if preferred_split in dataset.sources else None)
+        split = options.split or (preferred_split if preferred_split in dataset.parts else None)
         options = msgspec.structs.replace(_absolute(options), split=dataset.audited_split(split))
         paths = tuple(str(path.resolve()) for path in input_paths(dataset)) if is_file else ()
         origin = Origin(str(named) if is_file else None, options, checksums(dataset), paths)

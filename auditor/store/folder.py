@@ -37,6 +37,12 @@ class Store:
         self._kept: dict[str, tuple[object, Any]] = {}
         self._afterwards: list[Callable[[], None]] | None = None
 
+    def reopened(self) -> "Store":
+        """Sees other commands' results, and keeps what is still current."""
+        other = Store(self.folder, self.progress, self.device)
+        other._kept = dict(self._kept)
+        return other
+
     def kept(self, name: str, entries: Collection[str], compute: Callable[[], T]) -> T:
         """Computed once for as long as these records and tables stay the same."""
         identity = self.state.identities(Audited.entry, *entries)

@@ -1,6 +1,7 @@
 """How often a model's answers agree with people's verdicts."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 import msgspec
 import numpy as np
@@ -37,21 +38,30 @@ def judge_agreement(decisions: Decisions) -> JudgeAgreement | None:
     if not (evidence or failed):
         return None
     agreed: dict[str, list[bool]] = defaultdict(list)
-    sureness = {}
-    for id, each in evidence.items():
-        doubt = model_doubt(each)
-        if doubt is not None and doubt != 0.5 and id in decisions and (wrong := decisions[id].wrong) is not None:
-            agreed[each.label].append((doubt > 0.5) == wrong)
-            if not agreed[each.label][-1]:
-                sureness[id] = abs(doubt - 0.5)
+    for id, agrees, _ in _compared(decisions):
+        agreed[decisions[id].label].append(agrees)
     by_relation = [_agreeing(label, answers) for label, answers in sorted(agreed.items())]
     return JudgeAgreement(
         dict(Counter(verdict.reviewer for each in evidence.values() for verdict in each.deciders)),
         len(failed - evidence.keys()),
         _agreeing("", [answer for answers in agreed.values() for answer in answers]),
         sorted(by_relation, key=lambda each: each.agreed - each.compared),
-        sorted(sureness, key=lambda id: -sureness[id]),
+        differing(decisions),
     )
+
+
+def differing(decisions: Decisions) -> list[str]:
+    """The examples on which a model and people differ, the model's surest first."""
+    return [id for id, agrees, _ in sorted(_compared(decisions), key=lambda each: -each[2]) if not agrees]
+
+
+def _compared(decisions: Decisions) -> Iterator[tuple[str, bool, float]]:
+    """Each example that both have decided, whether they agree, and how sure the model is."""
+    for id, decision in decisions.items():
+        evidence = decisions.evidence.get(id)
+        doubt = model_doubt(evidence) if evidence and not evidence.is_shared else None
+        if doubt is not None and doubt != 0.5 and decision.wrong is not None:
+            yield id, (doubt > 0.5) == decision.wrong, abs(doubt - 0.5)
 
 
 def _agreeing(label: str, answers: list[bool]) -> Agreeing:
