@@ -2,30 +2,135 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
+import msgspec
 from typer import Option
 
 from auditor.cli import display
 from auditor.cli import options as o
 from auditor.errors import some
 
+if TYPE_CHECKING:
+    from auditor.fixes.batches import Settled
+
+
+def fix(
+    reviews: Annotated[
+        int | None,
+        Option(metavar="N", min=0, help="The budget of all rounds together. Default: 300. The audit remembers it."),
+    ] = None,
+    precision: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="The least share of bulk changes that must be right. Default: 0.9. Remembered."),
+    ] = None,
+    output: Annotated[Path | None, Option(metavar="CSV", help="Write this round's sheet here.")] = None,
+    withdraw: Annotated[
+        list[str] | None, Option(metavar="BATCH", help="Leave a batch out, by its name or a word of it. May repeat.")
+    ] = None,
+    restore: Annotated[list[str] | None, Option(metavar="BATCH", help="Take a withdrawal back. May repeat.")] = None,
+    seed: Annotated[
+        int | None, Option(metavar="S", min=0, max=2**31, help="Makes the draw repeatable. Default: a fresh one.")
+    ] = None,
+    as_json: o.Json = False,
+    device: o.Device = None,
+    audit: o.AuditFolder = o.DEFAULT_AUDIT,
+) -> None:
+    """Fix labels in checked batches. Run it again after each round of reviews."""
+    done = display.open_audit(audit, device).fix(
+        reviews=reviews, precision=precision, output=output, withdraw=withdraw or (), restore=restore or (), seed=seed
+    )
+    settled = done.settled
+    if as_json:
+        totals = {
+            name: getattr(settled, name) for name in ("reviewed", "budget", "rounds", "precision", "precision_low")
+        }
+        batches = msgspec.to_builtins(settled.batches)
+        display.say_json({"to_review": done.to_review, **totals, "batches": batches, "caveat": done.caveat})
+    else:
+        _show_batches(settled)
+        state = f"Round {settled.rounds} has {done.to_review:,} to review" if done.to_review else "No round is open"
+        display.say(f"{settled.reviewed:,} of {settled.budget:,} reviews are done. {state}. {done.caveat}".strip())
+    if not done.to_review:
+        display.hint(
+            audit,
+            "`auditor export --output FILE --drop-rejected` writes the release. "
+            f"`auditor fix --reviews {max(settled.reviewed, settled.budget) + 200}` goes on, "
+            "and `auditor sample --estimate 400` measures the noise that is left.",
+        )
+    elif output:
+        sheet = shlex.quote(str(output))
+        display.hint(
+            audit,
+            f"fill in the verdict column of {sheet}, then run `auditor verdicts {sheet}` "
+            f"and `auditor fix --output {sheet}`.",
+        )
+    else:
+        display.hint(audit, "`auditor review` takes you through the rounds. For a spreadsheet, add --output FILE.csv.")
+
+
+def _show_batches(settled: "Settled") -> None:
+    import pandas as pd
+
+    from auditor.fixes.card import floored
+
+    if settled.batches:
+        rows = [
+            (each.name, each.size, each.status, f"{each.confirmed} of {each.checks}", ", ".join(each.examples[:3]))
+            for each in settled.batches
+        ]
+        display.show_frame(
+            "Batches", pd.DataFrame(rows, columns=["batch", "size", "status", "checks_agreed", "examples"])
+        )
+    if settled.precision_low is None:
+        display.say(
+            f"No batch is shown to reach a precision of {settled.precision:g} yet. Each verdict fixes its own example."
+        )
+    else:
+        display.say(
+            f"{len(settled.changes):,} changes are accepted. "
+            f"With 95% confidence, at least {floored(settled.precision_low)} of them are right."
+        )
+
 
 def export(
     output: Annotated[Path, Option(metavar="PATH", help="The file to write. It is gzipped if it ends in .gz.")],
     patch: Annotated[bool, Option("--patch", help="Write only the changes, with no text.")] = False,
+    changes: Annotated[Path | None, Option(metavar="CSV", help="List every change here, with its ground.")] = None,
+    drop_rejected: Annotated[
+        bool, Option("--drop-rejected", help="Also remove examples whose label a verdict rejects with no replacement.")
+    ] = False,
+    reviewed_only: Annotated[bool, Option("--reviewed-only", help="Apply the verdicts, and no batch.")] = False,
     machine_verdicts: o.MachineVerdicts = False,
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
-    """Write the corrected dataset, or its patch."""
-    done = display.open_audit(audit).export(output, patch=patch, machine_verdicts=machine_verdicts)
-    display.say(f"Wrote {'the patch ' if done.is_patch else ''}{output}, with {done.changed:,} labels corrected.")
-    if done.caveat:
-        display.say(done.caveat)
+    """Write the corrected dataset or its patch, with a data card."""
+    from auditor.fixes.card import floored
+
+    done = display.open_audit(audit).export(
+        output,
+        patch=patch,
+        changes=changes,
+        drop_rejected=drop_rejected,
+        reviewed_only=reviewed_only,
+        machine_verdicts=machine_verdicts,
+    )
+    removed = f" and {done.removed:,} examples removed" if done.removed else ""
+    display.say(
+        f"Wrote {'the patch ' if done.is_patch else ''}{output}, with {done.changed:,} labels corrected{removed}."
+    )
+    if done.precision_low is not None:
+        display.say(
+            f"{done.in_bulk:,} of these changes were made in batches. "
+            f"With 95% confidence, at least {floored(done.precision_low)} of those are right."
+        )
+    if done.card_path:
+        display.say(f"{done.card_path} is its data card. {done.caveat}".strip())
     if len(done.unresolved):
         display.say(
             f"{len(done.unresolved):,} rejected or disputed labels have no replacement, and stay: "
             f"{some(done.unresolved['id'])}. {done.unresolved_path} lists them."
+            + ("" if drop_rejected else " --drop-rejected removes the rejected ones.")
         )
     if done.not_human:
         display.notice(
@@ -40,4 +145,4 @@ def export(
     )
 
 
-COMMANDS = [export]
+COMMANDS = [fix, export]

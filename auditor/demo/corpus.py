@@ -1,6 +1,7 @@
 """A small synthetic corpus about real entities, in the Wikidata corpus's format, with planted noise."""
 
 import random
+from collections.abc import Collection
 from itertools import combinations
 from typing import Any
 
@@ -110,11 +111,13 @@ SENTENCES = {
 }
 ENDINGS = ["", ", according to the guide", ", as the report notes", ", the article says", ", as every pupil learns"]
 UNRELATED = [", and a visitor from X took notes", ", though few in X noticed", ", a teacher in X told her class"]
-MISSING_SHARE, UNSUPPORTED_SHARE = 0.2, 0.14
+MISSING_SHARE, UNSUPPORTED_SHARE, SPOILT_SHARE = 0.2, 0.14, 0.95
 
 
-def demo_corpus(sentences: int = 420, seed: int = 0) -> tuple[list[dict[str, Any]], dict[str, Any], dict[str, str]]:
-    """The corpus, its `entities_context.json`, and the true relation of each example id."""
+def demo_corpus(
+    sentences: int = 420, seed: int = 0, spoilt: Collection[str] = ()
+) -> tuple[list[dict[str, Any]], dict[str, Any], dict[str, str]]:
+    """The corpus, its `entities_context.json`, and each example's true relation. `spoilt` ones are seldom stated."""
     chance = random.Random(seed)
     ids = COUNTRIES | {name: id for table in (CITIES, BIRTHS) for name, (id, _) in table.items()}
     capitals = {country: city for city, (_, country) in reversed(CITIES.items())}
@@ -129,7 +132,7 @@ def demo_corpus(sentences: int = 420, seed: int = 0) -> tuple[list[dict[str, Any
     for number in range(sentences):
         relation = chance.choices(list(facts), [4, 2, 3, 1])[0]
         names = dict(zip("HT", chance.choice(facts[relation]), strict=True))
-        stated = chance.random() > UNSUPPORTED_SHARE
+        stated = chance.random() > (SPOILT_SHARE if relation in spoilt else UNSUPPORTED_SHARE)
         template = chance.choice(SENTENCES[relation][not stated]) + " " + chance.choice(ENDINGS + UNRELATED) + " ."
         names["X"] = chance.choice([city for city in CITIES if city not in names.values()])
         tokens: list[str] = []

@@ -2,15 +2,20 @@
 
 from pathlib import Path
 
+import pandas as pd
+
 from auditor.audit import Audit
 from auditor.corpus.entity_types import CONTEXT_FILE
 from auditor.demo.corpus import demo_corpus
 from auditor.errors import AuditorError
 from auditor.files.writing import write_json
 from auditor.store.folder import Store
+from auditor.store.ledger import SIMULATED
 from auditor.store.records import Synthetic
 
-ESTIMATE_SAMPLE = 200
+SENTENCES, SPOILT = 480, ("P47", "P36")
+REVIEWS, ESTIMATE_SAMPLE = 120, 200
+RELEASE = Path("release", "sentences.json")
 
 
 def holds_real_audit(audit: Audit) -> bool:
@@ -22,15 +27,22 @@ def run_demo(audit: Audit, report: Path) -> float:
     """Returns the true share of wrong labels, to set beside the estimate."""
     if holds_real_audit(audit):
         raise AuditorError(f"{audit.folder} holds a real audit. Give the demo its own folder with --audit DIR.")
-    corpus, context, truth = demo_corpus()
+    corpus, context, truth = demo_corpus(SENTENCES, spoilt=SPOILT)
     write_json(audit.folder / "demo" / "sentences.json", corpus)
     write_json(audit.folder / "demo" / CONTEXT_FILE, context)
     audit.load(audit.folder / "demo")
     Store(audit.folder).state.put(Synthetic())
     audit.disagreements()
     audit.entail()
-    for sample in (audit.sample(), audit.estimate_sample(ESTIMATE_SAMPLE)):
-        audit.verdicts(sample.assign(verdict=sample["id"].map(truth)), source="simulated")
+
+    def review(sheet: pd.DataFrame) -> None:
+        audit.verdicts(sheet.assign(verdict=sheet["id"].map(truth)), source=SIMULATED)
+
+    while (fixing := audit.fix(reviews=REVIEWS, seed=0)).to_review:
+        review(fixing.sheet)
+    review(audit.sample())
+    review(audit.estimate_sample(ESTIMATE_SAMPLE))
+    audit.export(audit.folder / RELEASE, changes=audit.folder / RELEASE.with_name("changes.csv"), drop_rejected=True)
     audit.report(report)
     examples = audit.examples
     return float((examples["label"] != examples["id"].map(truth)).mean())

@@ -14,7 +14,7 @@ from auditor.stats.plans import Plan, best_plan
 from auditor.stats.stakes import ceiling, draw_in_order
 
 ROUNDS, SMALLEST_ROUND = 10, 10
-TEACHING = 20  # verdicts that the ranking must have had before anything is staked on it
+TEACHING = 12  # verdicts that the ranking must have had before anything is staked on it
 WORTH_A_PLAN = 0.3  # a change with a lower chance of being right is never proposed
 SURE = 0.93  # suspects that are surer than this are reviewed last, in case they can make a batch
 MARGIN = 0.02  # by which a plan must beat going one by one
@@ -64,6 +64,8 @@ def next_round(
     singly = listed[~np.isin(listed, accepted)]
     gain = _net(right[accepted]) + (1 + MARGIN) * right[singly[:reviews]].sum()
     attempt, plan, spared = evidence.attempt, NO_PLAN, singly[right[singly] >= SURE][: reviews - size]
+    if len(evidence.findings) < TEACHING:
+        size = min(size, TEACHING)
     # A fresh start is worth a look once failed checks weigh more than it costs.
     attempts = [attempt, attempt + 1] if evidence.position(attempt)[1] > ceiling(attempt + 1) else [attempt]
     for each in attempts if len(evidence.findings) >= TEACHING else ():
@@ -98,8 +100,7 @@ def _plan(
     rows = rows[np.argsort(held[rows] == 0, kind="stable")]
     if not len(rows):
         return rows, NO_PLAN
-    secured = _net(right[accepted]) - _net(right[won])
-    plan = best_plan(right[rows], held[rows], allowed, secured, reviews=reviews, precision=precision)
+    plan = best_plan(right[rows], held[rows], np.isin(rows, accepted), allowed, reviews=reviews, precision=precision)
     return rows[: len(plan.stakes)], replace(plan, gain=plan.gain + _net(right[won]))
 
 

@@ -48,8 +48,12 @@ def fix(
     withdraw: Collection[str] = (),
     restore: Collection[str] = (),
     seed: int | None = None,
+    read: bool = True,
 ) -> Fixing:
-    """What is not given stays as it was. Without a `seed`, nobody can foresee the draws."""
+    """What is not given stays as it was. Without a `seed`, nobody can foresee the draws.
+
+    Without `read`, a round is drawn on what the reader has answered so far.
+    """
     if reviews is not None and reviews < 0:
         raise AuditorError("--reviews is the budget of all rounds together, and cannot be negative.")
     if precision is not None and not LEAST_PRECISION <= precision < 1:
@@ -64,6 +68,8 @@ def fix(
             new = msgspec.structs.replace(new, budget=reviews, budget_from=len(old.attempts))
         store.state.put(new)
         if new.reviews < new.budget and _waiting(store, decisions).empty:
+            if read:
+                read_claims(store)
             _draw_round(store, decisions, listing, np.random.default_rng(seed if seed is None else [seed, new.reviews]))
     return Fixing(_sheet(store, decisions, listing), settle(store, decisions), decisions.caveat)
 
@@ -76,8 +82,8 @@ def open_round(store: Store, decisions: Decisions) -> list[Ask]:
     """Checks and single suspects are shuffled together, and asked alike."""
     waiting, evidence = _waiting(store, decisions), evidence_of(store, decisions)
     asks = []
-    for id, row in zip(waiting["id"], waiting["rows"], strict=True):
-        label, target = store.examples["label"].iloc[row], evidence.targets[row]
+    for row in waiting["rows"]:
+        id, label, target = store.examples["id"].iloc[row], store.examples["label"].iloc[row], evidence.targets[row]
         # Only one answer can both reject a label and confirm another: yes to a relation, where none was labelled.
         if label == store.negative:
             asks.append(Ask(id, None if target == REMOVE else evidence.relations[target]))
@@ -88,13 +94,12 @@ def open_round(store: Store, decisions: Decisions) -> list[Ask]:
 
 def _waiting(store: Store, decisions: Decisions) -> pd.DataFrame:
     if not campaign_of(store).attempts:
-        return pd.DataFrame({"id": pd.Series(dtype="str"), "rows": 0, "offered": 0})
+        return pd.DataFrame(columns=["rows", "offered"], dtype=int)
     asked = located(store, ASKED)
-    return asked[(asked["rows"] >= 0) & ~asked["id"].isin(list(decisions))]
+    return asked[~asked["rows"].isin([-1, *(each.row for each in decisions.values())])]
 
 
 def _draw_round(store: Store, decisions: Decisions, listing: Listing, random: np.random.Generator) -> None:
-    read_claims(store)
     campaign, evidence = campaign_of(store), evidence_of(store, decisions)
     fitted = fit(listing.ranker, decisions.taught())
     outlook, relations = outlook_of(fitted, store.examples["label"], store.twins, evidence.relations)

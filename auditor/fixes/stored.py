@@ -7,12 +7,13 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import PAIR_COLUMNS, Directed
+from auditor.corpus.examples import Directed
 from auditor.fixes.evidence import REMOVE, Evidence, Round
 from auditor.review.policy import Decisions
 from auditor.stats.stakes import Draw
 from auditor.store.folder import Store
 from auditor.store.state import Record
+from auditor.store.versions import earlier_examples
 
 PROPOSED, ASKED = "fix_proposed", "fix_asked"
 BUDGET, PRECISION = 300, 0.9
@@ -42,8 +43,8 @@ def add_round(store: Store, new: Round, offered: np.ndarray, relations: Sequence
     campaign = campaign_of(store)
     proposed = {**vars(new.draw), "targets": new.targets, "forecasts": new.forecasts}
     for name, columns in ((PROPOSED, proposed), (ASKED, {"rows": new.asked, "offered": offered})):
-        examples = store.examples.iloc[columns.pop("rows")]
-        table = pd.DataFrame({**columns, "id": examples["id"], "content": _contents(examples)})
+        ids = store.examples["id"].iloc[columns.pop("rows")]
+        table = pd.DataFrame({**columns, "id": ids, "version": store.dataset.fingerprint})
         store.state.put_table(name, pd.concat([store.state.table(name), table.assign(round=len(campaign.attempts))]))
     store.state.put(
         msgspec.structs.replace(
@@ -61,8 +62,10 @@ def located(store: Store, name: str) -> pd.DataFrame:
     def locate() -> pd.DataFrame:
         table = store.state.table(name)
         assert table is not None
-        rows = store.rows_of(table["id"])
-        return table.assign(rows=np.where(_contents(store.examples.iloc[rows]) == table["content"], rows, -1))
+        rows = np.full(len(table), -1)
+        for version, part in table.groupby("version"):
+            rows[part.index] = _rows_now(store, str(version), part["id"])
+        return table.assign(rows=rows)
 
     return store.kept(name, [name], locate)
 
@@ -102,5 +105,9 @@ def _draw(table: pd.DataFrame) -> Draw:
     return Draw(*(table[field.name].to_numpy() for field in fields(Draw)))
 
 
-def _contents(examples: pd.DataFrame) -> np.ndarray:
-    return pd.util.hash_pandas_object(examples[[*PAIR_COLUMNS, "label"]], index=False).to_numpy()
+def _rows_now(store: Store, version: str, ids: pd.Series) -> np.ndarray:
+    if version == store.dataset.fingerprint:
+        return store.rows_of(ids)
+    then = store.kept(f"examples of {version}", (), lambda: earlier_examples(store, version))
+    same = (store.examples["label"].iloc[then["row"]].array == then["label"]) & ~then["row"].duplicated()
+    return then["row"].where(same, -1)[ids].to_numpy()

@@ -24,12 +24,12 @@ class Plan:
 
 
 def best_plan(
-    right: np.ndarray, held: np.ndarray, allowed: float, secured: float, *, reviews: int, precision: float
+    right: np.ndarray, held: np.ndarray, secured: np.ndarray, allowed: float, *, reviews: int, precision: float
 ) -> Plan:
     """Raises a prefix of the list to one stake, checks doubtful rows more often, and reviews the next rows singly.
 
     `right` is each change's chance of being right, and `held` its stake so far; rows with a stake come first.
-    `secured` is the gain of what is accepted already. Every stake, caution and prefix is tried.
+    `secured` ones are accepted already. Every stake, caution and prefix is tried.
     """
     count = len(right)
     step = -(-count // MOST_POINTS)
@@ -50,7 +50,7 @@ def best_plan(
     # A row is accepted if any prefix that holds it passes.
     accepted = np.maximum.accumulate(passes[..., ::-1], -1)[..., ::-1]
     bulk = (1 - chance) * (1 - 2 * doubt)
-    gain = total(chance * (1 - doubt) + bulk * np.where(total(bulk) <= secured, 1, accepted))
+    gain = total(chance * (1 - doubt) + bulk * np.maximum(secured[step // 2 :: step], accepted))
     ends, found = (step * np.arange(1, len(doubt) + 1)).clip(max=count), np.append(0, right.cumsum())
     gain += np.interp(ends + reviews - checks, np.arange(count + 1), found) - found[ends]
     gain[(checks > reviews) | (ends < np.count_nonzero(held))] = -np.inf

@@ -1,0 +1,221 @@
+"""`fix` and the release, through the commands and `Audit`."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import row, run
+
+from auditor import Audit, AuditorError
+from auditor.corpus.examples import Directed
+from auditor.fixes.batches import settle
+from auditor.fixes.noise import noise
+from auditor.fixes.rounds import open_round
+from auditor.review.policy import Decisions
+from auditor.store.folder import Store
+
+LABELS = ["P0", "P17", "P19", "P47"]
+BUDGET = 150
+
+
+def planted():
+    """P47 is mostly unsupported, a tenth of P17 is, and a third of the pairs without a relation have P19."""
+    random = np.random.default_rng(0)
+    labels = np.repeat(LABELS, [500, 300, 100, 400])
+    wrong = random.random(len(labels)) < pd.Series(labels).map({"P0": 0.33, "P17": 0.1, "P19": 0, "P47": 0.8})
+    rows = [row(f"Ann{at} met Bo{at}", f"Ann{at}", f"Bo{at}", label, id=f"e{at}") for at, label in enumerate(labels)]
+    return pd.DataFrame(rows).assign(truth=np.where(wrong, np.where(labels == "P0", "P19", "wrong"), "label"))
+
+
+DATA = planted()
+TRUTH = DATA.set_index("id")["truth"]
+
+
+def answered(sheet):
+    return sheet.assign(verdict=sheet["id"].map(TRUTH))
+
+
+def finish(audit, answer=answered, **options):
+    while (done := audit.fix(seed=0, **options)).to_review:
+        audit.verdicts(answer(done.sheet), reviewer="Ann")
+    return done.settled
+
+
+@pytest.fixture(scope="module")
+def folders(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fixing")
+    DATA.drop(columns="truth").to_csv(folder / "pairs.csv", index=False)
+    audit = Audit(folder / "fresh").load(folder / "pairs.csv")
+    holds = pd.Index(LABELS).get_indexer(
+        DATA["truth"].replace("wrong", "P0").mask(DATA["truth"] == "label", DATA["label"])
+    )
+    odds = np.exp(np.random.default_rng(0).normal(size=(len(DATA), 4)) + 5 * np.eye(4)[holds])
+    audit.use_probabilities(odds / odds.sum(1, keepdims=True), LABELS)
+    audit.entail(budget=0)
+    shutil.copytree(folder / "fresh", folder / "fixed")
+    finish(Audit(folder / "fixed"), reviews=BUDGET)
+    return folder
+
+
+@pytest.fixture
+def fresh(folders):
+    return Audit(shutil.copytree(folders / "fresh", "audit"))
+
+
+@pytest.fixture
+def fixed(folders):
+    return Audit(shutil.copytree(folders / "fixed", "audit"))
+
+
+def is_right(changes):
+    truth = changes["id"].map(TRUTH)
+    return (truth != "label") & ((changes["corrected"] == "") | (changes["corrected"] == truth))
+
+
+def noise_of(audit):
+    decisions = Decisions(store := Store(audit.folder))
+    return noise(store, decisions, settle(store, decisions))
+
+
+def test_sheets_take_a_budget_from_start_to_end(fresh):
+    command, asked = ("fix", "--reviews", 80, "--output", "round.csv", "--json"), []
+    while (state := run(*command).json)["to_review"]:
+        sheet = pd.read_csv("round.csv", dtype=str)
+        assert len(sheet) == state["to_review"] and not {"score", "reason"} & set(sheet)
+        asked += sheet["id"].tolist()
+        answered(sheet).to_csv("round.csv", index=False)
+        run("verdicts", "round.csv")
+    assert len(asked) == len(set(asked)) == state["reviewed"] == 80
+    assert {"name", "size", "action", "status", "precision_low"} <= set(state["batches"][0])
+    assert "auditor export" in run("fix").err and run("fix", "--reviews", 90, "--json").json["to_review"] == 10
+
+
+def test_a_round_stays_open_until_it_is_answered(fresh):
+    first = fresh.fix().sheet
+    assert fresh.fix().sheet.equals(first)
+    fresh.verdicts(answered(first.iloc[5:]))
+    assert fresh.fix().sheet["id"].tolist() == first["id"].tolist()[:5]
+    fresh.verdicts(answered(first), source="model")
+    assert fresh.fix().to_review == 5
+
+
+def test_batches_multiply_the_reviews_and_are_right(fixed):
+    settled = fixed.fix().settled
+    assert (settled.reviewed, settled.rounds) == (BUDGET, 10)
+    assert len(settled.changes) > 2 * BUDGET and is_right(settled.changes).mean() >= settled.precision_low >= 0.9
+    accepted = {batch.name: batch for batch in settled.batches if batch.status == "accepted"}
+    assert {name: batch.size for name, batch in accepted.items()} == settled.changes["by"].value_counts().to_dict()
+    assert accepted["Remove doubted P47 (shares border with)"].action == "remove"
+    assert [batch.confirmed > 1 for batch in accepted.values() if batch.action == "relabel"] == [True]
+
+
+def test_a_label_that_was_only_rejected_is_removed(fresh):
+    settled = finish(fresh, lambda sheet: answered(sheet).replace({"verdict": {"P19": "wrong"}}), reviews=BUDGET)
+    assert "P0" in set(settled.changes["label"]) and set(settled.changes["corrected"]) == {""}
+
+
+def test_unsure_revised_and_disputed_checks_count_against(fixed):
+    checks = fixed.list_verdicts()[["id"]].iloc[::4]
+    for verdict, reviewer in (("unsure", "Ann"), ("label", "Ann"), ("label", "Bob")):
+        fixed.verdicts(checks.assign(verdict=verdict), reviewer=reviewer)
+        assert {batch.status for batch in fixed.fix().settled.batches} == {"unproven"}
+        fixed.undo_verdicts()
+        assert len(fixed.fix().settled.changes)
+
+
+def test_a_verdict_outranks_its_batch(fixed):
+    kept, renamed = fixed.fix().settled.changes.query("label == 'P47'")["id"][:2]
+    fixed.verdicts(pd.DataFrame({"id": [kept, renamed], "verdict": ["label", "P17:reversed"]}))
+    changes = fixed.export("out.csv").changes.set_index("id")
+    assert kept not in changes.index and changes.loc[renamed].tolist() == ["P47", "P17:reversed", "verdict"]
+
+
+def test_a_withdrawn_batch_stays_out_until_it_is_restored(fixed):
+    before = fixed.fix().settled.changes
+    assert "withdrawn" in run("fix", "--withdraw", "p47").out
+    assert "P47" not in set(fixed.fix().settled.changes["label"])
+    assert fixed.fix(restore="P47").settled.changes.equals(before)
+    fixed.fix(withdraw="P47")
+    assert "P47" not in set(finish(fixed, reviews=BUDGET + 30).changes["label"])
+    with pytest.raises(AuditorError, match="does not name one batch. Choose from: .*P47"):
+        fixed.fix(withdraw="P999")
+
+
+def test_a_stricter_precision_takes_changes_back(fixed):
+    assert fixed.fix(precision=0.995).settled.changes.empty and len(fixed.fix(precision=0.9).settled.changes)
+    assert "such as 0.9" in run("fix", "--precision", 90, ok=False).err
+
+
+def test_the_release_is_the_data_with_the_listed_changes(fixed):
+    run("export", "--output", "out.csv", "--changes", "changes.csv", "--drop-rejected")
+    changes = pd.read_csv("changes.csv", dtype=str, keep_default_na=False)
+    expected = DATA.set_index("id")["label"].copy()
+    assert (
+        list(changes) == ["id", "label", "corrected", "by"]
+        and (expected[changes["id"]] == changes["label"].array).all()
+    )
+    expected[changes["id"]] = changes["corrected"].array
+    assert pd.read_csv("out.csv").set_index("id")["label"].to_dict() == expected[expected != ""].to_dict()
+    card = Path("out.csv.card.md").read_text()
+    assert f"Ann ({BUDGET})" in card and "Remove doubted P47" in card and "Not measured" in card
+
+    plain, reviewed = fixed.export("plain.csv"), fixed.export("reviewed.csv", reviewed_only=True)
+    assert len(plain.unresolved) == len(changes) - len(plain.changes) > 0
+    assert set(reviewed.changes["by"]) == {"verdict"} and reviewed.removed == 0
+    assert "own files" in run("export", "--output", "x.csv", "--changes", "x.csv", ok=False).err
+
+
+def test_corrected_scores_ignore_batches(fixed):
+    scores = fixed.evaluate(corrected=True)
+    assert fixed.fix(precision=0.995).settled.changes.empty and fixed.evaluate(corrected=True) == scores
+
+
+def test_a_check_is_one_question_that_can_confirm_it(fixed):
+    sheet = fixed.fix(reviews=BUDGET + 300, seed=0).sheet
+    asks = open_round(store := Store(fixed.folder), Decisions(store))
+    assert [ask.id for ask in asks] == sheet["id"].tolist()
+    for ask, label in zip(asks, sheet["label"], strict=True):
+        assert ask.claim in ((None, Directed("P19")) if label == "P0" else (Directed(label),))
+
+
+def test_noise_is_given_where_the_draws_allow(fixed):
+    true_rates = (DATA["truth"] != "label").groupby(DATA["label"]).mean()
+    alone = noise_of(fixed)
+    rates = {each.label: each.error_rate for each in alone.relations}
+    assert (
+        alone.after is None
+        and rates["P17"] is None
+        and 0.6 < rates["P47"].low <= true_rates["P47"] <= rates["P47"].high
+    )
+
+    fixed.verdicts(answered(fixed.estimate_sample(300)))
+    found = noise_of(fixed)
+    for each in found.relations:
+        assert each.error_rate.low <= true_rates[each.label] <= each.error_rate.high < each.error_rate.low + 0.2
+    missing = next(each.missing_count for each in found.relations if each.label == "P19")
+    assert missing.low <= (DATA["truth"] == "P19").sum() <= missing.high < 1.6 * missing.low
+
+    done = fixed.export("out.csv", drop_rejected=True)
+    kept = DATA[~DATA["id"].isin(done.changes["id"])]
+    left = ((kept["truth"] != "label").sum() + (~is_right(done.changes.query("corrected != ''"))).sum()) / (
+        len(DATA) - done.removed
+    )
+    assert found.after.low <= left <= found.after.high < found.before.low
+    assert f"{found.after.estimate:.1%}" in done.card_path.read_text()
+
+
+def test_batches_follow_their_examples_into_a_new_version(fixed):
+    before = fixed.fix().settled.changes
+    edited = before["id"].iloc[0]
+    new = DATA.drop(columns="truth").iloc[::-1]
+    new.loc[new["id"] == edited, "text"] += " again"
+    new.assign(id="new-" + new["id"]).to_csv("new.csv", index=False)
+    fixed.revise("new.csv")
+    after = fixed.fix().settled.changes["id"].str.removeprefix("new-")
+    assert set(after) <= set(DATA["id"]) - {edited} and len(set(after) & set(before["id"])) > 0.7 * len(before)
+
+    fixed.export("clean.csv", drop_rejected=True)
+    fixed.revise("clean.csv")
+    assert fixed.fix().settled.changes.empty and fixed.fix(reviews=BUDGET + 10).to_review == 10
