@@ -195,6 +195,7 @@ def test_korean_particles_are_no_cut_words_and_chinese_has_no_spaces():
 
 def test_tables_in_memory_of_any_shape():
     assert facts(pd.DataFrame(TACRED)) == facts(TACRED) == facts(TABLE)
+    assert facts(pd.read_json(CASES / "dygie.jsonl", lines=True)) == [ILSA]
     with pytest.raises(AuditorError, match="6 of 18 labels are missing.*keep_default_na"):
         Audit().load(pd.read_csv(CASES / "pandas-na-label.csv"))
     with pytest.raises(AuditorError, match="not a int"):

@@ -1,11 +1,10 @@
-"""Data frames and Hugging Face's datasets, which are read as the Parquet files that they would be saved as."""
+"""Data frames and Hugging Face's datasets, which are read as the files that they would be saved as."""
 
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -17,19 +16,28 @@ from auditor.errors import AuditorError
 def saved(given: Any, scratch: Path, columns: Given) -> Path:
     """A mapping, such as a `DatasetDict`, holds a table for each split."""
     if not isinstance(given, Mapping):
-        pq.write_table(_arrow_table(given, columns), scratch / "table.parquet")
-        return scratch / "table.parquet"
+        return _save(given, scratch / "table", columns)
     (folder := scratch / "tables").mkdir()
     for split, table in given.items():
-        pq.write_table(_arrow_table(table, columns), folder / (re.sub(r"[^\w-]", "_", str(split)) + ".parquet"))
+        _save(table, folder / re.sub(r"[^\w-]", "_", str(split)), columns)
     return folder
 
 
-def _arrow_table(given: Any, columns: Given) -> pa.Table:
-    if isinstance(given, pa.Table):
-        return given
+def _save(given: Any, stem: Path, columns: Given) -> Path:
     if hasattr(given, "features") and hasattr(given, "data") and hasattr(given, "with_format"):
-        return given.with_format("arrow")[:].replace_schema_metadata(given.features.arrow_schema.metadata)
+        given = given.with_format("arrow")[:].replace_schema_metadata(given.features.arrow_schema.metadata)
+    if not isinstance(given, pa.Table):
+        frame = _frame(given, columns)
+        try:
+            given = pa.table({name: _column(frame[name]) for name in frame.columns})
+        except pa.ArrowException:  # Parquet has no lists of mixed kinds, as FewRel's and DyGIE's are
+            frame.to_json(stem.with_suffix(".jsonl"), orient="records", lines=True, default_handler=str)
+            return stem.with_suffix(".jsonl")
+    pq.write_table(given, stem.with_suffix(".parquet"))
+    return stem.with_suffix(".parquet")
+
+
+def _frame(given: Any, columns: Given) -> pd.DataFrame:
     if isinstance(given, list) and all(isinstance(row, dict) for row in given):
         given = pd.DataFrame(given)
     if not isinstance(given, pd.DataFrame):
@@ -46,13 +54,10 @@ def _arrow_table(given: Any, columns: Given) -> pa.Table:
             f"{missing:,} of {len(frame):,} labels are missing. pandas reads the labels NA, N/A and None as missing: "
             "read the file with keep_default_na=False, or pass its path. If those rows have no label, drop them."
         )
-    return pa.table({name: _column(frame[name]) for name in frame.columns})
+    return frame
 
 
 def _column(values: pd.Series) -> pa.Array:
-    """Cells of mixed kinds become text."""
-    nested = values.dtype == object and isinstance(next(iter(values.dropna()), None), list | tuple | dict | np.ndarray)
-    try:
-        return pa.array(values if nested or values.dtype != object else values.astype("str"), from_pandas=True)
-    except pa.ArrowException:
-        return pa.array(values.astype("str"), from_pandas=True)
+    """Plain cells of mixed kinds become text."""
+    mixed = values.dtype == object and not pd.api.types.is_list_like(next(iter(values.dropna()), None))
+    return pa.array(values.astype("str") if mixed else values, from_pandas=True)

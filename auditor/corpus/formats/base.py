@@ -160,11 +160,18 @@ def set_rows(record: Record, key: str, rows: list[Any]) -> None:
     record[key] = {name: [row.get(name) for row in rows] for name in stored} if isinstance(stored, dict) else rows
 
 
-def same_kind(old: Any, label: str) -> Any:
-    """The label as the file has its others: a number, a list of one, or text."""
+def label_of(record: Record, reading: Reading) -> Any:
+    return record.get("relation", record.get("label"))
+
+
+def relabel(record: Record, label: str, key: str | None = None) -> None:
+    """Writes the label as the file has its others: a number, a list of one, or text."""
+    key = key or first_key(record, ("relation", "label")) or "relation"
+    old = record.get(key)
     if isinstance(literal(old), list):
-        return [label] if isinstance(old, list) else repr([label])
-    return type(old)(label) if type(old) in (int, float) and label.isdecimal() else label
+        record[key] = [label] if isinstance(old, list) else repr([label])
+    else:
+        record[key] = type(old)(label) if isinstance(old, int | float) and label.isdecimal() else label
 
 
 def swap_fields(record: Record, first: str, second: str) -> None:

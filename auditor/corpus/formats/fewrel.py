@@ -4,7 +4,7 @@ from typing import Any
 
 from auditor.corpus.examples import Entity
 from auditor.corpus.formats import opennre
-from auditor.corpus.formats.base import Pair, Reading, row_format
+from auditor.corpus.formats.base import Pair, Reading, label_of, row_format
 from auditor.corpus.formats.names import nearest
 from auditor.corpus.formats.spans import EMPTY, Text
 from auditor.files.records import Record
@@ -24,9 +24,9 @@ def pair(record: Record, reading: Reading) -> Pair:
     text = Text(record["tokens"], reading)
     head, tail = opennre.roles(record)
     entities = nearest(_mentions(text, record[head]), _mentions(text, record[tail]), apart=False)
-    return Pair(text.text, *entities, opennre.label(record, reading))
+    return Pair(text.text, *entities, label_of(record, reading))
 
 
 FORMAT = row_format(
-    "fewrel", ("tokens", "h", "t"), recognises, opennre.label, pair, opennre.correct, repeats=lambda record: True
+    "fewrel", ("tokens", "h", "t"), recognises, label_of, pair, opennre.correct, repeats=lambda record: True
 )

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from auditor.corpus.examples import Correction, Entity
-from auditor.corpus.formats.base import Pair, Reading, known_type, row_format, same_kind, swap_fields, token_list, whole
+from auditor.corpus.formats.base import Pair, Reading, known_type, relabel, row_format, swap_fields, token_list, whole
 from auditor.corpus.formats.columns import END_MARK, ENDINGS, ROLES, has_text, headings, locates
 from auditor.corpus.formats.markers import marks_in, unmarked, with_marks_swapped
 from auditor.corpus.formats.names import nearest, same_name
@@ -78,7 +78,7 @@ def pair(record: Record, reading: Reading) -> Pair:
 
 def correct(record: Record, correction: Correction, reading: Reading) -> None:
     columns = headings(tuple(record), reading.columns)
-    record[columns["label"]] = same_kind(record[columns["label"]], correction.label)
+    relabel(record, correction.label, columns["label"])
     if not correction.swap:
         return
     if _is_marked(_row(record, reading)):

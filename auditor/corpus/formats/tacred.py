@@ -4,14 +4,23 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from auditor.corpus.examples import Correction
-from auditor.corpus.formats.base import Pair, Reading, first_key, row_format, same_kind, swap_fields, token_list, whole
+from auditor.corpus.formats.base import (
+    Pair,
+    Reading,
+    first_key,
+    label_of,
+    relabel,
+    row_format,
+    swap_fields,
+    token_list,
+    whole,
+)
 from auditor.corpus.formats.spans import Text
 from auditor.files.records import Record
 from auditor.files.tables import cell_text
 
 ROLES = ("subj", "obj")
 TOKEN_KEYS = ("token", "tokens")
-LABEL_KEYS = ("relation", "label")
 MANY_SPANS = 200
 
 
@@ -33,20 +42,15 @@ def usual_offsets(records: Sequence[Record]) -> str:
     return "tokens" if sum(alike) < len(alike) * (0.95 if len(alike) >= MANY_SPANS else 0.6) else "tokens-inclusive"
 
 
-def label(record: Record, reading: Reading) -> object:
-    return record.get("relation", record.get("label"))
-
-
 def pair(record: Record, reading: Reading) -> Pair:
     text = Text(_tokens(record), reading)
     head = text.span(record["subj_start"], record["subj_end"], record.get("subj_type"))
     tail = text.span(record["obj_start"], record["obj_end"], record.get("obj_type"))
-    return Pair(text.text, head, tail, label(record, reading), cell_text(record.get("id")))
+    return Pair(text.text, head, tail, label_of(record, reading), cell_text(record.get("id")))
 
 
 def correct(record: Record, correction: Correction, reading: Reading) -> None:
-    key = first_key(record, LABEL_KEYS) or "relation"
-    record[key] = same_kind(record.get(key), correction.label)
+    relabel(record, correction.label)
     if correction.swap:
         for detail in {key.partition("_")[2] for key in record if key.startswith(("subj_", "obj_"))}:
             swap_fields(record, f"subj_{detail}", f"obj_{detail}")
@@ -56,7 +60,7 @@ FORMAT = row_format(
     "tacred",
     ("token", "subj_start", "subj_end", "obj_start", "obj_end", "relation"),
     lambda record, reading: "subj_start" in record and bool(first_key(record, TOKEN_KEYS)),
-    label,
+    label_of,
     pair,
     correct,
     negative="no_relation",
