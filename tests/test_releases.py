@@ -14,6 +14,9 @@ from helpers import Notices, write
 
 from auditor import AuditorError
 from auditor.corpus.examples import Correction, Directed
+from auditor.corpus.matching import contents
+from auditor.corpus.options import DataOptions
+from auditor.corpus.releases import patched_release
 from auditor.files.outputs import Outputs
 from auditor.functions import apply_patch
 
@@ -129,6 +132,18 @@ def test_a_patch_follows_unchanged_examples_into_a_revised_dataset():
     apply_patch(revised, "patch.json", "output.csv", progress=(notices := Notices()))
     assert facts("output.csv") == facts(EXPECTED.replace("lives_in", "no_relation"))
     assert "4 of its 5 changes" in notices.text
+
+
+def test_a_patch_without_hashes_follows_its_examples_if_their_version_is_known():
+    release(BASE, *CHANGES, "patch.json", patch=True)
+    patch = json.loads(Path("patch.json").read_text())
+    file = write("patch.json", patch | {"changes": [each | {"example": ""} for each in patch["changes"]]})
+    known = {patch["fingerprint"]: contents(read(BASE))}
+    made, *_ = patched_release(
+        BASE.drop(columns="id")[::-1], DataOptions(), file, Path("out.csv"), Notices(), known.get
+    )
+    Outputs().write(made.files)
+    assert facts("out.csv") == facts(EXPECTED)
 
 
 def test_a_removal_by_patch_is_kept_through_a_later_export():

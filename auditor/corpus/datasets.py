@@ -12,8 +12,7 @@ from auditor.corpus.entity_types import CONTEXT_FILE, read_context_types
 from auditor.corpus.examples import Split
 from auditor.corpus.formats import FORMATS
 from auditor.corpus.formats.base import Reading
-from auditor.corpus.labels import choose_negative as choose_negative
-from auditor.corpus.labels import perhaps_negative
+from auditor.corpus.labels import choose_negative, perhaps_negative
 from auditor.corpus.parts import SPLIT_WORDS, WHOLE, Part, splits_named, standard_split
 from auditor.corpus.patches import Changes, NoPatch, Patch, changes_for, patched, read_patch
 from auditor.corpus.splits import read_split

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 import msgspec
 
-from auditor.files.containers import decode_json
+from auditor.files.records import decode_json
 from auditor.files.sources import Source
 
 CONTEXT_FILE = "entities_context.json"

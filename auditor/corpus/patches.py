@@ -1,9 +1,7 @@
 """Text-free corrections: TACREV's and Re-TACRED's files, and our own."""
 
 import codecs
-import hashlib
 import json
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,7 +10,6 @@ import msgspec
 import pandas as pd
 
 from auditor.corpus.examples import (
-    PAIR_COLUMNS,
     SKIPPED_COLUMNS,
     Correction,
     Directed,
@@ -21,6 +18,7 @@ from auditor.corpus.examples import (
     swapped,
     without_text,
 )
+from auditor.corpus.matching import contents, places_in
 from auditor.errors import AuditorError
 from auditor.files.records import decode_json
 from auditor.files.sources import Source
@@ -28,6 +26,7 @@ from auditor.progress import Progress
 
 PATCH_VERSION = 2  # version 1 has no removals, further relations or unlisted pairs
 DROPPED = "not in Re-TACRED"
+CONTENT_TYPES = {"id": "str", "label": "str", "pair": "uint64"}
 REMOVED = "a patch removes it"
 
 Changes = dict[str, Correction | None]  # by id; None removes the example
@@ -47,7 +46,7 @@ class _Change(msgspec.Struct, omit_defaults=True):
     label: str | None
     swap: bool
     also: list[_Relation] = []
-    example: str = ""  # a hash of its content, by which it is found in a revised dataset
+    example: str = ""  # its pair's hash and its label, by which it is found in a revised dataset
 
 
 class _OwnPatch(msgspec.Struct, omit_defaults=True):
@@ -66,7 +65,7 @@ class Patch:
     split: str = ""
     fingerprint: str = ""
     head_first: dict[str, bool] = field(default_factory=dict)  # for TACREV entries that give the spans
-    contents: dict[str, str] = field(default_factory=dict)
+    contents: pd.DataFrame | None = None  # of the examples that it changes
     all_pairs: bool = False
 
 
@@ -88,7 +87,7 @@ def read_patch(source: Source) -> Patch:
         if all(isinstance(label, str) for label in content.values()):
             entries = json.loads(data, object_pairs_hook=list)  # which keeps a key that stands twice
             return Patch(source, "retacred", _once_each(source, ((id, Correction(label)) for id, label in entries)))
-    except (KeyError, TypeError, AttributeError, msgspec.ValidationError):
+    except (KeyError, TypeError, AttributeError, ValueError, OverflowError, msgspec.ValidationError):
         pass
     raise NoPatch(f"{source} is not a patch from TACREV, Re-TACRED or `auditor export --patch`.")
 
@@ -99,8 +98,9 @@ def _own_patch(source: Source, own: _OwnPatch) -> Patch:
         return None if change.label is None else Correction(change.label, change.swap, also)
 
     changes = _once_each(source, ((change.id, correction(change)) for change in own.changes))
-    contents = {change.id: change.example for change in own.changes if change.example}
-    return Patch(source, "auditor", changes, own.split, own.fingerprint, contents=contents, all_pairs=own.all_pairs)
+    rows = [(each.id, each.example[17:], int(each.example[:16], 16)) for each in own.changes if each.example]
+    old = pd.DataFrame(rows, columns=["id", "label", "pair"], dtype=object).astype(CONTENT_TYPES) if rows else None
+    return Patch(source, "auditor", changes, own.split, own.fingerprint, contents=old, all_pairs=own.all_pairs)
 
 
 def _once_each(source: Source, entries: Iterable[tuple[str, Correction | None]]) -> Changes:
@@ -119,20 +119,16 @@ def patch_content(
     split: str, fingerprint: str, changes: Changes, examples: pd.DataFrame | None, all_pairs: bool
 ) -> Any:
     """`examples` are the split's own, before any patch."""
-    contents = {} if examples is None else content_keys(examples[examples["id"].isin(changes)])
+    changed = () if examples is None else contents(examples[examples["id"].isin(changes)]).itertuples()
+    keys = {each.id: f"{each.pair:016x} {each.label}" for each in changed}
     entries = [
-        _Change(id, *each[:2], [_Relation(*also) for also in each.also], contents.get(id, ""))
+        _Change(id, *each[:2], [_Relation(*also) for also in each.also], keys.get(id, ""))
         if each
-        else _Change(id, None, False, [], contents.get(id, ""))
+        else _Change(id, None, False, [], keys.get(id, ""))
         for id, each in changes.items()
     ]
     version = 1 if fits_first_version(changes) and not all_pairs else PATCH_VERSION
     return msgspec.to_builtins(_OwnPatch(version, split, fingerprint, entries, all_pairs))
-
-
-def content_keys(examples: pd.DataFrame) -> dict[str, str]:
-    rows = zip(*(examples[name].tolist() for name in ("id", *PAIR_COLUMNS, "label")), strict=True)
-    return {id: hashlib.blake2b(msgspec.json.encode(content), digest_size=8).hexdigest() for id, *content in rows}
 
 
 def changes_for(split: Split, patch: Patch, progress: Progress, *, by_content: bool) -> Changes | None:
@@ -141,7 +137,9 @@ def changes_for(split: Split, patch: Patch, progress: Progress, *, by_content: b
     if patch.kind == "auditor" and not any(
         patch.fingerprint == fingerprint(view(examples)) for view in (pd.DataFrame, without_text)
     ):
-        return _changes_by_content(split, patch, progress) if by_content and patch.contents else None
+        if not by_content or patch.contents is None:
+            return None
+        return _changes_by_content(split, patch, patch.contents, progress)
     head_first = dict(zip(examples["id"].tolist(), examples["head_start"] < examples["tail_start"], strict=True))
     changes: Changes = {
         id: change._replace(swap=bool(patch.head_first[id] != head_first[id]))
@@ -153,16 +151,14 @@ def changes_for(split: Split, patch: Patch, progress: Progress, *, by_content: b
     return changes if changes or not patch.changes else None
 
 
-def _changes_by_content(split: Split, patch: Patch, progress: Progress) -> Changes | None:
-    """For a revised dataset. Of examples that are alike, the one with the same id is meant, or else the next."""
-    present, alike = content_keys(split.examples), defaultdict(list)
-    changes: Changes = {id: patch.changes[id] for id, key in patch.contents.items() if present.get(id) == key}
-    for id, key in reversed(present.items()):
-        if id not in changes:
-            alike[key].append(id)
-    for id, key in patch.contents.items():
-        if present.get(id) != key and alike[key]:
-            changes[alike[key].pop()] = patch.changes[id]
+def _changes_by_content(split: Split, patch: Patch, old: pd.DataFrame, progress: Progress) -> Changes | None:
+    """For a revised dataset. `old` is the `contents` that the patch was made for."""
+    old, new = old[old["id"].isin(patch.changes)], contents(split.examples)
+    places = places_in(new, old)
+    same = (places >= 0) & (new["label"].to_numpy()[places] == old["label"].to_numpy())
+    changes = {
+        now: patch.changes[then] for now, then in zip(new["id"].iloc[places[same]], old["id"][same], strict=True)
+    }
     if changes:
         progress.notice(
             f"{patch.source} was made for another version of {split.file}. {len(changes):,} of its "

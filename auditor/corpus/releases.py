@@ -1,7 +1,7 @@
 """A dataset with changes applied, in its own format or as a patch. Nothing is written here: see `files.outputs`."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -80,11 +80,21 @@ def _dropped(skipped: pd.DataFrame) -> Changes:
 
 
 def patched_release(
-    named: Any, options: DataOptions, patch_file: Path, output: Path, progress: Progress
+    named: Any,
+    options: DataOptions,
+    patch_file: Path,
+    output: Path,
+    progress: Progress,
+    earlier: Callable[[str], pd.DataFrame | None] = lambda fingerprint: None,
 ) -> tuple[Release, list[Path], int]:
-    """The split that the patch is for with the patch applied, the files that were read, and the changes made."""
+    """The split that the patch is for with the patch applied, the files that were read, and the changes made.
+
+    `earlier` gives the `contents` of the version with a fingerprint, for a patch that has no hashes of its own.
+    """
     patch = read_patch(Source(patch_file))
     with opened(named, msgspec.structs.replace(options, patches=(str(patch_file),)), progress) as dataset:
+        if patch.fingerprint and patch.contents is None:
+            dataset.patches[-1] = replace(patch, contents=earlier(patch.fingerprint))
         name = dataset.audited_split(options.split or (patch.split if patch.split in dataset.parts else None))
         unpatched = dataset.read_unpatched(name, progress)
         split, changes = dataset.patch(unpatched, progress)
