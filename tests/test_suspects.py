@@ -1,72 +1,175 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import TRUTH, row
+from helpers import TRUTH, row, write_corpus
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GroupKFold, cross_val_predict
 
 from auditor import Audit
-from auditor.corpus.relations import Relations
-from auditor.signals.claims import choose_claims
-from auditor.signals.structure import implied_relations
+from auditor.corpus.examples import Directed, segments
+from auditor.signals.detectors import FEATURES, word_patterns
+from auditor.signals.detectors.structure import implied_relations
+from auditor.signals.listing import Listing
+from auditor.signals.taught import Finding, ModelAnswer, Taught
+from auditor.signals.weights import bundled_weights
+from auditor.store.folder import Store
 
 
-def test_the_list_ranks_everything_and_serves_both_kinds(audit):
+@pytest.fixture(scope="module")
+def learned(tmp_path_factory):
+    """The demo's corpus, with the probabilities of a model that has seen only its noisy labels."""
+    folder = tmp_path_factory.mktemp("learned")
+    audit = Audit(folder / "audit").load(write_corpus(folder / "corpus"))
+    examples = audit.examples
+    texts = [
+        " ".join(getattr(each, f"{role}_type") + role if role else text for text, role in segments(each))
+        for each in examples.itertuples()
+    ]
+    words, folds = CountVectorizer().fit_transform(texts), GroupKFold(3).split(examples, groups=examples["text"])
+    probabilities = cross_val_predict(LogisticRegression(), words, examples["label"], cv=folds, method="predict_proba")
+    audit.use_probabilities(probabilities, sorted(examples["label"].unique()))
+    audit.entail(budget=0)
+    return audit.folder
+
+
+@pytest.fixture
+def audit(learned):
+    return Audit(shutil.copytree(learned, "audit"))
+
+
+def audit_of(rows, predictions=None):
+    """With a model that repeats every label, unless told otherwise, and no reader."""
+    audit = Audit().load(pd.DataFrame(rows))
+    given = audit.examples[["id", "label"]]
+    audit.disagreements(predictions=given[["id"]].assign(prediction=predictions or given["label"]), entailment_budget=0)
+    return audit
+
+
+def ranker_of(audit):
+    return Listing(Store(audit.folder)).ranker
+
+
+def test_the_list_finds_planted_errors_of_both_kinds(audit):
     suspects = audit.suspects()
-    assert len(suspects) == len(TRUTH) and suspects["score"].is_monotonic_decreasing
-    top = suspects[:50]
-    assert (top["label"] != top["id"].map(TRUTH)).mean() > 0.7
-    assert top["kind"].value_counts().min() >= 15 and top["kind"].nunique() == 2
-    assert set(audit.suspects(20, kind="missing")["label"]) == {"P0"}
+    wrong = suspects["label"] != suspects["id"].map(TRUTH)
+    assert wrong.mean() < 0.2 and wrong[:50].mean() > 0.6
+    assert set(suspects["kind"][:50][wrong[:50]]) == {"missing", "unsupported"}
+
+
+def test_scores_fall_down_the_list_and_belong_to_their_rows(audit):
+    audit.verdicts(audit.suspects(20).assign(verdict="wrong"))
+    suspects = audit.suspects().set_index("id")
+    assert suspects["score"].is_monotonic_decreasing
+    for kind in ("missing", "unsupported"):
+        alone = audit.suspects(30, kind=kind).set_index("id")
+        assert set(alone["kind"]) == {kind} and alone["score"].equals(suspects["score"][alone.index])
+    own = audit.examples.set_index("id")["score"][suspects.index]
+    assert np.allclose(suspects["probability"], own, atol=1e-3) and suspects["score"].corr(own) > 0.97
 
 
 def test_verdicts_turn_the_list_to_the_noise_that_is_there(audit):
-    top = audit.suspects(40)
-    audit.verdicts(top.assign(verdict=np.where(top["kind"] == "missing", "label", "wrong")))
+    missing, unsupported = (audit.suspects(20, kind=kind) for kind in ("missing", "unsupported"))
+    assert (audit.suspects(60)["kind"] == "missing").sum() > 10
+    audit.verdicts(pd.concat([missing.assign(verdict="label"), unsupported.assign(verdict="wrong")]))
     following = audit.suspects(30)
-    assert not set(following["id"]) & set(top["id"])
+    assert not set(following["id"]) & {*missing["id"], *unsupported["id"]}
     assert (following["kind"] == "unsupported").mean() > 0.9
 
 
-def test_entailment_finds_a_label_that_the_model_repeats():
-    table = pd.DataFrame(
-        [
-            row("Curie was born in Warsaw.", "Curie", "Warsaw", "P19"),
-            row("A book about Euler was sold in Paris.", "Euler", "Paris", "P19"),
-            row("Ulm is a city in Germany.", "Ulm", "Germany", "P17"),
-        ]
-    )
-    audit = Audit().load(table)
-    audit.disagreements(predictions=audit.examples[["id"]].assign(prediction=table["label"]))
-    first = audit.suspects().iloc[0]
-    assert first["id"] == "s1e0" and "does not seem to state P19 (place of birth)" in first["reason"]
+def songs(count=30):
+    """Each performer's song is labelled, and never the reverse pair; likewise each singer's town."""
+    rows = []
+    for number in range(count):
+        song, singer, town = (f"{name}{number}x" for name in ("Song", "Singer", "Town"))
+        text = f"{song} is sung by {singer} of {town} ."
+        rows += [row(text, song, singer, "P175"), row(text, singer, song, "P0")]
+        rows += [row(text, singer, town, "P19"), row(text, town, singer, "P0")]
+    return rows
 
 
-def test_inverses_and_chains_are_learned_from_the_labels():
+def test_three_verdicts_teach_a_rule_with_a_relation_that_no_label_has():
+    audit = audit_of(songs())
+    ids = audit.examples["id"]
+    audit.verdicts(pd.DataFrame({"id": ids[[1, 5, 9]], "verdict": "P800"}))
+    suspects = audit.suspects().set_index("id")
+    assert set(suspects["suggestion"][ids[13::4]]) == {"P800"}
+    assert "P800" not in set(suspects["suggestion"][ids[3::4]])
+    assert set(suspects.index[:27]) == set(ids[13::4])
+
+
+def test_a_rule_has_a_plain_name_and_agreeing_verdicts_make_it_nearly_sure():
+    named = Finding(True, (Directed("P800"),), complete=True)
+    findings = dict.fromkeys(range(1, 40, 4), named) | dict.fromkeys(range(3, 40, 4), Finding(False))
+    fitted = ranker_of(audit_of(songs())).fit(Taught(findings))
+    last = fitted.suggestions.iloc[-3]
+    assert (last["label"], last["reversed"], last["rule"]) == ("P800", False, "P800 where the reverse pair is P175")
+    assert last["confidence"] > 0.8 and fitted.probability[-3] > 0.95 and fitted.probability[-1] < 0.2
+
+
+def test_a_models_answers_move_only_the_rows_that_it_answered():
+    ranker = ranker_of(audit_of(songs()))
+    before = ranker.fit(Taught()).probability
+    answers = {4 * n: ModelAnswer(1.0, (Directed("P86"),)) if n < 3 else ModelAnswer(0.0) for n in range(20)}
+    after = ranker.fit(Taught(answers=answers))
+    assert after.probability[0] > before[0] and np.array_equal(after.probability[1::4], before[1::4])
+    assert 0 in after.order()[0]
+
+
+def test_duplicates_take_one_place_and_a_plain_relation_gives_way():
+    rows = [
+        row(f"Ann{n} met Bob{n} .", f"Ann{n}", f"Bob{n}", f"P{26 + n % 6}" if n >= 200 else "P22") for n in range(500)
+    ]
+    audit = audit_of([*rows, rows[-1]], ["P0"] * 501)
+    ids = audit.examples["id"]
+    assert len(audit.suspects()) == 500
+    audit.verdicts(pd.DataFrame({"id": pd.concat([ids[:20], ids[200:230]]), "verdict": "wrong"}))
+    assert (audit.suspects(200)["label"] == "P22").sum() < 40
+
+
+def test_a_labels_only_example_is_doubted_when_the_model_rejects_it():
+    rows = [row(f"Ann{n} was born in Rome{n} .", f"Ann{n}", f"Rome{n}", "born_in") for n in range(6)]
+    rows += [row("Pell painted Wren .", "Pell", "Wren", "painted"), row("Pell saw Wren .", "Pell", "Wren", "none")]
+    assert audit_of(rows, ["born_in"] * 7 + ["none"]).suspects()["label"].iloc[0] == "painted"
+
+
+def places():
     rows = []
     for number in range(12):
         town, county, land = (f"{name}{number}." for name in ("Town", "County", "Land"))
         text, last = f"{town} {county} {land}", number == 11
-        rows += [row(text, town, county, "in"), row(text, county, land, "in")]
-        rows += [row(text, town, land, "none" if last else "in"), row(text, county, town, "none" if last else "has")]
-    implied = implied_relations(Audit().load(pd.DataFrame(rows)).examples, "none")
-    assert implied.iloc[-2]["chain_relation"] == "in" and implied.iloc[-2]["chain"] > 0.5
+        rows += [row(text, town, county, "P131"), row(text, county, land, "P131")]
+        rows += [row(text, town, land, "P0" if last else "P17"), row(text, county, town, "P0" if last else "has")]
+    return rows
+
+
+def test_inverses_and_chains_are_learned_from_the_labels():
+    implied = implied_relations(Audit().load(pd.DataFrame(places())).examples, "P0")
+    assert implied.iloc[-2]["chain"] > 0.5
     assert implied.iloc[-1]["inverse_relation"] == "has" and implied.iloc[-1]["inverse"] > 0.3
 
 
-def test_claims_keep_to_the_budget_and_to_the_users_wording(audit):
-    examples = audit.examples
-    signals = pd.DataFrame({"suggestion": "P17:reversed", "score": np.linspace(0, 1, len(examples))})
-    claims = choose_claims(examples, signals, Relations("P0", {"P17": {"wording": "{tail} has {head}"}}), 90)
-    asked = examples.iloc[claims["row"]]
-    assert len(claims) == 90 and (asked["label"] == "P0").sum() == 30
-    last = asked[asked["label"] == "P0"].iloc[-1]
-    assert f"{last.text[last.head_start : last.head_end]} has {last.text[last.tail_start : last.tail_end]}." in set(
-        claims["claim"]
-    )
+def test_reasons_name_what_they_rest_on_and_claim_nothing_else():
+    audit = audit_of(places())
+    reasons = audit.suspects().set_index("id")["reason"]
+    assert "are linked to County11., by P131 (located in the" in reasons[audit.examples["id"].iloc[-2]]
+    bare = Audit("bare")
+    bare.disagreements(predictions=pd.DataFrame({"id": ["a", "b"], "label": "P0", "prediction": ["P0", "P17"]}))
+    assert bare.suspects()["reason"].tolist() == ["The model predicts P17 (country).", "No signal stands out."]
 
 
-@pytest.mark.parametrize("labels", [[0, 1, 2], ["P0", "P0", "P0"]])
-def test_labels_that_make_no_claims_are_ranked_without_entailment(labels):
-    table = pd.DataFrame(row(f"Ann saw Rome {number}", "Ann", "Rome", label) for number, label in enumerate(labels))
-    audit = Audit().load(table)
-    audit.disagreements(predictions=audit.examples[["id"]].assign(prediction=table["label"]))
-    assert len(audit.suspects()) == 3
+def test_word_patterns_learn_from_other_sentences_only():
+    texts = [f"Ann{n} {'joined' if n % 2 else 'ignored'} Acme{n} , not Zeta{n} ." for n in range(200)]
+    rows = [row(text, f"Ann{n}", f"Acme{n}", "in" if n % 2 and n > 20 else "no") for n, text in enumerate(texts)]
+    examples = Audit().load(pd.DataFrame([*rows, row(texts[0], "Ann0", "Zeta0", "no")])).examples
+    odds = word_patterns.related_log_odds(examples, "no", np.arange(20))
+    assert odds[1::2].min() > odds[::2].max()
+    examples.loc[examples["text"].eq(texts[0]) & (examples["tail_start"] > 20), "label"] = "in"
+    after = word_patterns.related_log_odds(examples, "no", np.arange(20))
+    assert after[0] == odds[0] and not np.array_equal(after, odds)
+
+
+def test_every_weight_is_of_a_feature():
+    assert {name for formula in bundled_weights() for name in formula.weights} <= {each.name for each in FEATURES}

@@ -1,25 +1,31 @@
 """The suspects list, and examples as rows for people to read."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import marked_sentence
+from auditor.corpus.examples import Directed, marked_sentence
 from auditor.predictions.current import predictions_of
-from auditor.signals.ranking import Ranker
-from auditor.signals.reasons import reason
+from auditor.signals.ranking import Fitted, Ranker
+from auditor.signals.signal import MISSING, UNSUPPORTED
 from auditor.signals.stored import audit_relations, signals_of
+from auditor.signals.table import reasons
 from auditor.signals.taught import Taught
 from auditor.store.folder import Store
 from auditor.store.records import STATEMENTS
 from auditor.wikidata.statements import with_statements
+
+REASONS = 3
+MUCH = 1.0  # log-odds
 
 
 class Listing:
     def __init__(self, store: Store) -> None:
         self.store, self.relations = store, audit_relations(store)
         self._predictions, self._statements = predictions_of(store).table, store.state.table(STATEMENTS)
+        self._fitted: Fitted | None = None
 
     @cached_property
     def signals(self) -> pd.DataFrame:
@@ -29,13 +35,23 @@ class Listing:
     def ranker(self) -> Ranker:
         return Ranker(self.store.examples, self.signals, self.store.negative)
 
+    def fitted(self, taught: Taught) -> Fitted:
+        """Reasons and suggestions follow the last fit."""
+        if self._fitted is None or self._fitted.taught is not taught:
+            self._fitted = self.ranker.fit(taught)
+        return self._fitted
+
     def scores(self, taught: Taught) -> np.ndarray:
         """Each example's probability of a wrong label."""
-        return self.signals["score"].to_numpy()
+        return self.fitted(taught).probability
 
     def ranked(self, taught: Taught) -> np.ndarray:
         """The unreviewed rows, first to check first."""
-        return self.ranker.rank({row: each.wrong for row, each in taught.findings.items()})[0]
+        return self.fitted(taught).order()[0]
+
+    def suggestions(self, rows: np.ndarray | list[int]) -> list[Directed | None]:
+        table = self._last_fit.suggestions.iloc[rows]
+        return [Directed(*each) if each[0] else None for each in zip(table["label"], table["reversed"], strict=True)]
 
     def rows(self, rows: np.ndarray | list[int]) -> pd.DataFrame:
         """id, label, prediction, their names, the marked sentence, and what Wikidata states if it was asked."""
@@ -55,16 +71,36 @@ class Listing:
 
     def reasons(self, rows: np.ndarray | list[int]) -> list[str]:
         parts = [table.iloc[rows] for table in (self.store.examples, self._predictions, self.signals)]
-        return [reason(example, self.relations) for example in pd.concat(parts, axis=1).itertuples()]
+        examples = pd.concat(parts, axis=1).itertuples()
+        texts = (
+            "; ".join([*taught, *reasons(example, self.relations)][:REASONS]) or "no signal stands out"
+            for taught, example in zip(self._taught_reasons(rows), examples, strict=True)
+        )
+        return [f"{text[0].upper()}{text[1:]}." for text in texts]
 
     def suspects(self, taught: Taught, count: int, kind: str | None = None) -> pd.DataFrame:
         """The first `count` unreviewed examples, or all for 0, indexed by row."""
-        wrong = {row: each.wrong for row, each in taught.findings.items()}
-        rows, scores = (values[: count or None] for values in self.ranker.rank(wrong, kind))
-        kinds = np.where(self.ranker.missing[rows], "missing", "unsupported")
+        fitted = self.fitted(taught)
+        rows, scores = (values[: count or None] for values in fitted.order(kind))
         return self.rows(rows).assign(
-            score=scores, kind=kinds, suggestion=self.signals["suggestion"].iloc[rows], reason=self.reasons(rows)
+            score=scores,
+            probability=fitted.probability[rows],
+            kind=np.where(self.ranker.missing[rows], MISSING, UNSUPPORTED),
+            suggestion=[str(each or "") for each in self.suggestions(rows)],
+            reason=self.reasons(rows),
         )
+
+    @property
+    def _last_fit(self) -> Fitted:
+        return self._fitted or self.fitted(Taught())
+
+    def _taught_reasons(self, rows: np.ndarray | list[int]) -> Iterator[list[str]]:
+        fitted = self._last_fit
+        judged = fitted.judge_log_odds[rows]
+        learned = fitted.log_odds[rows] - judged - self.ranker.prior[rows]
+        for by_judge, by_verdicts in zip(judged, learned, strict=True):
+            found = {"a language model doubts it": by_judge, "reviewers found similar labels wrong": by_verdicts}
+            yield [text for text, added in found.items() if added > MUCH]
 
     def _stated(self, forward: object, backward: object) -> str:
         if not isinstance(forward, str) or not isinstance(backward, str):

@@ -1,99 +1,168 @@
-"""The order of the suspects: the signals' score, refitted to the verdicts so far."""
+"""The order of the suspects: the signals' log-odds, refitted to the verdicts so far."""
 
-from collections.abc import Mapping
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import entity_codes
+from auditor.corpus.examples import PAIR_COLUMNS, entity_codes
 from auditor.errors import AuditorError
-from auditor.signals.signals import SIGNALS, prior_log_odds
+from auditor.signals.detectors import FEATURES, GROUPS
+from auditor.signals.judges import judge_log_odds
+from auditor.signals.learning import Effects, learned_log_odds
+from auditor.signals.signal import KINDS, MISSING
+from auditor.signals.suggestions import Suggester
+from auditor.signals.taught import Finding, Taught
+from auditor.signals.weights import Weights, bundled_weights, prior_log_odds
 
-KINDS = ("missing", "unsupported")
-RESERVED_SHARE = 0.4
-WORTH_A_PLACE = 0.3
-WEIGHT_DEVIATION = 0.25  # how far the verdicts may move a signal's weight, as a share of it
-EXPLORATION = 0.5
+SLOPE_DEVIATION = 0.4  # how far verdicts may move what a feature typically adds to the log-odds
+PROBE = 1.5  # log-odds for the best example of a large group that may be all wrong, and that no verdict has tried
+PROBED_SIZE = 8
+PLAIN, PLAIN_VERDICTS, FOR_PLAIN = 0.9, 15, 0.25  # the share that is wrong, the verdicts, and the discount
+
+
+class Discount(NamedTuple):
+    """Each example of a group that is reviewed, or listed ahead, makes the next one less worth a place."""
+
+    most: float
+    examples: float  # after which it has reached two thirds of that
+
+
+BY_KIND, BY_RELATION = Discount(0.15, 100), Discount(0.08, 20)
 
 
 class Ranker:
-    """Logistic regression on top of the prior log-odds, with Gaussian priors centred on no change.
+    """`examples` and `signals` have a row per example. Fitting is quick, so it can follow every verdict."""
 
-    It has a weight for each signal, and an effect for each group of examples that could share a kind of noise.
-    """
-
-    def __init__(self, examples: pd.DataFrame, signals: pd.DataFrame, negative: str) -> None:
-        self.examples, self.signals = examples, signals
+    def __init__(
+        self, examples: pd.DataFrame, signals: pd.DataFrame, negative: str, weights: Weights | None = None
+    ) -> None:
+        self.examples, self.signals = examples.reset_index(drop=True), signals.reset_index(drop=True)
+        self.negative, self.weights = negative, weights or bundled_weights()
         self.missing = (examples["label"] == negative).to_numpy()
-        self.prior = prior_log_odds(signals)
+        self.prior = prior_log_odds(signals, self.missing, self.weights)
 
-    def rank(self, wrong: Mapping[int, bool | None], kind: str | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Unreviewed rows, first to check first, with scores that fall down the list. `wrong` is by reviewed row."""
-        if kind not in (None, *KINDS):
-            raise AuditorError(f"There is no kind {kind!r}. Use {' or '.join(KINDS)}.")
-        rows = np.array([row for row, answer in wrong.items() if answer is not None], int)
-        answers = np.array([wrong[row] for row in rows], float)
-        scores = 1 / (1 + np.exp(-(self._refitted(rows, answers) if len(rows) else self.prior)))
-        open_rows = np.ones(len(scores), bool) if kind is None else self.missing == (kind == "missing")
-        open_rows[list(wrong)] = False
-        order = np.flatnonzero(open_rows)
-        order = order[np.argsort(-scores[order], kind="stable")]
-        places = np.arange(len(order), dtype=float)
-        for missing in (True, False):
-            # Each kind keeps a share of the list, until its verdicts show that there is little to find.
-            seen = answers[self.missing[rows] == missing]
-            share = RESERVED_SHARE * min(1.0, (seen.sum() + 1) / (len(seen) + 1)) ** 2
-            own = np.flatnonzero((self.missing[order] == missing) & (scores[order] > WORTH_A_PLACE))
-            places[own] = np.minimum(places[own], (np.arange(len(own)) + 0.5) / share * (1 - share))
-        return order[np.argsort(places, kind="stable")], scores[order]
+    def subset(self, rows: np.ndarray) -> "Ranker":
+        """Of these examples alone, numbered from 0."""
+        return Ranker(self.examples.iloc[rows], self.signals.iloc[rows], self.negative, self.weights)
+
+    def fit(self, taught: Taught) -> "Fitted":
+        return Fitted(self, taught)
+
+    def _refitted(self, rows: np.ndarray, wrong: np.ndarray) -> np.ndarray:  # until fixes/fitting.py goes
+        return learned_log_odds(self.prior, self.slopes, self.effects, rows, wrong)
+
+    def rank(self, wrong: dict[int, bool | None]) -> tuple[np.ndarray, np.ndarray]:  # likewise
+        return self.fit(Taught({row: Finding(each) for row, each in wrong.items()})).order()
 
     @cached_property
-    def groups(self) -> list[tuple[np.ndarray, float]]:
-        """Each way of grouping, as a code per example (0 for none), and the deviation expected of its effects."""
-        examples, signals = self.examples, self.signals
-        ways = [
-            (pd.Series(self.missing), 2.0),
-            (signals["suggestion"].where(self.missing, examples["label"]), 0.7),
-            (signals["inverse_from"], 2.0),
-            (signals["chain_from"], 0.7),
-            (examples["head_type"] + examples["tail_type"], 0.5),
-            (examples["text"], 1.0),
-        ]
-        if (examples["text"] != "").any():
-            ways += [(pd.Series(codes), 0.7) for codes in entity_codes(examples)]
-        return [
-            ((2 * pd.factorize(values)[0] + self.missing + 1) * (values != "").to_numpy(), deviation)
-            for values, deviation in ways
-        ]
+    def sentences(self) -> Effects:
+        return self._effects(self.examples["text"], 1.0)
 
-    def _refitted(self, rows: np.ndarray, answers: np.ndarray) -> np.ndarray:
-        from scipy import optimize, sparse, special
+    @cached_property
+    def is_first(self) -> np.ndarray:
+        """False for an exact duplicate of an earlier example."""
+        pairs = self.examples[[*PAIR_COLUMNS, "label"]].assign(text=self.sentences.codes)
+        return ~pairs.duplicated().to_numpy() | (self.sentences.codes == 0)
 
-        values = self.signals[SIGNALS].to_numpy(np.float32) * WEIGHT_DEVIATION
-        sides = (self.missing, ~self.missing)
-        blocks = [sparse.csr_array(values[rows] * side[rows, None]) for side in sides]
-        seen = []
-        for codes, deviation in self.groups:
-            present, columns = np.unique(codes[rows], return_inverse=True)
-            blocks.append(sparse.csr_array((deviation * (codes[rows] > 0), (np.arange(len(rows)), columns))))
-            seen.append(present)
-        design = sparse.hstack(blocks, format="csr").astype(float)
+    @cached_property
+    def kinds(self) -> Effects:
+        return Effects(self.missing + 1, 1.5)
 
-        def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-            odds = self.prior[rows] + design @ weights
-            misfit = np.logaddexp(0, odds) - answers * odds
-            return misfit.sum() + weights @ weights / 2, design.T @ (special.expit(odds) - answers) + weights
+    @cached_property
+    def relations(self) -> Effects:
+        """By the label, or for a no-relation pair by the suggestion."""
+        return self._effects(self.signals["suggestion"].where(self.missing, self.examples["label"]), 1.0, pure=0.03)
 
-        weights = optimize.minimize(loss, np.zeros(design.shape[1]), jac=True, method="L-BFGS-B").x
-        parts = np.split(weights, np.cumsum([block.shape[1] for block in blocks])[:-1])
-        odds = self.prior + sum(side * (values @ part) for side, part in zip(sides, parts, strict=False))
-        variance = np.zeros(len(odds))
-        for (codes, deviation), present, part in zip(self.groups, seen, parts[len(sides) :], strict=True):
-            effects = np.zeros(codes.max() + 1)
-            effects[present] = part * deviation
-            odds += effects[codes]
-            # Optimism about groups that few verdicts have touched is what finds new kinds of noise.
-            reviews = np.bincount(codes[rows], minlength=len(effects))
-            variance += (codes > 0) / (1 / deviation**2 + reviews[codes] / 4)
-        return odds + EXPLORATION * (np.sqrt(variance) - np.sqrt(variance).mean())
+    @cached_property
+    def groups(self) -> dict[str, Effects]:
+        return {each.column: self._effects(self.signals[each.column], each.deviation, each.pure) for each in GROUPS}
+
+    @cached_property
+    def effects(self) -> list[Effects]:
+        # A wording may be poor, so verdicts also show how far the signals can be trusted on each relation.
+        level = pd.Series(self.prior).groupby(self.relations.codes).transform("mean").to_numpy()
+        trust = Effects(self.relations.codes * ~self.missing, 0.25, values=self.prior - level)
+        effects = [self.kinds, self.relations, trust, self.sentences, *self.groups.values()]
+        if self.sentences.codes.any():
+            effects += [self._effects(pd.Series(codes), 0.7) for codes in entity_codes(self.examples)]
+        return effects
+
+    @cached_property
+    def slopes(self) -> np.ndarray:
+        values = self.signals[[feature.name for feature in FEATURES]].to_numpy(np.float32)
+        typical = np.sqrt(np.square(values).sum(0) / np.count_nonzero(values, 0).clip(1))
+        return values * (SLOPE_DEVIATION / typical.clip(1)).astype(np.float32)
+
+    @cached_property
+    def suggester(self) -> Suggester:
+        codes = {column: effects.codes for column, effects in self.groups.items()}
+        return Suggester(self.examples["label"], self.signals, self.negative, codes)
+
+    def _effects(self, values: pd.Series, deviation: float, pure: float = 0.0) -> Effects:
+        """No group holds both kinds of label."""
+        return Effects((2 * pd.factorize(values)[0] + self.missing + 1) * (values != "").to_numpy(), deviation, pure)
+
+
+class Fitted:
+    """`probability` is each example's of a wrong label, given the signals and what was `taught`."""
+
+    def __init__(self, ranker: Ranker, taught: Taught) -> None:
+        from scipy.special import expit
+
+        self.ranker, self.taught = ranker, taught
+        decided = {row: each.wrong for row, each in taught.findings.items() if each.wrong is not None}
+        self.decided = np.array([row for row in decided if ranker.is_first[row]], int)
+        self.wrong = np.array([decided[row] for row in self.decided.tolist()], float)
+        odds = ranker.prior
+        if len(self.decided):
+            odds = learned_log_odds(odds, ranker.slopes, ranker.effects, self.decided, self.wrong)
+        self.judge_log_odds = judge_log_odds(odds, ranker.relations.codes, taught) if taught.answers else 0 * odds
+        self.log_odds = odds + self.judge_log_odds
+        self.probability: np.ndarray = expit(self.log_odds)
+
+    @cached_property
+    def suggestions(self) -> pd.DataFrame:
+        """Per example: `label`, `reversed`, the `confidence` that it holds if the label is wrong, and its `rule`."""
+        return self.ranker.suggester.suggest(self.taught, self.ranker.is_first)
+
+    def order(self, kind: str | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The unreviewed rows, first to check first and one of each set of duplicates, and their scores."""
+        if kind not in (None, *KINDS):
+            raise AuditorError(f"There is no kind {kind!r}. Use {' or '.join(KINDS)}.")
+        rows, scores = self._scored
+        wanted = slice(None) if kind is None else self.ranker.missing[rows] == (kind == MISSING)
+        return rows[wanted], scores[wanted]
+
+    @cached_property
+    def _scored(self) -> tuple[np.ndarray, np.ndarray]:
+        """A score is the probability, less for what has been seen much and more for what has not been tried."""
+        from scipy.special import expit
+
+        ranker, is_open = self.ranker, self.ranker.is_first.copy()
+        is_open[list(self.taught.findings)] = False
+        rows = np.flatnonzero(is_open)
+        rows = rows[np.argsort(-self.log_odds[rows], kind="stable")]
+        odds = self.log_odds[rows]
+        for each in ranker.groups.values():
+            if each.pure:
+                is_large = (each.counts(rows) >= PROBED_SIZE)[each.codes[rows]] & (each.codes[rows] > 0)
+                odds = odds + PROBE * (is_large & (self._seen_before(rows, each) == 0))
+        scores = expit(odds)
+        for each, (most, examples) in ((ranker.kinds, BY_KIND), (ranker.relations, BY_RELATION)):
+            scores *= 1 + most * np.expm1(-self._seen_before(rows, each) / examples)
+        scores *= 1 - FOR_PLAIN * self._plainness()[ranker.relations.codes[rows]] * ~ranker.missing[rows]
+        order = np.argsort(-scores, kind="stable")
+        return rows[order], scores[order]
+
+    def _plainness(self) -> np.ndarray:
+        """By relation, from 0 to 1: verdicts have shown that nearly all of it is wrong, which is a job for `fix`."""
+        relations, everything = self.ranker.relations, np.arange(len(self.probability))
+        wrong = relations.counts(everything, self.probability) / relations.counts(everything).clip(1)
+        return ((wrong - PLAIN) / (1 - PLAIN)).clip(0) * (relations.counts(self.decided) / PLAIN_VERDICTS).clip(0, 1)
+
+    def _seen_before(self, rows: np.ndarray, effects: Effects) -> np.ndarray:
+        """How many of each row's group have a verdict, or come before it in `rows`."""
+        codes = effects.codes[rows]
+        return effects.counts(self.decided)[codes] + pd.Series(codes).groupby(codes, sort=False).cumcount().to_numpy()

@@ -1,109 +1,109 @@
-"""An audit's signals, and the reader's answers that go into them."""
+"""An audit's signals, from whatever the reader has answered so far. Nothing here runs a model or waits for one."""
 
-from functools import cache
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import msgspec
-import numpy as np
 import pandas as pd
 
 from auditor.corpus.relations import Relations
-from auditor.files.digests import digest, model_identity
-from auditor.files.writing import replacing
 from auditor.predictions.current import predictions_of
-from auditor.signals import claims
-from auditor.signals.signals import base_signals, with_entailment
-from auditor.store.artifacts import Artifact, is_whole
+from auditor.signals.reader.answers import Answers
+from auditor.signals.reader.choice import Reader
+from auditor.signals.reader.claims import Claims
+from auditor.signals.reader.readings import Readings
+from auditor.signals.signal import Evidence
+from auditor.signals.table import signal_table
+from auditor.store.artifacts import Artifact
+from auditor.store.data import read_whole
 from auditor.store.folder import Store
-from auditor.store.records import STATEMENTS, TYPES, Fetched, OwnRelations, ReaderChoice
+from auditor.store.records import STATEMENTS, TYPES, Fetched, OwnRelations
+from auditor.store.state import Record
 
-CHUNK = 2_000
+CODE = ("signals/detectors", "signals/table.py", "corpus/relations")
+READER_CODE = (*CODE, "signals/reader")
+FILE = "signals.parquet"
+ANSWERS = "readings"
+
+
+class ChosenWording(Record, frozen=True):
+    """By label, where the reader prefers another candidate to the first."""
+
+    entry = "chosen_wording"
+    wording: dict[str, str] = {}
+
+
+class ReadSoFar(Record, frozen=True):
+    """Replaced after each round of reading, so it also tells when the signals have changed."""
+
+    entry = "read_so_far"
+    reader: Reader
+    folder: str  # of its answers
+    stamp: str
+    claims: int
+    finished: str = ""  # the key of all that was asked for, once it is read
 
 
 class Inputs(msgspec.Struct, frozen=True):
     predictions: str
     entries: list[str | None]
-    reader: tuple[str, int] | None
 
 
-def audit_relations(store: Store) -> Relations:
+def audit_relations(store: Store, *, with_choices: bool = True) -> Relations:
     fetched = (store.state.get(Fetched) or Fetched()).details
     own = (store.state.get(OwnRelations) or OwnRelations()).details
-    return Relations(
-        store.negative, {label: {**fetched.get(label, {}), **own.get(label, {})} for label in {*fetched, *own}}
+    known = {label: {**fetched.get(label, {}), **own.get(label, {})} for label in {*fetched, *own}}
+    chosen = (with_choices and store.state.get(ChosenWording)) or ChosenWording()
+    return Relations(store.negative, known, chosen.wording)
+
+
+def evidence_of(store: Store) -> Evidence:
+    """With each label's first wording, since the reader's choices depend on this."""
+    predictions = predictions_of(store)
+    return Evidence(
+        store.examples,
+        predictions.table,
+        audit_relations(store, with_choices=False),
+        votes=not predictions.run.has_probabilities,
+        statements=store.state.table(STATEMENTS),
+        links=(store.state.get(Fetched) or Fetched()).links,
     )
 
 
-def _build(store: Store, inputs: Inputs, folder: Path) -> None:
-    predictions, relations = predictions_of(store), audit_relations(store)
-    with store.progress.task("Looking for patterns in the labels"):
-        signals = base_signals(
-            store.examples,
-            predictions.table,
-            relations,
-            votes=not predictions.run.has_probabilities,
-            statements=store.state.table(STATEMENTS),
-            links=(store.state.get(Fetched) or Fetched()).links,
-        )
-    if inputs.reader:
-        asked = claims.choose_claims(store.examples, signals, relations, inputs.reader[1])
-        answers = asked.assign(log_odds=_entail(store, asked, inputs.reader[0]))
-        signals = with_entailment(signals, store.examples["label"], store.negative, answers)
-    signals.to_parquet(folder / "signals.parquet")
-
-
-SIGNALS = Artifact(
-    "signals", ("signals", "corpus/relations"), _build, lambda folder: pd.read_parquet(folder / "signals.parquet")
-)
-
-
-def signals_of(store: Store, *, read: bool = False) -> pd.DataFrame:
-    """With `read`, the reader is run if it has not been. Otherwise no model runs."""
-    choice = store.state.get(ReaderChoice) or ReaderChoice()
-    budget = claims.BUDGET if choice.budget is None else choice.budget
+def inputs_of(store: Store, *more: str | None) -> Inputs:
     entries = store.state.identities(TYPES, STATEMENTS, Fetched.entry, OwnRelations.entry)
-    reader = (choice.model or claims.MODEL, budget) if budget and store.dataset.has_text else None
-    inputs = Inputs(predictions_of(store).run.key, entries, reader)
-    if not read and not is_whole(SIGNALS.folder(store, SIGNALS.key(inputs))):
-        inputs = msgspec.structs.replace(inputs, reader=None)
-    return SIGNALS.current(store, inputs)
+    return Inputs(predictions_of(store).run.key, [*entries, *more])
 
 
-def read_claims(store: Store, model: str | None = None, budget: int | None = None) -> None:
-    """The audit remembers a `model` and a `budget`."""
-    last = store.state.get(ReaderChoice) or ReaderChoice()
-    choice = ReaderChoice(model or last.model, last.budget if budget is None else budget)
-    with store.state.together():
-        if choice != last:
-            store.state.put(choice)
-        signals_of(store, read=True)
+def _find_patterns(store: Store, inputs: Inputs, folder: Path) -> None:
+    with store.progress.task("Looking for patterns in the labels"):
+        signal_table(evidence_of(store)).to_parquet(folder / FILE)
 
 
-def _entail(store: Store, asked: pd.DataFrame, name: str) -> np.ndarray:
-    """Answers are kept by sentence and claim, so that a new model or an interruption does not ask them again."""
+def readings_of(store: Store, claims: Claims, relations: Relations) -> Readings:
+    return Readings(replace(evidence_of(store), relations=relations), PATTERNS.current(store, inputs_of(store)), claims)
 
-    @cache
-    def model() -> Any:
-        from auditor.model.entailment import EntailmentModel
-        from auditor.model.hardware import Hardware
 
-        return EntailmentModel(name, Hardware(store.device))
+def signals_of(store: Store, readings: Readings | None = None) -> pd.DataFrame:
+    """A row per example. Whoever has the audit's `readings` at hand saves time by passing them."""
+    if (read := store.state.get(ReadSoFar)) is None:
+        return PATTERNS.current(store, inputs_of(store))
 
-    folder = store.folder / "readings" / digest(model_identity(name))
-    keys = pd.Series([digest(*pair) for pair in zip(asked["sentence"], asked["claim"], strict=True)], dtype="str")
-    known = {
-        key: odds
-        for path in folder.glob("[!.]*.parquet")
-        for key, odds in pd.read_parquet(path).itertuples(index=False)
-    }
-    pending = asked.assign(key=keys)[~keys.isin(known)].drop_duplicates("key")
-    pending = pending.sort_values("sentence", key=lambda sentences: sentences.str.len(), kind="stable")
-    with store.progress.task("Checking what the sentences state", len(pending)) as advance:
-        for start in range(0, len(pending), CHUNK):
-            chunk = pending.iloc[start : start + CHUNK]
-            odds = model().log_odds(chunk["sentence"].tolist(), chunk["claim"].tolist(), advance)
-            with replacing(folder / f"{digest(chunk['key'].tolist())}.parquet") as scratch:
-                chunk[["key"]].assign(log_odds=odds).to_parquet(scratch, index=False)
-            known.update(zip(chunk["key"], odds.tolist(), strict=True))
-    return keys.map(known).to_numpy(float)
+    def build(store: Store, inputs: Inputs, folder: Path) -> None:
+        answers = Answers(store.folder / ANSWERS / read.folder)
+        own = readings or readings_of(store, Claims(store.examples), audit_relations(store))
+        own.with_answers(answers).to_parquet(folder / FILE)
+
+    inputs = inputs_of(store, read.stamp, *store.state.identities(ChosenWording.entry))
+    return replace(PATTERNS, name="signals/read", code=READER_CODE, build=build).current(store, inputs)
+
+
+PATTERNS = Artifact("signals/patterns", CODE, _find_patterns, lambda folder: read_whole(folder / FILE))
+
+
+def __getattr__(name: str) -> object:  # until its callers import it from signals.reading
+    if name != "read_claims":
+        raise AttributeError(name)
+    from auditor.signals.reading import read_claims
+
+    return read_claims

@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 from auditor.corpus.examples import Directed
 
-REVERSED = ":reversed"
-
 
 class Finding(NamedTuple):
     """About one example's label."""

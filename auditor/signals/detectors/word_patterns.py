@@ -3,16 +3,31 @@
 It errs differently from the routing model, so the two together are better than either.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import reverse_rows, sentence_keys, swapped
+from auditor.corpus.relations import Relations
+from auditor.signals.detectors import model_doubt
+from auditor.signals.signal import MISSING, Evidence, Feature, Found, Reason, Signal
 
 FOLDS = 5
 TRAINING_ROWS = 100_000
 NEARBY_CHARACTERS = 40
+CLOSE_WORDS = 12
+
+
+def find(evidence: Evidence) -> Found:
+    odds = np.full(len(evidence.examples), np.nan)
+    if evidence.has_text:
+        rows = np.flatnonzero(evidence.missing)
+        odds[rows] = related_log_odds(evidence.examples, evidence.relations.negative, rows)
+    # With no second opinion, the first takes its weight.
+    either = np.where(np.isnan(odds), model_doubt.related_log_odds(evidence), odds)
+    return Found({"words_related": evidence.missing * either, "has_word_pattern": ~np.isnan(odds)})
 
 
 def related_log_odds(examples: pd.DataFrame, negative: str, rows: np.ndarray) -> np.ndarray:
@@ -37,7 +52,7 @@ def related_log_odds(examples: pd.DataFrame, negative: str, rows: np.ndarray) ->
     for number in np.unique(fold[rows]):
         learn, judge = np.isin(origin, training) & (fold[origin] != number), fold[origin] == number
         if len(np.unique(related[origin[learn]])) == 2:
-            model = LogisticRegression(C=0.3, solver="liblinear", random_state=0)
+            model = LogisticRegression(C=0.2, solver="liblinear", dual=True, tol=0.1, random_state=0)
             model.fit(features[learn], related[origin[learn]], np.where(once[origin[learn]], 0.5, 1.0))
             odds[judge] = np.exp(model.decision_function(features[judge]))
     return np.log(pd.Series(odds).groupby(origin).mean()[rows].to_numpy())
@@ -48,7 +63,8 @@ def _features(example: Any) -> list[str]:
     spans = {"head": (example.head_start, example.head_end), "tail": (example.tail_start, example.tail_end)}
     first, second = sorted(spans.values())
     order = "forward" if first == spans["head"] else "backward"
-    between = text[first[1] : second[0]].lower().split()
+    written = text[first[1] : second[0]].split()
+    between = [word.lower() for word in written]
     types = {
         "head": example.head_type or _shape(text, *spans["head"]),
         "tail": example.tail_type or _shape(text, *spans["tail"]),
@@ -64,9 +80,14 @@ def _features(example: Any) -> list[str]:
     ]
     features += [f"{pair} {order} between {word}" for word in {*between[:2], *between[-3:]}]
     features += [f"{order} starts {between[:1]}", f"{order} ends {between[-1:]}", f"{order} closes {between[-2:]}"]
+    outline = ["Name" if word[0].isupper() else word for word in written]
+    features += [f"{pair} {order} among {word}" for word in {*outline} if len(outline) < CLOSE_WORDS]
+    features += [f"{pair} {order} {mark} {min(4, outline.count(mark))}" for mark in ("Name", ",")]
+    names = {role: text[start:end].lower().split() or [""] for role, (start, end) in spans.items()}
+    features += [f"{order} outline {outline[:6]}", f"{pair} share {not set(names['head']).isdisjoint(names['tail'])}"]
     for role, other in (("head", "tail"), ("tail", "head")):
-        start, end = spans[role]
-        last = text[start:end].lower().split()[-1]
+        (start, end), last = spans[role], names[role][-1]
+        features += [f"{role} {types[other]} has {word}" for word in {*names[role][:CLOSE_WORDS]}]
         before = text[max(0, start - NEARBY_CHARACTERS) : start].lower().split()[-1:]
         after = text[end : end + NEARBY_CHARACTERS].lower().split()[:1]
         features += [
@@ -79,3 +100,13 @@ def _features(example: Any) -> list[str]:
 def _shape(text: str, start: int, end: int) -> str:
     """Stands in for a missing type."""
     return "number" if text[end - 1].isdigit() else "name" if text[start].isupper() else "word"
+
+
+def reasons(example: Any, relations: Relations) -> Iterator[Reason]:
+    if example.has_word_pattern and example.words_related > 0:
+        typed = example.head_type and example.tail_type
+        pairs = f"{example.head_type}-{example.tail_type} pairs" if typed else "pairs"
+        yield Reason(0.3 + example.words_related / 3, f"{pairs} with such words around them usually have a relation")
+
+
+SIGNAL = Signal("word patterns", (Feature("words_related", MISSING, 0.3),), find, reasons)

@@ -1,0 +1,30 @@
+"""Whether an example's entity types are usual for its label."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from auditor.corpus.relations import Relations
+from auditor.signals.signal import UNSUPPORTED, Evidence, Feature, Found, Group, Reason, Signal
+
+
+def find(evidence: Evidence) -> Found:
+    examples = evidence.examples
+    usual = np.ones(len(examples), np.float32)  # of the rarer of the two types, from near 0 to 1
+    for role in ("head", "tail"):
+        typed = examples.loc[examples[f"{role}_type"] != "", ["label", f"{role}_type"]]
+        seen = typed.groupby(["label", f"{role}_type"])["label"].transform("size")
+        # Where a label's types are all rare, one more rare type is no surprise.
+        typical = seen.groupby(typed["label"]).transform("median")
+        usual[typed.index] = np.minimum(usual[typed.index], seen / typical)
+    pair = examples["head_type"] + "-" + examples["tail_type"]
+    return Found({"unusual_types": ~evidence.missing * -np.log(usual), "types": pair.mask(pair == "-", "")})
+
+
+def reasons(example: Any, relations: Relations) -> Iterator[Reason]:
+    types = f"{example.head_type or 'none'}, {example.tail_type or 'none'}"
+    yield Reason(0.15 * example.unusual_types, f"the types ({types}) are unusual for it")
+
+
+SIGNAL = Signal("types", (Feature("unusual_types", UNSUPPORTED, 0.15),), find, reasons, groups=(Group("types", 0.5),))

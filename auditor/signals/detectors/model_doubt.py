@@ -1,0 +1,92 @@
+"""What the routing model, or the imported ones, think of each label."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditor.corpus.relations import Relations
+from auditor.signals.signal import MISSING, UNSUPPORTED, Evidence, Feature, Found, Offer, Reason, Signal
+
+FLOOR = 1e-5
+SURE = 0.85  # the confidence of a suggestion that has all of the model's probability
+SECOND_CHOICE = 0.1
+NOTABLE_ODDS = -2.0
+
+
+def find(evidence: Evidence) -> Found:
+    missing, predicted = evidence.missing, _predicted(evidence)
+    columns = {
+        "model_related": missing * related_log_odds(evidence),
+        "model_doubt": (~missing & predicted) * _label_doubt(evidence, predicted),
+    }
+    return Found(columns, list(_offers(evidence, predicted)))
+
+
+def related_log_odds(evidence: Evidence) -> np.ndarray:
+    """Of some relation holding, averaged over both directions where both were predicted."""
+    related = evidence.predictions["related_probability"]
+    both = (related + evidence.predictions.get("reverse_related", related).fillna(related)) / 2
+    probability, predicted = _softened(both, evidence).clip(FLOOR, 1 - FLOOR), _predicted(evidence)
+    odds = np.log(probability / (1 - probability))
+    others = odds[predicted & evidence.missing]
+    return np.where(predicted, odds, others.mean() if len(others) else NOTABLE_ODDS)
+
+
+def _predicted(evidence: Evidence) -> np.ndarray:
+    """False for examples that a revision of the dataset added."""
+    return np.broadcast_to(evidence.predictions.get("predicted", True), len(evidence.predictions)).astype(bool)
+
+
+def _softened(probability: pd.Series, evidence: Evidence) -> np.ndarray:
+    """A share of votes is no probability: a unanimous model is still often wrong."""
+    return (0.03 + 0.75 * probability if evidence.votes else probability).to_numpy(float)
+
+
+def _label_doubt(evidence: Evidence, predicted: np.ndarray) -> np.ndarray:
+    """cleanlab's self-confidence against its label's threshold, on a log scale.
+
+    A model doubts every example of a label that it has not learned, so that doubt counts for less. The threshold
+    starts from one example of average confidence, since a label's only example could never fall below its own.
+    """
+    confidence = _softened(evidence.predictions["label_probability"], evidence).clip(FLOOR)
+    known = pd.Series(confidence).where(predicted)
+    by_label = known.groupby(evidence.examples["label"])
+    threshold = ((by_label.transform("sum") + known.mean()) / (by_label.transform("count") + 1)).to_numpy()
+    return np.nan_to_num(np.log(threshold / confidence).clip(-1, 6) * np.sqrt(threshold))
+
+
+def _offers(evidence: Evidence, predicted: np.ndarray) -> Iterator[Offer]:
+    """The model's best labels other than the given one; for a no-relation pair, in either direction."""
+    table, labels, negative = evidence.predictions, evidence.examples["label"], evidence.relations.negative
+    missing, asked = evidence.missing, evidence.missing & predicted
+    instead = table["prediction"].where(predicted & (table["prediction"] != labels), negative)
+    yield Offer(instead.mask(missing, ""), 0.5)
+    related = (table["related_probability"] + table.get("reverse_related", pd.Series(0.0, table.index)).fillna(0)).clip(
+        FLOOR
+    )
+    yield Offer(table["relation_1"].where(asked, ""), _confidence(table["relation_probability"] / related))
+    if "reverse_relation" in table:
+        backward = table["reverse_relation"].fillna("").where(asked, "")
+        yield Offer(backward, _confidence(table["reverse_probability"] / related), reversed=True)
+    yield Offer(table["relation_2"].where(asked, ""), SECOND_CHOICE)
+
+
+def _confidence(share: pd.Series) -> np.ndarray:
+    return SECOND_CHOICE + 0.01 + (SURE - SECOND_CHOICE) * share.fillna(0).to_numpy()
+
+
+def reasons(example: Any, relations: Relations) -> Iterator[Reason]:
+    if not getattr(example, "predicted", True):
+        return
+    if example.prediction != example.label:
+        strength = max(0.5, example.model_doubt / 2, 1 + example.model_related / 2 if example.model_related else 0)
+        yield Reason(strength, f"the model predicts {relations.title(example.prediction)}")
+    elif example.label == relations.negative and example.relation_1 and example.model_related > NOTABLE_ODDS:
+        yield Reason(0.3, f"the model's second choice is {relations.title(example.relation_1)}")
+
+
+SIGNAL = Signal(
+    "routing model", (Feature("model_related", MISSING, 0.5), Feature("model_doubt", UNSUPPORTED, 0.5)), find, reasons
+)

@@ -1,0 +1,171 @@
+"""What the dataset's other labels imply about a pair. Every rule is learned from the dataset itself."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditor.corpus.examples import entity_codes, mentions
+from auditor.corpus.relations import ITEM, Relations
+from auditor.corpus.relations.relation import turned
+from auditor.signals.signal import MISSING, Evidence, Feature, Found, Group, Offer, Reason, Signal
+
+NEIGHBOURS = 12  # a hub's other edges say little, and would make the join quadratic
+LABELS_PER_PAIR = 2
+CHAINS_PER_PAIR = 6
+CAUTION = 3  # imagined counterexamples to each rule
+INVERSE_RULE = "where the reverse pair is {}"
+TEXTS = ["inverse_from", "elsewhere_from", "chain_from", "chain_first", "chain_second", "chain_via"]
+
+
+def find(evidence: Evidence) -> Found:
+    missing, index = evidence.missing, evidence.examples.index
+    if not evidence.has_text or not missing.any():
+        return Found(dict.fromkeys(TEXTS, pd.Series("", index, dtype="str")))
+    implied = implied_relations(evidence.examples, evidence.relations.negative)
+    texts = {name: implied[name].where(missing, "") for name in TEXTS}
+    reverse = texts["inverse_from"]
+    inverse = reverse.map(_inverse_labels(evidence)).astype("str").fillna("")
+    features = {
+        "reverse_related": reverse != "",  # any relation the other way round says that the two are connected
+        "inverse": missing * np.maximum(inverse != "", implied["inverse"]),  # and a known inverse says how
+        "chain": missing * implied["chain"],
+        "elsewhere": missing * implied["elsewhere"],
+    }
+    rule = INVERSE_RULE.format("") + reverse
+    offers = [
+        Offer(texts["elsewhere_from"], 0.7),
+        Offer(implied["inverse_relation"].where(missing, ""), 0.8, rule=rule),
+        Offer(inverse, 0.9, rule=rule),
+    ]
+    return Found({**features, **texts}, offers)
+
+
+def _inverse_labels(evidence: Evidence) -> dict[str, str]:
+    """Each label's inverse among the labels: as Wikidata has it, or one whose wording is its own turned round."""
+    labels = evidence.examples["label"].value_counts().index.tolist()
+    wordings = {label: evidence.relations[label].wording for label in reversed(labels)}
+    trusted = {
+        wording: label for label, wording in wordings.items() if not evidence.relations[label].direction_is_guessed
+    }
+    inverses = {
+        label: trusted[turned(wording)]
+        for label, wording in wordings.items()
+        if wording in trusted and turned(wording) in trusted
+    }
+    stated = ((label, id) for label in labels for id in evidence.links.get(label, {}).get("inverse", ()))
+    return inverses | {label: id for label, id in stated if id in wordings}
+
+
+def _entities(examples: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Codes of the heads and the tails, and each code's name.
+
+    Ids other than Wikidata's may hold within one document only, so entities of the same name are one.
+    """
+    codes = np.concatenate(entity_codes(examples))
+    first = np.unique(codes, return_index=True)[1]
+    firsts = {
+        "head": examples.iloc[first[first < len(examples)]],
+        "tail": examples.iloc[first[first >= len(examples)] - len(examples)],
+    }
+    names = pd.Series([name for role, rows in firsts.items() for name in mentions(rows, role)], dtype="str")
+    ids = pd.concat([rows[f"{role}_id"] for role, rows in firsts.items()], ignore_index=True)
+    merged = pd.factorize(ids.where(ids.str.fullmatch(ITEM.pattern), names.str.lower()))[0]
+    heads, tails = np.split(merged[codes], 2)
+    return heads, tails, names.groupby(merged).first().to_numpy(object)
+
+
+def implied_relations(examples: pd.DataFrame, negative: str) -> pd.DataFrame:
+    """For each example and rule: how often pairs in its position have a relation, which one, and the evidence.
+
+    `elsewhere`: the same pair has a relation in another sentence. `inverse`: the reverse pair has one.
+    `chain`: both entities are related to a third.
+    """
+    heads, tails, entities = _entities(examples)
+    codes, labels = pd.factorize(examples["label"], sort=True)
+    rows = pd.DataFrame(
+        {"head": heads, "tail": tails, "label": codes, "related": (examples["label"] != negative).to_numpy()}
+    )
+    # The work is done once for each entity pair and label, however many sentences repeat it.
+    keys = ["head", "tail", "label", "related"]
+    row_of = rows.groupby(keys).ngroup().to_numpy()
+    rows = rows.groupby(keys).size().rename("count").reset_index().reset_index(names="row")
+    rows = rows[rows["head"] != rows["tail"]]
+    edges = rows[rows["related"]].sort_values("count", ascending=False, kind="stable")
+    edges = edges.groupby(["head", "tail"]).head(LABELS_PER_PAIR).rename(columns={"label": "pattern"})
+    edges, rows = edges.drop(columns=["row", "related"]), rows.drop(columns="count")
+    backward = edges.rename(columns={"head": "tail", "tail": "head"})
+    same = rows.merge(edges, on=["head", "tail"])
+    matches = {
+        "elsewhere": same[(same["label"] != same["pattern"]) | (same["count"] > 1)],
+        "inverse": rows.merge(backward, on=["head", "tail"]),
+        "chain": rows.merge(_chains(rows, edges, backward, len(labels)), on=["head", "tail"]),
+    }
+    names = np.array([*labels, ""], object)
+    implied = {}
+    for rule, matched in matches.items():
+        best = _strongest(matched).reindex(row_of)
+        pattern = best["pattern"].fillna(-1).to_numpy(int)
+        implied[rule] = best["rate"].fillna(0).to_numpy(np.float32)
+        implied[f"{rule}_relation"] = names[best["implied"].fillna(-1).to_numpy(int)]
+        if rule == "chain":
+            steps = np.divmod(pattern, 2 * len(labels))
+            first, second = (names[np.where(pattern < 0, -1, step % len(labels))] for step in steps)
+            implied |= {"chain_first": first, "chain_second": second}
+            implied["chain_from"] = np.where(pattern < 0, "", first + " and " + second)
+            implied["chain_via"] = np.append(entities, "")[best["middle"].fillna(-1).to_numpy(int)]
+        else:
+            implied[f"{rule}_from"] = names[pattern]
+    return pd.DataFrame(implied)
+
+
+def _chains(rows: pd.DataFrame, edges: pd.DataFrame, backward: pd.DataFrame, labels: int) -> pd.DataFrame:
+    steps = pd.concat([edges, backward.assign(pattern=backward["pattern"] + labels)])
+    steps = steps.sort_values("count", ascending=False, kind="stable").drop(columns="count")
+    first = steps.groupby("head").head(NEIGHBOURS).rename(columns={"tail": "middle", "pattern": "first"})
+    second = steps.rename(columns={"head": "middle", "pattern": "second"})
+    pairs = rows[["head", "tail"]].drop_duplicates()
+    found = []
+    for start in range(0, len(pairs) + 1, 200_000):
+        chains = pairs.iloc[start : start + 200_000].merge(first, on="head").merge(second, on=["middle", "tail"])
+        chains = chains[["head", "tail", "middle"]].assign(pattern=chains["first"] * 2 * labels + chains["second"])
+        found.append(
+            chains.drop_duplicates(["head", "tail", "pattern"]).groupby(["head", "tail"]).head(CHAINS_PER_PAIR)
+        )
+    return pd.concat(found)
+
+
+def _strongest(matched: pd.DataFrame) -> pd.DataFrame:
+    """By row: its pattern that most often comes with a relation, counting each entity pair once."""
+    by_pattern = matched.groupby("pattern")["related"]
+    usual = matched[matched["related"]].groupby(["pattern", "label"]).size().sort_values(kind="stable").reset_index()
+    rules = pd.DataFrame(
+        {"rate": by_pattern.sum() / (by_pattern.size() + CAUTION), "implied": usual.groupby("pattern")["label"].last()}
+    )
+    scored = matched.filter(["row", "pattern", "middle"]).join(rules, on="pattern")
+    return scored.sort_values("rate", kind="stable").drop_duplicates("row", keep="last").set_index("row")
+
+
+def reasons(example: Any, relations: Relations) -> Iterator[Reason]:
+    if example.inverse_from:
+        yield Reason(1 + example.inverse, f"the reverse pair is labelled {relations.title(example.inverse_from)}")
+    if example.chain_from:
+        steps = " and ".join(map(relations.title, dict.fromkeys([example.chain_first, example.chain_second])))
+        yield Reason(1.5 * example.chain, f"both are linked to {example.chain_via}, by {steps}")
+    if example.elsewhere_from:
+        yield Reason(
+            example.elsewhere, f"the same pair is labelled {relations.title(example.elsewhere_from)} elsewhere"
+        )
+
+
+SIGNAL = Signal(
+    "structure",
+    tuple(Feature(name, MISSING, 1.0) for name in ("reverse_related", "inverse", "chain", "elsewhere")),
+    find,
+    reasons,
+    groups=(
+        Group("chain_from", 0.7, rule="where a third entity links the pair by {}"),
+        Group("inverse_from", 2.0, pure=0.2, rule=INVERSE_RULE),
+    ),
+)

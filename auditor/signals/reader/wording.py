@@ -1,0 +1,52 @@
+"""Choosing among a label's candidate wordings: the right one is what the label's own sentences state most."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from auditor.corpus.relations import Relations
+from auditor.signals.reader.claims import Claims
+
+FEWEST_EXAMPLES = 3
+EXAMPLES = (5, 16)  # for every candidate, and then for the best two if they are close
+CLEAR_LEAD = 1.5  # in sentences that state the one and not the other
+HEAD_START = {"guessed": 0.6, "bundled": 2.5}  # of the first candidate, likewise
+CLAIMS_PER_LABEL = 20  # about, beyond those that the chosen wording needs anyway
+
+Ask = Callable[[pd.DataFrame], np.ndarray]  # the claims' log-odds, and NaN where the budget has run out
+
+
+def in_turn(labels: pd.Series) -> pd.Series:
+    """Each example's place in a fixed, random order of its label's examples."""
+    shuffled = labels.sample(frac=1, random_state=0)
+    return shuffled.groupby(shuffled).cumcount().sort_index()
+
+
+def choose_wording(claims: Claims, relations: Relations, ask: Ask) -> dict[str, str]:
+    """For the labels whose first candidate is not the best. `relations` has no choices yet."""
+    from scipy.special import expit
+
+    labels = claims.examples["label"]
+    sizes, places = labels.value_counts(), in_turn(labels)
+    members = places[places < max(EXAMPLES)].sort_values().groupby(labels).groups
+    open_labels = [label for label in sizes.index[sizes >= FEWEST_EXAMPLES] if relations[label].candidates]
+    contenders = {label: list(relations[label].candidates) for label in open_labels}
+    chosen = {}
+    for count in EXAMPLES:
+        trials = [(row, each) for label, ways in contenders.items() for row in members[label][:count] for each in ways]
+        if not trials:
+            break
+        rows, wordings = zip(*trials, strict=True)
+        asked = claims.worded(np.array(rows), wordings)
+        # Tempered, so that a few sentences that state a wording outweigh how firmly the others do not.
+        asked["stated"] = expit(ask(asked) / 2)
+        for label, table in asked.groupby(labels.iloc[asked["row"]].to_numpy()):
+            relation = relations[str(label)]
+            stated = table.pivot(index="row", columns="wording", values="stated").dropna()
+            totals = stated.sum() + HEAD_START[relation.source] * (stated.columns == relation.wording)
+            best = totals.nlargest(2)
+            if len(stated) >= FEWEST_EXAMPLES:
+                chosen[str(label)] = best.index[0]
+            contenders[str(label)] = best.index.tolist() if best.iloc[0] - best.iloc[1] < CLEAR_LEAD else []
+    return {label: wording for label, wording in chosen.items() if wording != relations[label].wording}

@@ -1,0 +1,134 @@
+"""Running an audit's reader. It works in rounds, and after each one other commands can use what it has read."""
+
+from collections.abc import Iterator
+
+from filelock import FileLock, Timeout
+from msgspec.structs import replace
+
+from auditor.corpus.language import ENGLISH
+from auditor.errors import AuditorError
+from auditor.files.digests import code_digest, digest, model_identity
+from auditor.files.writing import remove
+from auditor.signals.reader.answers import Answers, stamp
+from auditor.signals.reader.asking import Asker
+from auditor.signals.reader.choice import BASE, LARGE, MULTILINGUAL, Reader, choose_reader
+from auditor.signals.reader.claims import Claims
+from auditor.signals.reader.wording import choose_wording
+from auditor.signals.stored import (
+    ANSWERS,
+    ChosenWording,
+    ReadSoFar,
+    audit_relations,
+    evidence_of,
+    inputs_of,
+    readings_of,
+    signals_of,
+)
+from auditor.store.folder import Store
+from auditor.store.records import ReaderChoice
+
+FIRST_ROUND = 300
+GROWTH = 4  # of the claims read, from one round to the next
+FOR_WORDING = 0.5  # of the budget, at most
+
+
+def read_claims(store: Store, model: str | None = None, budget: int | None = None) -> None:
+    """Reads what is not yet read, unless another command is doing so. The audit remembers a `model` and a `budget`."""
+    last = store.state.get(ReaderChoice) or ReaderChoice()
+    choice = ReaderChoice(model or last.model, last.budget if budget is None else budget)
+    if choice.budget is not None and choice.budget < 0:
+        raise AuditorError("--entailment-budget is a number of claims, or 0 to do without the reader.")
+    if choice == last and _is_read(store, choice):
+        return
+    (store.folder / ANSWERS).mkdir(exist_ok=True)
+    try:
+        held = FileLock(store.folder / ANSWERS / ".lock").acquire(blocking=False)
+    except Timeout:
+        if choice != last:
+            raise AuditorError(f"Another command is reading {store.folder}. Wait for it, or stop it.") from None
+        store.progress.notice("Another command is still reading the sentences. These results use what it has so far.")
+        return
+    with held:
+        if choice.budget == 0 or not store.dataset.has_text:
+            with store.state.together():
+                store.state.put(choice)
+                store.state.drop([ReadSoFar.entry])
+        else:
+            _read(store, choice)
+
+
+def _task(store: Store, choice: ReaderChoice) -> str:
+    return digest(
+        inputs_of(store), choice, choice.model and model_identity(choice.model), code_digest("corpus/relations")
+    )
+
+
+def _is_read(store: Store, choice: ReaderChoice) -> bool:
+    read = store.state.get(ReadSoFar)
+    if choice.budget == 0 or not store.dataset.has_text:
+        return read is None
+    return (
+        read is not None
+        and read.finished == _task(store, choice)
+        and read.stamp == stamp(store.folder / ANSWERS / read.folder)
+    )
+
+
+def _read(store: Store, choice: ReaderChoice) -> None:
+    evidence = evidence_of(store)
+    reader = choose_reader(evidence, choice, store.device)
+    claims, answers = Claims(store.examples), Answers(store.folder / ANSWERS / digest(model_identity(reader.model)))
+    _tell_of_language(store, reader)
+    before = store.state.get(ReadSoFar)
+    with store.progress.task("Checking what the sentences state", reader.budget) as advance:
+        asker = Asker(reader.model, store.device, claims, answers, advance)
+        wording = choose_wording(
+            claims, evidence.relations, lambda asked: asker.ask(asked, int(FOR_WORDING * reader.budget))
+        )
+        readings = readings_of(store, claims, evidence.relations.choosing(wording))
+        signals = signals_of(store) if before and before.folder == answers.folder.name else readings.signals
+        for number, total in enumerate(_rounds(len(asker.used), reader.budget)):
+            used = len(asker.used)
+            asker.ask(readings.wanted(signals, answers), total)
+            read = ReadSoFar(reader, answers.folder.name, stamp(answers.folder), len(asker.used))
+            with store.state.together():  # only now, so that a model that fails to load is not remembered
+                for record in (choice, ChosenWording(wording), read):
+                    store.state.put(record)
+                signals = signals_of(store, readings)
+            if number == 0 and before is None and used < total == len(asker.used) < reader.budget:
+                store.progress.notice(
+                    "The first suspects are ready: `auditor review` and `auditor suspects` work from another terminal."
+                )
+        advance(max(0, reader.budget - len(asker.used)))
+    store.state.put(replace(read, finished=_task(store, choice)))
+    for other in set((store.folder / ANSWERS).glob("[!.]*")) - {answers.folder}:
+        remove(other)
+    _tell_of_wording(store)
+
+
+def _rounds(used: int, budget: int) -> Iterator[int]:
+    """The claims read by the end of each."""
+    size = max(FIRST_ROUND, budget // GROWTH**2)
+    while used + 2 * size <= budget:
+        yield used + size
+        size *= GROWTH
+    yield budget
+
+
+def _tell_of_language(store: Store, reader: Reader) -> None:
+    if reader.language == ENGLISH:
+        return
+    found = f"The sentences are not in English (language code {reader.language})"
+    if reader.model == MULTILINGUAL:
+        store.progress.notice(f"{found}, so the multilingual {reader.model} reads them.")
+    elif reader.model in (BASE, LARGE):
+        store.progress.notice(f"{found}, and {reader.model} reads only English. Try --entailment-model multilingual.")
+
+
+def _tell_of_wording(store: Store) -> None:
+    relations, labels = audit_relations(store), set(store.examples["label"].unique()) - {store.negative}
+    if unsure := sum(relations[label].direction_is_guessed for label in labels):
+        store.progress.notice(
+            f"The wording of {unsure:,} of the {len(labels):,} relations is guessed or missing. "
+            "`auditor relations --output relations.csv` lists it, and --relations takes your corrections."
+        )

@@ -1,0 +1,85 @@
+"""What a signal is given, and what it gives."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from auditor.corpus.relations import Relations
+from auditor.wikidata.statements import PropertyLinks
+
+KINDS = MISSING, UNSUPPORTED = "missing", "unsupported"  # of a no-relation label, and of any other
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that is known before any verdict. The frames have a row per example."""
+
+    examples: pd.DataFrame
+    predictions: pd.DataFrame
+    relations: Relations
+    votes: bool = False  # the predictions are shares of votes, and not probabilities
+    statements: pd.DataFrame | None = None
+    links: PropertyLinks = field(default_factory=dict)
+    readings: pd.DataFrame | None = None  # see reader/readings.py
+
+    @cached_property
+    def missing(self) -> np.ndarray:
+        return (self.examples["label"] == self.relations.negative).to_numpy()
+
+    @cached_property
+    def has_text(self) -> bool:
+        return bool((self.examples["text"] != "").any())
+
+
+class Offer(NamedTuple):
+    """A relation to suggest for each example. The empty string offers none."""
+
+    label: pd.Series
+    confidence: np.ndarray | float  # that it holds, if the label is wrong
+    reversed: np.ndarray | bool = False
+    rule: pd.Series | str = ""  # as in "P800 where the reverse pair is P175", without the relation
+
+
+class Found(NamedTuple):
+    """`columns` has the features, which are 0 where they are left out, and whatever the reason and groups need."""
+
+    columns: Mapping[str, np.ndarray | pd.Series]
+    offers: Sequence[Offer] = ()
+
+
+class Feature(NamedTuple):
+    """A column that rises with the odds that a label of one kind is wrong."""
+
+    name: str
+    kind: str
+    assumed: float = 0.0  # its weight, if no benchmark has it
+    needs_reader: bool = False
+
+
+class Group(NamedTuple):
+    """Examples with the same text in this column may share a kind of noise, which verdicts then find."""
+
+    column: str
+    deviation: float  # expected of a group's effect on the log-odds
+    pure: float = 0.0  # the share of groups in which every label is wrong
+    rule: str = ""  # names a group, with {} for its text, if its wrong labels tend to have one correction
+
+
+class Reason(NamedTuple):
+    strength: float  # about the log-odds that it adds
+    text: str
+
+
+@dataclass(frozen=True)
+class Signal:
+    """`reasons` gets one example, with the columns of the examples, the predictions and every signal."""
+
+    name: str
+    features: tuple[Feature, ...]
+    find: Callable[[Evidence], Found]
+    reasons: Callable[[Any, Relations], Iterable[Reason]]
+    groups: tuple[Group, ...] = ()

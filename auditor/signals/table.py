@@ -1,0 +1,49 @@
+"""Every signal's columns for every example, with the two likeliest relations in place of its label."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditor.corpus.relations import Relations
+from auditor.signals.detectors import SIGNALS
+from auditor.signals.signal import Evidence, Offer, Signal
+
+NOTABLE = 0.2
+PLACE = {"": "", "_confidence": 0.0, "_reversed": False, "_rule": ""}  # an empty offer, by its columns' endings
+
+
+def signal_table(evidence: Evidence) -> pd.DataFrame:
+    empty = {place + ending: value for place in ("suggestion", "rival") for ending, value in PLACE.items()}
+    return with_signals(pd.DataFrame(empty, evidence.examples.index), evidence, SIGNALS)
+
+
+def with_signals(table: pd.DataFrame, evidence: Evidence, signals: Iterable[Signal]) -> pd.DataFrame:
+    for signal in signals:
+        columns, offers = signal.find(evidence)
+        features = {each.name: np.asarray(columns.get(each.name, 0), np.float32) for each in signal.features}
+        table = table.assign(**{**columns, **features})
+        for offer in offers:
+            table = _with_offer(table, offer)
+    return table
+
+
+def _with_offer(table: pd.DataFrame, offer: Offer) -> pd.DataFrame:
+    """The surest offer is the `suggestion`, and the surest other one is its `rival`."""
+    offered = offer.label != ""
+    is_new = (offer.label != table["suggestion"]) | (offer.reversed != table["suggestion_reversed"])
+    first = offered & (offer.confidence > table["suggestion_confidence"])
+    second = offered & is_new & (offer.confidence > table["rival_confidence"])
+    changed = {}
+    for ending, value in zip(PLACE, offer, strict=True):
+        suggestion, rival = table[f"suggestion{ending}"], table[f"rival{ending}"]
+        changed[f"rival{ending}"] = rival.mask(second, value).mask(first & is_new, suggestion)
+        changed[f"suggestion{ending}"] = suggestion.mask(first, value)
+    return table.assign(**changed)
+
+
+def reasons(example: Any, relations: Relations) -> list[str]:
+    """Why an example is a suspect, strongest first. It has the columns of the examples, predictions and signals."""
+    found = sorted((reason for signal in SIGNALS for reason in signal.reasons(example, relations)), reverse=True)
+    return [reason.text for reason in found if reason.strength >= NOTABLE]

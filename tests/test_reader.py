@@ -1,0 +1,139 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from filelock import FileLock
+from helpers import Notices, row
+
+from auditor import Audit, AuditorError
+from auditor.model.entailment import EntailmentModel
+from auditor.signals import reading
+from auditor.signals.reader import choice
+from auditor.signals.reader.student import Student
+from auditor.signals.relation_table import relation_table
+from auditor.signals.stored import evidence_of
+from auditor.store.folder import Store
+from auditor.store.records import ReaderChoice
+
+CAUSES = {"smoking": "cancer", "frost": "cracks", "a virus": "measles", "rain": "floods", "heat": "drought"}
+TOWNS = {"Curie": "Warsaw", "Euler": "Basel", "Monet": "Paris", "Bohr": "Copenhagen", "Fermi": "Rome"}
+ROWS = [
+    # `cause` names the tail, which is the other way round from the first guess.
+    *(row(f"Often {effect} comes from {cause}.", effect, cause, "cause") for cause, effect in CAUSES.items()),
+    *(row(f"{name} was born in {town}.", name, town, "P19") for name, town in TOWNS.items()),
+    *(row(f"{name} once drew a map of {town}.", name, town, "P20") for name, town in TOWNS.items()),
+    row("A book about Euler was sold in Paris.", "Euler", "Paris", "P19"),
+]
+
+
+def imported(rows, folder="audit", **options):
+    """With a model that repeats every label."""
+    audit = Audit(folder, **options).load(pd.DataFrame(rows))
+    audit.disagreements(predictions=audit.examples[["id", "label"]].rename(columns={"label": "prediction"}))
+    return audit
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    audit = imported(ROWS, tmp_path_factory.mktemp("read") / "audit", device="cpu")
+    audit.entail()
+    return audit.folder
+
+
+@pytest.fixture
+def audit(read):
+    return Audit(shutil.copytree(read, "audit"), progress=Notices(), device="cpu")
+
+
+@pytest.fixture
+def asked(monkeypatch):
+    """The claims that reach the reader."""
+    claims, log_odds = [], EntailmentModel.log_odds
+
+    def noted(self, sentences, statements, advance):
+        claims.extend(statements)
+        return log_odds(self, sentences, statements, advance)
+
+    monkeypatch.setattr(EntailmentModel, "log_odds", noted)
+    return claims
+
+
+def test_the_reader_finds_labels_that_the_model_repeats(audit):
+    top = audit.suspects(6)
+    assert sorted(top["label"]) == ["P19", *["P20"] * 5]
+    assert "does not seem to state P19 (place of birth)" in top["reason"][top["label"] == "P19"].item()
+
+
+def test_a_backward_guess_is_turned_round_and_poor_wording_is_flagged(audit):
+    table = relation_table(Store(audit.folder)).set_index("id")
+    assert table.loc["cause", ["wording", "source", "flag"]].tolist() == ["{tail} causes {head}", "guessed", "guessed"]
+    assert table["flag"][["P19", "P20"]].tolist() == ["", "seldom stated"] and table.loc["P19", "support"] == 0.83
+
+
+def test_only_edited_wording_becomes_the_users_and_only_it_is_read_again(audit, asked):
+    table = relation_table(Store(audit.folder))
+    table.loc[table["id"] == "P20", "wording"] = "{head} drew a map of {tail}"
+    audit.name_relations(table)
+    assert relation_table(Store(audit.folder))["source"].tolist() == ["bundled", "guessed", "user"] and not asked
+    assert audit.suspects(1)["label"].item() == "P19"
+    assert sorted(asked) == sorted(f"{name} drew a map of {town}." for name, town in TOWNS.items())
+
+
+def test_damaged_signals_come_back_and_answers_outlast_new_predictions(audit, asked):
+    before = audit.suspects()
+    for path in audit.folder.glob("signals/**/*.parquet"):
+        path.write_bytes(b"torn")
+    assert audit.suspects().equals(before)
+    audit.disagreements(predictions=audit.examples[["id"]].assign(prediction="P19"))
+    assert audit.examples["score"].iloc[-1] > 0.7 and len(audit.suspects()) == len(ROWS) and not asked
+
+
+def test_the_first_round_can_be_reviewed_while_the_rest_is_read_within_the_budget(monkeypatch, asked):
+    class Reviewer(Notices):
+        def notice(self, message):
+            if "first suspects" in message:
+                other = Audit(progress=Notices())
+                self.reasons, self.told, self.read = other.suspects()["reason"], other.progress.text, len(asked)
+
+    monkeypatch.setattr(reading, "FIRST_ROUND", 3)
+    audit = imported(ROWS[5:], progress=(reviewer := Reviewer()))
+    audit.entail(budget=8)
+    assert (reviewer.read, len(asked)) == (3, 8) and "still reading" in reviewer.told
+    assert reviewer.reasons.str.contains("does not seem to state").any()
+
+
+def test_a_reader_that_fails_is_not_remembered_and_nobody_waits_for_another(audit, asked):
+    with pytest.raises(AuditorError):
+        audit.entail(model=str(audit.folder / "signals"))
+    with FileLock(audit.folder / "readings" / ".lock"), pytest.raises(AuditorError, match="Another command"):
+        audit.entail(budget=5)
+    assert "seem to state" in audit.suspects(1)["reason"].item() and not asked
+    audit.entail(budget=0)
+    assert "seem to state" not in "".join(audit.suspects()["reason"])
+
+
+def test_the_reader_follows_the_language_and_the_device(monkeypatch):
+    def reader(rows, folder):
+        return choice.choose_reader(evidence_of(Store(imported(rows, folder).folder)), ReaderChoice(), "cpu").model
+
+    german = [row("Ulm ist eine Stadt in Deutschland.", "Ulm", "Deutschland", "P17")]
+    assert (reader(ROWS, "english"), reader(german, "german")) == (choice.BASE, choice.MULTILINGUAL)
+    monkeypatch.setattr(choice, "device_kind", lambda device: "cuda")
+    assert (reader(ROWS, "english"), reader(german, "german")) == (choice.LARGE, choice.MULTILINGUAL)
+
+
+def test_the_student_scores_unread_examples_by_what_their_label_needs():
+    rows = [
+        row(f"Ann{n} {('was born', 'died')[n % 2]} in Town{n} .", f"Ann{n}", f"Town{n}", ("P19", "P20")[n // 2 % 2])
+        for n in range(200)
+    ]
+    stated = np.arange(200) % 2 == np.arange(200) // 2 % 2
+    answers = np.where(np.arange(200) < 60, np.where(stated, 5.0, -5.0), np.nan)
+    assert np.array_equal(Student(pd.DataFrame(rows)).expected(answers) > 0, stated)
+
+
+@pytest.mark.parametrize("labels", [[0, 1, 2], ["P0", "P0", "P0"]])
+def test_labels_that_make_no_claims_are_ranked_without_the_reader(labels, asked):
+    audit = imported([row(f"Ann saw Rome {number}", "Ann", "Rome", label) for number, label in enumerate(labels)])
+    assert len(audit.suspects()) == 3 and not asked
