@@ -85,8 +85,7 @@ def _outcomes(trials: Trials, decisions: Decisions) -> dict[str, np.ndarray]:
         [
             [each and each.truth_of(Directed(label)) for each, label in zip(judged, predicted, strict=True)]
             for predicted in map(trials.predictions, trials.settings(ONE_PASS))
-        ],
-        object,
+        ]
     )
     return {name: (truths == truth).astype(float) for name, truth in OUTCOMES.items()}
 

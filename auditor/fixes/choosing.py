@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,13 +17,12 @@ from auditor.stats.stakes import ceiling, draw_in_order
 ROUNDS, SMALLEST_ROUND = 10, 10
 TEACHING = 12  # verdicts that the ranking must have had before anything is staked on it
 WORTH_A_PLAN = 0.3  # a change with a lower chance of being right is never proposed
-SURE = 0.93  # suspects that are surer than this are reviewed last, in case they can make a batch
+SURE = 0.93
 MARGIN = 0.02  # by which a plan must beat going one by one
 LATER = 0.5  # checks that need less than this share of the later rounds wait for the ranking to learn more
 FORECAST_WEIGHT = 3  # in failed checks: how much the ranking's word counts against its record
 LEAST_CONFIRMATIONS, CONFIRMED_SHARE, UNSEEN_MISSES = 5, 0.95, 0.15
-EXPLORING = 0.1
-NO_PLAN = Plan(np.empty(0), np.empty(0), 0)
+EXPLORING = 0.1  # of each early round goes to single suspects, which is how the ranking finds new kinds of noise
 
 
 @dataclass(frozen=True)
@@ -58,50 +58,64 @@ def next_round(
 ) -> Round:
     """Asks about at most `size` of the `reviews` that are left. All is decided before `random` is used."""
     targets, right = _changes(evidence, outlook)
-    accepted = evidence.accepted(precision).rows
-    listed = np.flatnonzero(~evidence.seen & ~evidence.withdrawn & ((right > WORTH_A_PLAN) | evidence.proposed))
-    listed = listed[np.argsort(-right[listed], kind="stable")]
-    singly = listed[~np.isin(listed, accepted)]
-    gain = _net(right[accepted]) + (1 + MARGIN) * right[singly[:reviews]].sum()
-    attempt, plan, spared = evidence.attempt, NO_PLAN, singly[right[singly] >= SURE][: reviews - size]
-    if len(evidence.findings) < TEACHING:
+    if is_untaught := len(evidence.findings) < TEACHING:
         size = min(size, TEACHING)
-    # A fresh start is worth a look once failed checks weigh more than it costs.
-    attempts = [attempt, attempt + 1] if evidence.position(attempt)[1] > ceiling(attempt + 1) else [attempt]
-    for each in attempts if len(evidence.findings) >= TEACHING else ():
-        rows, best = _plan(evidence, each, listed, right, accepted, reviews, precision)
-        if best.gain > gain:
-            gain, spared = best.gain, rows
-            is_due = best.chances.sum() > LATER * (reviews - size)
-            attempt, plan = (each, best) if is_due else (evidence.attempt, NO_PLAN)
-    raised = np.flatnonzero(plan.stakes > 0)
+    options = _Options(evidence, right, reviews, precision)
+    course = options.one_by_one(reviews - size)
+    if not is_untaught:
+        course = max([course, *map(options.in_bulk, options.attempts)], key=lambda each: each.plan.gain)
+    stakes, chances = course.plan.stakes, course.plan.chances
+    raised = np.flatnonzero((stakes > 0) & (chances.sum() > LATER * (reviews - size)))
     checks = size if reviews < 3 * size else ceil(size * (1 - EXPLORING))
-    draw = draw_in_order(spared[raised], plan.stakes[raised], plan.chances[raised], checks, random)
+    draw = draw_in_order(course.rows[raised], stakes[raised], chances[raised], checks, random)
+
     suspects = outlook.order[~evidence.seen[outlook.order]]
-    suspects = suspects[np.argsort(np.isin(suspects, np.append(accepted, spared)), kind="stable")]
+    suspects = suspects[np.argsort(np.isin(suspects, np.append(options.accepted, course.rows)), kind="stable")]
     wanted = np.append(draw.checks, suspects)
     asked = wanted[np.sort(np.unique(outlook.twins[wanted], return_index=True)[1])[:size]]
+    attempt = course.attempt if len(raised) else evidence.attempt
     return Round(attempt, draw, targets[draw.rows], right[draw.rows], random.permutation(asked))
 
 
-def _plan(
-    evidence: Evidence,
-    attempt: int,
-    listed: np.ndarray,
-    right: np.ndarray,
-    accepted: np.ndarray,
-    reviews: int,
-    precision: float,
-) -> tuple[np.ndarray, Plan]:
-    """The best plan for this attempt, and its rows. What earlier attempts have won adds to its gain."""
-    won = evidence.accepted(precision, attempt).rows
-    held, allowed = evidence.position(attempt)
-    rows = listed[~np.isin(listed, won)]
-    rows = rows[np.argsort(held[rows] == 0, kind="stable")]
-    if not len(rows):
-        return rows, NO_PLAN
-    plan = best_plan(right[rows], held[rows], np.isin(rows, accepted), allowed, reviews=reviews, precision=precision)
-    return rows[: len(plan.stakes)], replace(plan, gain=plan.gain + _net(right[won]))
+class _Course(NamedTuple):
+    attempt: int
+    rows: np.ndarray  # kept for batches, so not reviewed singly
+    plan: Plan
+
+
+class _Options:
+    """Ways to spend the `reviews` that are left. Each one's gain includes what is accepted already."""
+
+    def __init__(self, evidence: Evidence, right: np.ndarray, reviews: int, precision: float) -> None:
+        self.evidence, self.right, self.reviews, self.precision = evidence, right, reviews, precision
+        self.accepted = evidence.accepted(precision).rows
+        listed = np.flatnonzero(~evidence.seen & ~evidence.withdrawn & ((right > WORTH_A_PLAN) | evidence.proposed))
+        self.listed = listed[np.argsort(-right[listed], kind="stable")]
+
+    @property
+    def attempts(self) -> list[int]:
+        """A fresh start is worth a look once failed checks weigh more than it costs."""
+        present = self.evidence.attempt
+        return [present, present + 1] if self.evidence.position(present)[1] > ceiling(present + 1) else [present]
+
+    def one_by_one(self, later: int) -> _Course:
+        """The surest suspects wait for the `later` reviews, since they may yet make a batch."""
+        rows = self.listed[~np.isin(self.listed, self.accepted)]
+        gain = _net(self.right[self.accepted]) + (1 + MARGIN) * self.right[rows[: self.reviews]].sum()
+        return _Course(
+            self.evidence.attempt, rows[self.right[rows] >= SURE][:later], Plan(np.empty(0), np.empty(0), gain)
+        )
+
+    def in_bulk(self, attempt: int) -> _Course:
+        won = self.evidence.accepted(self.precision, attempt).rows
+        held, allowed = self.evidence.position(attempt)
+        rows = self.listed[~np.isin(self.listed, won)]
+        if not len(rows):
+            return self.one_by_one(0)
+        rows = rows[np.argsort(held[rows] == 0, kind="stable")]
+        secured = np.isin(rows, self.accepted)
+        plan = best_plan(self.right[rows], held[rows], secured, allowed, reviews=self.reviews, precision=self.precision)
+        return _Course(attempt, rows[: len(plan.stakes)], replace(plan, gain=plan.gain + _net(self.right[won])))
 
 
 def _net(right: np.ndarray) -> float:

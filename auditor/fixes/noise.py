@@ -35,7 +35,7 @@ def noise(store: Store, decisions: Decisions, settled: Settled) -> Noise:
     evidence = replace(settled.evidence, findings=decisions.taught().findings)
     return Noise(
         noise_by_relation(_labelled(store), evidence, sampled),
-        rate and Interval(rate.estimate, rate.low, rate.high),
+        Interval(rate.estimate, rate.low, rate.high) if rate else None,
         noise_after(decisions, settled, list_changes(decisions, settled, drop_rejected=True)),
     )
 
