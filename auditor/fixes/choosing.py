@@ -10,7 +10,7 @@ import pandas as pd
 
 from auditor.corpus.examples import Directed
 from auditor.fixes.evidence import REMOVE, Evidence, Round
-from auditor.fixes.fitting import Fitted
+from auditor.signals.ranking import Fitted
 from auditor.stats.plans import Plan, best_plan
 from auditor.stats.stakes import ceiling, draw_in_order
 

@@ -6,13 +6,11 @@ from math import hypot
 import msgspec
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from auditor.fixes.batches import Settled
 from auditor.fixes.by_relation import Interval, Labelled, RelationNoise, noise_by_relation
 from auditor.fixes.changes import VERDICT, list_changes
 from auditor.fixes.evidence import Accepted
-from auditor.fixes.fitting import fit
 from auditor.predictions.current import has_predictions
 from auditor.review.estimates import error_rate, reviewed_estimate
 from auditor.review.policy import Decisions
@@ -85,5 +83,5 @@ def _labelled(store: Store) -> Labelled:
     labels = store.examples["label"]
     if not has_predictions(store):
         return Labelled(labels, store.negative, np.zeros(len(labels)), labels)
-    fitted = fit(Listing(store).ranker, Taught())
-    return Labelled(labels, store.negative, special.logit(fitted.probability), fitted.suggestions["label"])
+    fitted = Listing(store).fitted(Taught())
+    return Labelled(labels, store.negative, fitted.log_odds, fitted.suggestions["label"])

@@ -13,12 +13,11 @@ from auditor.errors import AuditorError, some
 from auditor.fixes.batches import Settled, settle
 from auditor.fixes.choosing import next_round, outlook_of, round_size
 from auditor.fixes.evidence import REMOVE
-from auditor.fixes.fitting import fit
 from auditor.fixes.stored import ASKED, Campaign, add_round, campaign_of, evidence_of, located, withdrawn_rows
 from auditor.review.policy import Decisions
 from auditor.review.sheets import as_sheet
 from auditor.signals.listing import Listing
-from auditor.signals.stored import read_claims
+from auditor.signals.reading import read_claims
 from auditor.store.folder import Store
 
 LEAST_PRECISION = 0.5
@@ -101,7 +100,7 @@ def _waiting(store: Store, decisions: Decisions) -> pd.DataFrame:
 
 def _draw_round(store: Store, decisions: Decisions, listing: Listing, random: np.random.Generator) -> None:
     campaign, evidence = campaign_of(store), evidence_of(store, decisions)
-    fitted = fit(listing.ranker, decisions.taught())
+    fitted = listing.fitted(decisions.taught())
     outlook, relations = outlook_of(fitted, store.examples["label"], store.twins, evidence.relations)
     withdrawn = evidence.withdrawn | (~evidence.proposed & withdrawn_rows(store, outlook.suggestions))
     evidence = replace(evidence, relations=relations, withdrawn=withdrawn)
