@@ -1,7 +1,7 @@
 """Grouping passages of like length, so that little time goes on padding."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
@@ -9,12 +9,16 @@ from torch import Tensor
 
 from auditor.model.marking import Inputs
 
+if TYPE_CHECKING:
+    from auditor.model.frozen import FrozenStates
+
 
 class Batch(NamedTuple):
     ids: Tensor  # [passage, token]
     present: Tensor  # [passage, token], false on padding
     passage: Tensor  # [example]
     markers: Tensor  # [example, 4]
+    frozen: Tensor | None  # [passage, token, d], where the encoder is frozen
 
 
 def rounded_up(size: int, step: int) -> int:
@@ -52,8 +56,8 @@ def by_token_budget(lengths: np.ndarray, budget: int) -> list[np.ndarray]:
 
 
 class Batcher:
-    def __init__(self, inputs: Inputs, pad_id: int, device: torch.device) -> None:
-        self.inputs, self.pad_id, self.device = inputs, pad_id, device
+    def __init__(self, inputs: Inputs, pad_id: int, device: torch.device, frozen: "FrozenStates | None" = None) -> None:
+        self.inputs, self.pad_id, self.device, self.frozen = inputs, pad_id, device, frozen
         self.lengths = np.array([len(passage) for passage in inputs.passages])
         self._rows = np.argsort(inputs.passage, kind="stable")
         self._starts = np.searchsorted(inputs.passage[self._rows], np.arange(len(self.lengths) + 1))
@@ -63,12 +67,21 @@ class Batcher:
         groups = np.split(order, range(size, len(order), size))
         return [groups[at] for at in random.permutation(len(groups))]
 
+    def blocks(self, passages: np.ndarray) -> list[np.ndarray]:
+        """The passages, in parts whose frozen states fit in memory."""
+        capacity = self.frozen.capacity if self.frozen else np.inf
+        return np.array_split(passages, int(self.lengths[passages].sum() // capacity) + 1)
+
     def rows(self, passages: np.ndarray) -> np.ndarray:
         return np.concatenate([self._rows[self._starts[at] : self._starts[at + 1]] for at in passages])
 
     def batch(self, rows: np.ndarray) -> Batch:
         passages, places = np.unique(self.inputs.passage[rows], return_inverse=True)
-        ids, present = padded([self.inputs.passages[at] for at in passages], self.pad_id, self.device)
-        return Batch(
-            ids, present, *(torch.from_numpy(part).to(self.device) for part in (places, self.inputs.markers[rows]))
-        )
+        own = self.passages(passages)
+        ids, present = padded(own, self.pad_id, self.device)
+        passage, markers = (torch.from_numpy(part).to(self.device) for part in (places, self.inputs.markers[rows]))
+        states = self.frozen.of(own, ids.shape[1]).to(self.device).float() if self.frozen else None
+        return Batch(ids, present, passage, markers, states)
+
+    def passages(self, numbers: np.ndarray) -> list[np.ndarray]:
+        return [self.inputs.passages[at] for at in numbers]

@@ -17,8 +17,10 @@ from auditor.model import saved
 from auditor.model.batches import Batcher
 from auditor.model.checkpoints import as_os_error
 from auditor.model.encoders import freeze_lower_layers, pretrained, token_limit
+from auditor.model.frozen import FrozenStates
+from auditor.model.light import LightNetwork
 from auditor.model.marking import MARKER_TOKENS, Marker
-from auditor.model.one_pass import OnePassNetwork
+from auditor.model.one_pass import PairHead, TunedNetwork, read_depths
 from auditor.model.paper_heads import EntityMarkerNetwork, PaperNetwork
 from auditor.model.settings import ENTITY_MARKER, Settings
 
@@ -27,16 +29,22 @@ class Classifier:
     """Its classes are `labels`, and one more for the reverse of a related pair (see `directions`)."""
 
     def __init__(self, settings: Settings, labels: list[str], negative: str, tokenizer: Any, encoder: Any) -> None:
+        torch.manual_seed(settings.seed)
         self.settings, self.labels, self.negative, self.tokenizer = settings, labels, negative, tokenizer
         self.marker = Marker(
-            tokenizer, settings.marking, one_pass=settings.one_pass, max_tokens=token_limit(tokenizer, encoder.config)
+            tokenizer, settings.marking, one_pass=settings.one_pass, max_tokens=token_limit(tokenizer, encoder.config), reach=settings.reach
         )
         if not settings.one_pass and encoder.get_input_embeddings().num_embeddings < len(tokenizer) + MARKER_TOKENS:
             encoder.resize_token_embeddings(len(tokenizer) + MARKER_TOKENS, mean_resizing=False)
         freeze_lower_layers(encoder, settings.frozen_share)
-        self.network: OnePassNetwork | EntityMarkerNetwork | PaperNetwork
-        if settings.one_pass:
-            self.network = OnePassNetwork(encoder, len(labels) + 1)
+        self.pad_id = tokenizer.pad_token_id or 0
+        self.frozen: FrozenStates | None = None
+        self.network: PairHead | EntityMarkerNetwork | PaperNetwork
+        if settings.is_frozen:
+            self.network = LightNetwork(encoder, len(labels) + 1)
+            self.frozen = FrozenStates(encoder, read_depths(encoder.config), self.pad_id)
+        elif settings.one_pass:
+            self.network = TunedNetwork(encoder, len(labels) + 1)
         elif settings.heads == (ENTITY_MARKER,):
             self.network = EntityMarkerNetwork(encoder, len(labels))
         else:
@@ -64,6 +72,12 @@ class Classifier:
             ) from None
         return classifier
 
+    def restarted(self, labels: list[str]) -> "Classifier":
+        """A new, untrained classifier on the same frozen encoder, with the states that it has computed."""
+        other = Classifier(self.settings, labels, self.negative, self.tokenizer, self.network.encoder)
+        other.frozen = self.frozen
+        return other
+
     def save(self, folder: Path, trained_on: np.ndarray) -> None:
         """`trained_on` are the keys of the training sentences, which the model must never judge."""
         with replacing(folder) as scratch, as_os_error():
@@ -76,4 +90,4 @@ class Classifier:
             write_json(scratch / saved.CARD, {"version": saved.VERSION, **card})
 
     def batcher(self, examples: pd.DataFrame, device: torch.device) -> Batcher:
-        return Batcher(self.marker.inputs(examples), self.tokenizer.pad_token_id or 0, device)
+        return Batcher(self.marker.inputs(examples), self.pad_id, device, self.frozen)

@@ -35,6 +35,8 @@ def freeze_lower_layers(encoder: Any, share: float) -> None:
         encoder.pooler = None
     depth = encoder.config.num_hidden_layers
     layers = next((part for part in encoder.modules() if isinstance(part, nn.ModuleList) and len(part) == depth), None)
-    if share and layers is not None:
+    if share == 1:
+        encoder.requires_grad_(False)
+    elif share and layers is not None:
         encoder.requires_grad_(False)
         layers[int(depth * share) :].requires_grad_(True)

@@ -31,7 +31,7 @@ class Hardware:
         self.precision = _precision(self.device.type)
 
     def dtype(self, config: Any) -> torch.dtype:
-        """For a model with this configuration. DeBERTa's first version mixes precisions in attention, and needs fp32."""
+        """For a model so configured. DeBERTa's first version mixes precisions in attention, and needs fp32."""
         return torch.bfloat16 if self.precision == "bf16" and config.model_type != "deberta" else torch.float32
 
     def mixed_precision(self, config: Any) -> AbstractContextManager[Any]:

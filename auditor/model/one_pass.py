@@ -1,6 +1,6 @@
-"""The fast model: the encoder reads a sentence once, and a small routing head reads each of its pairs."""
+"""The one-pass models: the encoder reads a sentence once, and a small routing head reads each of its pairs."""
 
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -13,25 +13,37 @@ OUTPUTS, OUTPUT_WIDTH = 8, 64
 DISTANCE_STEPS = torch.tensor([-32, -16, -8, -4, -2, -1, 0, 1, 2, 4, 8, 16, 32])
 
 
-class OnePassNetwork(nn.Module):
-    def __init__(self, encoder: Any, classes: int) -> None:
+def read_depths(config: Any) -> list[int]:
+    layers = config.num_hidden_layers
+    return sorted({layers // 3, 2 * layers // 3, layers})
+
+
+class PairHead(nn.Module):
+    """Classifies each pair from `kinds` states of every token, and from `more` vectors that a subclass makes."""
+
+    def __init__(self, encoder: Any, classes: int, width: int, kinds: int, more: int = 0) -> None:
         super().__init__()
         self.encoder = encoder
-        width, layers = encoder.config.hidden_size, encoder.config.num_hidden_layers
-        self.depths = sorted({layers // 3, 2 * layers // 3, layers})
         self.distance = nn.Embedding(len(DISTANCE_STEPS) + 1, width)
         self.as_head, self.as_tail = nn.Linear(width, width), nn.Linear(width, width)
-        self.routing = Routing(2 * len(self.depths) + 5, OUTPUTS, width, OUTPUT_WIDTH)
+        self.routing = Routing(2 * kinds + 5 + more, OUTPUTS, width, OUTPUT_WIDTH)
         self.classifier = nn.Sequential(nn.Linear(OUTPUTS * OUTPUT_WIDTH, 256), nn.GELU(), nn.Linear(256, classes))
 
-    def train(self, mode: bool = True) -> "OnePassNetwork":
+    def states(self, batch: Batch) -> list[Tensor]:
+        """Each [passage, token, d], the deepest last."""
+        raise NotImplementedError
+
+    def more_vectors(self, batch: Batch, states: Tensor, head: Tensor, tail: Tensor) -> list[Tensor]:
+        return []
+
+    def train(self, mode: bool = True) -> Self:
         super().train(mode)
         self.encoder.eval()  # dropout in the encoder is slow on a CPU, and finds no more errors
         return self
 
     def forward(self, batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:
-        encoded = self.encoder(input_ids=batch.ids, attention_mask=batch.present, output_hidden_states=True)
-        states = [encoded.hidden_states[depth].flatten(0, 1) for depth in self.depths]  # [token of the batch, d]
+        by_passage = self.states(batch)
+        states = [kind.flatten(0, 1) for kind in by_passage]  # [token of the batch, d]
         markers = batch.markers + batch.passage[:, None] * batch.ids.shape[1]
         heads, tails = _entities(states, markers)
         head_open, head_close, tail_open, tail_close = markers.unbind(1)
@@ -40,11 +52,23 @@ class OnePassNetwork(nn.Module):
         product = self.as_head(heads[:, -2]) * self.as_tail(tails[:, -2]) * 3  # each factor starts at deviation 1/√3
         pair = [
             product,
-            _normalised(_mean(states[-1], between.amin(0), between.amax(0))),
+            normalised(_mean(states[-1], between.amin(0), between.amax(0))),
             self.distance(torch.bucketize(gap, DISTANCE_STEPS.to(gap.device))),
+            *self.more_vectors(batch, by_passage[-1], heads[:, -2], tails[:, -2]),
         ]
         x = torch.cat([part.to(product.dtype) for part in (heads, tails, *(vector[:, None] for vector in pair))], 1)
         return self.classifier(self.routing(x)[0].flatten(1)), {}
+
+
+class TunedNetwork(PairHead):
+    """The head reads the encoder itself, whose upper layers learn with it."""
+
+    def __init__(self, encoder: Any, classes: int) -> None:
+        super().__init__(encoder, classes, encoder.config.hidden_size, len(read_depths(encoder.config)))
+
+    def states(self, batch: Batch) -> list[Tensor]:
+        encoded = self.encoder(input_ids=batch.ids, attention_mask=batch.present, output_hidden_states=True)
+        return [encoded.hidden_states[depth] for depth in read_depths(self.encoder.config)]
 
 
 def _entities(states: list[Tensor], markers: Tensor) -> tuple[Tensor, ...]:
@@ -57,7 +81,7 @@ def _entities(states: list[Tensor], markers: Tensor) -> tuple[Tensor, ...]:
     keys, entity = torch.unique(spans[:, 0] * tokens + spans[:, 1], return_inverse=True)
     opens, closes = keys // tokens, keys % tokens
     pooled = torch.stack([*(_mean(depth, opens, closes) for depth in states), states[-1][opens]], 1)
-    return _normalised(pooled).index_select(0, entity).chunk(2)
+    return normalised(pooled).index_select(0, entity).chunk(2)
 
 
 def _mean(states: Tensor, first: Tensor, last: Tensor) -> Tensor:
@@ -68,5 +92,5 @@ def _mean(states: Tensor, first: Tensor, last: Tensor) -> Tensor:
     return F.embedding_bag(members, states.float(), offsets, mode="mean")
 
 
-def _normalised(x: Tensor) -> Tensor:
+def normalised(x: Tensor) -> Tensor:
     return F.layer_norm(x, x.shape[-1:])

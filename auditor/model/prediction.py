@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import torch
 
 from auditor.files.writing import replacing
 from auditor.model.batches import Batcher, by_token_budget
@@ -14,7 +13,7 @@ from auditor.model.hardware import Hardware
 from auditor.progress import SILENT, Progress
 
 TOKEN_BUDGET = 2048
-PAIRS_AT_ONCE = 4096
+PAIRS_AT_ONCE = 1024
 BLOCK_SENTENCES = 10_000
 
 
@@ -60,11 +59,17 @@ def predict(
     return probabilities
 
 
-@torch.inference_mode()
 def _own_share(classifier: Classifier, batcher: Batcher, hardware: Hardware) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     # Full precision: in bf16, rounding would let an example's batch tip its prediction.
     network = classifier.network.to(hardware.device).eval()
-    for passages in by_token_budget(batcher.lengths, TOKEN_BUDGET)[hardware.rank :: hardware.processes]:
-        rows = batcher.rows(passages)
-        for part in np.array_split(rows, -(-len(rows) // PAIRS_AT_ONCE)):
-            yield part, network(batcher.batch(part))[0].softmax(-1).cpu().numpy()
+
+    def answer(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return rows, network(batcher.batch(rows))[0].softmax(-1).cpu().numpy()
+
+    own = np.arange(hardware.rank, len(batcher.lengths), hardware.processes)
+    for block in batcher.blocks(own):
+        if classifier.frozen:
+            classifier.frozen.prepare(batcher.passages(block), hardware, shared=False)
+        groups = (batcher.rows(block[group]) for group in by_token_budget(batcher.lengths[block], TOKEN_BUDGET))
+        parts = [part for rows in groups for part in np.array_split(rows, -(-len(rows) // PAIRS_AT_ONCE))]
+        yield from hardware.in_threads(answer, parts)

@@ -47,13 +47,11 @@ class Runner:
         self, name: str, settings: Settings, examples: pd.DataFrame, description: str = "Training"
     ) -> Classifier:
         """Trains a model into the subfolder `name`, unless one is there."""
-        folder, checkpoint = self.folder / name, self.folder / f".{name}.checkpoint"
+        folder = self.folder / name
         if folder.exists():
             return Classifier.load(folder)
         classifier = Classifier.untrained(settings, sorted(examples["label"].unique()), self.negative)
-        train(
-            classifier, examples, self.hardware, checkpoint=checkpoint, description=description, progress=self.progress
-        )
+        checkpoint = self._train(classifier, name, examples, description)
         if self.hardware.is_main:
             classifier.save(folder, sentence_keys(examples["text"]))
             remove(checkpoint)
@@ -63,9 +61,15 @@ class Runner:
     def out_of_fold(self, settings: Settings, examples: pd.DataFrame) -> Output:
         fold_of = folds_of(examples, settings.folds, settings.seed)
         output = self._empty(examples, [])
+        shared = self._encoded(settings, examples) if settings.is_frozen else None
         for fold in range(count := fold_of.max() + 1):
             name, part = f"fold-{fold + 1}", f"fold {fold + 1} of {count}"
-            classifier = self.trained(name, settings, examples[fold_of != fold], f"Training {part}")
+            others = examples[fold_of != fold]
+            if shared:
+                classifier = shared.restarted(sorted(others["label"].unique()))
+                self._train(classifier, name, others, f"Training {part}")
+            else:
+                classifier = self.trained(name, settings, others, f"Training {part}")
             self._fill(output, classifier, examples, np.flatnonzero(fold_of == fold), name, f"Predicting {part}")
         return output
 
@@ -73,6 +77,21 @@ class Runner:
         output = self._empty(examples, self._own_names(classifier))
         self._fill(output, classifier, examples, np.arange(len(examples)), "all", "Predicting")
         return output
+
+    def _train(self, classifier: Classifier, name: str, examples: pd.DataFrame, description: str) -> Path:
+        checkpoint = self.folder / f".{name}.checkpoint"
+        train(
+            classifier, examples, self.hardware, checkpoint=checkpoint, description=description, progress=self.progress
+        )
+        return checkpoint
+
+    def _encoded(self, settings: Settings, examples: pd.DataFrame) -> Classifier:
+        """A classifier whose frozen encoder has read every sentence, if they fit in memory. It sees no label."""
+        classifier = Classifier.untrained(settings, [], self.negative)
+        batcher = classifier.batcher(examples, self.hardware.device)
+        if classifier.frozen and batcher.lengths.sum() < classifier.frozen.capacity:
+            classifier.frozen.prepare(batcher.inputs.passages, self.hardware, progress=self.progress)
+        return classifier
 
     def _own_names(self, classifier: Classifier) -> list[str]:
         return [self.negative if label == classifier.negative else label for label in classifier.labels]

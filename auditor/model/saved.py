@@ -11,7 +11,7 @@ from auditor.errors import AuditorError
 from auditor.files.writing import read_json
 from auditor.model.settings import Settings, settings_from
 
-VERSION = 1
+VERSION = 2
 CARD = "auditor-model.json"
 WEIGHTS = "weights.safetensors"
 SENTENCES = "training-sentences.npy"

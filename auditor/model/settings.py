@@ -9,6 +9,8 @@ MARKINGS = ("mix", "entities", "mask", "abstract")
 PAPER_HEADS = ("h1", "h2", "h3", "decoder")
 ONE_PASS = "pair"
 ENTITY_MARKER = "marker"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+REACH = 8  # tokens on each side of an entity
 
 
 @dataclass(frozen=True)
@@ -20,8 +22,8 @@ class Settings:
     epochs: int | None = None
     batch_size: int | None = None  # sentences for the one-pass model, otherwise examples
     learning_rate: float = 3e-4
-    head_learning_rate: float = 1e-3
-    frozen_share: float = 0.5  # of the encoder's layers, from the bottom
+    head_learning_rate: float = 2e-3
+    frozen_share: float = 1.0  # of the encoder's layers, from the bottom
     max_steps: int | None = None
     folds: int = 3
     seed: int = 0
@@ -31,15 +33,29 @@ class Settings:
         return self.heads == (ONE_PASS,)
 
     @property
+    def is_frozen(self) -> bool:
+        return self.frozen_share == 1
+
+    @property
+    def reach(self) -> int | None:
+        """How far from an entity the model reads."""
+        return REACH if self.is_frozen else None
+
+    @property
     def uses_types(self) -> bool:
         return self.marking in ("mix", "abstract")
 
-    def schedule(self, passages: int) -> tuple[int, int]:
-        """Epochs and batch size for this many encoder inputs, unless they were set."""
+    def schedule(self, passages: int, examples: int) -> tuple[int, int]:
+        """Epochs and batch size for this many encoder inputs and examples, unless they were set."""
         large = passages > 200_000
         if self.preset == "paper":  # Appendix A
             epochs, batch_size = (1, 128) if large else (6, 64)
             batch_size = 24 if len(self.heads) > 1 else batch_size
+        elif self.is_frozen:
+            # A sentence with many pairs has more to teach, for the same time.
+            shown = 20_000 if examples > 3 * passages else 10_000
+            epochs = min(12, max(2 if large else 4, round(shown / passages)))
+            batch_size = 16 if passages < 1_500 else 32 if passages < 20_000 else 64
         else:
             epochs = min(6, max(1 if large else 2, round(10_000 / passages)))
             batch_size = 48 if large else 16
@@ -48,6 +64,7 @@ class Settings:
 
 PRESETS = {
     "fast": Settings(),
+    "thorough": Settings("thorough", head_learning_rate=1e-3, frozen_share=0.5),
     "paper": Settings("paper", "FacebookAI/roberta-large", ("h3",), "mix", None, None, 1e-5, 1e-5, 0.0),
 }
 
@@ -60,13 +77,15 @@ def choose_settings(preset: str | None = None, **options: Any) -> Settings:
     """A preset, with the options that are not None in place of its own."""
     name = (preset or "fast").casefold()
     if name not in PRESETS:
-        raise AuditorError(f"There is no preset {preset!r}. Use {' or '.join(PRESETS)}.")
+        raise AuditorError(f"There is no preset {preset!r}. The presets: {', '.join(PRESETS)}.")
     given = {option: value for option, value in options.items() if value is not None}
     if "heads" in given:
         given["heads"] = _heads(given["heads"])
     if "marking" in given:
         given["marking"] = given["marking"].casefold()
-    if "learning_rate" in given and name == "paper":
+    if name == "fast" and given.get("heads", (ONE_PASS,)) != (ONE_PASS,):
+        name = "thorough"  # the other heads learn with the encoder
+    if "learning_rate" in given and name != "thorough":
         given["head_learning_rate"] = given["learning_rate"]
     settings = replace(PRESETS[name], **given)
     if settings.marking not in MARKINGS:

@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -34,10 +35,13 @@ def train(
     description: str = "Training",
     progress: Progress = SILENT,
 ) -> None:
-    """Resumes from `checkpoint` if it exists, with the result that an unbroken run gives."""
+    """Resumes from `checkpoint` if it exists, with the result that an unbroken run gives.
+
+    A frozen encoder's head is small, and is checkpointed at the end too, so that it need not be saved otherwise.
+    """
     settings, network = classifier.settings, classifier.network.to(hardware.device)
     # In bf16 on a CPU the fused kernel's backward pass is the slower one.
-    if hardware.device.type == "cpu" and hardware.precision == "bf16":
+    if hardware.device.type == "cpu" and hardware.precision == "bf16" and not settings.is_frozen:
         network.encoder.set_attn_implementation("eager")
     table, classes, weights = training_rows(
         examples, classifier.labels, classifier.negative, both_directions=settings.one_pass
@@ -52,6 +56,8 @@ def train(
     optimizer = _optimizer(classifier, hardware)
     rates = [group["lr"] for group in optimizer.param_groups]
     done = restore_checkpoint(checkpoint, network, optimizer) if checkpoint and checkpoint.exists() else 0
+    if done == len(steps):
+        return
     if done:
         progress.notice(f"{description}: resuming at step {done:,} of {len(steps):,}.")
     model = hardware.trained_together(network.train())
@@ -59,6 +65,8 @@ def train(
     saved_at = time.monotonic()
     with progress.task(description, len(steps), done) as advance:
         for step in range(done, len(steps)):
+            if classifier.frozen and (step == done or plan.blocks[step] is not plan.blocks[step - 1]):
+                classifier.frozen.prepare(batcher.passages(plan.blocks[step]), hardware)
             torch.manual_seed((settings.seed * 1_000_003 + step) * hardware.processes + hardware.rank)
             for group, rate in zip(optimizer.param_groups, rates, strict=True):
                 group["lr"] = rate if settings.preset == "paper" else rate * _warm_then_cool(step, len(steps))
@@ -70,7 +78,7 @@ def train(
                 rows, row_weights = np.pad(rows, filler, "edge"), np.pad(weights[rows], filler)
                 if hardware.processes > 1:
                     model.require_backward_grad_sync = number >= len(parts)
-                with hardware.mixed_precision(network.encoder.config):
+                with nullcontext() if settings.is_frozen else hardware.mixed_precision(network.encoder.config):
                     logits, extras = model(batcher.batch(rows))
                 losses = _losses(
                     logits + undersampling, extras, torch.from_numpy(classes[rows]).to(hardware.device), negative
@@ -81,7 +89,8 @@ def train(
             optimizer.step()
             optimizer.zero_grad()
             advance(1)
-            if checkpoint and hardware.is_main and time.monotonic() - saved_at > CHECKPOINT_SECONDS:
+            is_due = time.monotonic() - saved_at > CHECKPOINT_SECONDS or (settings.is_frozen and step + 1 == len(steps))
+            if checkpoint and hardware.is_main and is_due:
                 save_checkpoint(checkpoint, network, optimizer, step + 1)
                 saved_at = time.monotonic()
 

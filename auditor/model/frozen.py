@@ -1,0 +1,61 @@
+"""What a frozen encoder makes of each passage, computed once for every epoch and fold."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from auditor.model.batches import by_token_budget, padded, token_budget
+from auditor.model.hardware import Hardware
+from auditor.progress import SILENT, Progress
+
+KEPT_BYTES = 800_000_000
+QUICK_FROM_TOKENS = 30_000  # less than this takes a few seconds even in full precision
+
+
+class FrozenStates:
+    def __init__(self, encoder: Any, depths: Sequence[int], pad_id: int) -> None:
+        self.encoder, self.depths, self.pad_id = encoder, depths, pad_id
+        self.width = len(depths) * encoder.config.hidden_size
+        self.capacity = KEPT_BYTES // (2 * self.width)  # tokens
+        self.exact = False
+        self._kept: dict[bytes, np.ndarray] = {}
+
+    def prepare(
+        self, passages: Sequence[np.ndarray], hardware: Hardware, *, shared: bool = True, progress: Progress = SILENT
+    ) -> None:
+        """Forgets the others if any of these is new. If `shared`, every process calls this, and does a part."""
+        wanted = {passage.tobytes(): passage for passage in passages}
+        if wanted.keys() <= self._kept.keys():
+            return
+        self._kept = {key: self._kept[key] for key in wanted if key in self._kept}
+        missing = [passage for key, passage in wanted.items() if key not in self._kept]
+        lengths = np.array([len(passage) for passage in missing])
+        groups = [[missing[at] for at in group] for group in by_token_budget(lengths, token_budget(hardware.device))]
+        encoder, found = self.encoder.to(hardware.device).eval(), []
+        if not self.exact and lengths.sum() >= QUICK_FROM_TOKENS and hardware.dtype(encoder.config) != encoder.dtype:
+            encoder = deepcopy(encoder).to(hardware.dtype(encoder.config))
+        own = hardware.own_share(groups) if shared else groups
+        with progress.task("Encoding the sentences", sum(map(len, own))) as advance:
+            for states in hardware.in_threads(lambda group: self._read(encoder, group), own):
+                found += states
+                advance(len(states))
+        self._kept.update(hardware.gather(found) if shared else found)
+
+    def of(self, passages: Sequence[np.ndarray], length: int) -> Tensor:
+        """[passage, token, depths × d], padded with zeros."""
+        states = np.zeros((len(passages), length, self.width), np.float16)
+        for row, passage in zip(states, passages, strict=True):
+            row[: len(passage)] = self._kept[passage.tobytes()]
+        return torch.from_numpy(states)
+
+    def _read(self, encoder: Any, passages: list[np.ndarray]) -> list[tuple[bytes, np.ndarray]]:
+        ids, present = padded(passages, self.pad_id, encoder.device)
+        every = encoder(input_ids=ids, attention_mask=present, output_hidden_states=True).hidden_states
+        states = torch.stack([every[depth] for depth in self.depths], 2).float()
+        rows = F.layer_norm(states, states.shape[-1:]).flatten(2).half().cpu().numpy()
+        return [(passage.tobytes(), row[: len(passage)].copy()) for passage, row in zip(passages, rows, strict=True)]

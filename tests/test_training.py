@@ -1,0 +1,84 @@
+"""What each model is shown, and what is computed only once."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from helpers import row
+from hypothesis import given
+from hypothesis import strategies as st
+
+from auditor import Audit
+from auditor.model import frozen
+from auditor.model.batches import Batcher
+from auditor.model.hardware import Hardware
+from auditor.model.marking import Inputs
+from auditor.model.plans import plan_training
+from auditor.model.runs import Runner, folds_of
+from auditor.model.settings import choose_settings
+from auditor.progress import SILENT
+
+VERBS = ["married", "killed", "met"]
+
+
+@pytest.fixture
+def examples():
+    rows = [row(f"Ann {VERBS[n % 3]} Bob in {1900 + n}", "Ann", "Bob", [*VERBS[:2], "P0"][n % 3]) for n in range(60)]
+    return Audit("read").load(pd.DataFrame(rows)).examples
+
+
+def out_of_fold(name, examples, **options):
+    runner = Runner(Path(name), "P0", Hardware("cpu"), SILENT)
+    return runner.out_of_fold(choose_settings(epochs=3, batch_size=8, **options), examples).probabilities
+
+
+@pytest.mark.parametrize("preset", ["fast", "thorough"])
+def test_a_folds_own_labels_change_every_prediction_but_its_own(examples, encoder, preset):
+    last = folds_of(examples, 3, 0) == 2  # whatever the earlier folds' models learned would show in the last
+    for name, fold in (("last", last), ("first", folds_of(examples, 3, 0) == 0)):
+        relabelled = examples.assign(label=examples["label"].mask(fold, "killed"))
+        before = out_of_fold("given", examples, encoder=encoder, preset=preset)
+        change = np.abs(out_of_fold(name, relabelled, encoder=encoder, preset=preset) - before).max(1)
+        assert change[fold].max() < 1e-5 and change[~fold].min() > 1e-3
+
+
+@pytest.mark.parametrize(("kept_bytes", "reads"), [(frozen.KEPT_BYTES, 60), (300_000, 180)])
+def test_a_frozen_encoder_reads_a_sentence_once_or_if_memory_is_short_once_a_fold(
+    examples, encoder, monkeypatch, kept_bytes, reads
+):
+    read, passages = frozen.FrozenStates._read, []
+    monkeypatch.setattr(frozen, "KEPT_BYTES", kept_bytes)
+    monkeypatch.setattr(frozen.FrozenStates, "_read", lambda *given: passages.extend(given[2]) or read(*given))
+    probabilities = out_of_fold("run", examples, encoder=encoder)
+    assert reads / 2 < len(passages) <= reads
+    assert (np.array(["P0", "killed", "married"])[probabilities.argmax(1)] == examples["label"]).mean() > 0.9
+
+
+def planned(passage, is_negative, **options):
+    passages = [np.zeros(5 + at % 7) for at in range(passage.max() + 1)]
+    batcher = Batcher(Inputs(passages, passage, np.zeros((len(passage), 4)), 0), 0, torch.device("cpu"))
+    return plan_training(choose_settings(**options), batcher, is_negative)
+
+
+@given(st.lists(st.tuples(st.integers(0, 20), st.booleans()), min_size=1), st.integers(1, 3), st.integers(1, 5))
+def test_a_plan_shows_every_relation_once_an_epoch_in_batches_of_whole_passages(rows, epochs, batch_size):
+    numbers, is_negative = map(np.array, zip(*rows, strict=True))
+    passage = np.unique(numbers, return_inverse=True)[1]
+    plan = planned(passage, is_negative, epochs=epochs, batch_size=batch_size)
+    shown = np.bincount(np.concatenate(plan.steps), minlength=len(rows))
+    assert (shown[~is_negative] == epochs).all() and shown.max() <= epochs
+    assert all(0 < len(set(passage[step])) <= batch_size for step in plan.steps)
+    assert plan.negative_rate < 1 or (shown == epochs).all()
+
+
+def test_a_plan_draws_the_share_of_negatives_that_it_reports():
+    passage = np.arange(20_000) // 20
+    is_negative = (np.arange(20_000) % 20 > 0) | (passage % 2 == 1)
+    plan = planned(passage, is_negative, epochs=4)
+    drawn = np.concatenate(plan.steps)
+    assert is_negative[drawn].sum() / (4 * is_negative.sum()) == pytest.approx(plan.negative_rate, rel=0.05)
+    assert plan.negative_rate < 0.2
+    assert planned(passage, is_negative, preset="paper").negative_rate == 1
+    assert len(planned(passage, is_negative, max_steps=7).steps) == 7
