@@ -172,7 +172,7 @@ def test_the_same_command_resumes_after_kill_9(encoder):
         "0",
     ]
     with subprocess.Popen([BIN / "auditor", *command]) as process:
-        wait_until(lambda: list(Path("audit").glob("runs/*/fold-1")))
+        wait_until(lambda: list(Path("audit").rglob(".fold-1.checkpoint")))
         process.kill()
     log = run(*command).err
     assert "Training fold 1" not in log and "Training fold 3" in log

@@ -32,7 +32,11 @@ class Classifier:
         torch.manual_seed(settings.seed)
         self.settings, self.labels, self.negative, self.tokenizer = settings, labels, negative, tokenizer
         self.marker = Marker(
-            tokenizer, settings.marking, one_pass=settings.one_pass, max_tokens=token_limit(tokenizer, encoder.config), reach=settings.reach
+            tokenizer,
+            settings.marking,
+            one_pass=settings.one_pass,
+            max_tokens=token_limit(tokenizer, encoder.config),
+            reach=settings.reach,
         )
         if not settings.one_pass and encoder.get_input_embeddings().num_embeddings < len(tokenizer) + MARKER_TOKENS:
             encoder.resize_token_embeddings(len(tokenizer) + MARKER_TOKENS, mean_resizing=False)
@@ -77,6 +81,12 @@ class Classifier:
         other = Classifier(self.settings, labels, self.negative, self.tokenizer, self.network.encoder)
         other.frozen = self.frozen
         return other
+
+    def exactly(self) -> "Classifier":
+        """Never in bf16, so that it answers alike on every machine."""
+        if self.frozen:
+            self.frozen.exact = True
+        return self
 
     def save(self, folder: Path, trained_on: np.ndarray) -> None:
         """`trained_on` are the keys of the training sentences, which the model must never judge."""

@@ -59,7 +59,7 @@ class Marker:
             passage[rows] = len(passages)
             markers[rows] = [marked.bounds[head] + marked.bounds[tail] for head, tail in pairs]
             passages.append(np.array(marked.ids, np.int32))
-            shortened += was_shortened
+            shortened += was_shortened * len(rows)
         return Inputs(passages, passage, markers, shortened)
 
     def marked(self, examples: pd.DataFrame) -> Iterator[tuple[list[int], Marked, list[tuple[int, int]], bool]]:
@@ -79,15 +79,15 @@ class Marker:
                 rows = order[starts[number] : starts[number + 1]].tolist()
                 if self.one_pass:
                     spans = sorted({span for row in rows for span in (heads[row], tails[row])})
-                    whole = self._around_entities(self._mark(ids, offsets, spans))
-                    if len(whole.ids) <= self.max_tokens:
+                    whole = self._mark(ids, offsets, spans)
+                    if len((near := self._around_entities(whole)).ids) <= self.max_tokens:
                         place = {span: at for at, span in enumerate(spans)}
-                        yield rows, whole, [(place[heads[row]], place[tails[row]]) for row in rows], False
+                        pairs = [(place[heads[row]], place[tails[row]]) for row in rows]
+                        yield rows, near, pairs, len(whole.ids) > self.max_tokens
                         continue
                 for row in rows:
-                    pair = self._around_entities(self._mark(ids, offsets, [heads[row], tails[row]]))
-                    too_long = len(pair.ids) > self.max_tokens
-                    yield [row], self._around_entities(pair, self.max_tokens) if too_long else pair, [(0, 1)], too_long
+                    pair = self._mark(ids, offsets, [heads[row], tails[row]])
+                    yield [row], self._around_entities(pair, self.max_tokens), [(0, 1)], len(pair.ids) > self.max_tokens
 
     def _tokenize(self, texts: list[str]) -> Any:
         return self.tokenizer(

@@ -1,6 +1,5 @@
 """Training and running the routing model for an audit. torch is imported only once there is work for it."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +15,7 @@ from auditor.files.digests import checksum, digest, model_identity
 from auditor.files.tables import content_hash
 from auditor.files.writing import remove
 from auditor.model import saved
+from auditor.model.devices import is_launched
 from auditor.model.settings import Settings
 from auditor.predictions.runs import Loaded, Recipe, Run, Trained, examples_identity, save_run
 from auditor.progress import Progress, is_main_process
@@ -32,7 +32,7 @@ LEARNABLE_SHARE = 0.5
 @contextmanager
 def main_process_first(device: str | None) -> Iterator[None]:
     """A launcher's other processes run the block afterwards, and so find its work done."""
-    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+    if not is_launched():
         yield
         return
     from auditor.model.hardware import Hardware
@@ -84,7 +84,7 @@ def predict_audit(store: Store, source: Trained | Loaded, folder: Path) -> None:
     if isinstance(source, Loaded):
         from auditor.model.classifier import Classifier
 
-        method, output = "loaded", run.held_out(Classifier.load(Path(source.folder)), examples)
+        method, output = "loaded", run.held_out(Classifier.load(Path(source.folder)).exactly(), examples)
     elif (training := _useful_training(store)) is not None:
         model = run.trained("model", settings, without_sentences(training, [examples], store.progress))
         method, output = "trained on the training split", run.held_out(model, examples)
