@@ -24,9 +24,10 @@ from auditor.progress import Advance, Progress, is_main_process
 if TYPE_CHECKING:
     import pandas as pd
 
-    from auditor.report.cells import Table
+    from auditor.report.cells import Cell, Table
 
 LOG_SECONDS = 20
+ENTITY_STYLES = {"head": "bold blue", "tail": "underline dark_orange3", "head tail": "bold underline magenta"}
 
 
 def say(text: str) -> None:
@@ -52,23 +53,37 @@ def hint(folder: Path, text: str) -> None:
 
 def show_frame(title: str, frame: "pd.DataFrame", note: str = "") -> None:
     from auditor.report.cells import Table
+    from auditor.report.sentences import Sentence
 
-    rows = [list(row.values()) for row in frame.round(3).to_dict("records")]
+    rows = [
+        [Sentence.from_marks(cell) if name == "sentence" else cell for name, cell in row.items()]
+        for row in frame.round(3).to_dict("records")
+    ]
     show(Table(title, [name.replace("_", " ").capitalize() for name in frame], rows, note).without_empty_columns())
 
 
 def show(shown: "Table") -> None:
+    """Entities are coloured where colour shows, and otherwise keep their marks."""
     from auditor.report.cells import cell_text
+    from auditor.report.sentences import Sentence
 
     console = Console(highlight=False)
     if not console.is_terminal:
         console.width = 160
+
+    def text(cell: "Cell") -> Text:
+        if isinstance(cell, Sentence) and console.color_system and not console.no_color:
+            return Text.assemble(*((plain(piece.text), ENTITY_STYLES.get(piece.role, "")) for piece in cell.pieces))
+        return Text(cell_text(cell))
+
     drawn = table.Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for at, heading in enumerate(shown.columns):
-        drawn.add_column(Text(heading), justify="right" if shown.is_numeric(at) else "left", overflow="fold")
-    for row in shown.rows:
-        drawn.add_row(*(Text(plain(cell_text(cell))) for cell in row))
-    console.print(Text(plain(shown.title), "bold"), drawn, Text(plain(shown.note) + "\n" if shown.note else ""), sep="")
+        drawn.add_column(text(heading), justify="right" if shown.is_numeric(at) else "left", overflow="fold")
+    for number, row in enumerate(shown.rows):
+        drawn.add_row(*map(text, row), style="bold" if number in shown.totals else "")
+    legend = Sentence.from_marks("Sentences mark the [H]head[/H] and the [T]tail[/T].")
+    remarks = [text(part) + "\n" for part in (legend if shown.holds(Sentence) else "", shown.remarks) if part]
+    console.print(Text(plain(shown.title), "bold"), drawn, Text().join(remarks), sep="")
 
 
 class Terminal(Progress):

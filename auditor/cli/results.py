@@ -36,7 +36,8 @@ def report(
         Option(metavar="PATH", help="A .html, .json, .md, .tex or .csv file. Default: HTML under reports/."),
     ] = None,
     tables: Annotated[
-        Path | None, Option(metavar="DIR", help="Also write each table here as CSV, Markdown and LaTeX.")
+        Path | None,
+        Option(metavar="DIR", help="Also write each table here as CSV, Markdown and LaTeX, and charts as SVG."),
     ] = None,
     machine_verdicts: o.MachineVerdicts = False,
     as_json: o.Json = False,
@@ -45,24 +46,19 @@ def report(
     """Write the report."""
     opened = display.open_audit(audit)
     about = opened.overview.dataset
-    name = re.sub(r"[^\w-]+", "-", f"{about.name.split('.')[0]}-{about.split}".removesuffix("-all")) if about else ""
+    name = (
+        f"{about.name.split('.')[0]}-{about.split}".removesuffix("-all") if about and about.has_text else "predictions"
+    )
+    name = re.sub(r"[^\w-]+", "-", name)
     if output is None and not as_json:
         output = REPORTS / f"{name}.html"
     elif output and output.is_dir():
         output /= f"{name}.{'json' if as_json else 'html'}"
     found = opened.report(output, tables=tables, machine_verdicts=machine_verdicts)
     display.say_json(found) if as_json else display.say(str(output))
-    if found.get("error_rate_note"):
-        display.hint(audit, f"`auditor review`. {found['error_rate_note']}")
-    elif not found["run"]:
-        display.hint(audit, "`auditor disagreements` adds a model's predictions.")
-    elif found["error_rate"]:
-        display.hint(
-            audit,
-            "`auditor evaluate --corrected` re-scores, and `auditor export --output FILE` writes the corrected data.",
-        )
-    else:
-        display.hint(audit, "`auditor sample --estimate 400` and `auditor review` measure the share of wrong labels.")
+    for line in (*found["headlines"], *found["caveats"]):
+        display.notice(line)
+    display.hint(audit, " ".join(found["next"][:2]) or "`auditor report --tables DIR` writes the tables for a paper.")
 
 
 def evaluate(
@@ -74,13 +70,12 @@ def evaluate(
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
     """Score the audit's predictions."""
-    from auditor.report.tables import models_table, scores_table
+    from auditor.report.tables import score_tables
 
     scores = display.open_audit(audit).evaluate(corrected=corrected, machine_verdicts=machine_verdicts)
     if as_json:
         display.say_json(scores)
     else:
-        for table in (scores_table(scores), models_table(scores)):
-            if table.rows:
-                display.show(table)
+        for table in score_tables(scores):
+            display.show(table)
     display.hint(audit, "`auditor report` includes these scores.")

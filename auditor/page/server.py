@@ -14,7 +14,7 @@ from werkzeug.exceptions import HTTPException
 from auditor import report
 from auditor.errors import AuditorError
 from auditor.experiments.running import word_credit
-from auditor.report.findings import pieces
+from auditor.report.sentences import pieces
 from auditor.review.answers import BadAnswer, audit_answers, in_words
 from auditor.review.questions import Questions
 from auditor.review.queues import CONFLICTS, SUSPECTS, Desk
@@ -105,7 +105,7 @@ def review_app(store: Store, default_reviewer: str) -> Flask:
                 *([f"Wikidata now: {stated}"] if stated else []),
             ]
             also = [desk.listing.signals["suggestion"].iloc[row].removesuffix(":reversed")]
-        shown = pieces(store.examples.iloc[row], credit.get(example), shorten=False)
+        shown = msgspec.to_builtins(pieces(store.examples.iloc[row], credit.get(example), shorten=False))
         return {**asdict(questions.ask(row, also)), "pieces": shown, "evidence": evidence}
 
     @app.before_request

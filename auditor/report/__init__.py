@@ -1,1 +1,1 @@
-"""The report, in each of its forms."""
+"""The report. Its `sections` are computed once, and its `forms` are views of them."""

@@ -1,19 +1,51 @@
 """A sentence in pieces, for the report and the review page."""
 
 import json
+import re
+from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import msgspec
 
-from auditor.corpus.examples import segments
+from auditor.corpus.examples import marked_sentence, segments
 
 CONTEXT_CHARACTERS = 200
+ROLES = {"H": "head", "T": "tail"}
 
 
 class Piece(msgspec.Struct, frozen=True):
     text: str
     role: str = ""  # head, tail, both with a space between, or neither
     credit: float = 0
+
+
+@dataclass(frozen=True)
+class Sentence:
+    marked: str
+    pieces: list[Piece]
+
+    @classmethod
+    def of(cls, example: Any, credit: str | None = None) -> "Sentence":
+        return cls(marked_sentence(example), pieces(example, credit, shorten=True))
+
+    @classmethod
+    def from_marks(cls, marked: str) -> "Sentence":
+        """From text with `[H]head[/H]` and `[T]tail[/T]`."""
+        first, *rest = re.split(r"\[(/?)([HT])\]", marked)
+        found, inside = [Piece(first)], dict.fromkeys(ROLES, False)
+        for closes, letter, text in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+            inside[letter] = not closes
+            found.append(Piece(text, " ".join(role for letter, role in ROLES.items() if inside[letter])))
+        return cls(marked, [piece for piece in found if piece.text])
+
+    def runs(self) -> list[Piece]:
+        """The pieces without their credit, for forms that do not show it."""
+        by_role = groupby(self.pieces, lambda piece: piece.role)
+        return [Piece("".join(piece.text for piece in run), role) for role, run in by_role]
+
+    def __str__(self) -> str:
+        return self.marked
 
 
 def pieces(example: Any, credit: str | None, *, shorten: bool) -> list[Piece]:

@@ -1,0 +1,153 @@
+"""The dataset's statistics, structural faults and entity types."""
+
+import msgspec
+import pandas as pd
+
+from auditor.files.writing import read_json
+from auditor.report.cells import Cell, Percent, Table
+from auditor.report.document import Block, Section
+from auditor.report.findings import Findings
+from auditor.report.sections.disagreements import PAPER
+from auditor.report.sentences import Sentence
+from auditor.report.words import counted, sentences
+from auditor.store.folder import Store
+from auditor.store.records import TYPES
+from auditor.wikidata.types import entity_types
+
+TITLE = "Is the data well formed?"
+LISTED = 100
+NO_TEXT = (
+    "These predictions came without their sentences, so examples are shown by id. "
+    "`auditor disagreements DATASET --predictions PATH` adds the text."
+)
+
+
+class SplitStatistics(msgspec.Struct, frozen=True):
+    split: str
+    sentences: int
+    examples: int
+    skipped: int
+    relations: int
+    entity_types: int
+    negative_share: float
+
+
+class Instance(msgspec.Struct, frozen=True):
+    id: str
+    detail: str
+
+
+class Finding(msgspec.Struct, frozen=True):
+    check: str
+    title: str
+    split: str
+    fault: bool
+    count: int
+    examples: list[Instance]
+
+
+class Check(msgspec.Struct, frozen=True):
+    sentences: int
+    examples: int
+    skipped: int
+    relations: int
+    negative: str
+    splits: list[SplitStatistics]
+    findings: list[Finding]
+
+
+class Skipped(msgspec.Struct, frozen=True):
+    id: str
+    file: str
+    row: int
+    reason: str
+
+
+class Types(msgspec.Struct, frozen=True):
+    """Coverage is of mentions, two an example; rules count entities."""
+
+    coverage_before: float
+    coverage_after: float
+    by_rule: dict[str, int]
+    commonest: dict[str, int]
+
+
+class Data(msgspec.Struct, frozen=True):
+    skipped_examples: list[Skipped] = []
+    check: Check | None = None
+    types: Types | None = None
+
+
+def section(found: Findings) -> Section:
+    if not found.dataset.has_text:
+        return Section("data", TITLE, Data(), answers={"No text": NO_TEXT})
+    stored = found.store.data
+    check, types = msgspec.convert(read_json(stored.folder / "check.json"), Check), _types(found.store)
+    skipped = [Skipped(**row) for row in stored.part("skipped").head(LISTED).to_dict("records")]
+    faults = [each for each in check.findings if each.fault]
+    blocks: list[Block] = [
+        sentences(
+            "Checks that need no model found "
+            + (counted(sum(each.count for each in faults), "fault") if faults else "no fault")
+            + ".",
+            found.dataset.negative not in found.label_counts
+            and "No label means no relation, so no relation can be missing.",
+        ),
+        statistics_table(check),
+        checks_table(check),
+        *_type_tables(types),
+        Table(
+            "Skipped examples",
+            ["Id", "File", "Row", "Reason"],
+            [msgspec.structs.astuple(each) for each in skipped],
+            f"The first {LISTED}. `auditor check --json` lists them all." * (len(skipped) == LISTED),
+            "skipped",
+            folded=True,
+        ),
+    ]
+    return Section("data", TITLE, Data(skipped, check, types), blocks, rests_on_verdicts=False)
+
+
+def statistics_table(check: Check) -> Table:
+    columns = ["Split", "Sentences", "Examples", "Skipped", "Relations", "Entity types", "No relation"]
+    rows = [[*msgspec.structs.astuple(each)[:-1], Percent(each.negative_share)] for each in check.splits]
+    return Table("The dataset", columns, rows, f"As Table 1 of {PAPER}.", "table1")
+
+
+def checks_table(check: Check) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            each.title,
+            each.split,
+            "fault" if each.fault else "note",
+            each.count,
+            Sentence.from_marks("\n".join(f"{one.id}  {one.detail}" for one in each.examples[:2])),
+        ]
+        for each in check.findings
+    ]
+    note = "A fault fails `auditor check --strict`. A note is common in sound datasets."
+    columns = ["Finding", "Split", "Level", "Count", "For example"]
+    return Table("Structural checks", columns, rows, note, "checks", folded=True)
+
+
+def _types(store: Store) -> Types:
+    own = store.data.examples
+    before, after = (pd.concat([table["head_type"], table["tail_type"]]) for table in (own, store.examples))
+    rules = {}
+    if (resolved := store.state.table(TYPES)) is not None:
+        untyped = entity_types(own).loc[lambda types: types == ""].index
+        rules = resolved["rule"][resolved["entity"].isin(untyped)].value_counts().to_dict()
+    commonest = after.value_counts().drop("", errors="ignore").head(10).to_dict()
+    return Types(float((before != "").mean()), float((after != "").mean()), rules, commonest)
+
+
+def _type_tables(types: Types) -> list[Table]:
+    coverage = sentences(
+        f"The dataset gives {types.coverage_before:.1%} of entity mentions a type.",
+        types.by_rule and f"With resolved types, {types.coverage_after:.1%} have one.",
+    )
+    commonest, rules = list(types.commonest.items()), list(types.by_rule.items())
+    return [
+        Table("The commonest entity types", ["Type", "Mentions"], commonest, coverage, "types", folded=True),
+        Table("Resolved types, by rule", ["Rule", "Entities"], rules, name="type-rules", folded=True),
+    ]

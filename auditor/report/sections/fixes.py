@@ -1,0 +1,138 @@
+"""What was fixed, on what evidence, and what is left."""
+
+from dataclasses import replace
+
+import msgspec
+
+from auditor.fixes.batches import Batch
+from auditor.fixes.by_relation import Interval
+from auditor.fixes.card import floored
+from auditor.fixes.rounds import open_round, started
+from auditor.report.cells import Cell, Share, Table
+from auditor.report.document import Block, Section
+from auditor.report.examples import example_table
+from auditor.report.findings import Findings
+from auditor.report.words import counted, listed, sentences
+
+SHARE = "Wrong (95% interval)"
+EXPORT = "`auditor export --output FILE --drop-rejected`"
+
+
+class Fixes(msgspec.Struct, frozen=True):
+    """Examples, by what `export --drop-rejected` does to them."""
+
+    corrected: int  # by a verdict
+    rejected: int  # by a verdict that names no other label, and so removed
+    in_batches: int
+    precision_low: float | None  # of the batches together
+
+
+class Data(msgspec.Struct, frozen=True):
+    error_rate_after: Interval | None
+    fixes: Fixes
+    batches: list[Batch]
+
+
+def section(found: Findings) -> Section:
+    settled, decided = found.settled, found.decisions.values()
+    fixes = Fixes(
+        sum(bool(each.correction) for each in decided),
+        sum(each.lacks_label for each in decided),
+        len(settled.changes),
+        settled.precision_low,
+    )
+    answer = _answer(fixes)
+    accepted = [batch for batch in settled.batches if batch.status == "accepted"]
+    others = [batch for batch in settled.batches if batch.status != "accepted"]
+    blocks: list[Block] = [
+        sentences(answer or "Nothing is fixed yet.", _campaign(found), answer and f"{EXPORT} applies the fixes."),
+        _before_and_after(found) if answer else "",
+        _batch_table(found, "Accepted batches", "batches", accepted),
+        replace(_batch_table(found, "Batches that are not applied", "batches-not-applied", others), folded=True),
+        *_verdict_tables(found),
+    ]
+    data = Data(found.noise.after, fixes, settled.batches)
+    steps = _steps(found) + [f"Write the corrected dataset, with {EXPORT}."] * bool(answer and found.dataset.has_text)
+    return Section("fixes", "What was fixed, and what is left?", data, blocks, {"Fixed": answer}, steps)
+
+
+def _answer(fixes: Fixes) -> str:
+    by_verdict = [
+        *[f"correct {counted(fixes.corrected, 'label')}"] * bool(fixes.corrected),
+        *[f"reject {counted(fixes.rejected, 'example')} without naming another label"] * bool(fixes.rejected),
+    ]
+    return sentences(
+        fixes.precision_low is not None
+        and f"Checked batches change {counted(fixes.in_batches, 'example')}, and with 95% confidence at least "
+        f"{floored(fixes.precision_low)} of those changes are right.",
+        by_verdict and f"Single verdicts {listed(by_verdict)}.",
+    )
+
+
+def _campaign(found: Findings) -> str:
+    settled = found.settled
+    return sentences(
+        settled.rounds
+        and f"`auditor fix` has had {settled.reviewed:,} of its {settled.budget:,} reviews, "
+        f"in {counted(settled.rounds, 'round')}.",
+        settled.rounds
+        and settled.precision_low is None
+        and f"No batch is shown to reach a precision of {100 * settled.precision:g}%.",
+    )
+
+
+def _steps(found: Findings) -> list[str]:
+    settled = found.settled
+    if not found.predictions or (found.rate and not found.rate.estimate):
+        return []
+    if not started(found.store):
+        return [f"Fix labels in checked batches. {found.reviewing('fix')}"]
+    if open_round(found.store, found.decisions) or settled.reviewed < settled.budget:
+        return [f"Go on fixing. {found.reviewing('fix')}"]
+    return []
+
+
+def _before_and_after(found: Findings) -> Table | str:
+    if not (found.noise.before and found.noise.after):
+        return "The noise that is left is not measured: that takes a reviewed random sample of the whole dataset."
+    return Table(
+        "Wrong labels, before and after the fixes",
+        ["Dataset", SHARE],
+        [["As given", Share(found.noise.before)], ["After the fixes", Share(found.noise.after)]],
+        "After is the errors before, less those that verdicts fixed and the batches' changes that are right, "
+        "as a share of the examples that are kept.",
+        name="error-rate-after",
+        charted=SHARE,
+    )
+
+
+def _batch_table(found: Findings, title: str, name: str, batches: list[Batch]) -> Table:
+    rows: list[list[Cell]] = [
+        [each.name, "" if each.status == "accepted" else each.status, each.size, each.checks, each.confirmed]
+        for each in batches
+    ]
+    opens = {
+        at: example_table(found, f"{len(each.examples):,} of its examples.", found.store.rows_of(each.examples))
+        for at, each in enumerate(batches)
+    }
+    note = (
+        "A batch is a set of like changes, checked on examples drawn from it at random. The bound on precision is for "
+        "the accepted batches together. A verdict on an example outranks its batch, "
+        "and `auditor fix --withdraw BATCH` leaves one out."
+    )
+    columns = ["Batch", "Status", "Examples", "Random checks", "Checks that agreed"]
+    return Table(title, columns, rows, note, name, opens=opens).without_empty_columns()
+
+
+def _verdict_tables(found: Findings) -> list[Table]:
+    decisions = found.decisions
+    decided = sorted(decisions.values(), key=lambda each: (each.label, each.row))
+    noted = {verdict.example for verdict in decisions.verdicts.values() if verdict.note and not verdict.version}
+    wrong, unclear = ([each.row for each in decided if each.wrong is answer] for answer in (True, None))
+    with_notes = sorted(found.store.rows_of(noted).tolist())
+    note = "Reviews favour suspects, so this count is no measure of the noise."
+    return [
+        replace(example_table(found, "Labels that reviews found wrong", wrong), name="found-wrong", note=note),
+        replace(example_table(found, "Undecided and disputed examples", unclear), name="undecided"),
+        replace(example_table(found, "Examples with notes", with_notes), name="notes"),
+    ]

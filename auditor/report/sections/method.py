@@ -1,0 +1,81 @@
+"""How the figures were made, and from what."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+
+import msgspec
+
+from auditor import __version__
+from auditor.corpus.snapshots import Description
+from auditor.predictions.runs import Run
+from auditor.report.cells import Table
+from auditor.report.document import Block, Section
+from auditor.report.findings import Findings
+from auditor.report.sections.disagreements import PAPER
+from auditor.review.estimates import ErrorRate
+from auditor.store.database import now
+
+ESTIMATOR = (
+    "The error rate comes from a stratified random sample of the whole dataset, agreements included. Each stratum's "
+    "share of wrong labels is weighted by its size. Intervals are 95% score intervals, the stratified form of "
+    "Wilson's. They allow for chance and for undecided verdicts, and take the reviewers to be right."
+)
+STRATA = (
+    "Each kind of label is cut into strata by how much the ranking doubted it: doubt 1 of 7 is the least doubted "
+    "of seven. Doubted strata get more than their share of the draws, so the reviewed examples are worse than the "
+    "dataset. Seed: {}."
+)
+
+
+class Data(msgspec.Struct, frozen=True):
+    auditor: str
+    created: str
+    synthetic: bool
+    dataset: Description
+    examples: int
+    sentences: int | None
+    skipped: int
+    run: Run | None
+    signals: None
+
+
+def section(found: Findings) -> Section:
+    about, run = found.dataset, found.predictions.run if found.predictions else None
+    data = Data(
+        __version__, now(), found.store.is_demo, about, about.examples, about.sentences, about.skipped, run, None
+    )
+    blocks: list[Block] = [ESTIMATOR, _strata(found.rate)] if found.rate else []
+    return Section("method", "Method and provenance", data, [*blocks, _provenance(found, data)], folded=True)
+
+
+def _strata(rate: ErrorRate) -> Table:
+    rows = [(each.name, each.size, each.reviewed, each.wrong) for each in rate.strata]
+    columns = ["Stratum", "Examples", "Reviewed", "Wrong"]
+    return Table("The sample's strata", columns, rows, STRATA.format(rate.seed), "strata")
+
+
+def _provenance(found: Findings, data: Data) -> Table:
+    about, run, judged = data.dataset, data.run, found.reviews
+    facts = {
+        "Data": f"{about.file} ({about.format} format), SHA-256 {about.checksum}"
+        if about.has_text
+        else "the ids and labels that came with the predictions",
+        "Fingerprint": about.fingerprint,
+        "No relation": about.negative if about.negative in found.label_counts else "no label means it",
+        "Training split": about.training and f"{about.training.file}, SHA-256 {about.training.checksum}",
+        "Predictions": run and ", ".join(filter(None, [run.method, run.created, run.device and f"on {run.device}"])),
+        "Imported from": run and ", ".join(run.models),
+        "Model": run and run.settings and _pairs(asdict(run.settings) | {"heads": "+".join(run.settings.heads)}),
+        "Reviewers": _pairs(judged.reviewers),
+        "Rulings": _pairs(judged.rulings),
+        "Model-labelled": _pairs(judged.models),
+        "Software": run and _pairs(run.versions),
+        "Report": f"auditor {data.auditor}, {data.created}",
+        "The paper": f"Re-Representation in Sentential Relation Extraction with Sequence Routing Algorithm, by {PAPER}",
+    }
+    rows = [(part, text) for part, text in facts.items() if isinstance(text, str) and text]
+    return Table("Provenance", ["Part", "Source"], rows, name="provenance")
+
+
+def _pairs(values: Mapping[str, object]) -> str:
+    return ", ".join(f"{name} ({value})" for name, value in values.items() if value is not None)

@@ -1,0 +1,116 @@
+"""The first screen: how noisy the dataset is, how sure that is, and who judged."""
+
+import msgspec
+
+from auditor.report.cells import Cell, Share, Table
+from auditor.report.document import Block, Headline, Section
+from auditor.report.findings import Findings
+from auditor.report.words import about, between, counted, sentences, tallied
+from auditor.review.estimates import ErrorRate, reviewed_estimate, waiting_for
+from auditor.review.policy import MISSING, UNSUPPORTED, WRONG_RELATION
+from auditor.review.reviewers import Reviews
+
+KINDS = {
+    MISSING: ("Missing relation", "Missing: labelled as none."),
+    UNSUPPORTED: ("Unsupported relation", "Unsupported: the sentence does not state it."),
+    WRONG_RELATION: ("Wrong relation", "Wrong: it states another."),
+}
+SHARE = "Share of all labels (95% interval)"
+
+
+class Data(msgspec.Struct, frozen=True):
+    error_rate: ErrorRate | None
+    error_rate_note: str
+    verdicts: Reviews
+
+
+def section(found: Findings) -> Section:
+    rate, waiting = found.rate, waiting_for(found.decisions)
+    return Section(
+        "noise",
+        "How noisy is this dataset?",
+        Data(rate, waiting, found.reviews),
+        _measured(found, rate) if rate else [_unmeasured(found, waiting)],
+        {"How sure": _how_sure(rate) if rate else "", "Who judged": _who_judged(found)},
+        _steps(found, waiting),
+    )
+
+
+def _measured(found: Findings, rate: ErrorRate) -> list[Block]:
+    examples, after = found.dataset.examples, found.noise.after
+    detail = f"95% interval {between(rate)}. That is about {about(rate.estimate * examples)} of {examples:,}."
+    blocks: list[Block] = [Headline(f"{rate.estimate:.1%}", "of the labels are wrong", detail)]
+    if after and found.reviews.wrong:
+        blocks.append(Headline(f"{after.estimate:.1%}", "are wrong after the fixes", f"95% interval {between(after)}."))
+    return [*blocks, _by_kind(rate, examples)]
+
+
+def _by_kind(rate: ErrorRate, examples: int) -> Table:
+    """A kind that this dataset cannot have is left out."""
+    possible = {KINDS[kind]: share for kind, share in rate.kinds.items() if not share or share.high}
+    rows: list[list[Cell]] = [
+        [title, Share(share, "not measured"), round(share.estimate * examples) if share else None]
+        for (title, _), share in [*possible.items(), (("All wrong labels", ""), rate)]
+    ]
+    columns, note = ["Kind", SHARE, "Examples, about"], " ".join(meaning for _, meaning in possible)
+    return Table("Wrong labels, by kind", columns, rows, note, "error-rate", totals=(len(possible),), charted=SHARE)
+
+
+def _unmeasured(found: Findings, waiting: str) -> Headline:
+    detail = sentences(
+        waiting or "It takes a reviewed random sample of the whole dataset.",
+        "The verdicts so far cannot tell it, since chance did not choose their examples."
+        if found.decisions and not waiting
+        else "A model cannot tell it, since it learns the noise that it is trained on.",
+    )
+    return Headline("Not measured", "yet: the share of wrong labels", detail)
+
+
+def _how_sure(rate: ErrorRate) -> str:
+    return sentences(
+        f"It rests on {counted(rate.reviewed, 'verdict')} on a random sample of the whole dataset.",
+        rate.undecided
+        and f"The interval allows for {counted(rate.undecided, 'undecided or skipped example')}, "
+        f"which could make the rate {rate.best_case:.1%} to {rate.worst_case:.1%}.",
+        *(
+            f"About {goal.more:,} more reviews would narrow it to ±{100 * goal.margin:g}%."
+            for goal in rate.narrower[:1]
+        ),
+    )
+
+
+def _who_judged(found: Findings) -> str:
+    judged, shared = found.reviews, sum(each.is_shared for each in found.decisions.values())
+    agreement, own = judged.agreement, counted(judged.examples - shared, "example")
+    names = judged.reviewers or judged.rulings
+    return sentences(
+        f"{tallied(names) if len(names) > 1 else min(names)} judged {own}." if names else "Nobody yet.",
+        shared and f"That also decides {counted(shared, 'exact duplicate')}.",
+        agreement
+        and f"On the {agreement.examples:,} judged twice or more, "
+        + (
+            "every answer is the same."
+            if agreement.alpha is None
+            else f"their agreement is {agreement.alpha:.2f} (Krippendorff's alpha: 1 is perfect, 0 is chance)."
+        ),
+        judged.rulings and f"Disputes were ruled on by {tallied(judged.rulings)}.",
+        judged.conflicts and f"Disputes that await a ruling: {judged.conflicts:,}.",
+        judged.models and f"The model-labelled answers of {tallied(judged.models)} are evidence, and decide nothing.",
+        judged.set_aside and f"A revision of the dataset set {counted(judged.set_aside, 'verdict')} aside.",
+    )
+
+
+def _steps(found: Findings, waiting: str) -> list[str]:
+    steps, reviewed = [], reviewed_estimate(found.decisions)
+    if not found.predictions:
+        steps.append("Run `auditor disagreements`. Samples, suspects and fixes need its predictions.")
+    if reviewed is None:
+        steps.append(f"Measure the noise. {found.reviewing('sample --estimate 400')}")
+    elif waiting:
+        size, seed = len(reviewed.sample.examples), reviewed.sample.seed
+        again = found.reviewing(f"sample --estimate {size}" + f" --seed {seed}" * bool(seed))
+        steps.append(sentences(waiting, "`auditor review` goes on with it." if found.dataset.has_text else again))
+    if found.reviews.conflicts:
+        where = "`auditor review`" if found.dataset.has_text else "`auditor verdicts sheet.csv --adjudicate`"
+        steps.append(f"Rule on the disputes, with {where}.")
+    return steps

@@ -1,0 +1,147 @@
+"""Which relations are the worst."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+import msgspec
+
+from auditor.fixes.by_relation import Interval, RelationNoise
+from auditor.report.cells import Cell, Count, Share, Table
+from auditor.report.document import Section
+from auditor.report.examples import example_table
+from auditor.report.findings import Findings
+from auditor.report.words import about, sentences
+from auditor.review.policy import Decision
+
+CHARTED, NAMED, EXAMPLES = 10, 3, 5
+RARE = 20  # examples, below which a label that is always wrong is no large problem
+WRONG, MISSING = "Wrong (95% interval)", "Missing (95% interval)"
+BORROWED = (
+    "Estimates come from randomly drawn examples, and lean on the ranking where a relation has few. "
+    "The lower end of the interval sets the order."
+)
+
+
+class Data(msgspec.Struct, frozen=True):
+    relations: list[RelationNoise]
+    names: dict[str, str]
+
+
+def section(found: Findings) -> Section:
+    relations, title = found.noise.relations, "Which relations are the worst?"
+    labels = {*found.label_counts.index, *(found.predictions.run.labels if found.predictions else ())}
+    data = Data(relations, {label: found.relations[label].name for label in sorted({*labels, found.dataset.negative})})
+    wrong = _found_wrong(found, lambda each: [each.label])
+    missed = _found_wrong(found, lambda each: [one.label for one in each.facts.holds] * (each.label == each.negative))
+    # Only a relation in which reviews found errors is called bad.
+    flawed = [each for each in relations if each.wrong and each.label != found.dataset.negative]
+    worst = [
+        *_surest((each, each.error_rate) for each in flawed if each.examples >= RARE),
+        *_surest((each, each.error_rate) for each in flawed if each.examples < RARE),
+    ][:CHARTED]
+    lacking = _surest((each, each.missing_count) for each in relations if each.label in missed)
+    is_known = any(each.error_rate for each in relations)
+    blocks = [
+        ""
+        if worst
+        else "Reviews found no wrong label among those that name a relation."
+        if is_known
+        else "This is not known until a random sample is reviewed.",
+        _worst_table(found, worst, wrong),
+        _lacking_table(found, lacking, missed),
+        _all_table(found, relations),
+    ]
+    return Section("by-relation", title, data, blocks, {"Worst relations": _answer(found, worst, lacking)})
+
+
+Ranked = list[tuple[RelationNoise, Interval]]
+
+
+def _surest(estimates: Iterable[tuple[RelationNoise, Interval | None]]) -> Ranked:
+    known = [(relation, interval) for relation, interval in estimates if interval]
+    return sorted(known, key=lambda pair: (-pair[1].low, -pair[1].estimate))[:CHARTED]
+
+
+def _found_wrong(found: Findings, keys: Callable[[Decision], list[str]]) -> dict[str, list[int]]:
+    rows = defaultdict(list)
+    for decision in found.decisions.values():
+        for key in keys(decision) if decision.wrong else ():
+            rows[key].append(decision.row)
+    return rows
+
+
+def _answer(found: Findings, worst: Ranked, lacking: Ranked) -> str:
+    title, usual = found.relations.title, found.rate.estimate if found.rate else 0.0
+    bad = [(each, rate) for each, rate in worst if rate.low > usual and each.examples >= RARE]
+    rates = [f"{title(each.label)}, {rate.estimate:.0%} wrong" for each, rate in bad]
+    return sentences(
+        "; ".join(rates[:NAMED]) + "." if rates else worst and "No common relation is shown to be worse than the rest.",
+        *(
+            f"Most often missing: {title(each.label)}, about {about(count.estimate)} times."
+            for each, count in lacking[:1]
+        ),
+    )
+
+
+def _openings(found: Findings, ranked: Ranked, rows: dict[str, list[int]]) -> dict[int, Table]:
+    return {
+        at: example_table(found, f"{len(some):,} of the {len(rows[each.label]):,} that reviews found.", some)
+        for at, (each, _) in enumerate(ranked)
+        if (some := rows[each.label][:EXAMPLES])
+    }
+
+
+def _worst_table(found: Findings, worst: Ranked, wrong: dict[str, list[int]]) -> Table:
+    rows: list[list[Cell]] = [
+        [found.relations.title(each.label), Share(rate), Count(each.wrong_count), each.examples, each.reviewed]
+        for each, rate in worst
+    ]
+    return Table(
+        "The labels that are most often wrong",
+        ["Label", WRONG, "Wrong examples", "Examples", "Reviewed"],
+        rows,
+        f"{BORROWED} Labels with fewer than {RARE} examples come last.",
+        name="worst-relations",
+        charted=WRONG,
+        opens=_openings(found, worst, wrong),
+    )
+
+
+def _lacking_table(found: Findings, lacking: Ranked, missed: dict[str, list[int]]) -> Table:
+    rows: list[list[Cell]] = [
+        [found.relations.title(each.label), Count(count), each.examples, len(missed[each.label])]
+        for each, count in lacking
+    ]
+    return Table(
+        "The relations that are most often missing",
+        ["Relation", MISSING, "Labelled", "Found by reviews"],
+        rows,
+        f"Missing counts the pairs that have this relation and are labelled as having none. {BORROWED}",
+        name="missing-relations",
+        charted=MISSING,
+        opens=_openings(found, lacking, missed),
+    )
+
+
+def _all_table(found: Findings, relations: list[RelationNoise]) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            found.relations.title(each.label),
+            each.examples,
+            each.reviewed,
+            each.wrong,
+            Share(each.error_rate),
+            Count(each.missing_count),
+        ]
+        for each in relations
+    ]
+    return Table(
+        "Every label",
+        ["Label", "Examples", "Reviewed", "Found wrong", WRONG, MISSING],
+        rows,
+        "Reviewed includes suspects, so Found wrong over Reviewed is no rate. "
+        "The estimate for a label with no reviews rests on the ranking and on the other labels, so the estimates "
+        "need not add up to the dataset's rate exactly.",
+        name="relation-noise",
+        folded=True,
+    ).without_empty_columns()

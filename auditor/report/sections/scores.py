@@ -1,0 +1,80 @@
+"""What the predictions score, on the labels as given and as corrected."""
+
+import msgspec
+
+from auditor.report.cells import Cell, Percent, Share, Table
+from auditor.report.document import Section
+from auditor.report.findings import Findings
+from auditor.report.words import counted, sentences
+from auditor.review.evaluation import Evaluation, evaluate
+from auditor.stats.scores import Scores
+
+TITLE = "What do the predictions score?"
+SCORES = {"precision": "Precision", "recall": "Recall", "f1": "F1", "macro_f1": "Macro F1", "accuracy": "Accuracy"}
+
+
+class Data(msgspec.Struct, frozen=True):
+    scores: Evaluation | None = None
+    corrected_scores: Evaluation | None = None
+
+
+def section(found: Findings) -> Section:
+    if not found.predictions:
+        return Section("evaluation", TITLE, Data())
+    given = evaluate(found.store)
+    corrected = evaluate(found.store, found.decisions) if found.decisions else None
+    return Section("evaluation", TITLE, Data(given, corrected), score_tables(corrected or given))
+
+
+def score_tables(scores: Evaluation) -> list[Table]:
+    return [table for table in (_overall(scores), _models(scores)) if table.rows]
+
+
+def _caveats(scores: Evaluation) -> tuple[str, ...]:
+    return (scores.caution,) if scores.caution else ()
+
+
+def _cells(scores: Scores) -> list[Cell]:
+    return [Percent(getattr(scores, name)) for name in SCORES]
+
+
+def _overall(scores: Evaluation) -> Table:
+    rows: list[list[Cell]] = [["As given", *_cells(scores.original or scores)]]
+    if scores.original:
+        rows.append(["With the verdicts so far, which favour the model", *_cells(scores)])
+    if estimate := scores.estimated_f1:
+        rows.append(["All corrected, as the random sample estimates", None, None, Share(estimate), None, None])
+    note = sentences(
+        len(scores.models) > 1 and f"These are the scores of the {len(scores.models)} models' majority vote.",
+        estimate and "The last row is the one to quote, with its 95% interval.",
+        estimate
+        and estimate.best_case - estimate.worst_case >= 0.001
+        and f"What the verdicts leave open could make it {estimate.worst_case:.1%} to {estimate.best_case:.1%}.",
+        scores.corrected and f"The verdicts correct {counted(scores.corrected, 'label')}.",
+        scores.left_out and f"Rejected with no other label, and so left out: {counted(scores.left_out, 'example')}.",
+        "F1 leaves out no-relation, as is standard. Accuracy counts it.",
+    )
+    return Table(
+        "Scores", ["Labels", *SCORES.values()], rows, note, "scores", _caveats(scores), (2,) if estimate else ()
+    )
+
+
+def _models(scores: Evaluation) -> Table:
+    rows: list[list[Cell]]
+    if not scores.original:
+        rows = [[model.name, model.rank, *_cells(model)] for model in scores.models]
+        return Table("Each imported model", ["Model", "Rank", *SCORES.values()], rows, name="models", folded=True)
+    rows = [
+        [
+            model.name,
+            model.rank,
+            model.original_rank,
+            Percent((model.original or model).f1),
+            Percent(model.f1),
+            Share(model.estimated_f1),
+        ]
+        for model in scores.models
+    ]
+    columns = ["Model", "Rank", "Rank before", "F1 before", "F1 corrected", "F1 estimated for all labels"]
+    title = "Each imported model, before and after correction"
+    return Table(title, columns, rows, name="models", caveats=_caveats(scores), folded=True).without_empty_columns()

@@ -1,0 +1,56 @@
+"""Numbers, lists and verdicts as parts of plain sentences."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from auditor.corpus.examples import Directed
+from auditor.corpus.relations import Relations
+from auditor.report.cells import Bounded
+from auditor.store.ledger import Facts
+
+COMMAND = re.compile(r"`((?:auditor |--)[^`]*)`")
+STATUSES = {"unsure": "unsure", "bad-span": "the entities are marked wrongly", "conflict": "disputed"}
+NAMED = 6
+
+
+def sentences(*parts: object) -> str:
+    """Joins the parts that are text, so that `condition and "…"` drops out when the condition fails."""
+    return " ".join(part for part in parts if part and isinstance(part, str))
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(items: Iterable[str]) -> str:
+    names = list(items)
+    if len(names) > NAMED + 1:
+        names[NAMED:] = [f"{len(names) - NAMED:,} others"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def tallied(counts: Mapping[str, int]) -> str:
+    return listed(f"{name} ({counts[name]:,})" for name in sorted(counts, key=lambda name: -counts[name]))
+
+
+def about(count: float) -> str:
+    """An estimated count, with no more digits than it deserves."""
+    return f"{float(f'{count:.2g}'):,.0f}"
+
+
+def between(rate: Bounded) -> str:
+    return f"{rate.low:.1%} to {rate.high:.1%}"
+
+
+def verdict_words(facts: Facts, relations: Relations) -> str:
+    if facts.status != "decided":
+        return STATUSES[facts.status]
+
+    def titles(members: Iterable[Directed]) -> list[str]:
+        return ["no relation" if each.label == relations.negative else relations.title(each) for each in members]
+
+    if facts.holds:
+        return f"{listed(titles(facts.holds))} {'holds' if len(facts.holds) == 1 else 'hold'}"
+    rejected = titles(each for each in facts.rejected if each.label != relations.negative)
+    denied = [f"{listed(rejected)} {'does' if len(rejected) == 1 else 'do'} not hold"] if rejected else []
+    return ", but ".join([*denied, *["some relation holds"] * (Directed(relations.negative) in facts.rejected)])
