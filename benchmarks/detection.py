@@ -1,74 +1,87 @@
-"""How well each method finds wrong labels. Usage: detection.py SEEDS BENCHMARK..."""
+"""How well each method finds wrong labels. Usage: detection.py [--cleanlab] SET...
+
+With --cleanlab, its text recipe is run too, which takes minutes.
+"""
 
 import sys
-from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 from cleanlab.rank import get_label_quality_scores
-from cleanlab_recipe import recipe_probabilities
-from common import default_audit, show, truth
+from common import show
+from noisy_sets import NoisySet, noisy_set
 from sklearn.metrics import average_precision_score, roc_auc_score
+from weights import unseen_weights
 
+from auditor.corpus.examples import Directed
+from auditor.predictions.current import predictions_of
+from auditor.signals.detectors import SIGNALS
 from auditor.signals.ranking import Ranker
-from auditor.store.folder import Store
+from auditor.signals.taught import Finding, Taught
+from auditor.signals.weights import Weights, bundled_weights
 
 REVIEWS, ROUND = 500, 50
-ABLATIONS = {
-    "routing model": ["model"],
-    "word patterns": ["words"],
-    "entailment": ["entailment", "label_entailment"],
-    "structure": ["inverse", "chain", "elsewhere", "types"],
-}
-Order = Callable[[dict[int, bool | None]], np.ndarray]
 
 
-def measure(
-    scores: np.ndarray, wrong: np.ndarray, missing: np.ndarray, next_rows: Order | None = None
-) -> dict[str, float]:
-    """On the rows that have truth. The simulated reviewer is shown only those."""
-    known = ~np.isnan(wrong)
-    found = {
-        "AP": average_precision_score(wrong[known], scores[known]),
-        "ROC AUC": roc_auc_score(wrong[known], scores[known]),
-    }
+def measure(scores: np.ndarray, wrong: np.ndarray, missing: np.ndarray) -> dict[str, float]:
+    found = {"AP": average_precision_score(wrong, scores), "ROC AUC": roc_auc_score(wrong, scores)}
     if missing.any():
-        found["AP among P0"] = average_precision_score(wrong[known & missing], scores[known & missing])
-    order = np.lexsort((np.random.default_rng(0).random(len(scores)), -scores))
-    first = order[known[order]][:REVIEWS]
-    found |= {"missing in 500": wrong[first] @ missing[first], "unsupported in 500": wrong[first] @ ~missing[first]}
-    reviewed: dict[int, bool | None] = dict.fromkeys(np.flatnonzero(~known).tolist())
-    for start in range(0, REVIEWS, ROUND):
-        rows = next_rows(reviewed) if next_rows else first[start:]
-        reviewed |= {int(row): bool(wrong[row]) for row in rows[:ROUND]}
-    return found | {"errors in 500 reviews": sum(map(bool, reviewed.values()))}
+        found["AP among P0"] = average_precision_score(wrong[missing], scores[missing])
+    first = np.lexsort((np.random.default_rng(0).random(len(scores)), -scores))[:REVIEWS]
+    return found | {"errors in 500 reviews": wrong[first].sum()}
 
 
-def ours(store: Store, signals: pd.DataFrame, wrong: np.ndarray) -> dict[str, float]:
-    ranker = Ranker(store.examples, signals, store.negative)
-    rows, ranked_scores = ranker.rank({})
-    return measure(ranked_scores[np.argsort(rows)], wrong, ranker.missing, lambda reviewed: ranker.rank(reviewed)[0])
+def reviewed(ranker: Ranker, truth: pd.DataFrame) -> dict[str, float]:
+    """The truth plays the reviewer. A review of an exact duplicate settles its copies, and counts once."""
+    holds = [tuple(Directed(label) for label in each.split("|") if label) for each in truth["holds"]]
+    wrong, findings = truth["wrong"].to_numpy(bool), {}
+    for _ in range(REVIEWS // ROUND):
+        rows = ranker.fit(Taught(findings)).order()[0][:ROUND].tolist()
+        findings |= {row: Finding(bool(wrong[row]), holds[row]) for row in rows}
+    found = {"errors in 500 reviews": wrong[list(findings)].sum()}
+    if (lacking := wrong & ranker.missing).any():
+        lacking[list(findings)] = False
+        for when, taught in (("before", Taught()), ("after", Taught(findings))):
+            suggested = ranker.fit(taught).suggestions["label"][lacking]
+            found[f"right suggestions {when}"] = np.mean(
+                [label in {each.label for each in holds[row]} for row, label in suggested.items()]
+            )
+    return found
 
 
-def compare(name: str, seed: int) -> pd.DataFrame:
-    store = Store(default_audit(name, seed).folder)
-    examples, signals = store.examples, store.table("signals")
-    wrong, missing = truth(name, examples["id"]), (examples["label"] == store.negative).to_numpy()
-    codes = pd.factorize(examples["label"], sort=True)[0]
+def ours(noisy: NoisySet, weights: Weights) -> dict[str, float]:
+    """On the rows that have truth. The reviewer is shown only those."""
+    known = np.flatnonzero(~np.isnan(noisy.wrong))
+    ranker = Ranker(noisy.ranker.examples, noisy.ranker.signals, noisy.ranker.negative, weights).subset(known)
+    scores = ranker.fit(Taught()).probability
+    return measure(scores, noisy.wrong[known], ranker.missing) | reviewed(ranker, noisy.truth.iloc[known])
+
+
+def compare(name: str, *, with_recipe: bool) -> pd.DataFrame:
+    noisy = noisy_set(name)
+    examples, predictions, known = noisy.store.examples, predictions_of(noisy.store), ~np.isnan(noisy.wrong)
+    codes = pd.Index(predictions.run.labels).get_indexer(examples["label"])
     baselines = {
-        "disagreement": (examples["label"] != store.predictions["prediction"]).to_numpy(float),
-        "cleanlab's text recipe": -get_label_quality_scores(codes, recipe_probabilities(name, examples)),
-        "cleanlab on our probabilities": -get_label_quality_scores(codes, np.array(store.probabilities())),
+        "disagreement": (examples["label"] != predictions.table["prediction"]).to_numpy(float),
+        "cleanlab on our probabilities": -get_label_quality_scores(codes, np.array(predictions.probabilities())),
     }
-    results = {method: measure(scores, wrong, missing) for method, scores in baselines.items()}
-    results["auditor"] = ours(store, signals, wrong)
-    for signal, columns in ABLATIONS.items():
-        results[f"  without {signal}"] = ours(store, signals.assign(**dict.fromkeys(columns, 0.0)), wrong)
+    if with_recipe:
+        from cleanlab_recipe import recipe_probabilities
+
+        codes = pd.factorize(examples["label"], sort=True)[0]
+        baselines["cleanlab's text recipe"] = -get_label_quality_scores(codes, recipe_probabilities(name, examples))
+    wrong, missing = noisy.wrong[known], noisy.ranker.missing[known]
+    results = {"random": measure(np.zeros(len(wrong)), wrong, missing)}
+    results["random"]["errors in 500 reviews"] = REVIEWS * wrong.mean()
+    results |= {method: measure(scores[known], wrong, missing) for method, scores in baselines.items()}
+    results["auditor"] = ours(noisy, unseen_weights(name))
+    for signal in SIGNALS:
+        if noisy.ranker.signals[features := [each.name for each in signal.features]].any(axis=None):
+            results[f"  without {signal.name}"] = ours(noisy, unseen_weights(name, features))
+    results["auditor, with weights that have seen this set"] = ours(noisy, bundled_weights())
     return pd.DataFrame(results).T
 
 
 if __name__ == "__main__":
-    for benchmark in sys.argv[2:]:
-        runs = pd.concat([compare(benchmark, seed) for seed in range(int(sys.argv[1]))]).groupby(level=0, sort=False)
-        show(f"{benchmark}: mean over {sys.argv[1]} seeds", runs.mean())
-        show(f"{benchmark}: auditor's lowest and highest", runs.get_group("auditor").agg(["min", "max"]))
+    for benchmark in (argument for argument in sys.argv[1:] if argument != "--cleanlab"):
+        show(benchmark, compare(benchmark, with_recipe="--cleanlab" in sys.argv))

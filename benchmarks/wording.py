@@ -1,29 +1,16 @@
-"""How much of entailment's worth comes from the bundled wording, against sentences made from names alone."""
-
-import shutil
+"""`kbp` with its bundled wording, and with wording that is guessed from the labels' names. Usage: wording.py"""
 
 import pandas as pd
-from common import WORK, default_audit, show, truth
-from sklearn.metrics import roc_auc_score
+from common import show
+from detection import ours
+from noisy_sets import noisy_set
+from weights import unseen_weights
 
-from auditor import Audit
-from auditor.corpus.relations import Relations
-from auditor.corpus.relations.guessing import guesses
+from auditor.signals.relation_table import relation_table
 
-
-def area_under_curve(audit: Audit) -> float:
-    suspects = audit.suspects().assign(wrong=lambda table: truth("webred", table["id"])).dropna(subset="wrong")
-    return roc_auc_score(suspects["wrong"], suspects["score"])
-
+SETS = {"bundled": "kbp", "guessed": "kbp-guessed"}
 
 if __name__ == "__main__":
-    bundled = default_audit("webred")
-    plain = Audit(shutil.copytree(bundled.folder, WORK / "webred-names", dirs_exist_ok=True))
-    labels = plain.examples["label"].unique()
-    wording = [guesses(Relations("P0")[label].name)[0] for label in labels]
-    pd.DataFrame({"id": labels, "wording": wording}).to_csv(WORK / "names.csv")
-    plain.name_relations(WORK / "names.csv")
-    show(
-        "webred: ROC AUC",
-        pd.Series({"bundled wording": area_under_curve(bundled), "names alone": area_under_curve(plain)}),
-    )
+    tables = {source: relation_table(noisy_set(name).store) for source, name in SETS.items()}
+    show("kbp: wording", pd.concat({source: table[["wording", "support"]] for source, table in tables.items()}, axis=1))
+    show("kbp", pd.DataFrame({source: ours(noisy_set(name), unseen_weights(name)) for source, name in SETS.items()}))

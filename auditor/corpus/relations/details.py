@@ -8,7 +8,7 @@ import pandas as pd
 
 from auditor.corpus.relations.relation import PROPERTY
 from auditor.errors import AuditorError
-from auditor.files.grids import column_name
+from auditor.files.records import column_name
 from auditor.files.sources import Source
 from auditor.files.tables import canonical_label, read_table, text_column
 

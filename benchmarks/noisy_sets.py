@@ -1,0 +1,75 @@
+"""The sets that detection is fitted and measured on: each one's default audit, with its truth."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import pandas as pd
+from common import WORK, data_path, default_audit
+
+from auditor import Audit
+from auditor.predictions.current import predictions_of
+from auditor.signals.listing import Listing
+from auditor.signals.ranking import Ranker
+from auditor.store.folder import Store
+
+# Sets of one family share sentences, so they are left out of a fit together.
+FAMILIES = (("docred", "webred", "mixed"), ("kbp", "kbp-guessed"), ("korean",), ("conll04-planted",))
+NAMES = tuple(name for family in FAMILIES for name in family)
+PLANTED_SENTENCES = 600
+HIDDEN, SWAPPED, INVENTED = 0.25, 0.06, 0.1  # as shares of the true relations
+
+
+@dataclass(frozen=True)
+class NoisySet:
+    store: Store
+    truth: pd.DataFrame  # by row: `wrong` is NaN where it is withheld, and `holds` joins relations by |
+    ranker: Ranker
+
+    @property
+    def wrong(self) -> np.ndarray:
+        return self.truth["wrong"].to_numpy(float)
+
+
+@cache
+def noisy_set(name: str) -> NoisySet:
+    if name == "conll04-planted":
+        audit, truth = _planted()
+    else:
+        audit = _guessed() if name == "kbp-guessed" else default_audit(name)
+        truth = pd.read_csv(data_path(f"bench/{name.removesuffix('-guessed')}/truth.csv"), dtype={"id": str})
+    store = Store(audit.folder)
+    truth = truth.set_index("id").reindex(store.examples["id"]).reset_index().fillna({"holds": ""})
+    return NoisySet(store, truth, Listing(store).ranker)
+
+
+def _guessed() -> Audit:
+    """`kbp` with the same predictions, under a prefix that no bundled wording has."""
+    store = Store(default_audit("kbp").folder)
+    audit = Audit(WORK / "kbp-guessed").load(store.examples.assign(label="own:" + store.examples["label"]))
+    if not audit.overview.predictions:
+        predictions = predictions_of(store)
+        audit.use_probabilities(predictions.probabilities(), [f"own:{label}" for label in predictions.run.labels])
+    audit.entail()
+    return audit
+
+
+def _planted() -> tuple[Audit, pd.DataFrame]:
+    """Every pair of CoNLL04's entities, with relations hidden, swapped and invented at random.
+
+    It is the only set with missing relations that shares nothing with `docred`.
+    """
+    source = Audit(WORK / "conll04").load(data_path("formats/conll04"), split="train", all_pairs=True)
+    store, random = Store(source.folder), np.random.default_rng(0)
+    examples = store.examples[store.examples["text"].isin(store.examples["text"].unique()[:PLANTED_SENTENCES])]
+    true, types = examples["label"], examples["head_type"] + examples["tail_type"]
+    related, draw = true != store.negative, random.random(len(examples))
+    fitting = types.map(true[related].groupby(types).first())
+    open_pairs = ~related & fitting.notna()
+    labels = true.mask(related & (draw < HIDDEN + SWAPPED), random.choice(true[related].unique(), len(examples)))
+    labels = labels.mask(related & (draw < HIDDEN), store.negative)
+    labels = labels.mask(open_pairs & (draw < INVENTED * related.sum() / open_pairs.sum()), fitting)
+    audit = Audit(WORK / "conll04-planted").load(examples.assign(label=labels))
+    audit.disagreements()
+    audit.entail()
+    return audit, examples[["id"]].assign(wrong=labels != true, holds=true)

@@ -1,0 +1,57 @@
+"""Fits the signals' weights on every set's truth, and writes them into the package. Usage: weights.py"""
+
+from collections.abc import Collection, Iterable
+
+import msgspec
+import numpy as np
+from noisy_sets import FAMILIES, NAMES, NoisySet, noisy_set
+from scipy import optimize, special
+
+from auditor.files.writing import write_json
+from auditor.signals.signal import KINDS, MISSING
+from auditor.signals.weights import FILE, Formula, Weights
+
+ROWS_PER_SET = 1_000  # what a set counts as, at most, so that a large one does not decide alone
+SET_DEVIATION = 0.5  # of a set's own intercept, which takes up what the signals cannot know of its noise
+
+
+def fit_weights(names: Iterable[str], without: Collection[str] = ()) -> Weights:
+    """The features in `without` get no weight."""
+    sets = [noisy_set(name) for name in names]
+    return tuple(_fit(Formula(kind, has_reading), sets, without) for kind in KINDS for has_reading in (False, True))
+
+
+def unseen_weights(name: str, without: Collection[str] = ()) -> Weights:
+    """Fitted on the sets that share no sentence with this one."""
+    return fit_weights((other for family in FAMILIES if name not in family for other in family), without)
+
+
+def _fit(formula: Formula, sets: list[NoisySet], without: Collection[str]) -> Formula:
+    """Logistic regression. No weight is negative, since a feature only ever speaks against a label."""
+    names = [feature.name for feature in formula.features if feature.name not in without]
+    parts = []
+    for number, each in enumerate(sets):
+        signals, missing = each.ranker.signals, each.ranker.missing
+        rows = formula.covers(signals, missing) if formula.has_reading else missing == (formula.kind == MISSING)
+        rows = rows & ~np.isnan(each.wrong)
+        intercepts = np.tile([1, *SET_DEVIATION * np.eye(len(sets))[number]], (rows.sum(), 1))
+        share = np.full(rows.sum(), min(1, ROWS_PER_SET / max(1, rows.sum())))
+        parts.append((np.hstack([signals.loc[rows, names].to_numpy(float), intercepts]), each.wrong[rows], share))
+    design, wrong, share = map(np.concatenate, zip(*parts, strict=True))
+    penalty = np.array([*np.ones(len(names)), 0.01, *np.ones(len(sets))])
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        odds = design @ weights
+        misfit = share @ (np.logaddexp(0, odds) - wrong * odds) + penalty @ weights**2 / 2
+        return misfit, design.T @ (share * (special.expit(odds) - wrong)) + penalty * weights
+
+    bounds = [(0, None)] * len(names) + [(None, None)] * (1 + len(sets))
+    found = optimize.minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds).x.round(3)
+    # A feature that no set has keeps the weight that its module assumes.
+    weights = {name: float(found[column]) for column, name in enumerate(names) if design[:, column].any()}
+    return Formula(formula.kind, formula.has_reading, float(found[len(names)]), weights | dict.fromkeys(without, 0.0))
+
+
+if __name__ == "__main__":
+    write_json(FILE, msgspec.to_builtins(fit_weights(NAMES)))
+    print(FILE.read_text())
