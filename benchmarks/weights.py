@@ -11,7 +11,8 @@ from auditor.files.writing import write_json
 from auditor.signals.signal import KINDS, MISSING
 from auditor.signals.weights import FILE, Formula, Weights
 
-ROWS_PER_SET = 1_000  # what a set counts as, at most, so that a large one does not decide alone
+MOST_ERRORS = 700  # a set with more is scaled down, so that it does not decide alone
+WEIGHT_DEVIATION = 2.0
 SET_DEVIATION = 0.5  # of a set's own intercept, which takes up what the signals cannot know of its noise
 
 
@@ -35,10 +36,10 @@ def _fit(formula: Formula, sets: list[NoisySet], without: Collection[str]) -> Fo
         rows = formula.covers(signals, missing) if formula.has_reading else missing == (formula.kind == MISSING)
         rows = rows & ~np.isnan(each.wrong)
         intercepts = np.tile([1, *SET_DEVIATION * np.eye(len(sets))[number]], (rows.sum(), 1))
-        share = np.full(rows.sum(), min(1, ROWS_PER_SET / max(1, rows.sum())))
+        share = np.full(rows.sum(), MOST_ERRORS / max(MOST_ERRORS, each.wrong[rows].sum()))
         parts.append((np.hstack([signals.loc[rows, names].to_numpy(float), intercepts]), each.wrong[rows], share))
     design, wrong, share = map(np.concatenate, zip(*parts, strict=True))
-    penalty = np.array([*np.ones(len(names)), 0.01, *np.ones(len(sets))])
+    penalty = np.array([*np.full(len(names), WEIGHT_DEVIATION**-2), 0.01, *np.ones(len(sets))])
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         odds = design @ weights

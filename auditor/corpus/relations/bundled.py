@@ -18,7 +18,7 @@ def properties() -> dict[str, Relation]:
     relations = {}
     for row in _rows("properties.csv"):
         aliases = tuple(filter(None, [row["other_name"], *row["aliases"].split("|")]))
-        relation = Relation(row["name"], wording=row["wording"], id=row["id"], source="bundled", aliases=aliases)
+        relation = Relation(row["name"], "", row["wording"], row["id"], "bundled", aliases, row["inverse"])
         for key in filter(None, (row["id"], row["name"].casefold(), row["other_name"].casefold())):
             relations[key] = relation
     return relations

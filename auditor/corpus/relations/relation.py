@@ -21,6 +21,7 @@ class Relation:
     id: str = ""  # of its Wikidata property
     source: Origin = "none"
     aliases: tuple[str, ...] = ()  # other words that people search for
+    inverse: str = ""  # a property that holds from tail to head wherever this one holds
     candidates: tuple[str, ...] = ()  # the wordings that the reader chooses from, likeliest first
 
     def statement(self, head: str, tail: str) -> str:

@@ -29,7 +29,8 @@ def find(evidence: Evidence) -> Found:
     inverse = reverse.map(_inverse_labels(evidence)).astype("str").fillna("")
     features = {
         "reverse_related": reverse != "",  # any relation the other way round says that the two are connected
-        "inverse": missing * np.maximum(inverse != "", implied["inverse"]),  # and a known inverse says how
+        "known_inverse": inverse != "",
+        "inverse": missing * implied["inverse"],
         "chain": missing * implied["chain"],
         "elsewhere": missing * implied["elsewhere"],
     }
@@ -43,19 +44,17 @@ def find(evidence: Evidence) -> Found:
 
 
 def _inverse_labels(evidence: Evidence) -> dict[str, str]:
-    """Each label's inverse among the labels: as Wikidata has it, or one whose wording is its own turned round."""
-    labels = evidence.examples["label"].value_counts().index.tolist()
-    wordings = {label: evidence.relations[label].wording for label in reversed(labels)}
-    trusted = {
-        wording: label for label, wording in wordings.items() if not evidence.relations[label].direction_is_guessed
-    }
-    inverses = {
-        label: trusted[turned(wording)]
-        for label, wording in wordings.items()
-        if wording in trusted and turned(wording) in trusted
-    }
-    stated = ((label, id) for label in labels for id in evidence.links.get(label, {}).get("inverse", ()))
-    return inverses | {label: id for label, id in stated if id in wordings}
+    """Each label's inverse among the labels: a property's own, or else one whose wording is its own turned round."""
+    relations = {label: evidence.relations[label] for label in evidence.examples["label"].unique()}
+    by_wording = {each.wording: label for label, each in relations.items() if not each.direction_is_guessed}
+    inverses = {}
+    for label, each in relations.items():
+        if each.id:
+            known = [each.inverse, *evidence.links.get(label, {}).get("inverse", ())]
+        else:
+            known = [] if each.direction_is_guessed else [by_wording.get(turned(each.wording), "")]
+        inverses[label] = next((other for other in known if other in relations), "")
+    return inverses
 
 
 def _entities(examples: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -149,7 +148,10 @@ def _strongest(matched: pd.DataFrame) -> pd.DataFrame:
 
 def reasons(example: Any, relations: Relations) -> Iterator[Reason]:
     if example.inverse_from:
-        yield Reason(1 + example.inverse, f"the reverse pair is labelled {relations.title(example.inverse_from)}")
+        yield Reason(
+            1 + example.inverse + example.known_inverse,
+            f"the reverse pair is labelled {relations.title(example.inverse_from)}",
+        )
     if example.chain_from:
         steps = " and ".join(map(relations.title, dict.fromkeys([example.chain_first, example.chain_second])))
         yield Reason(1.5 * example.chain, f"both are linked to {example.chain_via}, by {steps}")
@@ -161,7 +163,10 @@ def reasons(example: Any, relations: Relations) -> Iterator[Reason]:
 
 SIGNAL = Signal(
     "structure",
-    tuple(Feature(name, MISSING, 1.0) for name in ("reverse_related", "inverse", "chain", "elsewhere")),
+    (
+        Feature("known_inverse", MISSING, 3.0),
+        *(Feature(name, MISSING, 1.0) for name in ("reverse_related", "inverse", "chain", "elsewhere")),
+    ),
     find,
     reasons,
     groups=(
