@@ -37,7 +37,7 @@ class Listing:
 
     def fitted(self, taught: Taught) -> Fitted:
         """Reasons and suggestions follow the last fit."""
-        if self._fitted is None or self._fitted.taught is not taught:
+        if self._fitted is None or self._fitted.taught != taught:
             self._fitted = self.ranker.fit(taught)
         return self._fitted
 

@@ -13,7 +13,7 @@ from auditor.signals.judges import judge_log_odds
 from auditor.signals.learning import Effects, learned_log_odds
 from auditor.signals.signal import KINDS, MISSING
 from auditor.signals.suggestions import Suggester
-from auditor.signals.taught import Finding, Taught
+from auditor.signals.taught import Taught
 from auditor.signals.weights import Weights, bundled_weights, prior_log_odds
 
 SLOPE_DEVIATION = 0.4  # how far verdicts may move what a feature typically adds to the log-odds
@@ -49,12 +49,6 @@ class Ranker:
 
     def fit(self, taught: Taught) -> "Fitted":
         return Fitted(self, taught)
-
-    def _refitted(self, rows: np.ndarray, wrong: np.ndarray) -> np.ndarray:  # until fixes/fitting.py goes
-        return learned_log_odds(self.prior, self.slopes, self.effects, rows, wrong)
-
-    def rank(self, wrong: dict[int, bool | None]) -> tuple[np.ndarray, np.ndarray]:  # likewise
-        return self.fit(Taught({row: Finding(each) for row, each in wrong.items()})).order()
 
     @cached_property
     def sentences(self) -> Effects:
