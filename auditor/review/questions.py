@@ -8,6 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditor.corpus.examples import Directed, marked_sentence, reverse_rows
+from auditor.corpus.relations.relation import turned
+from auditor.corpus.relations.symmetry import is_symmetric
 from auditor.errors import AuditorError
 from auditor.predictions.current import predictions_of
 from auditor.predictions.summary import ALTERNATIVES
@@ -69,11 +71,15 @@ class Questions:
 
     def facts(self, row: int, chosen: Iterable[Directed], offered: Iterable[Directed]) -> Facts:
         """What it says about the example that, of the `offered` statements, the `chosen` ones are true."""
-        chosen = [self.answers.directed(*each) for each in chosen]
-        offered = [self.answers.directed(*each) for each in offered]
+        chosen = [self.answers.directed(label, turn and not self.is_symmetric(label)) for label, turn in chosen]
+        offered = [self.answers.directed(label, turn and not self.is_symmetric(label)) for label, turn in offered]
         offered += [Directed(self.other_way(each.label)) for each in offered if self._carries_direction(each.label)]
+        # "B is part of A" may stand twice: for `has part`, and for `part of` in reverse. Choosing one denies neither.
+        read = {self._wording(each) for each in chosen if each.reversed} - {""}
+        same = {each for each in offered if self._wording(each) in read}
+        chosen += same & {Directed(self.examples["label"].iloc[row])}
         guessed = [each.label for each in chosen if self.is_guessed(each.label)]
-        return self.answers.chosen(self._holding(row, chosen, guessed), offered)
+        return self.answers.chosen(self._holding(row, chosen, guessed), set(offered) - same)
 
     def task_facts(self, row: int, written: str) -> Facts:
         """For an answer that lists all the relations that hold, some by their `Option.reverse_value`."""
@@ -90,6 +96,9 @@ class Questions:
 
     def is_guessed(self, label: str) -> bool:
         return label != self.negative and self.relations[label].direction_is_guessed
+
+    def is_symmetric(self, label: str) -> bool:
+        return is_symmetric(label, self.relations[label])
 
     def other_way(self, label: str) -> str:
         """`Cause(e2,e1)` for `Cause(e1,e2)`. Any other label serves both directions."""
@@ -109,6 +118,10 @@ class Questions:
             return [Directed(self.negative), *holds]
         return sorted(holds, key=lambda each: each.reversed)  # the first one becomes the corrected label
 
+    def _wording(self, relation: Directed) -> str:
+        wording = self.relations[relation.label].wording
+        return turned(wording) if relation.reversed else wording
+
     def _distinct(self, labels: list[str]) -> list[str]:
         relations = (Directed(label) for label in labels if label not in ("", self.negative))
         return list(dict.fromkeys(self.offered_as(each).label for each in relations))
@@ -122,5 +135,5 @@ class Questions:
             return Option(label, relation.name, relation.description, "No relation is stated.", "")
         # A reverse pair that is an example of its own is judged there.
         both_ways = self.reverse_rows[row] < 0 or guessed or self._carries_direction(label)
-        reverse = relation.statement(tail, head) if both_ways else ""
+        reverse = relation.statement(tail, head) if both_ways and not self.is_symmetric(label) else ""
         return Option(label, relation.name, relation.description, relation.statement(head, tail), reverse, guessed)

@@ -1,121 +1,144 @@
-"""What each reviewer sees next, while several work at once."""
+"""The lists that a reviewer works through on the page, each as it stands for them now."""
 
-import threading
-import time
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
-import numpy as np
-
-from auditor.errors import AuditorError
-from auditor.review.estimates import ErrorRate, error_rate
+from auditor.corpus.examples import Directed
+from auditor.review.judge.agreement import differing
 from auditor.review.policy import CONFLICT, Decisions
 from auditor.review.sampling import lot
-from auditor.signals.listing import Listing
-from auditor.signals.taught import Taught
-from auditor.store.folder import Store
-from auditor.store.ledger import Facts, Verdict, add_verdicts, withdraw_verdicts
-from auditor.store.samples import read_samples
+from auditor.store.ledger import HUMAN, Verdict
+from auditor.store.samples import CATEGORY, ESTIMATE, Sample
 
-SUSPECTS, CONFLICTS, CATEGORIES = "suspects", "conflicts", "category"
-SUSPECTS_AHEAD = 500
-REFIT_EVERY = 5
-HELD_SECONDS = 120
+FIX, SUSPECTS, CONFLICTS, JUDGE = "fix", "suspects", "conflicts", "judge"
+ASIDE = "aside"  # an example that the reviewer opened, and no list dealt
 SHARED_ONE_IN = 5  # of a sample's examples go to every reviewer, to measure their agreement
 
 
+class Turn(NamedTuple):
+    example: str
+    queue: str
+    claim: Directed | None = None  # to ask one yes-or-no question in place of the full one
+
+
 @dataclass(frozen=True)
-class Turn:
-    example: str | None
+class Queue:
+    name: str
+    title: str
+    waiting: list[Turn]
     done: int
     total: int | None
+    preparing: str = ""  # what is being worked out, if more is to come
 
 
-class Desk:
-    """Hold `lock` while calling any method."""
+def recording_name(queue: str, token: str) -> str:
+    """Of one save on the page. The ledger stores a recording once, and so remembers the list too."""
+    return f"page {queue} {token}"
 
-    def __init__(self, store: Store) -> None:
-        self.store, self.listing, self.lock = store, Listing(store), threading.Lock()
-        self.judged = Decisions(store)
-        self._showing: dict[str, tuple[str, float]] = {}
-        self._refitter = ThreadPoolExecutor(1)
-        self._suspects, self._fitted_at = self._ranked(self.judged.taught()), len(self.judged)
-        self._refit: Future[list[str]] | None = None
 
-    def queues(self) -> dict[str, tuple[str, list[str]]]:
-        """Each queue's title and examples. Categories are dealt together, so that a row's place gives nothing away."""
-        self.judged.refresh()
-        queues = {}
-        places: dict[str, int] = {}
-        for sample in read_samples(self.store.database):
-            if sample.kind == "estimate":
-                queues[f"estimate-{sample.seed}"] = f"Error-rate sample, seed {sample.seed}", sample.examples
-            else:
-                places |= {id: min(place, places.get(id, place)) for place, id in enumerate(sample.examples)}
-        if places:
-            queues[CATEGORIES] = "Category samples", sorted(places, key=lambda id: (places[id], lot(-1, id)))
-        queues[SUSPECTS] = "Suspects", self._suspects
-        queues[CONFLICTS] = ("Conflicts to settle", [id for id, each in self.judged.items() if each.facts == CONFLICT])
-        return queues
+def queue_of(verdict: Verdict) -> str:
+    """The list that it was given in. Empty if it did not come from the page."""
+    return verdict.recording.split()[1] if verdict.recording.startswith("page ") else ""
 
-    def next_turn(self, queue: str, reviewer: str, *, second_opinions: bool = False) -> Turn:
-        queues = self.queues()
-        if queue not in queues:
-            raise AuditorError("That list does not exist. Reload the page.")
-        examples = self._current_suspects() if queue == SUSPECTS else queues[queue][1]
-        waiting = (
-            examples
-            if queue == CONFLICTS
-            else [id for id in examples if self._awaits(id, queue, reviewer, second_opinions)]
-        )
-        # An example on someone else's screen is passed over, but not for long: if they have gone, it would be a gap.
-        taken = {
-            id
-            for other, (id, since) in self._showing.items()
-            if other != reviewer and time.monotonic() - since < HELD_SECONDS
-        }
-        example = next((id for id in waiting if id not in taken), waiting[0] if waiting else None)
-        self._showing[reviewer] = example or "", time.monotonic()
-        if queue == SUSPECTS:
-            return Turn(example, sum(reviewer.casefold() in each.opinions for each in self.judged.values()), None)
-        return Turn(example, len(examples) - len(waiting), len(examples))
 
-    def record(self, queue: str, reviewer: str, example: str, facts: Facts, note: str) -> int:
-        through = () if queue in (SUSPECTS, CONFLICTS) else (queue.partition("-")[0],)
-        verdict = Verdict(example, reviewer, facts, note, through, queue == CONFLICTS)
-        return add_verdicts(self.store, [verdict])[0]
+def sample_kinds(queue: str) -> tuple[str, ...]:
+    """For `Verdict.through`."""
+    return tuple({queue.partition("-")[0]} & {CATEGORY, ESTIMATE})
 
-    def undo(self, verdict: int, reviewer: str) -> str:
-        self.judged.refresh()
-        found = self.judged.verdicts.get(verdict)
-        if found is None or found.person != reviewer.casefold():
-            raise AuditorError("That verdict is not yours, or is already undone.")
-        withdraw_verdicts(self.store.database, [verdict])
-        return found.example
 
-    def running_estimate(self) -> ErrorRate | None:
-        return error_rate(self.judged)
+def estimate_name(sample: Sample) -> str:
+    return f"{ESTIMATE}-{sample.seed}"
 
-    def _awaits(self, id: str, queue: str, reviewer: str, second_opinions: bool) -> bool:
-        each = self.judged.get(id)
+
+@dataclass(frozen=True)
+class Reviewer:
+    """Someone at the page, for the length of one request."""
+
+    name: str
+    decisions: Decisions
+    second_opinions: bool = False  # they also want what others have reviewed
+
+    @property
+    def person(self) -> str:
+        return self.name.casefold()
+
+    @cached_property
+    def verdicts(self) -> list[Verdict]:
+        """Their answers, oldest first, from the page and from sheets."""
+        return [
+            each
+            for each in self.decisions.verdicts.values()
+            if each.source == HUMAN and each.person == self.person and each.facts.is_answer and not each.version
+        ]
+
+    @cached_property
+    def on_page(self) -> list[Verdict]:
+        return list(filter(queue_of, self.verdicts))
+
+    def reviewed_in(self, queue: str) -> set[str]:
+        return {each.example for each in self.on_page if queue_of(each) == queue}
+
+    def is_wanted_for(self, id: str, *, shared: bool = False) -> bool:
+        """With `shared`, or for second opinions, others' verdicts do not stand in for theirs. A ruling always does."""
+        each = self.decisions.get(id)
         if each is None:
             return True
-        shared = second_opinions or (queue != SUSPECTS and lot(-2, id)[0] % SHARED_ONE_IN == 0)
-        return shared and reviewer.casefold() not in each.opinions
+        return (shared or self.second_opinions) and not each.ruling and self.person not in each.opinions
 
-    def _current_suspects(self) -> list[str]:
-        """The ranking is refitted in the background, so that the next example never waits for it."""
-        if self._refit and (self._refit.done() or all(id in self.judged for id in self._suspects)):
-            self._suspects, self._refit = self._refit.result(), None
-        if self._refit is None and len(self.judged) - self._fitted_at >= REFIT_EVERY:
-            self._refit, self._fitted_at = (
-                self._refitter.submit(self._ranked, self.judged.taught()),
-                len(self.judged),
-            )
-            if all(id in self.judged for id in self._suspects):
-                return self._current_suspects()
-        return self._suspects
 
-    def _ranked(self, taught: Taught) -> list[str]:
-        rows: np.ndarray = self.listing.ranked(taught)[:SUSPECTS_AHEAD]
-        return self.store.examples["id"].iloc[rows].tolist()
+def estimate_queue(reviewer: Reviewer, sample: Sample, second_looks: Sequence[Turn]) -> Queue:
+    """Second looks are not counted, since a count that grew would tell that an answer was unexpected."""
+    title = "Error-rate sample" + (f", seed {sample.seed}" if sample.seed else "")
+    name, new = estimate_name(sample), _unreviewed(reviewer, sample.examples)
+    waiting = _turns(new, name) + [turn for turn in second_looks if turn.queue == name]
+    return Queue(name, title, waiting, len(sample.examples) - len(new), len(sample.examples))
+
+
+def category_queue(reviewer: Reviewer, samples: Iterable[Sample]) -> Queue:
+    """Categories are dealt together, so that a row's place gives nothing away."""
+    places: dict[str, int] = {}
+    for sample in samples:
+        places |= {id: min(place, places.get(id, place)) for place, id in enumerate(sample.examples)}
+    new = _unreviewed(reviewer, sorted(places, key=lambda id: (places[id], lot(-1, id))))
+    return Queue(CATEGORY, "Category samples", _turns(new, CATEGORY), len(places) - len(new), len(places))
+
+
+def suspects_queue(reviewer: Reviewer, ranked: Sequence[str], preparing: str) -> Queue:
+    """The ranking leaves out what has been reviewed, so second opinions on that come first."""
+    decisions = reviewer.decisions
+    reviewed = [id for id, each in decisions.items() if not each.through] if reviewer.second_opinions else []
+    waiting = _turns(filter(reviewer.is_wanted_for, [*reviewed, *ranked]), SUSPECTS)
+    return Queue(SUSPECTS, "Suspects", waiting, len(reviewer.reviewed_in(SUSPECTS)), None, preparing)
+
+
+def conflicts_queue(reviewer: Reviewer) -> Queue:
+    """A conflict that they were unsure of is left for someone else."""
+    own = {id: each for id, each in reviewer.decisions.items() if not each.is_shared}
+    passed = {each.example for each in reviewer.verdicts if each.adjudicates and each.facts.status == "unsure"}
+    disputed = [id for id, each in own.items() if each.facts == CONFLICT]
+    waiting = _turns((id for id in disputed if id not in passed), CONFLICTS)
+    total = len(disputed) + sum(bool(each.ruling) for each in own.values())
+    return Queue(CONFLICTS, "Conflicts to settle", waiting, total - len(waiting), total)
+
+
+def judge_queue(reviewer: Reviewer) -> Queue:
+    decisions, seen = reviewer.decisions, reviewer.reviewed_in(JUDGE)
+    waiting = _turns((id for id in differing(decisions) if id not in seen and not decisions[id].ruling), JUDGE)
+    return Queue(JUDGE, "Where a model differs from people", waiting, len(seen), len(seen) + len(waiting))
+
+
+def _unreviewed(reviewer: Reviewer, sampled: Iterable[str]) -> list[str]:
+    decisions = reviewer.decisions
+    return [
+        id
+        for id in sampled
+        if id not in decisions
+        or (decisions[id].is_open and not decisions[id].ruling)
+        or reviewer.is_wanted_for(id, shared=lot(-2, id)[0] % SHARED_ONE_IN == 0)
+    ]
+
+
+def _turns(ids: Iterable[str], queue: str) -> list[Turn]:
+    return [Turn(id, queue) for id in ids]

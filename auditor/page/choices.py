@@ -1,0 +1,78 @@
+"""Relations as the page offers them, and the search for one that it did not offer."""
+
+import re
+
+import msgspec
+
+from auditor.corpus.examples import Directed
+from auditor.corpus.relations import PROPERTY
+from auditor.corpus.relations.relation import SLOT
+from auditor.review.questions import Questions
+
+RESULTS = 6
+# Wikidata numbers its properties in order, and has not come near this. A higher number is a slip of the hand.
+PROPERTIES_BELOW = 20_000
+
+
+class Choice(msgspec.Struct, frozen=True):
+    label: str
+    title: str
+    description: str
+    wording: str  # a statement with {head} and {tail}
+    guessed: bool
+    symmetric: bool
+    reversed: bool = False  # the direction that was searched for, claimed or chosen
+
+
+def choice(questions: Questions, relation: Directed) -> Choice:
+    label, is_reversed = questions.offered_as(relation)
+    found, symmetric = questions.relations[label], questions.is_symmetric(label)
+    return Choice(
+        label,
+        questions.relations.title(label),
+        found.description,
+        found.statement("{head}", "{tail}"),
+        questions.is_guessed(label),
+        symmetric,
+        is_reversed,
+    )
+
+
+def search(questions: Questions, typed: str) -> list[Choice]:
+    """By label, name, alias, wording or description. The closest come first, and then the dataset's commonest."""
+    text, turned = re.subn(r"\s*:\s*rev\w*$", "", typed.strip().casefold())
+    own = [*questions.labels, *(label for label in questions.answers.known.values() if label != questions.negative)]
+    labels = list(own)
+    if any(map(PROPERTY.fullmatch, own)) or questions.negative == "P0":
+        is_id = PROPERTY.fullmatch(text.upper()) and len(text) < 10 and int(text[1:]) < PROPERTIES_BELOW
+        labels += [*questions.relations.properties(), *([text.upper()] if is_id else [])]
+    distances = {label: _distance(questions, label, text) for label in labels} if _words(text) else {}
+    found = sorted((label for label in distances if distances[label]), key=distances.__getitem__)
+    choices = (choice(questions, Directed(label, bool(turned))) for label in found[: 2 * RESULTS])
+    distinct: dict[str, Choice] = {}
+    for each in choices:
+        distinct.setdefault(each.label, each)
+    return list(distinct.values())[:RESULTS]
+
+
+def _distance(questions: Questions, label: str, text: str) -> int:
+    """From 1 for the label itself, or 0 for no match."""
+    relation, typed = questions.relations[label], _words(text)
+    names = [_words(name) for name in (label, relation.name, *relation.aliases)]
+    described = _words(f"{SLOT.sub(' ', relation.wording)} {relation.description}")
+    matches = (
+        text == label.casefold(),
+        typed in names,
+        _begins(typed, names[0] + names[1]),
+        _begins(typed, sum(names, described)),
+        text in f"{label} {relation.name}".casefold(),  # for scripts without spaces, and compounds
+    )
+    return matches.index(True) + 1 if any(matches) else 0
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", text.casefold())
+
+
+def _begins(typed: list[str], words: list[str]) -> bool:
+    return all(any(word.startswith(part) for word in words) for part in typed)

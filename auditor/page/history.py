@@ -1,0 +1,78 @@
+"""A reviewer's own verdicts, in the words that they chose them by."""
+
+import msgspec
+
+from auditor.corpus.examples import Directed
+from auditor.page.desk import Desk
+from auditor.report.sentences import Piece, pieces
+from auditor.review.questions import Questions
+from auditor.review.queues import Reviewer
+from auditor.review.recording import standing
+from auditor.store.ledger import Facts, Verdict
+
+PAGE = 50
+NO_DECISION = {"unsure": "Unsure.", "bad-span": "An entity is marked wrongly.", "conflict": "In dispute."}
+
+
+class Entry(msgspec.Struct, frozen=True):
+    verdict: int
+    example: str
+    pieces: list[Piece]
+    answer: str
+    note: str
+    standing: str
+    created: str
+
+
+class History(msgspec.Struct, frozen=True):
+    entries: list[Entry]
+    total: int
+
+
+def history(desk: Desk, reviewer: Reviewer, search: str, skip: int) -> History:
+    """Newest first. `search` is looked for in the id, the sentence, the relations and the note."""
+    found = reviewer.verdicts[::-1]
+    if words := search.casefold().split():
+        texts = desk.store.examples["text"].iloc[desk.store.rows_of([each.example for each in found])]
+        found = [
+            each
+            for each, text in zip(found, texts, strict=True)
+            if all(word in _searched(desk.questions, each, text) for word in words)
+        ]
+    shown = found[skip : skip + PAGE]
+    rows = desk.store.rows_of([each.example for each in shown])
+    return History([entry(desk, each, row) for each, row in zip(shown, rows, strict=True)], len(found))
+
+
+def entry(desk: Desk, verdict: Verdict, row: int) -> Entry:
+    return Entry(
+        verdict.id,
+        verdict.example,
+        pieces(desk.store.examples.iloc[row], None, shorten=True),
+        in_statements(desk.questions, row, verdict.facts),
+        verdict.note,
+        standing(verdict, desk.decisions),
+        verdict.created,
+    )
+
+
+def in_statements(questions: Questions, row: int, facts: Facts) -> str:
+    head, tail = questions.names(row)
+
+    def statement(relation: Directed) -> str:
+        return questions.relations[relation.label].statement(*((tail, head) if relation.reversed else (head, tail)))
+
+    if facts.status != "decided":
+        return NO_DECISION[facts.status]
+    if relations := [each for each in facts.holds if each.label != questions.negative]:
+        return " ".join(map(statement, relations))
+    if facts.holds:
+        return "No relation is stated."
+    if Directed(questions.negative) in facts.rejected:
+        return "Some other relation."
+    return " ".join(f"Not stated: {statement(each)}" for each in facts.rejected)
+
+
+def _searched(questions: Questions, verdict: Verdict, text: str) -> str:
+    relations = map(questions.relations.title, verdict.facts.holds)
+    return " ".join([verdict.example, text, verdict.note, verdict.facts.status, *relations]).casefold()

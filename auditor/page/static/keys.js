@@ -1,0 +1,35 @@
+// Turns key presses, and clicks on buttons with a `data-key`, into names such as "u", "3", "Shift+3" and "Enter".
+import { byId, focusQuestion } from "./dom.js";
+
+const SCROLLS = { ArrowDown: 40, ArrowUp: -40 };
+
+function nameOf({ key, code, shiftKey }) {
+  if (key === "/") return key; // on some layouts it is Shift and a digit
+  // By position where the layout has other characters there, as French, Russian and Korean ones do.
+  const name = code.match(/^(?:Digit|Numpad)(\d)$/)?.[1] ?? (/^[a-z]$/i.test(key) ? key : code.match(/^Key(\w)$/)?.[1]);
+  return name ? `${shiftKey ? "Shift+" : ""}${name.toLowerCase()}` : key;
+}
+
+// `actionFor(name)` gives what the key does now, if anything.
+export function listen(actionFor) {
+  document.addEventListener("keydown", (event) => {
+    const { target, key } = event;
+    if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || target.closest("dialog")) return;
+    if (target.matches("input:not([type=checkbox]), select")) {
+      if (target.id !== "search" && (key === "Escape" || (key === "Enter" && target.id === "note"))) focusQuestion();
+      return;
+    }
+    if (key === "Enter" && target.matches("button")) return;
+    if (key in SCROLLS) byId("sentence").scrollBy(0, SCROLLS[key]);
+    const action = actionFor(nameOf(event));
+    if (!action) return;
+    event.preventDefault();
+    if (!event.repeat) action();
+  });
+  document.addEventListener("click", ({ target }) => {
+    const button = target.closest("[data-key]");
+    if (!button) return;
+    focusQuestion();
+    actionFor(button.dataset.key)?.();
+  });
+}

@@ -1,0 +1,157 @@
+"""The review page's server: its guards, teams, second looks, and what a chosen option means."""
+
+import json
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import numpy as np
+import pandas as pd
+import pytest
+import requests
+from helpers import TRUTH, answers, decided, row, run, stored_verdicts, write
+from reviewing import Client, causes_audit, said, small_audit
+
+from auditor import AuditorError
+from auditor.corpus.examples import Directed
+from auditor.review.policy import CONFLICT
+from auditor.review.questions import Questions
+from auditor.stats.slips import NOT_ASKED, RIGHT, UNCLEAR, WRONG, needs_another_look
+from auditor.store.folder import Store
+
+
+def test_other_sites_and_host_names_are_refused(audit):
+    verdict = {"reviewer": "Ann", "example": "s0e0", "holds": ["P0"]}
+    with audit.review() as server:
+        url = server.url + "verdict"
+        for headers in (
+            {"Origin": "https://example.org"},
+            {"Origin": "http://127.0.0.1:1"},
+            {"Host": "example.org"},
+            {"Sec-Fetch-Site": "cross-site"},
+        ):
+            assert requests.post(url, json=verdict, headers=headers).status_code in (400, 403)
+        assert requests.post(url, data=verdict).status_code == 415
+        assert "another audit" in requests.post(url, json=verdict | {"audit": "other"}).json()["error"]
+        assert not stored_verdicts()
+        assert requests.post(url, json=verdict, headers={"Origin": server.url.rstrip("/")}).ok
+
+
+def test_stop_ends_its_threads_and_open_connections_and_frees_the_port(audit):
+    before, server = set(threading.enumerate()), audit.review()
+    port = urlsplit(server.url).port
+    assert server.url in server._repr_html_() and Client(server, "Ann").next()
+    with pytest.raises(AuditorError, match="Choose another with --port"):
+        audit.review(port=port)
+    with socket.create_connection(("127.0.0.1", port), timeout=30) as connection:
+        connection.sendall(b"HEAD / HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        assert connection.recv(10_000)
+        server.stop()
+        assert connection.recv(10_000) == b""
+    server.wait()
+    for thread in set(threading.enumerate()) - before:
+        thread.join(30)
+        assert not thread.is_alive()
+    audit.review(port=port).stop()
+
+
+def test_two_reviewers_at_once_share_the_work_or_give_second_opinions(audit):
+    ids = audit.estimate_sample(20)["id"].tolist()
+
+    def review(name, holds):
+        client = Client(server, name, second_opinions=True)
+        while question := client.next():
+            client.answer(question, holds)
+
+    with audit.review() as server, ThreadPoolExecutor() as pool:
+        assert Client(server, "Ann").next()["id"] != Client(server, "Bob").next()["id"]
+        list(pool.map(review, ["Ann", "Bob"], ["P0", "P17"]))
+    decisions = decided()
+    assert all(decisions[id].facts == CONFLICT for id in ids)
+
+
+def test_what_other_commands_do_reaches_a_running_page(audit):
+    with audit.review() as server:
+        client = Client(server, "Ann")
+        assert client.next()["queue"] == "suspects"
+        first, second = audit.estimate_sample(20)["id"][:2]
+        audit.verdicts(answers(**{first: "label"}), reviewer="Ann")
+        audit.verdicts(answers(**{second: "label"}), source="model")
+        assert client.next()["id"] == second
+
+
+def test_a_sample_asks_again_where_only_another_relation_was_denied(audit):
+    sheet = audit.estimate_sample(20)
+    example = sheet["id"][sheet["label"] == "P0"].iloc[0]
+    audit.verdicts(sheet.assign(verdict=np.where(sheet["id"] == example, "not P17", "label")), reviewer="Ann")
+    with audit.review() as server:
+        assert Client(server, "Ann").next()["id"] == example
+
+
+def test_slips_come_round_again_blind_and_do_not_reach_the_rate(audit):
+    sheet = audit.estimate_sample(60)
+    right = sheet["id"][(sheet["label"] == "P0") & (sheet["id"].map(TRUTH) == "P0")].tolist()
+    slips, dealt = {right[0], right[-1]}, []
+    with audit.review() as server:
+        client = Client(server, "Ann")
+        while question := client.next():
+            id = question["id"]
+            assert not (question["evidence"] or question["chosen"] or question["note"])
+            slipped = id in slips and id not in dealt
+            client.answer(question, "P19" if slipped else TRUTH[id], note="why" * slipped)
+            dealt.append(id)
+    assert [dealt.count(id) for id in slips] == [3, 3] and len(dealt) < 80
+    assert 6 < np.diff(np.flatnonzero(np.array(dealt) == right[0])).min() < 20
+    assert all(each.wrong == (TRUTH[id] != each.label) for id, each in decided().items())
+    assert decided()[right[0]].deciders[0].note == "why"
+
+
+def test_only_rare_and_disputed_answers_get_another_look():
+    usual = [[RIGHT, NOT_ASKED, NOT_ASKED]] * 30 + [[WRONG, NOT_ASKED, NOT_ASKED]] * 30
+    cases = {
+        (0, WRONG, NOT_ASKED, NOT_ASKED): True,
+        (1, RIGHT, NOT_ASKED, NOT_ASKED): True,
+        (0, UNCLEAR, NOT_ASKED, NOT_ASKED): False,
+        (0, WRONG, WRONG, NOT_ASKED): False,
+        (0, WRONG, RIGHT, NOT_ASKED): True,
+        (0, WRONG, UNCLEAR, NOT_ASKED): True,
+        (0, WRONG, RIGHT, WRONG): False,
+    }
+    table = np.array(list(cases))
+    again = needs_another_look(np.r_[[0] * 30, [1] * 30, table[:, 0]], np.r_[usual, table[:, 1:]])
+    assert again.tolist() == [False] * 60 + list(cases.values())
+
+
+@pytest.mark.parametrize(
+    ("label", "chosen", "holds"),
+    [
+        ("P17", "P17", ["P17:reversed"]),
+        ("cause", "cause", ["cause"]),  # the wording is a guess
+        ("P47", "P47", ["P47"]),  # the relation has no direction
+        ("P527", "P361", ["P527", "P361:reversed"]),  # the two statements read the same
+        ("Cause-Effect(e2,e1)", "Cause-Effect(e1,e2)", ["Cause-Effect(e2,e1)"]),
+    ],
+)
+def test_a_reversed_choice_counts_against_the_label_only_when_it_must(label, chosen, holds):
+    small_audit(row("A and B.", "A", "B", label), row("C and D.", "C", "D", chosen))
+    questions = Questions(Store(Path("audit")))
+    offered = [Directed(option.label) for option in questions.ask(0).options]
+    facts = questions.facts(0, [Directed(chosen, True)], offered)
+    assert list(map(str, facts.holds)) == holds and not set(facts.holds) & set(facts.rejected)
+
+
+def test_label_studio_swaps_nothing_on_a_guess_even_once_the_wording_is_corrected():
+    causes_audit()
+    run("sample", "--estimate", "4", "--label-studio", "project")
+    tasks = json.loads(Path("project/tasks.json").read_text())
+    for task in tasks:
+        cause = task["data"]["sentence"][3:].partition("[")[0]
+        [true] = [option for option in task["data"]["options"] if option["html"].startswith(cause)]
+        assert "guessed wording" in true["html"]
+        task["annotations"] = [{"result": [{"from_name": "verdict", "value": {"choices": [true["value"]]}}]}]
+    pd.DataFrame({"id": ["cause"], "wording": "{head} causes {tail}"}).to_csv("relations.csv", index=False)
+    run("disagreements", "--relations", "relations.csv")
+    run("verdicts", write("export.json", tasks))
+    assert [holds for _, *holds in said()] == [["cause"]] * 4
