@@ -11,7 +11,7 @@ from sklearn.model_selection import cross_val_predict
 from transformers import AutoModel, AutoTokenizer
 
 from auditor.corpus.examples import marked_sentence
-from auditor.model.settings import Settings
+from auditor.model.settings import ENGLISH_ENCODER
 
 BATCH = 32  # sorted by length and in fp32, as sentence-transformers does it
 
@@ -35,7 +35,7 @@ def recipe_probabilities(name: str, examples: pd.DataFrame, *, again: bool = Fal
 
 @torch.inference_mode()
 def _embed(examples: pd.DataFrame) -> np.ndarray:
-    tokenizer, encoder = AutoTokenizer.from_pretrained(Settings.encoder), AutoModel.from_pretrained(Settings.encoder)
+    tokenizer, encoder = AutoTokenizer.from_pretrained(ENGLISH_ENCODER), AutoModel.from_pretrained(ENGLISH_ENCODER)
     texts = [marked_sentence(example) for example in examples.itertuples()]
     vectors = np.zeros((len(texts), encoder.config.hidden_size), np.float32)
     for rows in np.split(np.argsort([len(text) for text in texts]), range(BATCH, len(texts), BATCH)):

@@ -27,10 +27,10 @@ from transformers import AutoTokenizer
 from auditor import Audit
 from auditor.model import checkpoints, training
 from auditor.model.classifier import Classifier
+from auditor.model.folds import folds_of
 from auditor.model.hardware import Hardware
 from auditor.model.marking import Marker
 from auditor.model.prediction import predict
-from auditor.model.runs import folds_of
 from auditor.model.settings import choose_settings
 
 LONG = "Ulm " + "word " * 600 + "lies in Germany"

@@ -13,10 +13,11 @@ from hypothesis import strategies as st
 from auditor import Audit
 from auditor.model import frozen
 from auditor.model.batches import Batcher
+from auditor.model.folds import folds_of
 from auditor.model.hardware import Hardware
 from auditor.model.marking import Inputs
 from auditor.model.plans import plan_training
-from auditor.model.runs import Runner, folds_of
+from auditor.model.runs import Runner
 from auditor.model.settings import choose_settings
 from auditor.progress import SILENT
 
@@ -59,7 +60,8 @@ def test_a_frozen_encoder_reads_a_sentence_once_or_if_memory_is_short_once_a_fol
 def planned(passage, is_negative, **options):
     passages = [np.zeros(5 + at % 7) for at in range(passage.max() + 1)]
     batcher = Batcher(Inputs(passages, passage, np.zeros((len(passage), 4)), 0), 0, torch.device("cpu"))
-    return plan_training(choose_settings(**options), batcher, is_negative)
+    settings = choose_settings(**options)
+    return plan_training(settings, settings.schedule(pd.DataFrame({"text": passage})), batcher, is_negative)
 
 
 @given(st.lists(st.tuples(st.integers(0, 20), st.booleans()), min_size=1), st.integers(1, 3), st.integers(1, 5))

@@ -11,9 +11,17 @@ from auditor.errors import AuditorError
 from auditor.experiments import EXPERIMENTS
 from auditor.experiments.trials import Trials
 from auditor.files.digests import digest
+from auditor.model.folds import folds_of
 from auditor.model.settings import choose_settings
 from auditor.predictions.current import Chosen, predictions_of
-from auditor.predictions.routed import OUT_OF_FOLD, require_sentences, runner, types_digest, without_sentences
+from auditor.predictions.routed import (
+    OUT_OF_FOLD,
+    require_sentences,
+    runner,
+    types_digest,
+    with_encoder,
+    without_sentences,
+)
 from auditor.predictions.runs import examples_identity
 from auditor.store.folder import Store
 from auditor.store.state import Record
@@ -50,10 +58,8 @@ def run_experiment(store: Store, name: str, options: dict[str, Any], seeds: int,
     """Tests on the audited split. A dataset with one split has a fifth of its sentences held out."""
     if name not in EXPERIMENTS:
         raise AuditorError(f"There is no experiment {name!r}. The experiments: {', '.join(EXPERIMENTS)}.")
-    from auditor.model.runs import folds_of
-
     require_sentences(store)
-    settings = choose_settings(**options)
+    settings = with_encoder(choose_settings(**options), store.examples, store.progress)
     test, training = store.examples, store.training_examples()
     if training is None:
         held_out = folds_of(test, HELD_OUT_PART, 0) == 0
@@ -63,24 +69,18 @@ def run_experiment(store: Store, name: str, options: dict[str, Any], seeds: int,
         table.sample(limit, random_state=0) if limit and limit < len(table) else table for table in (training, test)
     )
     key = digest(examples_identity(store), types_digest(training, test), limit)
-    trials = Trials(
-        training,
-        test,
-        key,
-        options,
-        seeds,
-        runner(store, store.folder / "experiments", store.negative),
-    )
+    own_runner = runner(store, store.folder / "experiments", store.negative)
+    trials = Trials(store, training, test, limit, key, {**options, "encoder": settings.encoder}, seeds, own_runner)
     result = {
         "experiment": name,
         "dataset": store.dataset.name,
-        **EXPERIMENTS[name](trials),
-        "encoder": settings.encoder,
-        "epochs": settings.schedule(len(training), len(training))[0],
-        "max_steps": settings.max_steps,
-        "seeds": list(range(settings.seed, settings.seed + seeds)),
         "training_examples": len(training),
         "test_examples": len(test),
+        **EXPERIMENTS[name](trials),
+        "encoder": settings.encoder,
+        "epochs": max(trials.epochs),
+        "max_steps": settings.max_steps,
+        "seeds": list(range(settings.seed, settings.seed + seeds)),
     }
     store.state.put(Experiments({**(store.state.get(Experiments) or Experiments()).results, name: result}))
     return result
@@ -98,7 +98,6 @@ def explain(store: Store, rows: np.ndarray) -> Credit:
     from auditor.model.credit import removal_test
     from auditor.model.credit import word_credit as credit_of
     from auditor.model.hardware import Hardware
-    from auditor.model.runs import folds_of
 
     folders = np.full(len(rows), str([*chosen.recipe.paths, predictions.folder / "model"][0]), object)
     if predictions.run.method == OUT_OF_FOLD:

@@ -1,7 +1,7 @@
 """Training one model and scoring it. Results are kept, so experiments resume and share their models."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from auditor.files.digests import code_digest, digest, model_identity
 from auditor.files.writing import read_json, remove, write_json
 from auditor.model.settings import Settings, choose_settings
 from auditor.stats.scores import score
+from auditor.store.folder import Store
 
 if TYPE_CHECKING:
     from auditor.model.classifier import Classifier
@@ -23,12 +24,15 @@ REUSED = {(("h3",), "mix"), (("decoder",), "mix")}  # the models that several ex
 
 @dataclass(frozen=True)
 class Trials:
+    store: Store
     training: pd.DataFrame
     test: pd.DataFrame
+    limit: int | None  # of each split's examples
     data_key: str
     options: dict[str, Any]  # for `choose_settings`
     seeds: int
     runner: "Runner"
+    epochs: set[int] = field(default_factory=set)  # of the models asked for so far
 
     def settings(self, heads: str, marking: str = "mix") -> list[Settings]:
         first = choose_settings(**{**self.options, "heads": heads, "marking": marking})
@@ -42,19 +46,20 @@ class Trials:
         """The mean over seeds of each measure, on the test examples `among`, and the deviation of F1."""
         rows = np.ones(len(self.test), bool) if among is None else among.to_numpy()
         runs = pd.DataFrame(
-            structs.asdict(score(self.test["label"][rows], self._predictions(settings)[rows], self.runner.negative))
+            structs.asdict(score(self.test["label"][rows], self.predictions(settings)[rows], self.runner.negative))
             for settings in self.settings(heads, marking)
         )
         spread = {"f1_deviation": float(runs["f1"].std())} if self.seeds > 1 else {}
         return {**runs[list(MEASURES)].mean().to_dict(), **spread}
 
     def kept(self, name: str, settings: Settings, compute: Callable[[], Any]) -> Any:
+        self.epochs.add(settings.schedule(self.training)[0])
         path = self.runner.folder / f"{name}-{self._key(settings)}.json"
         if not path.exists():
             write_json(path, compute())
         return read_json(path)
 
-    def _predictions(self, settings: Settings) -> pd.Series:
+    def predictions(self, settings: Settings) -> pd.Series:
         def compute() -> list[str]:
             from auditor.model.prediction import predict
 

@@ -17,12 +17,12 @@ class Plan:
     negative_rate: float  # the share of no-relation rows that an epoch draws
 
 
-def plan_training(settings: Settings, batcher: Batcher, is_negative: np.ndarray) -> Plan:
+def plan_training(settings: Settings, schedule: tuple[int, int], batcher: Batcher, is_negative: np.ndarray) -> Plan:
     """Where no-relation swamps the rest, each epoch draws a share of it, and least from sentences with no relation
     at all. Those cost the most encoder time, and are the likeliest to have been left unlabelled."""
     random = np.random.default_rng(settings.seed)
     passage = batcher.inputs.passage
-    epochs, batch_size = settings.schedule(len(batcher.lengths), len(passage))
+    epochs, batch_size = schedule
     negatives, relations = int(is_negative.sum()), int((~is_negative).sum())
     rate = 1.0
     if settings.preset != "paper" and negatives and relations:

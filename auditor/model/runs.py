@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import reverse_rows, sentence_keys, swapped
-from auditor.errors import AuditorError
 from auditor.files.writing import remove
 from auditor.model.classifier import Classifier
+from auditor.model.folds import folds_of
 from auditor.model.hardware import Hardware
 from auditor.model.prediction import predict
 from auditor.model.settings import Settings
@@ -24,16 +24,6 @@ class Output:
     labels: list[str]
     probabilities: np.ndarray  # [example, label]
     reverse: pd.DataFrame  # for unlisted reverses of no-relation pairs, by example
-
-
-def folds_of(examples: pd.DataFrame, folds: int, seed: int) -> np.ndarray:
-    """A fold per example. A sentence and its duplicates share one."""
-    sentences, codes = np.unique(sentence_keys(examples["text"]), return_inverse=True)
-    if len(sentences) < 2:
-        raise AuditorError(
-            "One sentence is too few: a model must not judge what it was trained on. Use --model or --predictions."
-        )
-    return (np.random.default_rng(seed).permutation(len(sentences)) % folds)[codes]
 
 
 @dataclass

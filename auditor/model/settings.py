@@ -1,14 +1,18 @@
 """What decides a model. Importing this does not import torch."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from auditor.errors import AuditorError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MARKINGS = ("mix", "entities", "mask", "abstract")
 PAPER_HEADS = ("h1", "h2", "h3", "decoder")
 ONE_PASS = "pair"
 ENTITY_MARKER = "marker"
+ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 REACH = 8  # tokens on each side of an entity
 
@@ -16,7 +20,7 @@ REACH = 8  # tokens on each side of an entity
 @dataclass(frozen=True)
 class Settings:
     preset: str = "fast"
-    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    encoder: str = ""  # until the sentences' language has chosen one
     heads: tuple[str, ...] = (ONE_PASS,)
     marking: str = "mix"
     epochs: int | None = None
@@ -45,15 +49,16 @@ class Settings:
     def uses_types(self) -> bool:
         return self.marking in ("mix", "abstract")
 
-    def schedule(self, passages: int, examples: int) -> tuple[int, int]:
-        """Epochs and batch size for this many encoder inputs and examples, unless they were set."""
+    def schedule(self, examples: "pd.DataFrame") -> tuple[int, int]:
+        """Epochs and batch size for training on these, unless they were set."""
+        passages = examples["text"].nunique() if self.one_pass else len(examples)
         large = passages > 200_000
         if self.preset == "paper":  # Appendix A
             epochs, batch_size = (1, 128) if large else (6, 64)
             batch_size = 24 if len(self.heads) > 1 else batch_size
         elif self.is_frozen:
             # A sentence with many pairs has more to teach, for the same time.
-            shown = 20_000 if examples > 3 * passages else 10_000
+            shown = 20_000 if len(examples) > 3 * passages else 10_000
             epochs = min(12, max(2 if large else 4, round(shown / passages)))
             batch_size = 16 if passages < 1_500 else 32 if passages < 20_000 else 64
         else:

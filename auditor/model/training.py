@@ -48,7 +48,7 @@ def train(
     )
     batcher = classifier.batcher(table, hardware.device)
     negative = classifier.labels.index(classifier.negative) if classifier.negative in classifier.labels else -1
-    plan = plan_training(settings, batcher, classes == negative)
+    plan = plan_training(settings, settings.schedule(examples), batcher, classes == negative)
     steps = plan.steps
     # Training sees too few negatives. Building that in here leaves the network's own output calibrated.
     undersampling = torch.zeros(len(classifier.labels) + settings.one_pass, device=hardware.device)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import sentence_keys
+from auditor.corpus.language import ENGLISH, language_of
 from auditor.corpus.options import DataOptions, read_splits
 from auditor.errors import AuditorError
 from auditor.files.digests import checksum, digest, model_identity
@@ -16,7 +18,7 @@ from auditor.files.tables import content_hash
 from auditor.files.writing import remove
 from auditor.model import saved
 from auditor.model.devices import is_launched
-from auditor.model.settings import Settings
+from auditor.model.settings import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, Settings
 from auditor.predictions.runs import Loaded, Recipe, Run, Trained, examples_identity, save_run
 from auditor.progress import Progress, is_main_process
 from auditor.store.folder import Store
@@ -57,6 +59,18 @@ def require_sentences(store: Store) -> None:
         raise AuditorError("This audit has no sentences for a model to read. Name the DATASET.")
 
 
+def with_encoder(settings: Settings, examples: pd.DataFrame, progress: Progress) -> Settings:
+    """The user's or the preset's encoder, or else one for the sentences' language."""
+    if settings.encoder:
+        return settings
+    if (language := language_of(examples["text"].unique())) == ENGLISH:
+        return replace(settings, encoder=ENGLISH_ENCODER)
+    progress.notice(
+        f"The sentences are not in English (language code {language}), so the encoder is {MULTILINGUAL_ENCODER}."
+    )
+    return replace(settings, encoder=MULTILINGUAL_ENCODER)
+
+
 def recipe_for(store: Store, model: Settings | Path) -> Recipe:
     require_sentences(store)
     source: Trained | Loaded
@@ -64,8 +78,8 @@ def recipe_for(store: Store, model: Settings | Path) -> Recipe:
         settings, training = saved.read_card(model).settings, None
         source = Loaded(str(model.resolve()), checksum(model / saved.WEIGHTS))
     else:
-        settings, training = model, store.training_examples()
-        source = Trained(model, model_identity(model.encoder))
+        settings, training = with_encoder(model, store.examples, store.progress), store.training_examples()
+        source = Trained(settings, model_identity(settings.encoder))
     types = types_digest(store.examples, training) if settings.uses_types else None
     return Recipe(examples_identity(store), types, source)
 
@@ -116,6 +130,7 @@ def train_model(store: Store, named: Any, options: DataOptions, settings: Settin
         )
     others = [split.examples for split in splits if split is not chosen[0]]
     examples = store.with_types(without_sentences(chosen[0].examples, others, store.progress))
+    settings = with_encoder(settings, examples, store.progress)
     key = digest(content_hash(examples), settings, model_identity(settings.encoder), negative)
     stamp = output / "training.key"
     if stamp.is_file() and stamp.read_text() == key:

@@ -4,6 +4,7 @@ import json
 import re
 import sqlite3
 from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 from string import Template
 
@@ -28,6 +29,16 @@ def query_text(name: str) -> Template:
     return Template((folder / f"{name}.rq").read_text(encoding="utf-8"))
 
 
+def _is_damaged(path: Path) -> bool:
+    with closing(sqlite3.connect(path)) as database:
+        try:
+            return database.execute("PRAGMA quick_check").fetchone() != ("ok",)
+        except sqlite3.OperationalError:
+            raise  # locked or unreadable, which is no reason to throw it away
+        except sqlite3.DatabaseError:
+            return True
+
+
 class Lookups:
     def __init__(
         self,
@@ -40,9 +51,9 @@ class Lookups:
         progress: Progress = SILENT,
     ) -> None:
         replies, answers = folder / "replies.sqlite", folder / "answers.sqlite"
-        if refresh:
-            remove(replies)
-            remove(answers)
+        for cache in (replies, answers):
+            if refresh or (cache.exists() and _is_damaged(cache)):
+                remove(cache)
         folder.mkdir(parents=True, exist_ok=True)
         self.client = Client(endpoint, replies, contact=contact, progress=progress)
         self.endpoint, self.batch_size, self.progress = endpoint, batch_size, progress
