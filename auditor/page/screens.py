@@ -123,4 +123,4 @@ def _reasons(desk: Desk, row: int) -> tuple[list[str], list[Directed]]:
     lines = [f"Labelled {desk.questions.relations.title(label)}. {listing.reasons([row])[0]}"]
     if stated := listing.rows([row]).iloc[0].get("wikidata"):
         lines.append(f"Wikidata now: {stated}")
-    return lines, [Directed(listing.signals["suggestion"].iloc[row].removesuffix(":reversed"))]
+    return lines, [Directed(each.label) for each in listing.suggestions([row]) if each]

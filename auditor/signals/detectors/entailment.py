@@ -20,7 +20,7 @@ def find(evidence: Evidence) -> Found:
         return Found({name: np.zeros(len(evidence.examples), bool) for name in ("was_read", "has_reading")})
     missing, labels = evidence.missing, evidence.examples["label"]
     own, rival, expected = (readings[name].to_numpy() for name in ("log_odds", "rival_log_odds", "expected"))
-    better = (rival > 0) & (rival > own + CLEARLY_BETTER)
+    better = (rival > 0) & (rival > own + CLEARLY_BETTER) & (readings["suggestion_rule"] == "").to_numpy()
     own = np.where(better, rival, own)
     stated = np.where(missing, own, np.where(np.isnan(own), expected, own))
     usual = pd.Series(stated).groupby(labels).transform("mean").to_numpy()
