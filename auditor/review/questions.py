@@ -73,7 +73,8 @@ class Questions:
         """What it says about the example that, of the `offered` statements, the `chosen` ones are true."""
         chosen = [self.answers.directed(label, turn and not self.is_symmetric(label)) for label, turn in chosen]
         offered = [self.answers.directed(label, turn and not self.is_symmetric(label)) for label, turn in offered]
-        offered += [Directed(self.other_way(each.label)) for each in offered if self._carries_direction(each.label)]
+        if Directed(self.negative) in offered:  # the full question, in which one option stands for two such labels
+            offered += [Directed(self.other_way(each.label)) for each in offered if self._carries_direction(each.label)]
         # "B is part of A" may stand twice: for `has part`, and for `part of` in reverse. Choosing one denies neither.
         read = {self._wording(each) for each in chosen if each.reversed} - {""}
         same = {each for each in offered if self._wording(each) in read}
@@ -106,7 +107,8 @@ class Questions:
 
     def offered_as(self, relation: Directed) -> Directed:
         """Two labels that differ only in direction are one option."""
-        first = min(relation.label, self.other_way(relation.label))
+        both = {relation.label, self.other_way(relation.label)}
+        first = min([label for label in both if label.casefold() in self.answers.known] or [relation.label])
         return Directed(first, relation.reversed != (first != relation.label))
 
     def _holding(self, row: int, chosen: list[Directed], guessed: Collection[str]) -> list[Directed]:

@@ -120,7 +120,9 @@ function reword(label, options) {
     if (edited === form) draw();
     say(`The wording of ${choice.title} is saved, for every reviewer.`);
   };
-  inTurn(() => editWording(form.claim ? [form.claim] : form.options, label, form.question, saved, options));
+  const choices = form.claim ? [form.claim] : form.options;
+  // A digit that was meant for the next option must not settle the direction.
+  inTurn(() => editWording(choices, label, edited.question, saved, options), { restMs: 2 * GLANCE_MS });
 }
 
 function undo() {

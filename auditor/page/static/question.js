@@ -61,15 +61,15 @@ function optionRows(form, choose) {
 function claimRows(claim, question) {
   const said = (reversed) => statement(claim.wording, question, reversed);
   const answers = [keyButton("y", "Yes"), keyButton("n", claim.guessed ? "No, neither way round" : "No")];
-  if (claim.guessed) answers.push(keyButton("Shift+y", "Only the other way round"));
+  if (claim.guessed) answers.push(keyButton("Shift+y", "Only the other way round: ", ...said(!claim.reversed)));
   return [
     element("p", { id: "claim" }, ...said(claim.reversed), caption(claim)),
     element("p", { className: "answers" }, ...answers),
   ];
 }
 
-function keyButton(key, text) {
-  const button = element("button", {}, kbd(key), " ", element("span", {}, text));
+function keyButton(key, ...text) {
+  const button = element("button", {}, kbd(key), " ", element("span", {}, ...text));
   button.dataset.key = key;
   return button;
 }

@@ -2,6 +2,7 @@
 import { send } from "./api.js";
 import { byId, element } from "./dom.js";
 import { sentence, statement } from "./text.js";
+import { isBusy } from "./turns.js";
 
 const dialog = byId("wording-dialog");
 const select = byId("wording-label");
@@ -60,7 +61,7 @@ input.oninput = preview;
 byId("wording-keep").onclick = () => save(input.value).catch(showError);
 byId("wording-turn").onclick = () => save(turned(input.value)).catch(showError);
 dialog.onkeydown = ({ target, key, code, shiftKey, isComposing, repeat }) => {
-  if (isComposing || repeat || target === select) return;
+  if (isBusy() || isComposing || repeat || target === select) return;
   const typed = key === "Enter" && (shiftKey ? "2" : "1");
   const side = target === input ? typed : !shiftKey && code.match(/^(?:Digit|Numpad)([12])$/)?.[1];
   if (side) byId(side === "1" ? "wording-keep" : "wording-turn").click();
