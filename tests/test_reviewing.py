@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import requests
-from helpers import TRUTH, answers, decided, row, run, stored_verdicts, write
+from helpers import LABELS, TRUTH, answers, decided, noisy_probabilities, row, run, stored_verdicts, wait_until, write
 from reviewing import Client, causes_audit, said, small_audit
 
 from auditor import AuditorError
@@ -80,6 +80,21 @@ def test_what_other_commands_do_reaches_a_running_page(audit):
         audit.verdicts(answers(**{first: "label"}), reviewer="Ann")
         audit.verdicts(answers(**{second: "label"}), source="model")
         assert client.next()["id"] == second
+
+
+def test_the_suspects_follow_the_verdicts_and_new_signals(audit):
+    def top():
+        return audit.suspects(n=1)["id"].iloc[0]
+
+    with audit.review() as server:
+        client = Client(server, "Ann", "suspects")
+        assert client.next()["id"] == (first := top())
+        audit.use_probabilities(noisy_probabilities(audit.examples["id"], seed=1), LABELS)
+        assert (second := top()) != first
+        wait_until(lambda: client.next()["id"] == second)
+        audit.verdicts(audit.suspects(n=10).assign(verdict="label"))
+        third = top()
+        wait_until(lambda: client.next()["id"] == third)
 
 
 def test_a_sample_asks_again_where_only_another_relation_was_denied(audit):

@@ -44,7 +44,7 @@ class Desk:
         self.lock, self._worker = threading.Lock(), ThreadPoolExecutor(1, "auditor-page")
         self._use(store)
         self.decisions = Decisions(store)
-        self.suspects, self._rounds = Suspects(store, self._worker), Rounds(self._worker)
+        self.suspects, self._rounds = Suspects(self._worker), Rounds(self._worker)
         self._showing: dict[str, tuple[str, float]] = {}
         self.row_of = cache(self._row_of)
 
@@ -70,7 +70,7 @@ class Desk:
         lists, due = self._queues(reviewer)
         name = queue if queue in lists else next(each.name for each in lists.values() if has_work(each))
         if name == SUSPECTS:
-            self.suspects.keep_up(self.decisions)
+            self.suspects.keep_up(self.store, self.decisions)
             lists[name] = self.suspects.queue(reviewer)
         elif name == FIX:
             self._rounds.keep_up(self.store, self.decisions)

@@ -6,6 +6,7 @@ from auditor.corpus.examples import Directed
 from auditor.page.choices import Choice, choice
 from auditor.page.desk import Deal, Desk, has_work
 from auditor.page.history import Entry, entry, in_statements
+from auditor.page.suspects import Suspicion
 from auditor.report.sentences import Piece, pieces
 from auditor.review.queues import ASIDE, CONFLICTS, JUDGE, SUSPECTS, Reviewer, Turn
 from auditor.store.ledger import Verdict
@@ -96,7 +97,7 @@ def _said_of_reverse(reviewer: Reviewer, example: str, reverse_pair: str) -> lis
 def _evidence(desk: Desk, reviewer: Reviewer, turn: Turn, row: int) -> tuple[list[str], list[Directed]]:
     """Lines to show, and the relations that they name."""
     if turn.queue == SUSPECTS:
-        return _reasons(desk, row)
+        return _reasons(desk, turn.example, row)
     decision, judged = desk.decisions.get(turn.example), desk.decisions.evidence.get(turn.example)
     if decision is None or turn.queue not in (CONFLICTS, JUDGE, ASIDE):
         return [], []
@@ -116,11 +117,8 @@ def _who(verdict: Verdict, desk: Desk) -> str:
     return f"{verdict.reviewer} ruled" if verdict.adjudicates else verdict.reviewer
 
 
-def _reasons(desk: Desk, row: int) -> tuple[list[str], list[Directed]]:
-    if desk.suspects.ranking is None:
-        return [], []
-    listing, label = desk.suspects.ranking.listing, desk.store.examples["label"].iloc[row]
-    lines = [f"Labelled {desk.questions.relations.title(label)}. {listing.reasons([row])[0]}"]
-    if stated := listing.rows([row]).iloc[0].get("wikidata"):
-        lines.append(f"Wikidata now: {stated}")
-    return lines, [Directed(each.label) for each in listing.suggestions([row]) if each]
+def _reasons(desk: Desk, example: str, row: int) -> tuple[list[str], list[Directed]]:
+    reason, wikidata, suggestion = desk.suspects.suspicions.get(example, Suspicion())
+    label = desk.questions.relations.title(desk.store.examples["label"].iloc[row])
+    lines = [f"Labelled {label}. {reason}", *([f"Wikidata now: {wikidata}"] if wikidata else [])]
+    return lines, [suggestion] if suggestion else []
