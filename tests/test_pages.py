@@ -7,7 +7,7 @@ from functools import cache
 
 import pandas as pd
 import pytest
-from helpers import BIN, TRUTH, answers, decided, free_port, row, run, stored_verdicts
+from helpers import BIN, answers, decided, free_port, row, run, stored_verdicts
 from playwright.sync_api import expect
 from reviewing import Client, Tab, causes_audit, said, small_audit
 
@@ -288,21 +288,22 @@ def test_a_long_sentence_and_ten_options_fit_the_window(visit):
     assert tab.page.evaluate(FITS)
 
 
-def test_a_round_of_fix_takes_one_key_a_row_and_draws_the_next(sampled, visit):
-    first_round = sampled.fix(reviews=24, seed=0).to_review
-    tab, claims = visit(sampled), 0
+def test_a_round_of_fix_takes_one_key_a_row_and_draws_the_next(visit):
+    texts = [f"Town{number} {'lies in' if number % 3 else 'beat'} Italy." for number in range(40)]
+    audit = small_audit(*(row(text, text.split()[0], "Italy", "P17") for text in texts))
+    first_round = audit.fix(reviews=20, seed=0).sheet
+    audit.verdicts(first_round[3:].assign(verdict="unsure"))
+    tab = visit(audit)
     expect(tab["#queue"]).to_have_value("fix")
-    for _ in range(first_round):
-        example = tab.example
+    tab.press("0")
+    expect(tab["#saved"]).to_contain_text("y or n")
+    for key in "yny":
+        expect(tab["#claim"]).to_contain_text("is in the country Italy")
         expect(tab["#evidence"]).to_be_empty()
-        if tab["#claim"].is_visible():
-            claims += 1
-            tab.press("y" if f"{TRUTH[example]} (" in tab["#claim small"].inner_text() else "n")
-        else:
-            tab.press("u")
-    expect(tab["#count"]).to_have_text(f"{first_round} of 24")
-    assert claims and first_round < 24 and tab.example in set(sampled.fix().sheet["id"])
-    assert all(each.wrong in (None, TRUTH[id] != each.label) for id, each in decided().items())
+        tab.press(key)
+    assert [decided()[id].wrong for id in first_round["id"][:3]] == [False, True, False]
+    assert tab.example in set(audit.fix().sheet["id"]) - set(first_round["id"])
+    expect(tab["#count"]).to_have_text(f"{len(first_round)} of 20")
 
 
 def test_where_a_model_differs_is_a_list(audit, visit):
