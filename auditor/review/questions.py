@@ -3,7 +3,7 @@
 import random
 import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -67,6 +67,8 @@ class Questions:
         random.Random(example.id).shuffle(offered)
         head, tail = self.names(row)
         options = [self._option(row, label, head, tail) for label in [*offered, self.negative]]
+        statements = {option.statement for option in options}
+        options = [replace(option, reverse="") if option.reverse in statements else option for option in options]
         return Question(example.id, marked_sentence(example), head, tail, options)
 
     def facts(self, row: int, chosen: Iterable[Directed], offered: Iterable[Directed]) -> Facts:

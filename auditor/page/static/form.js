@@ -68,10 +68,21 @@ export class Form {
   answer(status, holds = []) {
     const { id, queue, ruling } = this.question;
     const shown = this.claim ? [this.claim] : this.options;
-    const offered = this.claim ? shown.map(written) : [...shown.map(({ label }) => label), document.body.dataset.negative];
+    const offered = this.claim
+      ? shown.map(written)
+      : [...shown.map(({ label }) => label), document.body.dataset.negative];
     const relied = shown.filter(({ label }) => this.claim || holds.some((choice) => choice.label === label));
     const wordings = Object.fromEntries(relied.map(({ label, wording }) => [label, wording]));
-    return { example: id, queue, ruling, status, holds: holds.map(written), offered, wordings, note: byId("note").value };
+    return {
+      example: id,
+      queue,
+      ruling,
+      status,
+      holds: holds.map(written),
+      offered,
+      wordings,
+      note: byId("note").value,
+    };
   }
 
   #tick(choice) {

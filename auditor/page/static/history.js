@@ -40,7 +40,12 @@ function row(entry, at) {
   const details = [entry.note && `“${entry.note}”`, entry.standing !== "stands" && entry.standing, when, entry.example];
   return element(
     "button",
-    { className: "entry", role: "option", ariaSelected: String(at === current), onclick: () => dialog.close(entry.verdict) },
+    {
+      className: "entry",
+      role: "option",
+      ariaSelected: String(at === current),
+      onclick: () => dialog.close(entry.verdict),
+    },
     element("span", { className: "quoted", dir: "auto" }, ...sentence(entry.pieces)),
     element("span", { className: "said" }, entry.answer),
     element("small", {}, details.filter(Boolean).join(" · ")),

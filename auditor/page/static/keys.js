@@ -15,11 +15,11 @@ export function listen(actionFor) {
   document.addEventListener("keydown", (event) => {
     const { target, key } = event;
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || target.closest("dialog")) return;
-    if (target.matches("input:not([type=checkbox]), select")) {
+    if (target.matches("input:not([type=checkbox])")) {
       if (target.id !== "search" && (key === "Escape" || (key === "Enter" && target.id === "note"))) focusQuestion();
       return;
     }
-    if (key === "Enter" && target.matches("button")) return;
+    if (key === "Enter" && target.matches("button, select")) return;
     if (key in SCROLLS) byId("sentence").scrollBy(0, SCROLLS[key]);
     const action = actionFor(nameOf(event));
     if (!action) return;

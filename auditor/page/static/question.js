@@ -3,7 +3,13 @@ import { byId, element, kbd } from "./dom.js";
 import { caption, entity, sentence, statement } from "./text.js";
 
 export const NUMBERED = 9;
-const LAYOUTS = [[1.35, false], [1.2, false], [1.2, true], [1.05, true], [0.95, true]];
+const LAYOUTS = [
+  [1.35, false],
+  [1.2, false],
+  [1.2, true],
+  [1.05, true],
+  [0.95, true],
+];
 const ROLES = { conflicts: "Your answer is the ruling. ", aside: "Outside the list. " };
 
 export function drawQuestion(form, { choose, showCredit }) {

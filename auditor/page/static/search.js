@@ -37,7 +37,9 @@ async function draw() {
   let rows;
   try {
     const choices = await mine;
-    rows = choices.length ? choices.map(row) : [element("p", {}, `No relation matches “${input.value.trim()}”. Esc and then o saves “some other relation”.`)];
+    rows = choices.length
+      ? choices.map(row)
+      : [element("p", {}, `No relation matches “${input.value.trim()}”. Esc and then o saves “some other relation”.`)];
   } catch (error) {
     rows = [element("p", { className: "alert" }, error.message)];
   }
@@ -49,7 +51,10 @@ async function draw() {
 
 function row(choice, at) {
   const keys = at === current ? ["Enter", "Shift+Enter"] : [];
-  return Object.assign(bothWays(choice, page.question(), keys, add), { role: "option", ariaSelected: String(at === current) });
+  return Object.assign(bothWays(choice, page.question(), keys, add), {
+    role: "option",
+    ariaSelected: String(at === current),
+  });
 }
 
 function add(choice) {

@@ -34,7 +34,8 @@ export function drawStatus(screen, openList) {
 }
 
 function drawLists({ queues, queue }) {
-  const label = ({ title, done, total }) => (total > done ? `${title} (${(total - done).toLocaleString()} left)` : title);
+  const label = ({ title, done, total }) =>
+    total > done ? `${title} (${(total - done).toLocaleString()} left)` : title;
   byId("queue").replaceChildren(...queues.map((each) => element("option", { value: each.name }, label(each))));
   byId("queue").value = queue;
 }
@@ -50,12 +51,19 @@ function drawFinished(screen, list, openList) {
   byId("finished-title").textContent = screen.preparing ? `${screen.preparing}…` : finished;
   byId("onward").hidden = byId("finished-next").hidden = Boolean(screen.preparing);
   const button = ({ name, title }, at) =>
-    element("button", { className: at ? "" : "primary", onclick: () => openList(name) }, ...(at ? [] : [kbd("Enter"), " "]), title);
+    element(
+      "button",
+      { className: at ? "" : "primary", onclick: () => openList(name) },
+      ...(at ? [] : [kbd("Enter"), " "]),
+      title,
+    );
   byId("onward").replaceChildren(...onward(screen).map(button));
 }
 
 async function drawRate({ question }, list) {
-  const wanted = list.name.startsWith("estimate") ? `${list.name} ${Math.floor(list.done / RATE_EVERY)} ${!question}` : "";
+  const wanted = list.name.startsWith("estimate")
+    ? `${list.name} ${Math.floor(list.done / RATE_EVERY)} ${!question}`
+    : "";
   if (wanted === rateFor) return;
   rateFor = wanted;
   const rate = wanted && (await send("/rate").catch(() => null));

@@ -1,6 +1,8 @@
 // One request at a time, in the order that they were asked for, so that none is dropped and none overtakes another.
 import { hint, say, showError } from "./status.js";
 
+// Nobody reads a sentence this fast, so an answer that comes sooner is a key that was pressed twice.
+export const GLANCE_MS = 250;
 const SLOW_MS = 700;
 let last = Promise.resolve();
 let waiting = 0;

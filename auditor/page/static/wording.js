@@ -9,7 +9,8 @@ const select = byId("wording-label");
 const input = byId("wording");
 let editing; // { choices, question, typical, saved }
 
-export const turned = (wording) => wording.replace(/\{(head|tail)\}/g, (slot) => (slot === "{head}" ? "{tail}" : "{head}"));
+export const turned = (wording) =>
+  wording.replace(/\{(head|tail)\}/g, (slot) => (slot === "{head}" ? "{tail}" : "{head}"));
 
 // Opens on `label`, one of `choices`. `saved` is called with the reworded choice. With `onlyDirection`, the keys
 // 1 and 2 answer at once; no key does by default, since the direction must be confirmed knowingly.
@@ -32,7 +33,9 @@ async function showRelation() {
     editing.typical.length
       ? "The dataset gives these sentences that label. Which side is true of them?"
       : "No other sentence has this label. The left side is what it would mean here.",
-  ].filter(Boolean).join(" ");
+  ]
+    .filter(Boolean)
+    .join(" ");
   preview();
 }
 
