@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -124,6 +125,7 @@ def test_commands_that_run_no_model_never_import_torch(audit):
     write("predictions.csv", audit.examples[["id", "prediction"]].to_csv())
     script = """
 import sys
+from pathlib import Path
 from auditor.cli.main import app
 app(["--help"], standalone_mode=False)
 assert "pandas" not in sys.modules
@@ -140,3 +142,16 @@ def test_another_name_for_no_relation_is_no_disagreement(audit):
     labels = audit.examples.set_index("id")["label"]
     assert audit.disagreements(predictions=labels.replace("P0", "no_relation").to_frame("prediction")).empty
     assert audit.use_probabilities(pd.get_dummies(labels, dtype=float).rename_axis(None)[::-1]).empty
+
+
+def test_a_label_without_a_probability_column_is_pointed_out():
+    cases = Path(__file__).parent / "data/cases"
+    notices = run("disagreements", cases / "base.csv", "--predictions", cases / "missing-column-pred.csv").err
+    assert "no probability column for the label works_for" in notices
+
+
+def test_the_terminal_lists_as_many_categories_as_are_asked_for(audit):
+    categories = audit.disagreements()
+    listed = run("disagreements", "-n", 0).out
+    assert all(f"{each.label}-{each.prediction}" in listed for each in categories.itertuples())
+    assert "lists the other" in run("disagreements", "-n", 1).out

@@ -14,19 +14,8 @@ from auditor.cli.reference import reference
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LAYERS = [
-    "files",
-    "corpus",
-    "store",
-    "wikidata",
-    "model",
-    "predictions",
-    "signals",
-    "stats",
-    "review",
-    "fixes",
-    "experiments",
-    "report",
-    "page",
+    *("errors", "progress", "files", "corpus", "store", "wikidata", "model", "predictions", "signals", "stats"),
+    *("review", "fixes", "experiments", "report", "page", "functions", "audit", "demo", "cli"),
 ]
 
 
@@ -67,10 +56,39 @@ def test_links_lead_somewhere(page):
         assert not anchor or f"# {anchor.replace('-', ' ')}\n" in linked.read_text().lower()
 
 
+def imported(source):
+    """Every module that the source names, as `auditor.report` for `from auditor import report` too."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            yield from (each.name for each in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, "a relative import"
+            yield from (f"{node.module}.{each.name}" for each in node.names)
+
+
+def layers_used(source):
+    names = [name.split(".") for name in imported(source)]
+    return {parts[1] if parts[0] == "auditor" else parts[0] for parts in names if parts != ["auditor"]} & {
+        *LAYERS,
+        "torch",
+    }
+
+
+@pytest.mark.parametrize(
+    "line", ["from auditor import page", "import os, auditor.page.server", "from auditor.page import x"]
+)
+def test_the_layer_check_sees_every_form_of_import(line):
+    assert layers_used(f"def later():\n    {line}") == {"page"}
+
+
 @pytest.mark.parametrize("layer", LAYERS)
 def test_a_package_imports_only_from_those_above(layer):
-    banned = [f"auditor.{below}" for below in LAYERS[LAYERS.index(layer) + 1 :]] + ["torch"] * (layer != "model")
-    for file in (ROOT / "auditor" / layer).rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_text())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                assert not getattr(node, "module", node.names[0].name).startswith(tuple(banned)), file
+    allowed = {*LAYERS[: LAYERS.index(layer) + 1], *["torch"] * (layer == "model")}
+    if layer == "cli":  # the commands call the public names, and show the report's tables
+        allowed = {"errors", "progress", "report", "demo", "cli"}
+    files = [*(ROOT / "auditor" / layer).rglob("*.py"), *(ROOT / "auditor").glob(f"{layer}.py")]
+    assert files and {file.name: used for file in files if (used := layers_used(file.read_text()) - allowed)} == {}
+
+
+def test_every_package_has_its_place():
+    assert {path.stem for path in (ROOT / "auditor").glob("[!_]*") if path.name != "py.typed"} == set(LAYERS)

@@ -1,12 +1,16 @@
 """Samples, Table 6 and the error rate, and what must not bias them."""
 
+import shutil
+
 import numpy as np
+import pandas as pd
 import pytest
-from helpers import LABELS, TRUTH, noisy_probabilities, truthfully
+from helpers import LABELS, TRUTH, noisy_probabilities, row, truthfully
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
+from auditor import Audit
 from auditor.stats.designs import review_order, stratify
 from auditor.stats.intervals import Stratified, bounded_share
 from auditor.stats.scores import score
@@ -103,3 +107,63 @@ def test_the_estimated_f1_is_about_the_true_one_and_exact_from_a_census(audit, s
     true_f1 = score(examples["id"].map(TRUTH), examples["prediction"], "P0").f1
     assert estimated["low"] - 1e-9 < true_f1 < estimated["high"] + 1e-9
     assert estimated["high"] - estimated["low"] < (0.15 if size == 200 else 1e-9)
+
+
+def test_the_estimated_f1_has_bounds_where_verdicts_do_not_name_the_truth(audit):
+    sample = truthfully(audit.estimate_sample(10_000))
+    sample["verdict"] = sample["verdict"].where(sample["verdict"] == sample["label"], "wrong")
+    sample.loc[::10, "verdict"] = "unsure"
+    audit.verdicts(sample)
+    examples, estimated = audit.examples, audit.evaluate(corrected=True)["estimated_f1"]
+    true_f1 = score(examples["id"].map(TRUTH), examples["prediction"], "P0").f1
+    assert estimated["worst_case"] < true_f1 < estimated["best_case"]
+
+
+def test_a_rejected_relation_that_the_model_repeats_is_no_hit():
+    table = pd.DataFrame(row(f"Ann saw Rome {number}", "Ann", "Rome", "P19", id=number) for number in range(10))
+    audit = Audit().load(table)
+    audit.disagreements(predictions=table[["id"]].assign(prediction="P19"))
+    audit.verdicts(audit.estimate_sample(10).assign(verdict=["label"] * 4 + ["wrong"] * 6))
+    estimated = audit.evaluate(corrected=True)["estimated_f1"]
+    assert [estimated[part] for part in ("worst_case", "estimate", "best_case")] == pytest.approx([0.4, 8 / 14, 8 / 14])
+    assert audit.error_rate()["kinds"]["missing"]["high"] == 0
+
+
+def test_a_finished_sample_keeps_its_rate_when_it_is_extended_and_shows_what_is_recorded(audit):
+    sample = audit.estimate_sample(100)
+    audit.verdicts(truthfully(pd.concat([sample, audit.suspects(50)]).drop_duplicates("id")))
+    before, longer = audit.error_rate(), audit.estimate_sample(200)
+    assert audit.error_rate() == before | {"drawn": 200}
+    assert longer["verdict"][:100].str.startswith("recorded: ").all() and (longer["verdict"][100:] == "").any()
+    assert audit.verdicts(longer, reviewer="second").added == 0
+
+
+def test_a_pilot_grows_into_the_sample_that_would_have_been_drawn_at_once(audit, planted):
+    audit.verdicts(truthfully(audit.estimate_sample(20)))
+    assert audit.error_rate()["reviewed"] == 20
+    at_once = Audit(shutil.copytree(planted / "audit", "other")).estimate_sample(200)
+    assert audit.estimate_sample(200)["id"].tolist() == at_once["id"].tolist()
+
+
+def test_a_kind_of_error_is_no_commoner_than_the_labels_that_can_have_it():
+    labels = ["P19"] * 20 + ["P0"] * 380
+    table = pd.DataFrame(row(f"Ann saw Rome {at}", "Ann", "Rome", label, id=at) for at, label in enumerate(labels))
+    audit = Audit().load(table)
+    audit.disagreements(predictions=table[["id"]].assign(prediction=labels))
+    audit.verdicts(audit.estimate_sample(30).assign(verdict="label"))
+    assert 0 < audit.error_rate()["kinds"]["unsupported"]["high"] < 0.05
+
+
+def test_undecided_verdicts_count_neither_as_reviews_nor_towards_a_narrower_interval(audit):
+    audit.verdicts(audit.sample("P0-P17").assign(verdict=["prediction"] + ["unsure"] * 9))
+    assert [category(audit, "P0", "P17")[part] for part in ("reviewed", "undecided")] == [1, 9]
+    sample = truthfully(audit.estimate_sample(120))
+    sample.loc[20::3, "verdict"] = "unsure"
+    audit.verdicts(sample)
+    assert audit.error_rate()["narrower"] == []
+
+
+def test_macro_f1_counts_a_relations_two_directions_as_one_class():
+    gold = pd.Series(["A(e1,e2)", "A(e1,e2)", "A(e1,e2)", "A(e2,e1)", "B(e1,e2)", "Other"])
+    predicted = pd.Series(["A(e1,e2)", "A(e1,e2)", "A(e1,e2)", "A(e1,e2)", "B(e1,e2)", "B(e2,e1)"])
+    assert score(gold, predicted, "Other").macro_f1 == pytest.approx((3 / 4 + 2 / 3) / 2)

@@ -163,3 +163,16 @@ def test_real_data_replaces_the_demo_unless_a_person_reviewed_it(audit, source):
         ok=source != "human",
     )
     assert len(decided()) == (10 if source == "human" else 0)
+
+
+@pytest.mark.parametrize("as_file", [pd.DataFrame.to_csv, lambda table: table.to_json(orient="records")])
+def test_label_studios_flat_exports(audit, as_file):
+    run("sample", "--pair", "P0-P17", "-n", 2, "--label-studio", "project")
+    tasks = pd.DataFrame(task["data"] for task in read_json(Path("project/tasks.json"))).drop(columns="options")
+    flat = tasks.assign(id=[1, 2], annotator=4, annotation_id=[7, 8], verdict=["P0", '{"choices": ["P17", "P19"]}'])
+    assert (
+        "Export the project as JSON"
+        in run("verdicts", write("old", as_file(flat.drop(columns="example"))), ok=False).err
+    )
+    run("verdicts", write("export", as_file(flat)))
+    assert [len(decided()[id].facts.holds) for id in tasks["id"]] == [1, 2]

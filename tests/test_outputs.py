@@ -1,0 +1,107 @@
+"""Every command writes through one door: the format follows the suffix, and inputs and unrecorded work are safe."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from helpers import BIN, answers, row, run, write
+
+from auditor import Audit
+
+TABLE = pd.DataFrame(
+    row(f"Ann \x1b[31m{number} saw Łódź", "Ann", "Łódź", "P19", id=f"r{number}") for number in range(4)
+)
+WRITERS = [
+    "sample",
+    "sample --estimate 4",
+    "suspects",
+    "verdicts",
+    "relations",
+    "fix",
+    "report",
+    "export",
+    "check table1.csv",
+    "resolve-types --types types.csv",
+]
+
+
+@pytest.fixture(autouse=True)
+def small(own_folder):
+    write("guesses.csv", TABLE[["id"]].assign(prediction="P20").to_csv()), write("types.csv", "entity,type\n")
+    run(
+        "disagreements",
+        write("table1.csv", TABLE.to_csv(index=False)),
+        "--predictions",
+        "guesses.csv",
+        "--entailment-budget",
+        0,
+    )
+
+
+@pytest.mark.parametrize("command", WRITERS)
+def test_no_command_replaces_an_input_or_unrecorded_work(command):
+    Path("link.csv").symlink_to("table1.csv")
+    write("verdicts.csv", "id,verdict\nr0,P20\n"), write("notes.csv", "id,verdict,note\nr0,,hard\n")
+    for name in ("table1.csv", "link.csv", "verdicts.csv", "notes.csv"):
+        before = Path(name).read_bytes()
+        error = run(*command.split(), "--output", name, ok=False).err
+        assert ("never overwritten" in error or "not recorded" in error) and Path(name).read_bytes() == before
+
+
+def test_notes_are_recorded_and_then_their_sheet_may_go():
+    run("verdicts", write("notes.csv", "id,verdict,note\nr0,,hard\n"))
+    run("sample", "--output", "notes.csv")
+    assert Audit().list_verdicts()["note"].tolist() == ["hard"] and len(Audit().suspects()) == 4
+
+
+def test_verdicts_typed_beside_an_export_are_safe():
+    Audit().verdicts(answers(r0="wrong"))
+    run("export", "--output", "out.csv")
+    pd.read_csv("out.csv.unresolved.csv").assign(verdict="P20").to_csv("out.csv.unresolved.csv", index=False)
+    assert "not recorded" in run("export", "--output", "out.csv", ok=False).err
+    run("verdicts", "out.csv.unresolved.csv")
+    run("export", "--output", "out.csv")
+    assert pd.read_csv("out.csv")["label"][0] == "P20"
+
+
+def test_tables_replace_their_own_earlier_set_and_nothing_else():
+    before = Path("table1.csv").read_bytes()
+    assert "table1.csv" in run("report", "--tables", ".", ok=False).err and Path("table1.csv").read_bytes() == before
+    write("tables/mine.csv", "kept")
+    run("report", "--tables", "tables")
+    assert Path("tables/table6.csv").exists()
+    Audit("other").load(TABLE).report(tables="tables")
+    assert not Path("tables/table6.csv").exists() and Path("tables/mine.csv").read_text() == "kept"
+
+
+@pytest.mark.parametrize(
+    ("name", "read"),
+    [("s.xlsx", pd.read_excel), ("s.tsv", pd.read_table), ("s.parquet", pd.read_parquet), ("s.csv.gz", pd.read_csv)],
+)
+def test_the_format_follows_the_suffix_and_reads_back(name, read):
+    run("sample", "--output", name)
+    assert sorted(read(name)["id"]) == TABLE["id"].tolist()
+    assert "4 rows are empty" in run("verdicts", name).out
+
+
+@pytest.mark.parametrize("command", ["sample", "report", "export"])
+def test_a_suffix_that_cannot_be_written_is_refused(command):
+    run(command, "--output", "out.pdf", ok=False)
+    assert not Path("out.pdf").exists()
+
+
+def test_a_link_stays_a_link_and_a_private_file_private():
+    write("real.csv", "old").chmod(0o600)
+    Path("link.csv").symlink_to("real.csv")
+    run("sample", "--output", "link.csv")
+    assert Path("link.csv").is_symlink() and Path("real.csv").stat().st_mode & 0o777 == 0o600
+    assert "r0" in Path("real.csv").read_text() and "\x1b" not in Path("real.csv").read_text()
+
+
+def test_a_pipe_in_a_windows_code_page_takes_any_letter():
+    done = subprocess.run(
+        [BIN / "auditor", "sample"], env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True
+    )
+    assert done.returncode == 0 and "Łódź".encode() in done.stdout and b"\x1b[31m" not in done.stdout

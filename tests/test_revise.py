@@ -1,0 +1,128 @@
+"""Verdicts follow their examples into a new version of the dataset, and the rate only as far as it holds."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import answers, decided, row, run, write
+from hypothesis import given
+from hypothesis import strategies as st
+
+from auditor import Audit, AuditorError
+from auditor.corpus.matching import contents, places_in
+
+
+def table(numbers):
+    """Without ids, so that an example's id is its place. A third of the labels are wrong."""
+    return pd.DataFrame(
+        row(f"Ann {'read about' if number % 3 == 0 else 'was born in'} Rome {number}", "Ann", "Rome", "P19")
+        for number in numbers
+    )
+
+
+def truthful(sheet):
+    return sheet.assign(verdict=np.where(sheet["sentence"].str.contains("read about"), "P0", "label"))
+
+
+def verdicts_by_text(audit):
+    return audit.examples.query("verdict != ''").set_index("text")["verdict"].to_dict()
+
+
+def revise(rows):
+    return run("revise", write("next.csv", rows.to_csv(index=False)), "--json").json
+
+
+@pytest.fixture
+def reviewed():
+    audit = Audit().load(write("first.csv", table(range(300)).to_csv(index=False)))
+    guesses = np.where(np.arange(300) % 6 == 0, "P0", "P19")
+    audit.disagreements(predictions=audit.examples[["id"]].assign(prediction=guesses), entailment_budget=0)
+    audit.verdicts(truthful(audit.estimate_sample(60)))
+    audit.verdicts(truthful(audit.sample("P19-P0", n=5)))
+    return audit
+
+
+def test_reordering_changes_no_result(reviewed):
+    before, report = verdicts_by_text(reviewed), reviewed.report()
+    done = revise(table(range(300)).sample(frac=1, random_state=0))
+    assert (done["kept"], done["set_aside"], done["to_review"]) == (len(before), 0, 0)
+    after = reviewed.report()
+    assert verdicts_by_text(reviewed) == before
+    assert all(after[part] == report[part] for part in ("error_rate", "categories", "scores", "corrected_scores"))
+    assert (reviewed.sample("P19-P0", n=8)["verdict"][:5] != "").all()
+
+
+def test_an_edited_examples_verdicts_are_set_aside_listed_and_come_back(reviewed):
+    before, edited = verdicts_by_text(reviewed), table(range(300))
+    text = next(text for text, verdict in before.items() if verdict == "P0")
+    edited.loc[edited["text"] == text, "text"] += "!"
+    done = revise(edited)
+    assert (done["kept"], done["set_aside"]) == (len(before) - 1, 1)
+    assert text + "!" not in verdicts_by_text(reviewed)
+    aside = reviewed.list_verdicts().query("standing == 'set aside'")
+    assert {each.replace("[H]Ann[/H]", "Ann").replace("[T]Rome[/T]", "Rome") for each in aside["sentence"]} == {text}
+    assert revise(table(range(300)))["restored"] == 1 and verdicts_by_text(reviewed) == before
+
+
+def test_new_examples_suspend_the_rate_until_their_draws_are_reviewed(reviewed):
+    done = revise(table([*range(900, 1200, 3), *range(300)]))
+    assert done["to_review"] == 20 and "--estimate 80" in done["advice"] and reviewed.error_rate() is None
+    sheet = reviewed.estimate_sample(80)
+    assert (sheet["verdict"] == "").sum() == 20
+    reviewed.verdicts(truthful(sheet[sheet["verdict"] == ""]))
+    rate = reviewed.error_rate()
+    assert rate["low"] < 0.5 < rate["high"] and rate["low"] > 1 / 3
+    assert reviewed.evaluate()["unpredicted"] == 100 and len(reviewed.suspects()) > 300
+
+
+def test_our_own_export_keeps_the_verdicts_and_not_the_rate(reviewed):
+    turned = reviewed.suspects(1)["id"][0]
+    reviewed.verdicts(answers(**{turned: "P20:reversed"}))
+    count = len(decided())
+    reviewed.export("corrected.csv")
+    done = run("revise", "corrected.csv", "--json").json
+    assert (done["kept"], done["set_aside"]) == (count, 0) and not any(each.wrong for each in decided().values())
+    assert reviewed.error_rate() is None and "no longer holds" in done["advice"]
+    assert reviewed.export("again.csv").changed == 0
+    fresh = reviewed.estimate_sample(100)
+    assert (fresh["verdict"] == "").mean() > 0.5
+
+
+def test_an_old_sheet_applies_to_what_is_unchanged_and_loses_nothing(reviewed):
+    sheet = truthful(reviewed.suspects(3))
+    gone = int(sheet["id"][0][1:-2])
+    revise(table(number for number in reversed(range(300)) if number != gone))
+    before = len(decided())
+    recorded = reviewed.verdicts(write("old.csv", sheet.to_csv(index=False)))
+    assert (recorded.added, recorded.set_aside, len(decided())) == (3, 1, before + 2)
+    assert all(("read about" in text) == (verdict == "P0") for text, verdict in verdicts_by_text(reviewed).items())
+    assert reviewed.verdicts("old.csv").added == 0
+
+
+def test_an_older_sheet_that_does_not_say_its_version_is_refused(reviewed):
+    os.utime(write("plain.csv", "id,verdict\ns0e0,P0\n"), (0, 0))
+    revise(table(reversed(range(300))))
+    assert "older than the dataset's revision" in run("verdicts", "plain.csv", ok=False).err
+
+
+def test_another_dataset_is_no_revision(reviewed):
+    before = Path("audit/audit.sqlite").read_bytes()
+    with pytest.raises(AuditorError, match="no revision"):
+        reviewed.revise(table(range(500, 510)))
+    assert Path("audit/audit.sqlite").read_bytes() == before
+
+
+ROWS = st.lists(st.tuples(st.integers(0, 3), st.sampled_from("ab")), min_size=1, max_size=8)
+
+
+@given(ROWS, ROWS)
+def test_a_row_is_matched_only_to_its_pair_and_to_its_label_where_that_is_there(old, new):
+    tables = (
+        contents(table(n for n, _ in rows).assign(label=[each for _, each in rows], id=range(len(rows))))
+        for rows in (new, old)
+    )
+    for (number, label), place in zip(old, places_in(*tables), strict=True):
+        assert place < 0 or new[place][0] == number
+        assert (number, label) not in new or new[place] == (number, label)

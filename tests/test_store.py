@@ -1,0 +1,155 @@
+"""Stored results are never stale, come back when they are lost, and do not pile up."""
+
+import inspect
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from helpers import TRUTH, answers, run, truthfully, write, write_corpus
+
+from auditor import Audit, AuditorError
+from auditor.files import digests
+from auditor.store.artifacts import Artifact
+from auditor.store.folder import Store
+
+FIRST = ["disagreements", "corpus", "--predictions", "predictions.csv", "--entailment-budget", 0]
+
+
+@pytest.fixture
+def reviewed():
+    write_corpus(sentences=60)
+    ids = Audit("ids").load("corpus").examples["id"]
+    write("predictions.csv", pd.DataFrame({"id": ids, "prediction": ids.map(TRUTH)}).to_csv())
+    run(*FIRST)
+    audit = Audit()
+    audit.resolve_types(file=write("types.csv", "entity,type\nQ1,thing\n"))
+    audit.verdicts(truthfully(audit.sample()))
+    audit.verdicts(truthfully(audit.estimate_sample(40)))
+    return audit
+
+
+def results(audit):
+    report = audit.report()
+    return (
+        report["error_rate"],
+        report["categories"],
+        audit.suspects(5)["id"].tolist(),
+        audit.export("out.json").changed,
+    )
+
+
+def test_the_database_and_the_original_files_restore_the_audit(reviewed):
+    before = results(reviewed)
+    Path("restored").mkdir()
+    shutil.copy("audit/audit.sqlite", "restored")
+    shutil.move("corpus", "moved")
+    assert "Give the original again" in run("report", "--audit", "restored", ok=False).err
+    run("disagreements", "moved", *FIRST[2:], "--audit", "restored")
+    assert results(Audit("restored")) == before and before[0]["reviewed"] == 40
+
+
+def test_whatever_is_deleted_or_cut_short_is_rebuilt(reviewed):
+    before = results(reviewed)
+    files = [path for path in Path("audit").glob("*/*/*") if path.is_file()]
+    assert len(files) > 8
+    for damage in (lambda path: path.write_bytes(path.read_bytes()[:1]), Path.unlink):
+        for path in files:
+            damage(path)
+        assert results(reviewed) == before
+        files = [path for path in Path("audit").glob("*/*/*") if path.is_file() and path.name != "sizes.json"]
+    path = next(Path("audit").glob("data/*/examples.parquet"))
+    path.write_bytes(bytes(path.stat().st_size))
+    assert results(reviewed) == before
+
+
+def test_an_artifact_follows_its_inputs_and_its_code_and_leaves_no_others(monkeypatch):
+    built = []
+
+    def build(store, inputs, folder):
+        built.append(inputs)
+        (folder / "value").write_text(inputs)
+
+    monkeypatch.setattr(digests, "PACKAGE", Path("code"))
+    artifact, store = (
+        Artifact("things", ("a.py",), build, lambda folder: (folder / "value").read_text()),
+        Store(Path("audit")),
+    )
+    write("code/a.py", "1"), write("code/b.py", "2")
+    values = [
+        each.current(store, inputs)
+        for each, inputs in (
+            (artifact, "x"),
+            (artifact, "x"),
+            (artifact, "y"),
+            (replace(artifact, code=("b.py",)), "y"),
+        )
+    ]
+    digests.code_digest.cache_clear()
+    assert (values, built) == (["x", "x", "y", "y"], ["x", "y", "y"])
+    assert len(list(Path("audit/things").glob("[!.]*"))) == 1
+
+
+def test_a_local_model_is_known_by_its_content():
+    before = digests.model_identity(str(write("encoder/weights", "1").parent))
+    assert digests.model_identity(str(write("encoder/weights", "2").parent)) != before
+
+
+def test_the_order_of_patches_counts():
+    record = {"id": "t", "token": ["Ann", "of", "Rome"], "relation": "a", "subj_start": 0, "subj_end": 0}
+    write("test.json", [record | {"obj_start": 2, "obj_end": 2}])
+    patches = [write(f"{label}.json", [{"id": "t", "relation": label}]) for label in "bc"]
+    assert [Audit().load("test.json", patches=order).examples["label"][0] for order in (patches, patches[::-1])] == [
+        "c",
+        "b",
+    ]
+
+
+def test_new_types_reach_the_report_at_once():
+    write_corpus(sentences=120)
+    types = Audit("typed").load("corpus").examples
+    Path("corpus/entities_context.json").unlink()
+    audit = Audit().load("corpus")
+    audit.disagreements(predictions=types[["id"]].assign(prediction=types["label"]), entailment_budget=0)
+    before = audit.report()["suspects"]
+    audit.resolve_types(
+        file=write("types.csv", types.rename(columns={"head_id": "entity", "head_type": "type"}).to_csv())
+    )
+    assert audit.report()["suspects"] != before
+
+
+def test_old_predictions_are_removed(audit):
+    for label in ("P17", "P19"):
+        audit.disagreements(predictions=audit.examples[["id"]].assign(prediction=label))
+        audit.suspects(1)
+    assert [len(list(Path("audit", name).glob("[!.]*"))) for name in ("data", "runs", "signals")] == [1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "mistake", [["--predictions", "typo.csv"], ["--model", "typo"], ["--relations", "typo.csv"], ["--preset", "typo"]]
+)
+def test_a_mistaken_command_leaves_the_old_dataset_and_its_predictions(audit, mistake):
+    before = audit.examples
+    run("disagreements", write_corpus("other", 20, seed=1), *mistake, ok=False)
+    pd.testing.assert_frame_equal(audit.examples, before)
+
+
+def test_lost_predictions_that_came_from_memory_say_how_to_return(audit):
+    audit.verdicts(answers(s0e0="label"))
+    shutil.rmtree("audit/runs")
+    with pytest.raises(AuditorError, match="Import them again"):
+        audit.suspects()
+    audit.disagreements(predictions=Audit("other").load("corpus").examples[["id"]].assign(prediction="P17"))
+    assert audit.examples["verdict"][0] == "label"
+
+
+def test_an_audit_shows_itself_and_names_its_arguments(audit):
+    audit.verdicts(truthfully(audit.estimate_sample(50)))
+    assert f"{audit.error_rate()['estimate']:.1%}" in repr(audit) and "<table>" in audit._repr_html_()
+    assert "none yet" in repr(Audit("new")) and not Path("new").exists()
+    examples = audit.examples.query("verdict != ''")
+    assert (examples["wrong"] == (examples["label"] != examples["id"].map(TRUTH))).all()
+    assert audit.examples["score"].between(0, 1).all()
+    for _, method in inspect.getmembers(Audit, inspect.isfunction):
+        assert all(each.kind != each.VAR_KEYWORD for each in inspect.signature(method).parameters.values())
