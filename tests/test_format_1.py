@@ -19,7 +19,7 @@ def study(own_folder):
 def assert_as_before(report):
     old = read_json(Path("report.json"))
     for name in ("estimate", "low", "high", "reviewed", "undecided", "drawn", "strata"):
-        assert report["error_rate"][name] == pytest.approx(old["error_rate"][name])
+        assert report["error_rate"][name] == old["error_rate"][name]
     for name in ("label", "prediction", "count", "error_rate", "relation_holds"):
         assert [each[name] for each in report["categories"]] == [each[name] for each in old["categories"]]
     for name in ("examples", "wrong", "conflicts", "reviewers", "agreement"):

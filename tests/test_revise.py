@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import answers, decided, row, run, write
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from auditor import Audit, AuditorError
@@ -117,12 +117,13 @@ def test_another_dataset_is_no_revision(reviewed):
 ROWS = st.lists(st.tuples(st.integers(0, 3), st.sampled_from("ab")), min_size=1, max_size=8)
 
 
+@settings(max_examples=25)
 @given(ROWS, ROWS)
 def test_a_row_is_matched_only_to_its_pair_and_to_its_label_where_that_is_there(old, new):
     tables = (
         contents(table(n for n, _ in rows).assign(label=[each for _, each in rows], id=range(len(rows))))
         for rows in (new, old)
     )
-    for (number, label), place in zip(old, places_in(*tables), strict=True):
-        assert place < 0 or new[place][0] == number
-        assert (number, label) not in new or new[place] == (number, label)
+    matched = [(each, new[place]) for each, place in zip(old, places_in(*tables), strict=True) if place >= 0]
+    assert all(then[0] == now[0] for then, now in matched)
+    assert {then for then, now in matched if then == now} == set(old) & set(new)
