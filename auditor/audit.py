@@ -15,6 +15,7 @@ from auditor.corpus.relations import read_relation_details
 from auditor.errors import AuditorError
 from auditor.experiments import running
 from auditor.fixes import release, revising, rounds
+from auditor.fixes.relations import relations_with_noise
 from auditor.functions import Dataset, PathLike, Paths, as_paths, data_options
 from auditor.model.readers import read_together
 from auditor.model.settings import choose_settings
@@ -31,7 +32,8 @@ from auditor.review.overview import Overview, annotated_examples, overview
 from auditor.review.policy import Decisions
 from auditor.review.sheets import as_sheet
 from auditor.signals.listing import Listing
-from auditor.signals.stored import audit_relations, read_claims
+from auditor.signals.reading import read_claims
+from auditor.signals.stored import audit_relations
 from auditor.store.datasets import load_dataset
 from auditor.store.folder import Store
 from auditor.store.ledger import HUMAN
@@ -122,6 +124,15 @@ class Audit:
             details = read_relation_details(given, {*store.examples["label"].unique(), *predicted})
             store.state.put(OwnRelations((store.state.get(OwnRelations) or OwnRelations()).details | details))
             remember_input(store, "relations", given)
+
+    def relations(self, output: PathLike | None = None) -> pd.DataFrame:
+        """Each relation's count, wording, where that came from, and error rate. `name_relations` takes it back."""
+        decisions = Decisions(self._existing())
+        table = relations_with_noise(decisions)
+        outputs(decisions.store, replacing="relations").write_table(_path(output), table)
+        if decisions.caveat:
+            self.progress.notice(decisions.caveat)
+        return table
 
     def resolve_types(
         self,

@@ -1,6 +1,7 @@
 """What needs no audit folder."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -12,6 +13,8 @@ from auditor.corpus.releases import patched_release
 from auditor.corpus.snapshots import input_paths
 from auditor.progress import SILENT, Progress
 from auditor.review.outputs import bare_outputs
+from auditor.store.folder import Store
+from auditor.store.versions import version_contents
 
 PathLike = str | Path
 Paths = PathLike | Sequence[PathLike]
@@ -80,11 +83,16 @@ def apply_patch(
     offsets: str | None = None,
     encoding: str | None = None,
     all_pairs: bool = False,
+    audit: PathLike = "audit",
     progress: Progress = SILENT,
 ) -> int:
-    """Writes the split that the patch is for, with the patch applied. Returns the number of its entries."""
+    """Writes the split that the patch is for, with the patch applied. Returns the number of changes.
+
+    If the patch is for a version that `audit` was revised from, that helps to find its examples.
+    """
     options = data_options(data, format, split, negative, (), columns, offsets, encoding, all_pairs)
-    release, inputs, size = patched_release(dataset, options, Path(patch), Path(output), progress)
+    earlier = partial(version_contents, Store(Path(audit)))
+    release, inputs, size = patched_release(dataset, options, Path(patch), Path(output), progress, earlier)
     bare_outputs(inputs).write(release.files)
     for notice in release.notices:
         progress.notice(notice)

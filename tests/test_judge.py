@@ -213,7 +213,7 @@ def test_verdicts_teach_the_judges_worth_on_each_relation():
 
 def test_a_good_judge_sharpens_the_suspects(audit):
     def errors_on_top():
-        top = audit.suspects(120)
+        top = audit.suspects((audit.examples["label"] != audit.examples["id"].map(TRUTH)).sum())
         return (top["label"] != top["id"].map(TRUTH)).sum()
 
     before = errors_on_top()

@@ -1,8 +1,9 @@
 """Commands about the data and Wikidata."""
 
+import json
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -91,7 +92,7 @@ def apply_patch(
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
     """Write a dataset with a patch applied."""
-    count = auditor.apply_patch(dataset, patch, output, **reading.keywords, progress=display.Terminal())
+    count = auditor.apply_patch(dataset, patch, output, **reading.keywords, audit=audit, progress=display.Terminal())
     display.say(f"Wrote {output}, with {count:,} changes from the patch.")
     display.hint(audit, f"`auditor check {shlex.quote(str(output))}` checks it.")
 
@@ -116,3 +117,41 @@ def revise(
             display.show_frame("Set aside", pd.DataFrame(aside).head(SHOWN), note)
     predict = " `auditor disagreements` gives the new examples predictions." if done["added"] else ""
     display.hint(audit, f"`auditor report` shows the audit as it is now. {done['advice']}{predict}".strip())
+
+
+def relations(
+    relations: o.Relations = None,
+    output: o.Csv = None,
+    as_json: o.Json = False,
+    audit: o.AuditFolder = o.DEFAULT_AUDIT,
+) -> None:
+    """List each relation with its count, its wording and its error rate."""
+    opened = display.open_audit(audit)
+    if relations:
+        opened.name_relations(relations)
+    table = opened.relations(output)
+    if as_json:
+        display.say_json([_with_rates(row) for row in json.loads(table.to_json(orient="records"))])
+    else:
+        rates = [
+            f"{rate:.0%} ({100 * low:.0f}–{100 * high:.0f})" if rate == rate else ""
+            for rate, low, high in table[["error_rate", "error_rate_low", "error_rate_high"]].to_numpy()
+        ]
+        shown = table.assign(name=table["name"].where(table["name"] != table["id"], ""), wrong_labels=rates)
+        columns = ["id", "name", "examples", "wrong_labels", "wording", "source", "flag"]
+        display.show_frame(f"{len(table):,} relations", shown[columns])
+    edit = f"edit the wording in {output}, and" if output else "--output FILE writes a table to edit, and"
+    measure = (
+        "" if table["error_rate"].notna().any() else " Reviewing `auditor sample --estimate 400` gives error rates."
+    )
+    display.hint(
+        audit, f"{edit} `auditor relations --relations {shlex.quote(str(output or 'FILE'))}` takes it back.{measure}"
+    )
+
+
+def _with_rates(row: dict[str, Any]) -> dict[str, Any]:
+    """As the report's JSON has them: each is `estimate`, `low` and `high`, or null."""
+    for name in ("error_rate", "wrong_count", "missing_count"):
+        rate = {"estimate": row[name], "low": row.pop(f"{name}_low"), "high": row.pop(f"{name}_high")}
+        row[name] = None if row[name] is None else rate
+    return {"label": row["id"], **row}

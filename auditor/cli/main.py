@@ -19,6 +19,7 @@ COMMANDS: list[Callable[..., None]] = [
     data.resolve_types,
     models.train,
     models.disagreements,
+    data.relations,
     reviewing.sample,
     reviewing.suspects,
     data.statements,

@@ -36,7 +36,8 @@ Heads = Annotated[
 Marking = Annotated[str | None, Option(metavar="NAME", help="mix (the default), entities, mask or abstract.")]
 Device = Annotated[str | None, Option(metavar="NAME", help="cpu, cuda or mps. Default: the best there is.")]
 EntailmentModel = Annotated[
-    str | None, Option(metavar="NAME", help="A Hugging Face NLI model. The audit remembers it.")
+    str | None,
+    Option(metavar="NAME", help="base, large, multilingual, or any Hugging Face NLI model. The audit remembers it."),
 ]
 EntailmentBudget = Annotated[
     int | None,
@@ -114,7 +115,7 @@ class PatchedReading(Reading):
 @dataclass(frozen=True)
 class Training:
     preset: Annotated[
-        str | None, Option(metavar="NAME", help="fast (the default), or paper: H3 on roberta-large, which needs a GPU.")
+        str | None, Option(metavar="NAME", help="fast (the default), thorough, or paper, which needs a GPU.")
     ] = None
     encoder: Annotated[str | None, Option(metavar="NAME", help="A Hugging Face encoder, by name or folder.")] = None
     epochs: Annotated[int | None, Option(metavar="N", min=1, help="Default: by the size of the data.")] = None

@@ -9,8 +9,15 @@ from auditor.errors import AuditorError
 from auditor.files.columnar import MAGIC, Columnar
 from auditor.files.grids import Delimited, NameColumns, Workbook
 from auditor.files.json_files import PythonLines, json_container
-from auditor.files.records import Container, IsHeader, Record, Replacements, column_name, decode_text, encode_text
-from auditor.files.records import decode_json as decode_json
+from auditor.files.records import (
+    Container,
+    IsHeader,
+    Record,
+    Replacements,
+    column_name,
+    decode_text,
+    encode_text,
+)
 from auditor.files.sources import Source
 
 ZIP = b"PK\x03\x04"

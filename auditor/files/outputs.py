@@ -39,14 +39,18 @@ def table_bytes(table: pd.DataFrame, path: Path) -> bytes:
     guarded = table.copy()
     for name in table.columns:
         if not pd.api.types.is_numeric_dtype(table[name]):
-            text = table[name].astype("str").str.replace(CONTROL, " ", regex=True)
-            guarded[name] = text.str.replace(FORMULA, r"'\1", regex=True)
+            guarded[name] = _as_text(table[name])
+    guarded.columns = _as_text(table.columns)
     if suffix != ".xlsx":
         return guarded.to_csv(index=False, sep="\t" if suffix == ".tsv" else ",", lineterminator="\r\n").encode()
     if len(table) > SHEET_ROWS:
         raise AuditorError(f"{path}: {len(table):,} rows do not fit a spreadsheet. End the name in .csv.")
     guarded.to_excel(workbook := io.BytesIO(), index=False, freeze_panes=(1, 0))
     return workbook.getvalue()
+
+
+def _as_text(cells: pd.Series | pd.Index) -> pd.Series | pd.Index:
+    return cells.astype("str").str.replace(CONTROL, " ", regex=True).str.replace(FORMULA, r"'\1", regex=True)
 
 
 @dataclass(frozen=True)

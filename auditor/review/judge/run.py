@@ -52,7 +52,7 @@ def judge(store: Store, server: Server, n: int | None, *, concurrency: int, ask_
         plan = Judged(len(rows), int(round(tokens * len(rows), -2)), len(asked))
         store.progress.notice(
             f"{plan.requests:,} requests to {server.model} at {server.host}, with about {plan.tokens:,} tokens in all."
-            + (f" It was asked about {plan.earlier:,} examples before." if asked else "")
+            + (f" It was asked about {plan.earlier:,} examples before." if plan.earlier else "")
         )
         if dry_run or not rows:
             return plan
