@@ -7,7 +7,8 @@ import msgspec
 
 from auditor.report.cells import Table
 
-LISTED = 500  # the rows of a table that a document shows. Its CSV file has all.
+LISTED = 500  # the rows of a table that are shown. Its CSV file has all.
+PRINTED = 50  # of a folded table, in a document that cannot fold
 
 
 @dataclass(frozen=True)

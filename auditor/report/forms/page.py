@@ -12,7 +12,7 @@ from rich.cells import cell_len, chop_cells
 
 from auditor.errors import plain
 from auditor.report.cells import Count, Shaded, Share, Table, cell_text
-from auditor.report.document import LISTED, Headline, Report
+from auditor.report.document import LISTED, PRINTED, Headline, Report
 from auditor.report.sentences import Sentence
 from auditor.report.words import COMMAND
 
@@ -93,6 +93,6 @@ def _templates() -> Environment:
     )
     templates.filters |= {"text": cell_text, "prose": _prose, "lines": _lines}
     templates.tests |= {name: lambda value, kind=kind: isinstance(value, kind) for name, kind in KINDS.items()}
-    templates.globals |= {"axis_of": axis_of, "needed_width": _needed_width, "LISTED": LISTED}
+    templates.globals |= {"axis_of": axis_of, "needed_width": _needed_width, "LISTED": LISTED, "PRINTED": PRINTED}
     templates.globals |= {"Sentence": Sentence, "Shaded": Shaded, "int": int}
     return templates

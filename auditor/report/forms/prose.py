@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from auditor.errors import plain
 from auditor.report.cells import Cell, Table, cell_text
-from auditor.report.document import Report
+from auditor.report.document import PRINTED, Report
 from auditor.report.sentences import Sentence
 from auditor.report.words import COMMAND
 
@@ -41,7 +41,7 @@ class Markup:
         yield from (self.styled("strong", caveat) for caveat in report.caveats)
         for section in (each for each in report.sections if each.blocks):
             yield self.styled("heading", section.title)
-            tables = iter(section.tables())
+            tables = (each.first(PRINTED) if each.folded else each for each in section.tables())
             for block in section.blocks:
                 yield table(next(tables)) if isinstance(block, Table) else self.paragraph(str(block))
             if section is report.sections[0]:
