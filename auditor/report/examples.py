@@ -30,6 +30,7 @@ class Shown(msgspec.Struct, frozen=True, omit_defaults=True):
     verdict: str
     wikidata: str | None = None
     score: float | None = None
+    probability: float | None = None
     kind: str | None = None
     suggestion: str | None = None
     reason: str | None = None

@@ -16,6 +16,7 @@ from auditor.report.sections import (
     relations,
     scores,
     suspects,
+    wording,
 )
 
 SECTIONS: list[Callable[[Findings], Section]] = [
@@ -27,6 +28,7 @@ SECTIONS: list[Callable[[Findings], Section]] = [
     suspects.section,
     scores.section,
     data.section,
+    wording.section,
     experiments.section,
     model_view.section,
     method.section,

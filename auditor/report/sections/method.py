@@ -13,6 +13,7 @@ from auditor.report.document import Block, Section
 from auditor.report.findings import Findings
 from auditor.report.sections.disagreements import PAPER
 from auditor.review.estimates import ErrorRate
+from auditor.signals.stored import ReadSoFar
 from auditor.store.database import now
 
 ESTIMATOR = (
@@ -27,6 +28,15 @@ STRATA = (
 )
 
 
+class Reading(msgspec.Struct, frozen=True):
+    """What the reader, an entailment model, has checked."""
+
+    model: str
+    language: str
+    budget: int
+    claims: int
+
+
 class Data(msgspec.Struct, frozen=True):
     auditor: str
     created: str
@@ -36,14 +46,15 @@ class Data(msgspec.Struct, frozen=True):
     sentences: int | None
     skipped: int
     run: Run | None
-    signals: None
+    signals: Reading | None
 
 
 def section(found: Findings) -> Section:
     about, run = found.dataset, found.predictions.run if found.predictions else None
-    data = Data(
-        __version__, now(), found.store.is_demo, about, about.examples, about.sentences, about.skipped, run, None
-    )
+    read = found.store.state.get(ReadSoFar)
+    reading = Reading(read.reader.model, read.reader.language, read.reader.budget, read.claims) if read else None
+    sizes = about.examples, about.sentences, about.skipped
+    data = Data(__version__, now(), found.store.is_demo, about, *sizes, run, reading)
     blocks: list[Block] = [ESTIMATOR, _strata(found.rate)] if found.rate else []
     return Section("method", "Method and provenance", data, [*blocks, _provenance(found, data)], folded=True)
 
@@ -66,6 +77,7 @@ def _provenance(found: Findings, data: Data) -> Table:
         "Predictions": run and ", ".join(filter(None, [run.method, run.created, run.device and f"on {run.device}"])),
         "Imported from": run and ", ".join(run.models),
         "Model": run and run.settings and _pairs(asdict(run.settings) | {"heads": "+".join(run.settings.heads)}),
+        "Reader": (read := data.signals) and f"{read.model}, on {read.claims:,} claims (language: {read.language})",
         "Reviewers": _pairs(judged.reviewers),
         "Rulings": _pairs(judged.rulings),
         "Model-labelled": _pairs(judged.models),

@@ -52,6 +52,8 @@ def _overall(scores: Evaluation) -> Table:
         and f"What the verdicts leave open could make it {estimate.worst_case:.1%} to {estimate.best_case:.1%}.",
         scores.corrected and f"The verdicts correct {counted(scores.corrected, 'label')}.",
         scores.left_out and f"Rejected with no other label, and so left out: {counted(scores.left_out, 'example')}.",
+        scores.unpredicted
+        and f"Added by a revision, with no prediction yet, and so left out: {counted(scores.unpredicted, 'example')}.",
         "F1 leaves out no-relation, as is standard. Accuracy counts it.",
     )
     return Table(
