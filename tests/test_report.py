@@ -9,10 +9,12 @@ import msgspec
 import numpy as np
 import pandas as pd
 import pytest
+import test_fixing
 from helpers import LABELS, TRUTH, row, run, truthfully, write, write_corpus
 from playwright.sync_api import expect
 
 from auditor import Audit
+from auditor.experiments.running import Experiments
 from auditor.report import writing
 from auditor.report.cells import Table
 from auditor.report.document import Section
@@ -26,6 +28,9 @@ cleanlab scores corrected_scores verdicts credit"""
 RELEASED_TABLES = "error-rate strata table6 table7 table8 suspects-missing suspects-unsupported scores table1 types"
 CUT_OFF = """() => document.documentElement.scrollWidth > innerWidth
     || [...document.querySelectorAll(".frame, th, td")].some((box) => box.scrollWidth > box.clientWidth + 1)"""
+
+
+folders, fixed = test_fixing.folders, test_fixing.fixed
 
 
 @pytest.fixture
@@ -95,6 +100,10 @@ def test_table_6_counts_unsure_apart(audit):
 
 def test_nothing_is_cut_off_on_a_phone_or_on_a4(reviewed, browser):
     reviewed.name_relations(pd.DataFrame({"id": LABELS[1:], "name": "per:stateorprovinces_of_residence_or_birth"}))
+    layers = [{"measure": "cosine", "model": "h3", "layers": np.linspace(0, 20, 25).tolist()}]
+    result = dict.fromkeys(("experiment", "title", "encoder"), "wide") | {"rows": layers, "seeds": [0]}
+    result |= dict.fromkeys(("epochs", "max_steps", "training_examples", "test_examples"), 1)
+    Store(reviewed.folder).state.put(Experiments({"wide": result}))
     page = opened(browser, reviewed)
     page.emulate_media(media="print")
     expect(page.locator("#provenance")).to_be_visible()
@@ -195,13 +204,15 @@ def test_without_text_the_models_vote_and_the_steps_it_names_work():
 
 
 def test_without_a_negative_label_nothing_is_missing():
-    audit = Audit().load(pd.DataFrame([row(f"A{n} met B{n}", f"A{n}", f"B{n}", f"r{n % 2}") for n in range(60)]))
-    audit.disagreements(predictions=audit.examples[["id"]].assign(prediction="r0"))
+    audit = Audit().load(
+        pd.DataFrame([row(f"A{n} met B{n}", f"A{n}", f"B{n}", ["knows", "owns"][n % 2]) for n in range(60)])
+    )
+    audit.disagreements(predictions=audit.examples[["id"]].assign(prediction="knows"))
     sheet = audit.estimate_sample(40)
-    audit.verdicts(sheet.assign(verdict=np.where(sheet["label"] == "r1", "wrong", "label")))
+    audit.verdicts(sheet.assign(verdict=np.where(sheet["label"] == "owns", "wrong", "label")))
     forms = every_form(audit)
-    assert "Missing" not in forms["report.md"]
-    assert json.loads(forms["report.json"])["answers"]["Worst relations"].startswith("r1, ")
+    assert "Missing" not in forms["report.md"] and "guessed" in forms["wording-flags.csv"]
+    assert json.loads(forms["report.json"])["answers"]["Worst relations"].startswith("owns, ")
 
 
 def test_the_noise_matrix_leaves_out_rare_labels():
@@ -212,6 +223,19 @@ def test_the_noise_matrix_leaves_out_rare_labels():
     audit.use_probabilities(np.array(probabilities), ["P0", "P17", "P807"])
     assert any(cell["true"] == "P807" and cell["count"] > 50 for cell in audit.report(tables=".")["cleanlab"]["matrix"])
     assert pd.read_csv("noise-matrix.csv")["Estimated true"].tolist() == ["P17"]
+
+
+def test_after_fix_it_lists_what_the_export_changes(fixed):
+    fixed.verdicts(test_fixing.answered(fixed.estimate_sample(200)), reviewer="Ann")
+    fixed.export("release.csv", changes="changes.csv", drop_rejected=True)
+    report, changes = fixed.report(tables="tables"), pd.read_csv("changes.csv")
+    grounds, batches = changes["by"].value_counts(), pd.read_csv("tables/batches.csv", index_col="Batch")
+    assert report["fixes"]["corrected"] + report["fixes"]["removed"] == grounds.pop("verdict")
+    assert batches["Examples"].to_dict() == grounds.to_dict()
+    assert f"change {grounds.sum():,} examples" in report["answers"]["Fixed"]
+    assert f"They remove {changes['corrected'].isna().sum():,} examples" in report["headlines"][1]
+    assert report["answers"]["Worst relations"].startswith("P47 (shares border with)")
+    assert pd.read_csv("tables/missing-relations.csv")["Relation"][0] == "P19 (place of birth)"
 
 
 def test_the_judge_is_compared_with_people(reviewed):

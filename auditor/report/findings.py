@@ -8,6 +8,7 @@ import pandas as pd
 
 from auditor.experiments.running import word_credit
 from auditor.fixes.batches import Settled, settle
+from auditor.fixes.changes import list_changes
 from auditor.fixes.noise import Noise, noise
 from auditor.predictions.current import has_predictions, predictions_of
 from auditor.predictions.runs import Predictions
@@ -52,6 +53,11 @@ class Findings:
     @cached_property
     def settled(self) -> Settled:
         return settle(self.store, self.decisions)
+
+    @cached_property
+    def changes(self) -> pd.DataFrame:
+        """Those of `export --drop-rejected`."""
+        return list_changes(self.decisions, self.settled, drop_rejected=True)
 
     @cached_property
     def noise(self) -> Noise:

@@ -7,6 +7,7 @@ import msgspec
 from auditor.fixes.batches import Batch
 from auditor.fixes.by_relation import Interval
 from auditor.fixes.card import floored
+from auditor.fixes.changes import VERDICT
 from auditor.fixes.rounds import open_round, started
 from auditor.report.cells import Cell, Share, Table
 from auditor.report.document import Block, Section
@@ -14,6 +15,7 @@ from auditor.report.examples import example_table
 from auditor.report.findings import Findings
 from auditor.report.words import counted, listed, sentences
 
+WORTH_FIXING = 0.01  # a share of wrong labels
 SHARE = "Wrong (95% interval)"
 EXPORT = "`auditor export --output FILE --drop-rejected`"
 
@@ -22,7 +24,7 @@ class Fixes(msgspec.Struct, frozen=True):
     """Examples, by what `export --drop-rejected` does to them."""
 
     corrected: int  # by a verdict
-    rejected: int  # by a verdict that names no other label, and so removed
+    removed: int  # by a verdict that rejects the label and names no other
     in_batches: int
     precision_low: float | None  # of the batches together
 
@@ -34,13 +36,9 @@ class Data(msgspec.Struct, frozen=True):
 
 
 def section(found: Findings) -> Section:
-    settled, decided = found.settled, found.decisions.values()
-    fixes = Fixes(
-        sum(bool(each.correction) for each in decided),
-        sum(each.lacks_label for each in decided),
-        len(settled.changes),
-        settled.precision_low,
-    )
+    settled = found.settled
+    removes = found.changes.loc[found.changes["by"] == VERDICT, "corrected"] == ""
+    fixes = Fixes(int((~removes).sum()), int(removes.sum()), len(settled.changes), settled.precision_low)
     answer = _answer(fixes)
     accepted = [batch for batch in settled.batches if batch.status == "accepted"]
     others = [batch for batch in settled.batches if batch.status != "accepted"]
@@ -52,14 +50,13 @@ def section(found: Findings) -> Section:
         *_verdict_tables(found),
     ]
     data = Data(found.noise.after, fixes, settled.batches)
-    steps = _steps(found) + [f"Write the corrected dataset, with {EXPORT}."] * bool(answer and found.dataset.has_text)
-    return Section("fixes", "What was fixed, and what is left?", data, blocks, {"Fixed": answer}, steps)
+    return Section("fixes", "What was fixed, and what is left?", data, blocks, {"Fixed": answer}, _steps(found))
 
 
 def _answer(fixes: Fixes) -> str:
     by_verdict = [
         *[f"correct {counted(fixes.corrected, 'label')}"] * bool(fixes.corrected),
-        *[f"reject {counted(fixes.rejected, 'example')} without naming another label"] * bool(fixes.rejected),
+        *[f"remove {counted(fixes.removed, 'example')} for which no right label was named"] * bool(fixes.removed),
     ]
     return sentences(
         fixes.precision_low is not None
@@ -82,14 +79,16 @@ def _campaign(found: Findings) -> str:
 
 
 def _steps(found: Findings) -> list[str]:
-    settled = found.settled
-    if not found.predictions or (found.rate and not found.rate.estimate):
-        return []
+    settled, left = found.settled, found.noise.after
+    export = [f"Write the corrected dataset, with {EXPORT}."] * bool(len(found.changes) and found.dataset.has_text)
+    if not found.predictions or (left and not left.estimate):
+        return export
     if not started(found.store):
-        return [f"Fix labels in checked batches. {found.reviewing('fix')}"]
+        return [f"Fix labels in checked batches. {found.reviewing('fix')}", *export]
     if open_round(found.store, found.decisions) or settled.reviewed < settled.budget:
-        return [f"Go on fixing. {found.reviewing('fix')}"]
-    return []
+        return [f"Go on fixing. {found.reviewing('fix')}", *export]
+    more = f"Or fix more. {found.reviewing(f'fix --reviews {2 * settled.reviewed}')}"
+    return [*export, more] if export and left and left.low > WORTH_FIXING else export
 
 
 def _before_and_after(found: Findings) -> Table | str:

@@ -40,8 +40,10 @@ def _measured(found: Findings, rate: ErrorRate) -> list[Block]:
     examples, after = found.dataset.examples, found.noise.after
     detail = f"95% interval {between(rate)}. That is about {about(rate.estimate * examples)} of {examples:,}."
     blocks: list[Block] = [Headline(f"{rate.estimate:.1%}", "of the labels are wrong", detail)]
-    if after and found.reviews.wrong:
-        blocks.append(Headline(f"{after.estimate:.1%}", "are wrong after the fixes", f"95% interval {between(after)}."))
+    if after and len(found.changes):
+        removed = int((found.changes["corrected"] == "").sum())
+        detail = sentences(f"95% interval {between(after)}.", removed and f"They remove {counted(removed, 'example')}.")
+        blocks.append(Headline(f"{after.estimate:.1%}", "are wrong after the fixes", detail))
     return [*blocks, _by_kind(rate, examples)]
 
 
