@@ -144,3 +144,8 @@ def test_quotes_in_tab_separated_text_survive_quoted_or_not(text):
     joined = "\t".join(table.columns) + "\n" + "\t".join(map(str, table.iloc[0])) + "\n"
     for content in (joined, table.to_csv(sep="\t", index=False)):
         assert Audit().load(write("pairs.tsv", content)).examples["text"].tolist() == [text]
+
+
+@pytest.mark.parametrize("content", [CSV.encode() + b"caf\xe9", CSV.replace("Zürich", "Москва").encode("cp1251")])
+def test_text_that_would_be_garbled_is_refused(content):
+    assert "--encoding" in run("check", write("pairs.csv", content), ok=False).err

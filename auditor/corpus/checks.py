@@ -11,10 +11,10 @@ from auditor.corpus.formats.base import NO_SHARED_SENTENCE, NOT_ACCEPTED, OTHER_
 from auditor.corpus.formats.names import cuts_word
 from auditor.corpus.labels import labels_of, perhaps_negative
 from auditor.corpus.patches import DROPPED, REMOVED
+from auditor.files.records import GARBLED
 
 RARE_BELOW = 5
 SHOWN = 3
-GARBLED = "Ã[\u00a0-\u00bf]|â€|[À-ÿ]{4}"  # UTF-8, or another alphabet, that some program took for Windows-1252
 SKIPPED_ON_PURPOSE = (NO_SHARED_SENTENCE, NOT_ACCEPTED, OTHER_ANNOTATION, DROPPED, REMOVED)
 
 

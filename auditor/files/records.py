@@ -17,6 +17,7 @@ Record = dict[str, Any]
 Replacements = Mapping[int, list[Any]]  # by row, the records that take its place
 IsHeader = Callable[[set[str]], bool]
 
+GARBLED = "Ã[\u00a0-\u00bf]|â€|[À-ÿ]{4}"  # UTF-8, or another alphabet, that is taken for Windows-1252
 USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what spreadsheets save
 NAME_THE_ENCODING = "Save it as UTF-8, or name a dataset's encoding, as in --encoding windows-1251."
 
@@ -47,7 +48,7 @@ def decode_text(source: Source, data: bytes, encoding: str | None = None) -> tup
         except UnicodeError:
             raise AuditorError(f"{source} is not text in {encoding}. {NAME_THE_ENCODING}") from None
     found = charset_normalizer.from_bytes(data, cp_isolation=USUAL_ENCODINGS, preemptive_behaviour=False).best()
-    if found is None:
+    if found is None or (found.encoding == "cp1252" and re.search(GARBLED, str(found))):
         raise AuditorError(f"{source} is not text in one known encoding. {NAME_THE_ENCODING}")
     return str(found), "utf_8_sig" if found.bom and found.encoding == "utf_8" else found.encoding
 
