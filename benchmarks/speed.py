@@ -1,8 +1,10 @@
-"""The default audit against cleanlab's recipe, and the fast model against the paper's, in one run."""
+"""The default audit against cleanlab's recipe, in one run. Usage: speed.py [kbp] [docred] [paper]"""
 
+import os
 import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -15,70 +17,60 @@ from common import WORK, data_path, seconds, show
 from auditor import Audit
 from auditor.model.classifier import Classifier
 from auditor.model.hardware import Hardware
-from auditor.model.plans import plan_training
 from auditor.model.prediction import predict
-from auditor.model.runs import folds_of
-from auditor.model.settings import Settings, choose_settings
+from auditor.model.settings import ENGLISH_ENCODER, choose_settings
 from auditor.model.training import train
-from auditor.signals.claims import BUDGET, MODEL, choose_claims
-from auditor.signals.listing import audit_relations, model_free_signals
-from auditor.store.folder import Store
 
+AUDITOR = [sys.executable, "-m", "auditor"]
+FIRST_READY = "The first suspects are ready"
+# A processor with bf16 also has wider and faster instructions of other kinds, which most laptops lack too.
+AS_A_LAPTOP = {
+    "AUDITOR_PRECISION": "int8",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+}
 PAPER_BATCH, TIMED_BATCHES = 64, 2
 
 
-def peak_flops(precision: torch.dtype) -> float:
-    matrix = torch.randn(2048, 2048).to(precision)
-    return 2 * 2048**3 / min(seconds(lambda: matrix @ matrix) for _ in range(8))
+def audit_times(name: str, environment: dict[str, str]) -> dict[str, float]:
+    """Seconds from the command's start until another command has listed suspects: the first, and the final ones."""
+    folder, times = WORK / f"speed-{name}", {}
+    shutil.rmtree(folder, ignore_errors=True)
+    options: dict[str, Any] = {"env": os.environ | environment, "stdout": subprocess.DEVNULL}
+    command = [*AUDITOR, "disagreements", data_path(f"bench/{name}"), "--audit", folder, "--device", "cpu"]
+    started = time.perf_counter()
+
+    def until_suspects() -> float:
+        subprocess.run([*AUDITOR, "suspects", "--audit", folder], check=True, stderr=subprocess.DEVNULL, **options)
+        return time.perf_counter() - started
+
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as running:
+        for line in running.stderr:
+            if FIRST_READY in line:
+                times["first suspects"] = until_suspects()
+    if running.returncode:
+        raise SystemExit(line)
+    times["whole audit"] = until_suspects()
+    return times
 
 
-def layer_flops(config: Any) -> int:
-    """Of one token's forward pass through one layer's weight matrices."""
-    return 2 * (4 * config.hidden_size**2 + 2 * config.hidden_size * config.intermediate_size)
-
-
-def seconds_at_peak(store: Store, hardware: Hardware) -> float:
-    """What the audit's needed products would take at peak. Padding, attention and the routing head do not count."""
-    from transformers import AutoConfig, AutoTokenizer
-
-    examples, settings = store.examples, Settings()
-    model = Classifier.untrained(settings, ["any"], store.negative)
-    config, trained_tokens = model.network.encoder.config, 0
-    for fold in range(settings.folds):
-        part = examples[folds_of(examples, settings.folds, settings.seed) != fold]
-        batcher = model.batcher(part, hardware.device)
-        plan = plan_training(settings, batcher, (part["label"] == store.negative).to_numpy())
-        trained_tokens += sum(batcher.lengths[np.unique(batcher.inputs.passage[rows])].sum() for rows in plan.steps)
-    forward = layer_flops(config) * config.num_hidden_layers
-    claims = choose_claims(examples, model_free_signals(store), audit_relations(store), BUDGET).drop_duplicates(
-        ["sentence", "claim"]
-    )
-    claim_tokens = sum(
-        map(
-            len,
-            AutoTokenizer.from_pretrained(MODEL)(claims["sentence"].tolist(), claims["claim"].tolist())["input_ids"],
-        )
-    )
-    judge = AutoConfig.from_pretrained(MODEL)
-    reduced = (
-        trained_tokens * forward * (3 - 2 * settings.frozen_share)
-        + claim_tokens * layer_flops(judge) * judge.num_hidden_layers
-    )
-    full = model.batcher(examples, hardware.device).lengths.sum() * forward
-    return reduced / peak_flops(torch.bfloat16 if hardware.has_bf16 else torch.float32) + full / peak_flops(
-        torch.float32
-    )
+def against_the_recipe(name: str) -> pd.DataFrame:
+    """The recipe is in fp32, so one run of it serves both kinds of processor."""
+    kinds = {"with bf16": {}, "without bf16": AS_A_LAPTOP} if Hardware("cpu").precision == "bf16" else {"no bf16": {}}
+    times = pd.concat({kind: pd.Series(audit_times(name, environment)) for kind, environment in kinds.items()})
+    examples = Audit(WORK / f"speed-{name}").examples
+    recipe = seconds(lambda: recipe_probabilities(name, examples, again=True))
+    return pd.DataFrame({"s": times, "the recipe, s": recipe, "ratio": times / recipe})
 
 
 def paper_rates(examples: pd.DataFrame, hardware: Hardware) -> np.ndarray:
     """Pairs a second, training and predicting: full H3, a pass per pair, fp32, unsorted batches."""
     labels = sorted(examples["label"].unique())
-    model = Classifier.untrained(choose_settings("paper", encoder=Settings.encoder), labels, "P0")
+    model = Classifier.untrained(choose_settings("paper", encoder=ENGLISH_ENCODER), labels, "P0")
     chosen = examples.sample(PAPER_BATCH * (TIMED_BATCHES + 1), random_state=0)
-    batcher, classes = (
-        model.batcher(chosen, hardware.device),
-        torch.tensor(pd.Index(labels).get_indexer(chosen["label"])),
-    )
+    batcher = model.batcher(chosen, hardware.device)
+    classes = torch.tensor(pd.Index(labels).get_indexer(chosen["label"]))
     optimizer = torch.optim.Adam(model.network.parameters(), 1e-5)
 
     def learn(rows: np.ndarray) -> None:
@@ -94,38 +86,16 @@ def paper_rates(examples: pd.DataFrame, hardware: Hardware) -> np.ndarray:
 
 
 def fast_rates(examples: pd.DataFrame, hardware: Hardware) -> np.ndarray:
-    """The dataset's pairs over the time of one epoch, with its subsampling, and of one prediction."""
-    model = Classifier.untrained(Settings(epochs=1), sorted(examples["label"].unique()), "P0")
+    """The dataset's pairs over the time of one epoch, with its subsampling, and of one prediction. Both encode."""
+    settings, labels = choose_settings(encoder=ENGLISH_ENCODER, epochs=1), sorted(examples["label"].unique())
+    models = {work: Classifier.untrained(settings, labels, "P0") for work in (train, predict)}
     return len(examples) / np.array(
-        [seconds(lambda work=work: work(model, examples, hardware)) for work in (train, predict)]
+        [seconds(lambda work=work: work(models[work], examples, hardware)) for work in models]
     )
 
 
-def main() -> None:
-    folder, hardware = WORK / "docred", Hardware("cpu")
-    shutil.rmtree(folder, ignore_errors=True)
-    command = [
-        sys.executable,
-        "-m",
-        "auditor",
-        "disagreements",
-        data_path("bench/docred"),
-        "--audit",
-        folder,
-        "--device",
-        "cpu",
-    ]
-    audit_time = seconds(lambda: subprocess.run(command, check=True, capture_output=True)) + seconds(
-        Audit(folder).suspects
-    )
-    examples = Store(folder).examples
-    recipe_time = seconds(lambda: recipe_probabilities("docred", examples, again=True))
-    results = {"audit, s": audit_time, "cleanlab's recipe, s": recipe_time, "ratio": audit_time / recipe_time}
-    results |= {
-        f"peak {precision}, GFLOP/s": peak_flops(precision) / 1e9 for precision in (torch.float32, torch.bfloat16)
-    }
-    show("docred", pd.Series(results | {"share of peak": seconds_at_peak(Store(folder), hardware) / audit_time}))
-
+def against_the_paper() -> pd.DataFrame:
+    examples, hardware = Audit(WORK / "speed-paper").load(data_path("bench/docred")).examples, Hardware("cpu")
     # Two pairs a sentence, mostly related, as in the real corpus.
     related_first = examples.sort_values("label", ascending=False, kind="stable")
     related_first = related_first[related_first["text"].isin(examples["text"][examples["label"] != "P0"])]
@@ -136,9 +106,12 @@ def main() -> None:
         "fast, 2 pairs": fast_rates(related_first.groupby("text").head(2), hardware),
     }
     table = pd.DataFrame(rates, index=["training", "predicting"]).T
-    table["times the paper's, both"] = (1 / paper).sum() / (1 / table).sum(axis=1)
-    show("Pairs a second", table)
+    return table.assign(**{"times the paper's, both": (1 / paper).sum() / (1 / table).sum(axis=1)})
 
 
 if __name__ == "__main__":
-    main()
+    for part in sys.argv[1:] or ["kbp", "docred"]:
+        if part == "paper":
+            show("Pairs a second", against_the_paper())
+        else:
+            show(part, against_the_recipe(part))

@@ -20,7 +20,7 @@ from auditor.model.encoders import freeze_lower_layers, pretrained, token_limit
 from auditor.model.frozen import FrozenStates
 from auditor.model.light import LightNetwork
 from auditor.model.marking import MARKER_TOKENS, Marker
-from auditor.model.one_pass import PairHead, TunedNetwork, read_depths
+from auditor.model.one_pass import PairHead, TunedNetwork
 from auditor.model.paper_heads import EntityMarkerNetwork, PaperNetwork
 from auditor.model.settings import ENTITY_MARKER, Settings
 
@@ -46,7 +46,7 @@ class Classifier:
         self.network: PairHead | EntityMarkerNetwork | PaperNetwork
         if settings.is_frozen:
             self.network = LightNetwork(encoder, len(labels) + 1)
-            self.frozen = FrozenStates(encoder, read_depths(encoder.config), self.pad_id)
+            self.frozen = FrozenStates(encoder, self.network.depths, self.pad_id)
         elif settings.one_pass:
             self.network = TunedNetwork(encoder, len(labels) + 1)
         elif settings.heads == (ENTITY_MARKER,):

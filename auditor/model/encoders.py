@@ -33,10 +33,17 @@ def freeze_lower_layers(encoder: Any, share: float) -> None:
     """Freezes the embeddings and a share of the layers, which then need no backward pass."""
     if getattr(encoder, "pooler", None) is not None:
         encoder.pooler = None
-    depth = encoder.config.num_hidden_layers
-    layers = next((part for part in encoder.modules() if isinstance(part, nn.ModuleList) and len(part) == depth), None)
-    if share == 1:
+    layers = _layers(encoder)
+    if share == 1 or (share and layers):
         encoder.requires_grad_(False)
-    elif share and layers is not None:
-        encoder.requires_grad_(False)
-        layers[int(depth * share) :].requires_grad_(True)
+        layers[int(len(layers) * share) :].requires_grad_(True)
+
+
+def drop_layers_above(encoder: Any, depth: int) -> None:
+    del _layers(encoder)[depth:]
+
+
+def _layers(encoder: Any) -> nn.ModuleList:
+    """Empty if the encoder has no plain list of all its layers, as where they share their weights."""
+    lists = (part for part in encoder.modules() if isinstance(part, nn.ModuleList))
+    return next((part for part in lists if len(part) == encoder.config.num_hidden_layers), nn.ModuleList())

@@ -13,7 +13,7 @@ from auditor.model.batches import by_token_budget, padded, token_budget
 from auditor.model.hardware import Hardware
 from auditor.progress import SILENT, Progress
 
-KEPT_BYTES = 800_000_000
+KEPT_BYTES = 700_000_000
 QUICK_FROM_TOKENS = 30_000  # less than this takes a few seconds even in full precision
 
 

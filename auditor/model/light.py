@@ -7,7 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from auditor.model.batches import Batch, padding_bias
-from auditor.model.one_pass import DISTANCE_STEPS, PairHead, normalised, read_depths
+from auditor.model.encoders import drop_layers_above
+from auditor.model.one_pass import DISTANCE_STEPS, PairHead, normalised
 
 WIDTH = 128
 DROPOUT = 0.2
@@ -18,7 +19,11 @@ PLACES = len(DISTANCE_STEPS) + 1
 class LightNetwork(PairHead):
     def __init__(self, encoder: Any, classes: int) -> None:
         super().__init__(encoder, classes, WIDTH, kinds=2, more=GLANCES)
-        self.narrow = nn.Linear(len(read_depths(encoder.config)) * encoder.config.hidden_size, WIDTH)
+        # The top third of a sentence encoder serves the whole sentence's meaning, and tells no more about a pair.
+        layers = encoder.config.num_hidden_layers
+        self.depths = [layers // 3, max(1, 2 * layers // 3)]
+        drop_layers_above(encoder, self.depths[-1])
+        self.narrow = nn.Linear(len(self.depths) * encoder.config.hidden_size, WIDTH)
         self.rightward, self.leftward = (nn.LSTM(WIDTH, WIDTH // 2, batch_first=True) for _ in range(2))
         self.queries = nn.Sequential(nn.Linear(2 * WIDTH, 64), nn.GELU(), nn.Linear(64, GLANCES * WIDTH))
         # A token's place is its distance from the head, from the tail, and the two together.

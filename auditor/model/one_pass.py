@@ -13,11 +13,6 @@ OUTPUTS, OUTPUT_WIDTH = 8, 64
 DISTANCE_STEPS = torch.tensor([-32, -16, -8, -4, -2, -1, 0, 1, 2, 4, 8, 16, 32])
 
 
-def read_depths(config: Any) -> list[int]:
-    layers = config.num_hidden_layers
-    return sorted({layers // 3, 2 * layers // 3, layers})
-
-
 class PairHead(nn.Module):
     """Classifies each pair from `kinds` states of every token, and from `more` vectors that a subclass makes."""
 
@@ -64,11 +59,13 @@ class TunedNetwork(PairHead):
     """The head reads the encoder itself, whose upper layers learn with it."""
 
     def __init__(self, encoder: Any, classes: int) -> None:
-        super().__init__(encoder, classes, encoder.config.hidden_size, len(read_depths(encoder.config)))
+        layers = encoder.config.num_hidden_layers
+        self.depths = sorted({layers // 3, 2 * layers // 3, layers})
+        super().__init__(encoder, classes, encoder.config.hidden_size, len(self.depths))
 
     def states(self, batch: Batch) -> list[Tensor]:
         encoded = self.encoder(input_ids=batch.ids, attention_mask=batch.present, output_hidden_states=True)
-        return [encoded.hidden_states[depth] for depth in read_depths(self.encoder.config)]
+        return [encoded.hidden_states[depth] for depth in self.depths]
 
 
 def _entities(states: list[Tensor], markers: Tensor) -> tuple[Tensor, ...]:

@@ -1,6 +1,6 @@
 """Class probabilities from a trained classifier."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +16,17 @@ TOKEN_BUDGET = 2048
 PAIRS_AT_ONCE = 1024
 BLOCK_SENTENCES = 10_000
 
+Part = tuple[np.ndarray, np.ndarray]  # rows, and their probabilities
+
 
 def predict(
+    classifier: Classifier, examples: pd.DataFrame, hardware: Hardware, *, progress: Progress = SILENT
+) -> np.ndarray:
+    """[example, class]"""
+    return _in_order(predict_in_blocks(classifier, examples, hardware, progress=progress))
+
+
+def predict_in_blocks(
     classifier: Classifier,
     examples: pd.DataFrame,
     hardware: Hardware,
@@ -25,11 +34,9 @@ def predict(
     blocks: Path | None = None,
     description: str = "Predicting",
     progress: Progress = SILENT,
-) -> np.ndarray:
-    """[example, class]. Finished blocks of sentences are kept in the folder `blocks`, and not computed again."""
+) -> Iterator[Part]:
+    """Blocks of sentences that are kept in the folder `blocks` are not computed again."""
     block_of = pd.factorize(examples["text"])[0] // BLOCK_SENTENCES
-    classes = len(classifier.labels) + classifier.settings.one_pass
-    probabilities = np.full((len(examples), classes), np.nan, np.float32)
     finished = {path.name for path in blocks.glob("*.npy")} if blocks else set()
     hardware.wait()  # every process must see the same finished blocks
     shortened = 0
@@ -37,7 +44,7 @@ def predict(
         for number in range(block_of.max() + 1):
             rows, name = np.flatnonzero(block_of == number), f"{number}.npy"
             if blocks and name in finished:
-                probabilities[rows] = np.load(blocks / name)
+                yield rows, np.load(blocks / name)
                 advance(len(rows))
                 continue
             batcher = classifier.batcher(examples.iloc[rows], hardware.device)
@@ -46,24 +53,28 @@ def predict(
             for part in _own_share(classifier, batcher, hardware):
                 own.append(part)
                 advance(len(part[0]) * hardware.processes)
-            for places, values in hardware.gather(own):
-                probabilities[rows[places]] = values
+            probabilities = _in_order(hardware.gather(own))
             if blocks and hardware.is_main:
                 with replacing(blocks / name) as scratch:
-                    np.save(scratch, probabilities[rows])
+                    np.save(scratch, probabilities)
+            yield rows, probabilities
     if shortened:
         progress.notice(
             f"{shortened:,} pairs are in sentences over the encoder's {classifier.marker.max_tokens} tokens. "
             "The model read both entities and the words nearest to them."
         )
-    return probabilities
 
 
-def _own_share(classifier: Classifier, batcher: Batcher, hardware: Hardware) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _in_order(parts: Iterable[Part]) -> np.ndarray:
+    rows, probabilities = (np.concatenate(each) for each in zip(*parts, strict=True))
+    return probabilities[rows.argsort()]
+
+
+def _own_share(classifier: Classifier, batcher: Batcher, hardware: Hardware) -> Iterator[Part]:
     # Full precision: in bf16, rounding would let an example's batch tip its prediction.
     network = classifier.network.to(hardware.device).eval()
 
-    def answer(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def answer(rows: np.ndarray) -> Part:
         return rows, network(batcher.batch(rows))[0].softmax(-1).cpu().numpy()
 
     own = np.arange(hardware.rank, len(batcher.lengths), hardware.processes)

@@ -11,7 +11,7 @@ from auditor.files.writing import remove
 from auditor.model.classifier import Classifier
 from auditor.model.folds import folds_of
 from auditor.model.hardware import Hardware
-from auditor.model.prediction import predict
+from auditor.model.prediction import predict_in_blocks
 from auditor.model.settings import Settings
 from auditor.model.training import train
 from auditor.progress import Progress
@@ -108,21 +108,18 @@ class Runner:
         if classifier.settings.one_pass and self.negative in names:
             turned = (own["label"] == self.negative).to_numpy() & (reverse_rows(own) < 0)
         both = pd.concat([own, swapped(own[turned])], ignore_index=True)
-        predicted = predict(
-            classifier,
-            both,
-            self.hardware,
-            blocks=self.folder / "blocks" / name,
-            description=description,
-            progress=self.progress,
-        )
-        forward, backward = predicted[: len(own), : len(names)], predicted[len(own) :]
-        forward += TINY
-        forward /= forward.sum(1, keepdims=True)  # without the class for reversed pairs
-        output.probabilities[np.ix_(rows, pd.Index(output.labels).get_indexer(names))] = forward
-        if turned.any():
-            backward[:, names.index(self.negative)] = 0
-            relations = backward[:, : len(names)]
-            output.reverse.loc[rows[turned], "reverse_relation"] = np.array(names)[relations.argmax(1)]
-            output.reverse.loc[rows[turned], "reverse_probability"] = relations.max(1)
-            output.reverse.loc[rows[turned], "reverse_related"] = backward.sum(1)
+        source, columns = np.concatenate([rows, rows[turned]]), pd.Index(output.labels).get_indexer(names)
+        blocks = self.folder / "blocks" / name
+        for places, predicted in predict_in_blocks(
+            classifier, both, self.hardware, blocks=blocks, description=description, progress=self.progress
+        ):
+            is_own = places < len(own)
+            forward = predicted[is_own, : len(names)] + TINY  # without the class for reversed pairs
+            output.probabilities[np.ix_(source[places[is_own]], columns)] = forward / forward.sum(1, keepdims=True)
+            if not is_own.all():
+                backward, at = predicted[~is_own], source[places[~is_own]]
+                backward[:, names.index(self.negative)] = 0
+                relations = backward[:, : len(names)]
+                output.reverse.loc[at, "reverse_relation"] = np.array(names)[relations.argmax(1)]
+                output.reverse.loc[at, "reverse_probability"] = relations.max(1)
+                output.reverse.loc[at, "reverse_related"] = backward.sum(1)

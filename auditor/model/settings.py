@@ -59,7 +59,7 @@ class Settings:
         elif self.is_frozen:
             # A sentence with many pairs has more to teach, for the same time.
             shown = 20_000 if len(examples) > 3 * passages else 10_000
-            epochs = min(12, max(2 if large else 4, round(shown / passages)))
+            epochs = min(12, max(1 if large else 4, round(shown / passages)))
             batch_size = 16 if passages < 1_500 else 32 if passages < 20_000 else 64
         else:
             epochs = min(6, max(1 if large else 2, round(10_000 / passages)))

@@ -100,8 +100,9 @@ def predict_audit(store: Store, source: Trained | Loaded, folder: Path) -> None:
 
         method, output = "loaded", run.held_out(Classifier.load(Path(source.folder)).exactly(), examples)
     elif (training := _useful_training(store)) is not None:
-        model = run.trained("model", settings, without_sentences(training, [examples], store.progress))
-        method, output = "trained on the training split", run.held_out(model, examples)
+        training = without_sentences(training, [examples], store.progress)
+        output = run.held_out(run.trained("model", settings, training), examples)
+        method = "trained on the training split"
     else:
         method, output = OUT_OF_FOLD, run.out_of_fold(settings, examples)
     if is_main_process():
