@@ -19,7 +19,7 @@ from auditor.model.classifier import Classifier
 from auditor.model.hardware import Hardware
 from auditor.model.prediction import predict
 from auditor.model.settings import ENGLISH_ENCODER, choose_settings
-from auditor.model.training import train
+from auditor.model.training import Trainer, train
 
 AUDITOR = [sys.executable, "-m", "auditor"]
 FIRST_READY = "The first suspects are ready"
@@ -88,10 +88,9 @@ def paper_rates(examples: pd.DataFrame, hardware: Hardware) -> np.ndarray:
 def fast_rates(examples: pd.DataFrame, hardware: Hardware) -> np.ndarray:
     """The dataset's pairs over the time of one epoch, with its subsampling, and of one prediction. Both encode."""
     settings, labels = choose_settings(encoder=ENGLISH_ENCODER, epochs=1), sorted(examples["label"].unique())
-    models = {work: Classifier.untrained(settings, labels, "P0") for work in (train, predict)}
-    return len(examples) / np.array(
-        [seconds(lambda work=work: work(models[work], examples, hardware)) for work in models]
-    )
+    first, second = (Classifier.untrained(settings, labels, "P0") for _ in range(2))
+    works = (lambda: train(Trainer(first, examples, hardware)), lambda: predict(second, examples, hardware))
+    return len(examples) / np.array([seconds(work) for work in works])
 
 
 def against_the_paper() -> pd.DataFrame:

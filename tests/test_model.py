@@ -87,7 +87,7 @@ def test_a_prediction_depends_on_neither_its_batch_nor_the_labels_nor_saving(enc
     examples, hardware = Audit().load(write_corpus(sentences=6)).examples, Hardware("cpu")
     model = Classifier.untrained(choose_settings(encoder=encoder, heads=heads, epochs=1), LABELS, "P0")
     untrained = predict(model, examples, hardware)
-    training.train(model, examples, hardware)
+    training.train(training.Trainer(model, examples, hardware))
     together = predict(model, examples, hardware)
     assert np.abs(together - untrained).max() > 1e-3
     alone = np.concatenate([predict(model, sentence, hardware) for _, sentence in examples.groupby("text", sort=False)])
@@ -154,7 +154,7 @@ def test_a_full_disk_leaves_a_checkpoint_that_resumes_exactly(encoder, monkeypat
     command = ["disagreements", corpus, "--encoder", encoder, "--epochs", 2, "--folds", 2, "--entailment-budget", 0]
     assert "Free some space" in run(*command, ok=False).err
     assert "no predictions yet" in run("evaluate", ok=False).err
-    assert "resuming at step 2" in run(*command).err
+    assert "resuming at step" in run(*command).err
     np.testing.assert_allclose(
         stored_predictions("audit").probabilities(), stored_predictions("unbroken").probabilities(), atol=1e-5
     )
@@ -164,6 +164,8 @@ def test_the_same_command_resumes_after_kill_9(encoder):
     command = [
         "disagreements",
         str(write_corpus(sentences=100)),
+        "--preset",
+        "thorough",
         "--encoder",
         encoder,
         "--epochs",
@@ -172,7 +174,7 @@ def test_the_same_command_resumes_after_kill_9(encoder):
         "0",
     ]
     with subprocess.Popen([BIN / "auditor", *command]) as process:
-        wait_until(lambda: list(Path("audit").rglob(".fold-1.checkpoint")))
+        wait_until(lambda: list(Path("audit").rglob("fold-1")))
         process.kill()
     log = run(*command).err
     assert "Training fold 1" not in log and "Training fold 3" in log

@@ -82,6 +82,13 @@ class Classifier:
         other.frozen = self.frozen
         return other
 
+    def seed(self, seed: int) -> None:
+        """Of dropout."""
+        if isinstance(self.network, LightNetwork):
+            self.network.random.manual_seed(seed)
+        else:
+            torch.manual_seed(seed)
+
     def exactly(self) -> "Classifier":
         """Never in bf16, so that it answers alike on every machine."""
         if self.frozen:

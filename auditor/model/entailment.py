@@ -77,6 +77,7 @@ class EntailmentModel:
             return_attention_mask=False,
         )
 
+    @torch.no_grad()
     def _read(self, encoded: Any, rows: np.ndarray) -> np.ndarray:
         inputs, device = {}, self.hardware.device
         for name, sequences in encoded.items():

@@ -25,13 +25,16 @@ class FrozenStates:
         self.exact = False
         self._kept: dict[bytes, np.ndarray] = {}
 
+    def has(self, passages: Sequence[np.ndarray]) -> bool:
+        return all(passage.tobytes() in self._kept for passage in passages)
+
     def prepare(
         self, passages: Sequence[np.ndarray], hardware: Hardware, *, shared: bool = True, progress: Progress = SILENT
     ) -> None:
         """Forgets the others if any of these is new. If `shared`, every process calls this, and does a part."""
-        wanted = {passage.tobytes(): passage for passage in passages}
-        if wanted.keys() <= self._kept.keys():
+        if self.has(passages):
             return
+        wanted = {passage.tobytes(): passage for passage in passages}
         self._kept = {key: self._kept[key] for key in wanted if key in self._kept}
         missing = [passage for key, passage in wanted.items() if key not in self._kept]
         lengths = np.array([len(passage) for passage in missing])
@@ -53,6 +56,7 @@ class FrozenStates:
             row[: len(passage)] = self._kept[passage.tobytes()]
         return torch.from_numpy(states)
 
+    @torch.no_grad()
     def _read(self, encoder: Any, passages: list[np.ndarray]) -> list[tuple[bytes, np.ndarray]]:
         ids, present = padded(passages, self.pad_id, encoder.device)
         every = encoder(input_ids=ids, attention_mask=present, output_hidden_states=True).hidden_states

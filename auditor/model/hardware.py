@@ -40,16 +40,17 @@ class Hardware:
         return torch.autocast(self.device.type, torch.bfloat16)
 
     def in_threads(self, work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
-        """Inference, in order. On a CPU each core takes whole jobs, so that no core waits for another."""
-        threads, work = torch.get_num_threads(), torch.no_grad()(work)
-        if self.device.type != "cpu" or len(jobs) < threads:
+        """The results, in order. On a CPU each core takes whole jobs, so that no core waits for another."""
+        cores = torch.get_num_threads()
+        workers = len(jobs) if len(jobs) < 2 * cores else cores  # three jobs on two cores all start at once
+        if self.device.type != "cpu" or workers < 2:
             yield from map(work, jobs)
             return
         try:
-            with ThreadPoolExecutor(threads, initializer=_use_one_core) as pool:
+            with ThreadPoolExecutor(workers, initializer=_use_cores, initargs=(max(1, cores // workers),)) as pool:
                 yield from pool.map(work, jobs)
         finally:
-            torch.set_num_threads(threads)
+            torch.set_num_threads(cores)
 
     def own_share(self, jobs: Sequence[Job]) -> Sequence[Job]:
         return jobs[self.rank :: self.processes]
@@ -70,9 +71,9 @@ class Hardware:
         self.gather([])
 
 
-def _use_one_core() -> None:
+def _use_cores(count: int) -> None:
     torch.get_num_threads()  # a thread's first call sets it up, and would undo the next line
-    torch.set_num_threads(1)
+    torch.set_num_threads(count)
 
 
 def _precision(kind: str) -> str:

@@ -25,6 +25,7 @@ class LightNetwork(PairHead):
         drop_layers_above(encoder, self.depths[-1])
         self.narrow = nn.Linear(len(self.depths) * encoder.config.hidden_size, WIDTH)
         self.rightward, self.leftward = (nn.LSTM(WIDTH, WIDTH // 2, batch_first=True) for _ in range(2))
+        self.random = torch.Generator()  # its own, since folds train in threads
         self.queries = nn.Sequential(nn.Linear(2 * WIDTH, 64), nn.GELU(), nn.Linear(64, GLANCES * WIDTH))
         # A token's place is its distance from the head, from the tail, and the two together.
         self.from_head, self.from_tail = (nn.Parameter(torch.randn(PLACES, 1, GLANCES) * 0.3) for _ in range(2))
@@ -32,8 +33,11 @@ class LightNetwork(PairHead):
 
     def states(self, batch: Batch) -> list[Tensor]:
         assert batch.frozen is not None
-        kept = F.dropout(torch.ones_like(batch.frozen[:, :1]), DROPOUT, self.training)  # one draw for a passage
-        words = self.narrow(batch.frozen * kept if self.training else batch.frozen)
+        x = batch.frozen
+        if self.training:  # dropout, with one draw for all of a passage's tokens
+            kept = torch.rand(len(x), 1, x.shape[2], generator=self.random) >= DROPOUT
+            x = x * (kept / (1 - DROPOUT)).to(x.device)
+        words = self.narrow(x)
         x = normalised(words)
         # Each passage is turned round within its own length, so that padding comes last in both directions.
         turned = (batch.present.sum(1, keepdim=True) - 1 - torch.arange(x.shape[1], device=x.device)) % x.shape[1]

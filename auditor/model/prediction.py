@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import torch
 
 from auditor.files.writing import replacing
 from auditor.model.batches import Batcher, by_token_budget
@@ -74,6 +75,7 @@ def _own_share(classifier: Classifier, batcher: Batcher, hardware: Hardware) -> 
     # Full precision: in bf16, rounding would let an example's batch tip its prediction.
     network = classifier.network.to(hardware.device).eval()
 
+    @torch.no_grad()
     def answer(rows: np.ndarray) -> Part:
         return rows, network(batcher.batch(rows))[0].softmax(-1).cpu().numpy()
 

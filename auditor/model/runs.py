@@ -1,7 +1,9 @@
 """Predicting a split with models that have not seen it. Every stage is kept in the run's folder, so it can resume."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,7 +15,7 @@ from auditor.model.folds import folds_of
 from auditor.model.hardware import Hardware
 from auditor.model.prediction import predict_in_blocks
 from auditor.model.settings import Settings
-from auditor.model.training import train
+from auditor.model.training import Trainer, train
 from auditor.progress import Progress
 
 TINY = 1e-12
@@ -24,6 +26,12 @@ class Output:
     labels: list[str]
     probabilities: np.ndarray  # [example, label]
     reverse: pd.DataFrame  # for unlisted reverses of no-relation pairs, by example
+
+
+class Fold(NamedTuple):
+    name: str
+    title: str
+    own: np.ndarray  # [example], true where it is the fold's to predict
 
 
 @dataclass
@@ -41,26 +49,26 @@ class Runner:
         if folder.exists():
             return Classifier.load(folder)
         classifier = Classifier.untrained(settings, sorted(examples["label"].unique()), self.negative)
-        checkpoint = self._train(classifier, name, examples, description)
+        trainer = Trainer(classifier, examples, self.hardware, self._checkpoint(name))
+        train(trainer, description=description, progress=self.progress)
         if self.hardware.is_main:
             classifier.save(folder, sentence_keys(examples["text"]))
-            remove(checkpoint)
+            remove(self._checkpoint(name))
         self.hardware.wait()
         return classifier
 
     def out_of_fold(self, settings: Settings, examples: pd.DataFrame) -> Output:
         fold_of = folds_of(examples, settings.folds, settings.seed)
         output = self._empty(examples, [])
-        shared = self._encoded(settings, examples) if settings.is_frozen else None
-        for fold in range(count := fold_of.max() + 1):
-            name, part = f"fold-{fold + 1}", f"fold {fold + 1} of {count}"
-            others = examples[fold_of != fold]
-            if shared:
-                classifier = shared.restarted(sorted(others["label"].unique()))
-                self._train(classifier, name, others, f"Training {part}")
-            else:
-                classifier = self.trained(name, settings, others, f"Training {part}")
-            self._fill(output, classifier, examples, np.flatnonzero(fold_of == fold), name, f"Predicting {part}")
+        count = fold_of.max() + 1
+        folds = [Fold(f"fold-{at + 1}", f"fold {at + 1} of {count}", fold_of == at) for at in range(count)]
+        classifiers = (
+            self._on_one_encoder(settings, examples, folds)
+            if settings.is_frozen
+            else (self.trained(fold.name, settings, examples[~fold.own], f"Training {fold.title}") for fold in folds)
+        )
+        for fold, classifier in zip(folds, classifiers, strict=True):
+            self._fill(output, classifier, examples, np.flatnonzero(fold.own), fold.name, f"Predicting {fold.title}")
         return output
 
     def held_out(self, classifier: Classifier, examples: pd.DataFrame) -> Output:
@@ -68,20 +76,27 @@ class Runner:
         self._fill(output, classifier, examples, np.arange(len(examples)), "all", "Predicting")
         return output
 
-    def _train(self, classifier: Classifier, name: str, examples: pd.DataFrame, description: str) -> Path:
-        checkpoint = self.folder / f".{name}.checkpoint"
-        train(
-            classifier, examples, self.hardware, checkpoint=checkpoint, description=description, progress=self.progress
-        )
-        return checkpoint
+    def _checkpoint(self, name: str) -> Path:
+        return self.folder / f".{name}.checkpoint"
 
-    def _encoded(self, settings: Settings, examples: pd.DataFrame) -> Classifier:
-        """A classifier whose frozen encoder has read every sentence, if they fit in memory. It sees no label."""
-        classifier = Classifier.untrained(settings, [], self.negative)
-        batcher = classifier.batcher(examples, self.hardware.device)
-        if classifier.frozen and batcher.lengths.sum() < classifier.frozen.capacity:
-            classifier.frozen.prepare(batcher.inputs.passages, self.hardware, progress=self.progress)
-        return classifier
+    def _on_one_encoder(self, settings: Settings, examples: pd.DataFrame, folds: list[Fold]) -> Iterator[Classifier]:
+        """Each fold's classifier. If the sentences' states fit in memory, they are computed once, for all the folds."""
+        shared = Classifier.untrained(settings, [], self.negative)
+        batcher = shared.batcher(examples, self.hardware.device)
+        assert shared.frozen
+        if fits := batcher.lengths.sum() < shared.frozen.capacity:
+            shared.frozen.prepare(batcher.inputs.passages, self.hardware, progress=self.progress)
+        groups = {f"Training {len(folds)} folds": folds}
+        if not fits or self.hardware.processes > 1:
+            groups = {f"Training {fold.title}": [fold] for fold in folds}
+        for description, group in groups.items():
+            trainers = []
+            for fold in group:
+                others = examples[~fold.own]
+                classifier = shared.restarted(sorted(others["label"].unique()))
+                trainers.append(Trainer(classifier, others, self.hardware, self._checkpoint(fold.name)))
+            train(*trainers, description=description, progress=self.progress)
+            yield from (trainer.classifier for trainer in trainers)
 
     def _own_names(self, classifier: Classifier) -> list[str]:
         return [self.negative if label == classifier.negative else label for label in classifier.labels]

@@ -10,6 +10,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+from torch.nn.parallel import DistributedDataParallel
 
 from auditor.errors import AuditorError
 from auditor.model.batches import Batcher, by_token_budget, rounded_up
@@ -24,75 +25,95 @@ CHECKPOINT_SECONDS = 60.0
 WARMUP_SHARE = 0.1
 TOKENS_AT_ONCE = 4096  # larger batches are accumulated, to bound memory
 PAIR_STEP = 16
+STEPS_SIDE_BY_SIDE = 16  # between reports of progress, and chances to interrupt
 
 
-def train(
-    classifier: Classifier,
-    examples: pd.DataFrame,
-    hardware: Hardware,
-    *,
-    checkpoint: Path | None = None,
-    description: str = "Training",
-    progress: Progress = SILENT,
-) -> None:
+class Trainer:
     """Resumes from `checkpoint` if it exists, with the result that an unbroken run gives.
 
     A frozen encoder's head is small, and is checkpointed at the end too, so that it need not be saved otherwise.
     """
-    settings, network = classifier.settings, classifier.network.to(hardware.device)
-    # In bf16 on a CPU the fused kernel's backward pass is the slower one.
-    if hardware.device.type == "cpu" and hardware.precision == "bf16" and not settings.is_frozen:
-        network.encoder.set_attn_implementation("eager")
-    table, classes, weights = training_rows(
-        examples, classifier.labels, classifier.negative, both_directions=settings.one_pass
-    )
-    batcher = classifier.batcher(table, hardware.device)
-    negative = classifier.labels.index(classifier.negative) if classifier.negative in classifier.labels else -1
-    plan = plan_training(settings, settings.schedule(examples), batcher, classes == negative)
-    steps = plan.steps
-    # Training sees too few negatives. Building that in here leaves the network's own output calibrated.
-    undersampling = torch.zeros(len(classifier.labels) + settings.one_pass, device=hardware.device)
-    undersampling[negative] = math.log(plan.negative_rate)
-    optimizer = _optimizer(classifier, hardware)
-    rates = [group["lr"] for group in optimizer.param_groups]
-    done = restore_checkpoint(checkpoint, network, optimizer) if checkpoint and checkpoint.exists() else 0
-    if done == len(steps):
+
+    def __init__(
+        self, classifier: Classifier, examples: pd.DataFrame, hardware: Hardware, checkpoint: Path | None = None
+    ) -> None:
+        self.classifier, self.hardware, self.checkpoint = classifier, hardware, checkpoint
+        settings, labels, network = classifier.settings, classifier.labels, classifier.network.to(hardware.device)
+        # In bf16 on a CPU the fused kernel's backward pass is the slower one.
+        if hardware.device.type == "cpu" and hardware.precision == "bf16" and not settings.is_frozen:
+            network.encoder.set_attn_implementation("eager")
+        table, self.classes, self.weights = training_rows(
+            examples, labels, classifier.negative, both_directions=settings.one_pass
+        )
+        self.batcher = classifier.batcher(table, hardware.device)
+        self.negative = labels.index(classifier.negative) if classifier.negative in labels else -1
+        self.plan = plan_training(settings, settings.schedule(examples), self.batcher, self.classes == self.negative)
+        self.usual_weight = np.mean([self.weights[rows].sum() for rows in self.plan.steps])
+        # Training sees too few negatives. Building that in here leaves the network's own output calibrated.
+        self.undersampling = torch.zeros(len(labels) + settings.one_pass, device=hardware.device)
+        self.undersampling[self.negative] = math.log(self.plan.negative_rate)
+        self.optimizer = _optimizer(classifier, hardware)
+        self.model = hardware.trained_together(network.train())
+        self.done = restore_checkpoint(checkpoint, network, self.optimizer) if checkpoint and checkpoint.exists() else 0
+        self.total, self.saved_at = len(self.plan.steps), time.monotonic()
+
+    def take(self, steps: int) -> int:
+        """Returns how many there were to take."""
+        steps = min(steps, self.total - self.done)
+        for _ in range(steps):
+            self._step()
+            self.done += 1
+            is_last = self.classifier.settings.is_frozen and self.done == self.total
+            is_due = is_last or time.monotonic() - self.saved_at > CHECKPOINT_SECONDS
+            if self.checkpoint and self.hardware.is_main and is_due:
+                save_checkpoint(self.checkpoint, self.classifier.network, self.optimizer, self.done)
+                self.saved_at = time.monotonic()
+        return steps
+
+    def _step(self) -> None:
+        classifier, hardware, settings = self.classifier, self.hardware, self.classifier.settings
+        rows = self.plan.steps[self.done]
+        if classifier.frozen and not classifier.frozen.has(self.batcher.passages(self.batcher.inputs.passage[rows])):
+            classifier.frozen.prepare(self.batcher.passages(self.plan.blocks[self.done]), hardware)
+        classifier.seed((settings.seed * 1_000_003 + self.done) * hardware.processes + hardware.rank)
+        share = 1.0 if settings.preset == "paper" else _warm_then_cool(self.done, self.total)
+        encoder, head = self.optimizer.param_groups
+        encoder["lr"], head["lr"] = share * settings.learning_rate, share * settings.head_learning_rate
+        parts = _own_parts(rows, self.batcher, hardware)
+        # A process with no share of a small batch still has to join the exchange of gradients.
+        scale = hardware.processes / self.usual_weight if parts else 0.0
+        for number, part in enumerate(parts or [rows[:1]], start=1):
+            if isinstance(self.model, DistributedDataParallel):
+                self.model.require_backward_grad_sync = number >= len(parts)
+            (self._loss(part) * scale).backward()
+        if not torch.nn.utils.clip_grad_norm_(encoder["params"] + head["params"], 1.0).isfinite():
+            raise AuditorError(f"Training diverged at step {self.done:,}. Lower --learning-rate.")
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+
+    def _loss(self, rows: np.ndarray) -> Tensor:
+        settings, device = self.classifier.settings, self.hardware.device
+        filler = (0, rounded_up(len(rows), PAIR_STEP if settings.one_pass else 1) - len(rows))
+        rows, weights = np.pad(rows, filler, "edge"), np.pad(self.weights[rows], filler)
+        config = self.classifier.network.encoder.config
+        with nullcontext() if settings.is_frozen else self.hardware.mixed_precision(config):
+            logits, extras = self.model(self.batcher.batch(rows))
+        targets = torch.from_numpy(self.classes[rows]).to(device)
+        losses = _losses(logits + self.undersampling, extras, targets, self.negative)
+        return losses @ torch.from_numpy(weights).to(device)
+
+
+def train(*trainers: Trainer, description: str = "Training", progress: Progress = SILENT) -> None:
+    """Several train side by side, since a small network's steps are too short to share among cores."""
+    done, total = sum(each.done for each in trainers), sum(each.total for each in trainers)
+    if done == total:
         return
     if done:
-        progress.notice(f"{description}: resuming at step {done:,} of {len(steps):,}.")
-    model = hardware.trained_together(network.train())
-    usual_weight = np.mean([weights[rows].sum() for rows in steps])
-    saved_at = time.monotonic()
-    with progress.task(description, len(steps), done) as advance:
-        for step in range(done, len(steps)):
-            if classifier.frozen and (step == done or plan.blocks[step] is not plan.blocks[step - 1]):
-                classifier.frozen.prepare(batcher.passages(plan.blocks[step]), hardware)
-            torch.manual_seed((settings.seed * 1_000_003 + step) * hardware.processes + hardware.rank)
-            for group, rate in zip(optimizer.param_groups, rates, strict=True):
-                group["lr"] = rate if settings.preset == "paper" else rate * _warm_then_cool(step, len(steps))
-            parts = _own_parts(steps[step], batcher, hardware)
-            # A process with no share of a small batch still has to join the exchange of gradients.
-            scale = hardware.processes / usual_weight if parts else 0.0
-            for number, rows in enumerate(parts or [steps[step][:1]], start=1):
-                filler = (0, rounded_up(len(rows), PAIR_STEP if settings.one_pass else 1) - len(rows))
-                rows, row_weights = np.pad(rows, filler, "edge"), np.pad(weights[rows], filler)
-                if hardware.processes > 1:
-                    model.require_backward_grad_sync = number >= len(parts)
-                with nullcontext() if settings.is_frozen else hardware.mixed_precision(network.encoder.config):
-                    logits, extras = model(batcher.batch(rows))
-                losses = _losses(
-                    logits + undersampling, extras, torch.from_numpy(classes[rows]).to(hardware.device), negative
-                )
-                (losses @ torch.from_numpy(row_weights).to(hardware.device) * scale).backward()
-            if not torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0).isfinite():
-                raise AuditorError(f"Training diverged at step {step:,}. Lower --learning-rate.")
-            optimizer.step()
-            optimizer.zero_grad()
-            advance(1)
-            is_due = time.monotonic() - saved_at > CHECKPOINT_SECONDS or (settings.is_frozen and step + 1 == len(steps))
-            if checkpoint and hardware.is_main and is_due:
-                save_checkpoint(checkpoint, network, optimizer, step + 1)
-                saved_at = time.monotonic()
+        progress.notice(f"{description}: resuming at step {done:,} of {total:,}.")
+    steps = STEPS_SIDE_BY_SIDE if len(trainers) > 1 else 1
+    with progress.task(description, total, done) as advance:
+        while unfinished := [each for each in trainers if each.done < each.total]:
+            advance(sum(trainers[0].hardware.in_threads(lambda each: each.take(steps), unfinished)))
 
 
 def _own_parts(rows: np.ndarray, batcher: Batcher, hardware: Hardware) -> list[np.ndarray]:
@@ -106,11 +127,7 @@ def _optimizer(classifier: Classifier, hardware: Hardware) -> torch.optim.Optimi
     trained = [(name, value) for name, value in classifier.network.named_parameters() if value.requires_grad]
     encoder = [value for name, value in trained if name.startswith("encoder.")]
     head = [value for name, value in trained if not name.startswith("encoder.")]
-    groups = [
-        {"params": encoder, "lr": classifier.settings.learning_rate},
-        {"params": head, "lr": classifier.settings.head_learning_rate},
-    ]
-    return torch.optim.Adam(groups, fused=hardware.device.type != "mps")
+    return torch.optim.Adam([{"params": encoder}, {"params": head}], fused=hardware.device.type != "mps")
 
 
 def _warm_then_cool(step: int, steps: int) -> float:
