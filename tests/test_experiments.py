@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -66,3 +67,12 @@ def test_credited_words_matter_more_than_random_ones(encoder):
     assert found["fall_without_credited_words"] > 2 * found["fall_without_random_words"] > 0
     audit.report("report.html")
     assert Path("report.html").read_text().count(' credit" style') > 10
+
+
+def test_an_experiment_runs_again_when_its_local_encoder_changes(encoder):
+    shutil.copytree(encoder, "own")
+    command = ["experiment", "shortcuts", write_corpus(sentences=60), "--encoder", "own", *QUICK]
+    log = run(*command).err
+    assert log.index("A lookup of the two entities' types gives F1") < log.index("Training")
+    Path("own/config.json").write_text(Path("own/config.json").read_text().replace('"gelu"', '"relu"'))
+    assert "Training" in run(*command).err

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from helpers import row
+from helpers import Notices, row
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -18,7 +18,8 @@ from auditor.model.hardware import Hardware
 from auditor.model.marking import Inputs
 from auditor.model.plans import plan_training
 from auditor.model.runs import Runner
-from auditor.model.settings import choose_settings
+from auditor.model.settings import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, choose_settings
+from auditor.predictions.routed import with_encoder
 from auditor.progress import SILENT
 
 VERBS = ["married", "killed", "met"]
@@ -84,3 +85,19 @@ def test_a_plan_draws_the_share_of_negatives_that_it_reports():
     assert plan.negative_rate < 0.2
     assert planned(passage, is_negative, preset="paper").negative_rate == 1
     assert len(planned(passage, is_negative, max_steps=7).steps) == 7
+
+
+def test_training_needs_no_operation_that_apple_silicon_lacks(examples, encoder, monkeypatch):
+    for name in ("_has_foreach_support", "_device_has_foreach_support"):
+        monkeypatch.setattr(torch.nn.utils.clip_grad, name, lambda *given: False)
+    monkeypatch.delattr(torch.nn.functional, "embedding_bag")
+    assert np.isfinite(out_of_fold("run", examples, encoder=encoder, max_steps=1)).all()
+
+
+def test_the_language_chooses_the_encoder_unless_the_user_has(examples):
+    korean, notices = pd.DataFrame({"text": ["서울은 대한민국의 수도이며 가장 큰 도시이다."]}), Notices()
+    assert with_encoder(choose_settings(), examples, notices).encoder == ENGLISH_ENCODER
+    assert with_encoder(choose_settings(encoder=ENGLISH_ENCODER), korean, notices).encoder == ENGLISH_ENCODER
+    assert not notices.text
+    assert with_encoder(choose_settings(), korean, notices).encoder == MULTILINGUAL_ENCODER
+    assert "code ko" in notices.text

@@ -84,9 +84,10 @@ def _entities(states: list[Tensor], markers: Tensor) -> tuple[Tensor, ...]:
 def _mean(states: Tensor, first: Tensor, last: Tensor) -> Tensor:
     """[token, d] -> [span, d], with both ends included."""
     lengths = last - first + 1
-    offsets = lengths.cumsum(0) - lengths
-    members = torch.arange(int(lengths.sum()), device=first.device) + (first - offsets).repeat_interleave(lengths)
-    return F.embedding_bag(members, states.float(), offsets, mode="mean")
+    span = torch.arange(len(first), device=first.device).repeat_interleave(lengths)
+    members = torch.arange(len(span), device=first.device) + (last + 1 - lengths.cumsum(0))[span]
+    tokens = states.float().index_select(0, members)  # not embedding_bag, which MPS has only in recent versions
+    return tokens.new_zeros(len(first), tokens.shape[1]).index_add(0, span, tokens) / lengths[:, None]
 
 
 def normalised(x: Tensor) -> Tensor:
