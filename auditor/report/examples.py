@@ -9,7 +9,7 @@ import pandas as pd
 from auditor.report.cells import Cell, Table
 from auditor.report.findings import Findings
 from auditor.report.sentences import Piece, Sentence
-from auditor.report.words import verdict_words
+from auditor.report.words import joined, verdict_words
 from auditor.review.answers import in_words
 from auditor.store.ledger import HUMAN, MODEL, SIMULATED, Verdict
 
@@ -83,5 +83,6 @@ def _notes(found: Findings, id: str) -> str:
 
 
 def _who(verdict: Verdict) -> str:
-    roles = [role for role in (SOURCES[verdict.source], "ruling" * verdict.adjudicates) if role not in verdict.reviewer]
-    return f"{verdict.reviewer} ({', '.join(roles)})" if roles else verdict.reviewer
+    source = SOURCES[verdict.source]
+    roles = joined(", ", source not in verdict.reviewer and source, verdict.adjudicates and "ruling")
+    return f"{verdict.reviewer} ({roles})" if roles else verdict.reviewer

@@ -30,6 +30,13 @@ class Findings:
     def predictions(self) -> Predictions | None:
         return predictions_of(self.store) if has_predictions(self.store) else None
 
+    @property
+    def ensemble(self) -> str:
+        """How several models' predictions became one, or nothing for a single model."""
+        if not self.predictions or len((run := self.predictions.run).models) < 2:
+            return ""
+        return f"{'average' if run.has_probabilities else 'majority vote'} of {len(run.models)} models"
+
     @cached_property
     def listing(self) -> Listing:
         return Listing(self.store)
@@ -70,6 +77,11 @@ class Findings:
     def sentences(self, rows: Sequence[int] | np.ndarray) -> list[Sentence]:
         examples = self.store.examples.iloc[rows].itertuples()
         return [Sentence.of(example, self._credit.get(example.id)) for example in examples]
+
+    def pair_names(self, *labels: str) -> str:
+        """`no relation → country`, or nothing where the labels are their own names."""
+        named = any(self.relations.title(label) != label for label in labels if label != self.dataset.negative)
+        return " → ".join(self.relations[label].name for label in labels) if named else ""
 
     def reviewing(self, command: str) -> str:
         """How to judge what a command draws. The review page needs sentences."""

@@ -11,11 +11,16 @@ from auditor.store.ledger import Facts
 COMMAND = re.compile(r"`((?:auditor |--)[^`]*)`")
 STATUSES = {"unsure": "unsure", "bad-span": "the entities are marked wrongly", "conflict": "disputed"}
 NAMED = 6
+PAPER = "Bahrami and Yahyapour (2025, arXiv 2508.21049)"
 
 
 def sentences(*parts: object) -> str:
-    """Joins the parts that are text, so that `condition and "…"` drops out when the condition fails."""
-    return " ".join(part for part in parts if part and isinstance(part, str))
+    return joined(" ", *parts)
+
+
+def joined(separator: str, *parts: object) -> str:
+    """The parts that are text, so that `condition and "…"` drops out when the condition fails."""
+    return separator.join(part for part in parts if part and isinstance(part, str))
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -26,7 +31,7 @@ def listed(items: Iterable[str]) -> str:
     names = list(items)
     if len(names) > NAMED + 1:
         names[NAMED:] = [f"{len(names) - NAMED:,} others"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    return joined(" and ", ", ".join(names[:-1]), *names[-1:])
 
 
 def tallied(counts: Mapping[str, int]) -> str:
@@ -52,5 +57,8 @@ def verdict_words(facts: Facts, relations: Relations) -> str:
     if facts.holds:
         return f"{listed(titles(facts.holds))} {'holds' if len(facts.holds) == 1 else 'hold'}"
     rejected = titles(each for each in facts.rejected if each.label != relations.negative)
-    denied = [f"{listed(rejected)} {'does' if len(rejected) == 1 else 'do'} not hold"] if rejected else []
-    return ", but ".join([*denied, *["some relation holds"] * (Directed(relations.negative) in facts.rejected)])
+    return joined(
+        ", but ",
+        rejected and f"{listed(rejected)} {'does' if len(rejected) == 1 else 'do'} not hold",
+        Directed(relations.negative) in facts.rejected and "some relation holds",
+    )

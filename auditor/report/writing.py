@@ -12,7 +12,7 @@ from auditor.report.document import Report, Section
 from auditor.report.findings import Findings
 from auditor.report.forms import latex, markdown, page, values
 from auditor.report.sections import SECTIONS
-from auditor.report.words import counted
+from auditor.report.words import counted, joined
 from auditor.review.outputs import outputs
 from auditor.review.policy import Decisions
 
@@ -52,13 +52,13 @@ def _subject(found: Findings) -> str:
 
 def _size(found: Findings) -> str:
     about = found.dataset
-    parts = [
+    return joined(
+        ", ",
         counted(about.examples, "example") + (f" in {counted(about.sentences, 'sentence')}" if about.sentences else ""),
         counted(len(found.label_counts.drop(about.negative, errors="ignore")), "relation"),
-        f"{about.split} split" * (about.split != "all"),
-        f"{about.skipped:,} skipped" * bool(about.skipped),
-    ]
-    return ", ".join(filter(None, parts))
+        about.split != "all" and f"{about.split} split",
+        about.skipped and f"{about.skipped:,} skipped",
+    )
 
 
 def rendered(report: Report, path: Path) -> bytes:

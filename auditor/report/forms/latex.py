@@ -119,8 +119,9 @@ def _floats(whole: Table) -> str:
         shown = replace(shown, columns=[shown.columns[0], *shown.columns[2:]], rows=rows)
     layout, lines = Layout.of(shown), []
     for number, page in enumerate(_pages(shown, asides, layout)):
-        caption = f"{MARKUP.paragraph(shown.title)}{', continued' * bool(number)}. {MARKUP.remarks(shown)}".strip()
-        lines += [r"\clearpage"] * (number % QUEUED == QUEUED - 1)
+        caption = f"{MARKUP.paragraph(shown.title)}{', continued' if number else ''}. {MARKUP.remarks(shown)}".strip()
+        if number and not number % QUEUED:
+            lines.append(r"\clearpage")
         lines += [r"\begin{table}", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}"]
         lines += [_tabular(shown, layout, page), rf"\caption{{{caption}}}", r"\end{table}"]
     return "\n".join(lines)

@@ -8,7 +8,7 @@ from auditor.errors import plain
 from auditor.report.cells import Cell, Table, cell_text
 from auditor.report.document import PRINTED, Report
 from auditor.report.sentences import Sentence
-from auditor.report.words import COMMAND
+from auditor.report.words import COMMAND, sentences
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Markup:
 
     def remarks(self, table: Table) -> str:
         legend = f"The {self.styled('head', 'head')} and the {self.styled('tail', 'tail')} are marked."
-        return " ".join(filter(None, [legend * table.holds(Sentence), self.paragraph(table.remarks)]))
+        return sentences(table.holds(Sentence) and legend, self.paragraph(table.remarks))
 
     def parts(self, report: Report, table: Callable[[Table], str]) -> Iterator[str]:
         yield self.styled("title", report.title)

@@ -7,9 +7,8 @@ from auditor.files.writing import read_json
 from auditor.report.cells import Cell, Percent, Table
 from auditor.report.document import Block, Section
 from auditor.report.findings import Findings
-from auditor.report.sections.disagreements import PAPER
 from auditor.report.sentences import Sentence
-from auditor.report.words import counted, sentences
+from auditor.report.words import PAPER, counted, sentences
 from auditor.store.folder import Store
 from auditor.store.records import TYPES
 from auditor.wikidata.types import entity_types
@@ -100,7 +99,7 @@ def section(found: Findings) -> Section:
             "Skipped examples",
             ["Id", "File", "Row", "Reason"],
             [msgspec.structs.astuple(each) for each in skipped],
-            f"The first {LISTED}. `auditor check --json` lists them all." * (len(skipped) == LISTED),
+            f"The first {LISTED}. `auditor check --json` lists them all." if len(skipped) == LISTED else "",
             "skipped",
             folded=True,
         ),

@@ -10,11 +10,10 @@ from auditor.report.cells import Cell, Share, Table
 from auditor.report.document import Block, Section
 from auditor.report.examples import Shown, example_table, outcome, shown, verdicts
 from auditor.report.findings import Findings
-from auditor.report.words import counted, sentences
+from auditor.report.words import PAPER, counted, joined, sentences
 from auditor.review.category_rates import Category, Group, category_samples, example_rows
 
 TITLE = "Where do the model and the labels disagree?"
-PAPER = "Bahrami and Yahyapour (2025, arXiv 2508.21049)"
 WRONG = "Label is wrong"
 COLUMNS = ["Label-prediction", "Relations", "Count", "Mirror", "Reviewed", "Undecided", "P* holds", WRONG]
 NOTE = (
@@ -42,31 +41,28 @@ def section(found: Findings) -> Section:
     data = Data(total, categories, groups, examples, credit)
     if not total:
         return Section("disagreements", TITLE, data, ["The predictions agree with every label."])
-    models = len(found.predictions.run.models)
     differs = (
-        f"{f'The majority vote of {models} models' if models > 1 else 'The model'} disagrees with "
+        f"The {found.ensemble or 'model'} disagrees with "
         f"{counted(total, 'label')}, {total / found.dataset.examples:.1%} of all. That is no error rate."
     )
     blocks: list[Block] = [
-        f"{differs} The model may be the one that is wrong, and it agrees with many wrong labels. "
+        f"{differs} The model may be the one that is wrong, and it may agree with wrong labels. "
         f"The tables follow the paper by {PAPER}.",
         "" if any(group.reviewed for group in groups) else f"No row is measured yet. {found.reviewing('sample')}",
         _table6(found, examples),
-        credit
-        and f"Green shades the words that a prediction rests on. Removing the three most credited lowers its "
-        f"probability by {credit.fall_without_credited_words:.3f} on average, and removing three at random "
-        f"by {credit.fall_without_random_words:.3f}."
-        or "",
+        _about_credit(credit) if credit else "",
         _random_examples(found, examples, "table7", "a relation against none (the paper's Table 7)"),
         _random_examples(found, examples, "table8", "one relation against another (the paper's Table 8)"),
     ]
     return Section("disagreements", TITLE, data, blocks, {"The model": "" if found.rate else differs})
 
 
-def pair_names(found: Findings, *labels: str) -> str:
-    """`no relation → country`, or nothing where the labels are their own names."""
-    named = any(found.relations.title(label) != label for label in labels if label != found.dataset.negative)
-    return " → ".join(found.relations[label].name for label in labels) if named else ""
+def _about_credit(credit: Credit) -> str:
+    return (
+        "Green shades the words that a prediction rests on. Removing the three most credited lowers its probability "
+        f"by {credit.fall_without_credited_words:.3f} on average, and removing three at random "
+        f"by {credit.fall_without_random_words:.3f}."
+    )
 
 
 def _table6(found: Findings, examples: list[Shown]) -> Table:
@@ -81,7 +77,8 @@ def _table6(found: Findings, examples: list[Shown]) -> Table:
                 pairs[len(rows)] = each.label, each.prediction
                 rows.append(_category_row(found, each))
         coverage = f"{group.sampled_categories:,} of {counted(group.categories, 'category', 'categories')} sampled"
-        coverage += f", with {group.sampled_share:.0%} of the examples" * bool(group.sampled_categories)
+        if group.sampled_categories:
+            coverage += f", with {group.sampled_share:.0%} of the examples"
         totals.append(len(rows))
         rows.append([names[group.group], coverage, group.count, None, *_rates(group)])
     totals.append(len(rows))
@@ -103,19 +100,17 @@ def _table6(found: Findings, examples: list[Shown]) -> Table:
 
 
 def _category_row(found: Findings, category: Category) -> list[Cell]:
-    remarks = [
-        pair_names(found, category.label, category.prediction),
+    remarks = joined(
+        "; ",
+        found.pair_names(category.label, category.prediction),
         category.note,
-        f"rates from the first {category.counted}" * (0 < category.counted < category.reviewed),
-    ]
-    name = f"{category.label}-{category.prediction}"
-    return [name, "; ".join(filter(None, remarks)), category.count, category.mirror, *_rates(category)]
+        category.counted < category.reviewed and f"{category.counted} counted, as rows before the rest were skipped",
+    )
+    return [f"{category.label}-{category.prediction}", remarks, category.count, category.mirror, *_rates(category)]
 
 
 def _rates(row: Category | Group) -> list[Cell]:
-    absent = "undecided" if row.undecided else "unreviewed"
-    if row.reviewed:
-        absent = "unknown" if row.error_rate else "too few in order"
+    absent = "unknown" if row.reviewed else "undecided" if row.undecided else "unreviewed"
     return [row.reviewed, row.undecided or None, Share(row.relation_holds, absent), Share(row.error_rate, absent)]
 
 
@@ -147,7 +142,7 @@ def _random_examples(found: Findings, examples: list[Shown], name: str, subject:
     rows: list[list[Cell]] = [
         [
             f"{each.label}-{each.prediction}",
-            pair_names(found, each.label, each.prediction),
+            found.pair_names(each.label, each.prediction),
             each.cell,
             each.wikidata,
             outcome(found, each.id),

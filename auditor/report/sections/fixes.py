@@ -13,7 +13,7 @@ from auditor.report.cells import Cell, Share, Table
 from auditor.report.document import Block, Section
 from auditor.report.examples import example_table
 from auditor.report.findings import Findings
-from auditor.report.words import counted, listed, sentences
+from auditor.report.words import counted, joined, sentences
 
 WORTH_FIXING = 0.01  # a share of wrong labels
 SHARE = "Wrong (95% interval)"
@@ -54,15 +54,16 @@ def section(found: Findings) -> Section:
 
 
 def _answer(fixes: Fixes) -> str:
-    by_verdict = [
-        *[f"correct {counted(fixes.corrected, 'label')}"] * bool(fixes.corrected),
-        *[f"remove {counted(fixes.removed, 'example')} for which no right label was named"] * bool(fixes.removed),
-    ]
+    by_verdict = joined(
+        " and ",
+        fixes.corrected and f"correct {counted(fixes.corrected, 'label')}",
+        fixes.removed and f"remove {counted(fixes.removed, 'example')} for which no right label was named",
+    )
     return sentences(
         fixes.precision_low is not None
         and f"Checked batches change {counted(fixes.in_batches, 'example')}, and with 95% confidence at least "
         f"{floored(fixes.precision_low)} of those changes are right.",
-        by_verdict and f"Single verdicts {listed(by_verdict)}.",
+        by_verdict and f"Single verdicts {by_verdict}.",
     )
 
 
@@ -80,7 +81,7 @@ def _campaign(found: Findings) -> str:
 
 def _steps(found: Findings) -> list[str]:
     settled, left = found.settled, found.noise.after
-    export = [f"Write the corrected dataset, with {EXPORT}."] * bool(len(found.changes) and found.dataset.has_text)
+    export = [f"Write the corrected dataset, with {EXPORT}."] if len(found.changes) and found.dataset.has_text else []
     if not found.predictions or (left and not left.estimate):
         return export
     if not started(found.store):

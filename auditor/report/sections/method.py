@@ -11,7 +11,7 @@ from auditor.predictions.runs import Run
 from auditor.report.cells import Table
 from auditor.report.document import Block, Section
 from auditor.report.findings import Findings
-from auditor.report.sections.disagreements import PAPER
+from auditor.report.words import PAPER, joined
 from auditor.review.estimates import ErrorRate
 from auditor.signals.stored import ReadSoFar
 from auditor.store.database import now
@@ -74,7 +74,7 @@ def _provenance(found: Findings, data: Data) -> Table:
         "Fingerprint": about.fingerprint,
         "No relation": about.negative if about.negative in found.label_counts else "no label means it",
         "Training split": about.training and f"{about.training.file}, SHA-256 {about.training.checksum}",
-        "Predictions": run and ", ".join(filter(None, [run.method, run.created, run.device and f"on {run.device}"])),
+        "Predictions": run and joined(", ", run.method, found.ensemble, run.created, run.device and f"on {run.device}"),
         "Imported from": run and ", ".join(run.models),
         "Model": run and run.settings and _pairs(asdict(run.settings) | {"heads": "+".join(run.settings.heads)}),
         "Reader": (read := data.signals) and f"{read.model}, on {read.claims:,} claims (language: {read.language})",

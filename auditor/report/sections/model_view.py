@@ -9,7 +9,6 @@ from auditor.predictions.summary import Noise
 from auditor.report.cells import Cell, Percent, Shaded, Share, Table
 from auditor.report.document import Block, Section
 from auditor.report.findings import Findings
-from auditor.report.sections.disagreements import pair_names
 from auditor.report.words import counted
 
 TITLE = "The model's own view"
@@ -70,7 +69,7 @@ def _noise_matrix(found: Findings, noise: Noise, learned: set[str]) -> Table:
         [
             cell.label,
             cell.true,
-            pair_names(found, cell.label, cell.true),
+            found.pair_names(cell.label, cell.true),
             cell.count,
             Percent(cell.share_of_true),
             Share(measured.get((cell.label, cell.true))),

@@ -110,7 +110,7 @@ def _steps(found: Findings, waiting: str) -> list[str]:
         steps.append(f"Measure the noise. {found.reviewing('sample --estimate 400')}")
     elif waiting:
         size, seed = len(reviewed.sample.examples), reviewed.sample.seed
-        again = found.reviewing(f"sample --estimate {size}" + f" --seed {seed}" * bool(seed))
+        again = found.reviewing(f"sample --estimate {size} --seed {seed}")
         steps.append(sentences(waiting, "`auditor review` goes on with it." if found.dataset.has_text else again))
     if found.reviews.conflicts:
         where = "`auditor review`" if found.dataset.has_text else "`auditor verdicts sheet.csv --adjudicate`"

@@ -7,11 +7,11 @@ import msgspec
 
 from auditor.fixes.by_relation import Interval, RelationNoise
 from auditor.report.cells import Cell, Count, Share, Table
-from auditor.report.document import Section
+from auditor.report.document import Block, Section
 from auditor.report.examples import example_table
 from auditor.report.findings import Findings
 from auditor.report.words import about, sentences
-from auditor.review.policy import Decision
+from auditor.review import policy
 
 CHARTED, NAMED, EXAMPLES = 10, 3, 5
 RARE = 20  # examples, below which a label that is always wrong is no large problem
@@ -20,6 +20,7 @@ BORROWED = (
     "Estimates come from randomly drawn examples, and lean on the ranking where a relation has few. "
     "The lower end of the interval sets the order."
 )
+Ranked = list[tuple[RelationNoise, Interval]]
 
 
 class Data(msgspec.Struct, frozen=True):
@@ -32,7 +33,7 @@ def section(found: Findings) -> Section:
     labels = {*found.label_counts.index, *(found.predictions.run.labels if found.predictions else ())}
     data = Data(relations, {label: found.relations[label].name for label in sorted({*labels, found.dataset.negative})})
     wrong = _found_wrong(found, lambda each: [each.label])
-    missed = _found_wrong(found, lambda each: [one.label for one in each.facts.holds] * (each.label == each.negative))
+    missed = _found_wrong(found, lambda each: [one.label for one in each.facts.holds if each.kind == policy.MISSING])
     # Only a relation in which reviews found errors is called bad.
     flawed = [each for each in relations if each.wrong and each.label != found.dataset.negative]
     worst = [
@@ -40,13 +41,11 @@ def section(found: Findings) -> Section:
         *_surest((each, each.error_rate) for each in flawed if each.examples < RARE),
     ][:CHARTED]
     lacking = _surest((each, each.missing_count) for each in relations if each.label in missed)
-    is_known = any(each.error_rate for each in relations)
-    blocks = [
-        ""
-        if worst
-        else "Reviews found no wrong label among those that name a relation."
-        if is_known
-        else "This is not known until a random sample is reviewed.",
+    nothing = "This is not known until a random sample is reviewed."
+    if found.rate and not flawed:
+        nothing = "Reviews found no wrong label among those that name a relation."
+    blocks: list[Block] = [
+        "" if worst else nothing,
         _worst_table(found, worst, wrong),
         _lacking_table(found, lacking, missed),
         _all_table(found, relations),
@@ -54,15 +53,12 @@ def section(found: Findings) -> Section:
     return Section("by-relation", title, data, blocks, {"Worst relations": _answer(found, worst, lacking)})
 
 
-Ranked = list[tuple[RelationNoise, Interval]]
-
-
 def _surest(estimates: Iterable[tuple[RelationNoise, Interval | None]]) -> Ranked:
     known = [(relation, interval) for relation, interval in estimates if interval]
     return sorted(known, key=lambda pair: (-pair[1].low, -pair[1].estimate))[:CHARTED]
 
 
-def _found_wrong(found: Findings, keys: Callable[[Decision], list[str]]) -> dict[str, list[int]]:
+def _found_wrong(found: Findings, keys: Callable[[policy.Decision], list[str]]) -> dict[str, list[int]]:
     rows = defaultdict(list)
     for decision in found.decisions.values():
         for key in keys(decision) if decision.wrong else ():

@@ -45,7 +45,7 @@ def _overall(scores: Evaluation) -> Table:
     if estimate := scores.estimated_f1:
         rows.append(["All corrected, as the random sample estimates", None, None, Share(estimate), None, None])
     note = sentences(
-        len(scores.models) > 1 and f"These are the scores of the {len(scores.models)} models' majority vote.",
+        len(scores.models) > 1 and f"These are the scores of the {len(scores.models)} models taken together.",
         estimate and "The last row is the one to quote, with its 95% interval.",
         estimate
         and estimate.best_case - estimate.worst_case >= 0.001
