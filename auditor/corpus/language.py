@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import cache
 from itertools import islice
+from typing import Any
 
 ENGLISH = "en"
 SAMPLE = 200
@@ -13,13 +15,17 @@ FOREIGN_SHARE = 0.25  # with this much of other languages, a multilingual model 
 
 def language_of(texts: Iterable[str]) -> str:
     """An ISO 639 code: `en`, unless a good share is clearly in other languages, and then the commonest of those."""
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
-
     distinct = [text for text in dict.fromkeys(texts) if text]
     if not distinct:
         return ENGLISH
-    identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
     sample = list(islice(distinct, 0, None, max(1, len(distinct) // SAMPLE)))
-    rankings = (identifier.rank(text[:CHARACTERS]) for text in sample)
+    rankings = (_identifier().rank(text[:CHARACTERS]) for text in sample)
     foreign = Counter(ranking[0][0] for ranking in rankings if dict(ranking)[ENGLISH] < NOT_ENGLISH)
     return foreign.most_common(1)[0][0] if foreign.total() >= FOREIGN_SHARE * len(sample) else ENGLISH
+
+
+@cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
