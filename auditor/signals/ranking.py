@@ -18,7 +18,7 @@ from auditor.signals.weights import Weights, bundled_weights, prior_log_odds
 
 SLOPE_DEVIATION = 0.4  # how far verdicts may move what a feature typically adds to the log-odds
 PROBE = 1.5  # log-odds for the best example of a large group that may be all wrong, and that no verdict has tried
-PROBED_SIZE = 8
+PROBED_SIZE = 12
 PLAIN, PLAIN_VERDICTS, FOR_PLAIN = 0.9, 15, 0.25  # the share that is wrong, the verdicts, and the discount
 
 

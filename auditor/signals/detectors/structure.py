@@ -171,6 +171,6 @@ SIGNAL = Signal(
     reasons,
     groups=(
         Group("chain_from", 0.7, rule="where a third entity links the pair by {}"),
-        Group("inverse_from", 2.0, pure=0.2, rule=INVERSE_RULE),
+        Group("inverse_from", 3.5, pure=0.2, rule=INVERSE_RULE),
     ),
 )
