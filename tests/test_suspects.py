@@ -52,11 +52,17 @@ def ranker_of(audit):
     return Listing(Store(audit.folder)).ranker
 
 
-def test_the_list_finds_planted_errors_of_both_kinds(audit):
+def test_the_list_finds_planted_errors(audit):
     suspects = audit.suspects()
     wrong = suspects["label"] != suspects["id"].map(TRUTH)
     assert wrong.mean() < 0.2 and wrong[:50].mean() > 0.6
-    assert set(suspects["kind"][:50][wrong[:50]]) == {"missing", "unsupported"}
+
+
+def test_the_top_of_the_list_serves_both_kinds():
+    rows = [row(f"Ann{n} met Bob{n} .", f"Ann{n}", f"Bob{n}", ("P0", "P26")[n % 2]) for n in range(600)]
+    ranker = ranker_of(audit_of(rows))
+    ranker.prior = np.where(ranker.missing, 1.7, 4.0)  # 85% against 98%
+    assert 40 <= ranker.missing[ranker.fit(Taught()).order()[0][:200]].sum() < 100
 
 
 def test_scores_fall_down_the_list_and_belong_to_their_rows(audit):
@@ -106,7 +112,7 @@ def test_a_rule_has_a_plain_name_and_agreeing_verdicts_make_it_nearly_sure():
     fitted = ranker_of(audit_of(songs())).fit(Taught(findings))
     last = fitted.suggestions.iloc[-3]
     assert (last["label"], last["reversed"], last["rule"]) == ("P800", False, "P800 where the reverse pair is P175")
-    assert last["confidence"] > 0.8 and fitted.probability[-3] > 0.95 and fitted.probability[-1] < 0.2
+    assert last["confidence"] > 0.8 and fitted.probability[-3] > 0.97 and fitted.probability[-1] < 0.2
 
 
 def test_a_models_answers_move_only_the_rows_that_it_answered():

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import PAIR_COLUMNS, entity_codes
 from auditor.errors import AuditorError
 from auditor.signals.detectors import FEATURES, GROUPS
 from auditor.signals.judges import judge_log_odds
@@ -29,7 +28,7 @@ class Discount(NamedTuple):
     examples: float  # after which it has reached two thirds of that
 
 
-BY_KIND, BY_RELATION = Discount(0.15, 100), Discount(0.08, 20)
+BY_KIND, BY_RELATION = Discount(0.2, 100), Discount(0.08, 20)
 
 
 class Ranker:
@@ -51,14 +50,9 @@ class Ranker:
         return Fitted(self, taught)
 
     @cached_property
-    def sentences(self) -> Effects:
-        return self._effects(self.examples["text"], 1.0)
-
-    @cached_property
     def is_first(self) -> np.ndarray:
         """False for an exact duplicate of an earlier example."""
-        pairs = self.examples[[*PAIR_COLUMNS, "label"]].assign(text=self.sentences.codes)
-        return ~pairs.duplicated().to_numpy() | (self.sentences.codes == 0)
+        return ~self.signals["twin"].duplicated().to_numpy()
 
     @cached_property
     def kinds(self) -> Effects:
@@ -78,10 +72,8 @@ class Ranker:
         # A wording may be poor, so verdicts also show how far the signals can be trusted on each relation.
         level = pd.Series(self.prior).groupby(self.relations.codes).transform("mean").to_numpy()
         trust = Effects(self.relations.codes * ~self.missing, 0.25, values=self.prior - level)
-        effects = [self.kinds, self.relations, trust, self.sentences, *self.groups.values()]
-        if self.sentences.codes.any():
-            effects += [self._effects(pd.Series(codes), 0.7) for codes in entity_codes(self.examples)]
-        return effects
+        numbered = [self._by_kind(self.signals[column].to_numpy(), 0.7) for column in ("sentence", "head", "tail")]
+        return [self.kinds, self.relations, trust, *self.groups.values(), *numbered]
 
     @cached_property
     def slopes(self) -> np.ndarray:
@@ -95,8 +87,11 @@ class Ranker:
         return Suggester(self.examples["label"], self.signals, self.negative, codes)
 
     def _effects(self, values: pd.Series, deviation: float, pure: float = 0.0) -> Effects:
+        return self._by_kind((pd.factorize(values)[0] + 1) * (values != "").to_numpy(), deviation, pure)
+
+    def _by_kind(self, codes: np.ndarray, deviation: float, pure: float = 0.0) -> Effects:
         """No group holds both kinds of label."""
-        return Effects((2 * pd.factorize(values)[0] + self.missing + 1) * (values != "").to_numpy(), deviation, pure)
+        return Effects((2 * codes + self.missing) * (codes > 0), deviation, pure)
 
 
 class Fitted:

@@ -7,7 +7,7 @@ import msgspec
 import pandas as pd
 
 from auditor.corpus.relations import Relations
-from auditor.predictions.current import predictions_of
+from auditor.predictions.current import Chosen, predictions_of
 from auditor.signals.reader.answers import Answers
 from auditor.signals.reader.choice import Reader
 from auditor.signals.reader.claims import Claims
@@ -20,8 +20,9 @@ from auditor.store.folder import Store
 from auditor.store.records import STATEMENTS, TYPES, Fetched, OwnRelations
 from auditor.store.state import Record
 
-CODE = ("signals/detectors", "signals/table.py", "corpus/relations")
+CODE = ("signals/detectors", "signals/signal.py", "signals/table.py", "corpus/relations")
 READER_CODE = (*CODE, "signals/reader")
+ENTRIES = (TYPES, STATEMENTS, Fetched.entry, OwnRelations.entry)
 FILE = "signals.parquet"
 ANSWERS = "readings"
 
@@ -71,8 +72,7 @@ def evidence_of(store: Store) -> Evidence:
 
 
 def inputs_of(store: Store, *more: str | None) -> Inputs:
-    entries = store.state.identities(TYPES, STATEMENTS, Fetched.entry, OwnRelations.entry)
-    return Inputs(predictions_of(store).run.key, [*entries, *more])
+    return Inputs(predictions_of(store).run.key, [*store.state.identities(*ENTRIES), *more])
 
 
 def _find_patterns(store: Store, inputs: Inputs, folder: Path) -> None:
@@ -86,6 +86,11 @@ def readings_of(store: Store, claims: Claims, relations: Relations) -> Readings:
 
 def signals_of(store: Store, readings: Readings | None = None) -> pd.DataFrame:
     """A row per example. Whoever has the audit's `readings` at hand saves time by passing them."""
+    entries = [*ENTRIES, Chosen.entry, ChosenWording.entry, ReadSoFar.entry]
+    return store.kept("signals", entries, lambda: _signals(store, readings))
+
+
+def _signals(store: Store, readings: Readings | None) -> pd.DataFrame:
     if (read := store.state.get(ReadSoFar)) is None:
         return PATTERNS.current(store, inputs_of(store))
 
@@ -99,11 +104,3 @@ def signals_of(store: Store, readings: Readings | None = None) -> pd.DataFrame:
 
 
 PATTERNS = Artifact("signals/patterns", CODE, _find_patterns, lambda folder: read_whole(folder / FILE))
-
-
-def __getattr__(name: str) -> object:  # until its callers import it from signals.reading
-    if name != "read_claims":
-        raise AttributeError(name)
-    from auditor.signals.reading import read_claims
-
-    return read_claims

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from auditor.corpus.examples import PAIR_COLUMNS, entity_codes
 from auditor.corpus.relations import Relations
 from auditor.signals.detectors import SIGNALS
 from auditor.signals.signal import Evidence, Offer, Signal
@@ -16,7 +17,17 @@ PLACE = {"": "", "_confidence": 0.0, "_reversed": False, "_rule": ""}  # an empt
 
 def signal_table(evidence: Evidence) -> pd.DataFrame:
     empty = {place + ending: value for place in ("suggestion", "rival") for ending, value in PLACE.items()}
-    return with_signals(pd.DataFrame(empty, evidence.examples.index), evidence, SIGNALS)
+    return with_signals(_numbered(evidence).assign(**empty), evidence, SIGNALS)
+
+
+def _numbered(evidence: Evidence) -> pd.DataFrame:
+    """A number for each sentence, entity and set of exact duplicates, which every fit needs. 0 is no entity."""
+    examples = evidence.examples
+    if not evidence.has_text:
+        return pd.DataFrame({"sentence": 0, "head": 0, "tail": 0, "twin": np.arange(len(examples))}, examples.index)
+    sentences, (heads, tails) = pd.factorize(examples["text"])[0], entity_codes(examples)
+    twins = examples.assign(text=sentences).groupby([*PAIR_COLUMNS, "label"], sort=False).ngroup()
+    return pd.DataFrame({"sentence": sentences + 1, "head": heads + 1, "tail": tails + 1, "twin": twins})
 
 
 def with_signals(table: pd.DataFrame, evidence: Evidence, signals: Iterable[Signal]) -> pd.DataFrame:
