@@ -44,6 +44,7 @@ class Desk:
         self.lock, self._worker = threading.Lock(), ThreadPoolExecutor(1, "auditor-page")
         self._use(store)
         self.decisions = Decisions(store)
+        _ = store.twins  # now, and not during the first save
         self.suspects, self._rounds = Suspects(self._worker), Rounds(self._worker)
         self._showing: dict[str, tuple[str, float]] = {}
         self.row_of = cache(self._row_of)
