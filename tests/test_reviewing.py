@@ -157,6 +157,13 @@ def test_a_reversed_choice_counts_against_the_label_only_when_it_must(label, cho
     assert list(map(str, facts.holds)) == holds and not set(facts.holds) & set(facts.rejected)
 
 
+def test_search_lends_a_label_the_aliases_of_its_namesake():
+    audit = small_audit(row("A and B.", "A", "B", "per:spouse"), row("C and D.", "C", "D", "per:city_of_birth"))
+    with audit.review() as server:
+        found = [Client(server, "Ann").post("search", search=word) for word in ("wife", "born", "P17")]
+    assert [[each["label"] for each in choices] for choices in found] == [["per:spouse"], ["per:city_of_birth"], []]
+
+
 def test_label_studio_swaps_nothing_on_a_guess_even_once_the_wording_is_corrected():
     causes_audit()
     run("sample", "--estimate", "4", "--label-studio", "project")

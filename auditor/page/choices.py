@@ -5,7 +5,7 @@ import re
 import msgspec
 
 from auditor.corpus.examples import Directed
-from auditor.corpus.relations import PROPERTY
+from auditor.corpus.relations import PROPERTY, property_named
 from auditor.corpus.relations.relation import SLOT
 from auditor.review.questions import Questions
 
@@ -58,7 +58,10 @@ def search(questions: Questions, typed: str) -> list[Choice]:
 def _distance(questions: Questions, label: str, text: str) -> int:
     """From 1 for the label itself, or 0 for no match."""
     relation, typed = questions.relations[label], _words(text)
-    names = [_words(name) for name in (label, relation.name, *relation.aliases)]
+    # `per:spouse` is found by the aliases of Wikidata's spouse too.
+    namesake = property_named(" ".join(_words(re.split("[:/]", label)[-1])))
+    aliases = relation.aliases or (questions.relations[namesake].aliases if namesake else ())
+    names = [_words(name) for name in (label, relation.name, *aliases)]
     described = _words(f"{SLOT.sub(' ', relation.wording)} {relation.description}")
     matches = (
         text == label.casefold(),
