@@ -11,8 +11,11 @@ from scipy import special
 
 from auditor.corpus.examples import Directed
 from auditor.fixes.batches import vouched_targets
-from auditor.fixes.choosing import Outlook, next_round, round_size
+from auditor.fixes.choosing import next_round, round_size
 from auditor.fixes.evidence import REMOVE, Evidence, Round
+from auditor.fixes.outlook import Outlook
+from auditor.fixes.scouting import Rules
+from auditor.signals.learning import Effects
 from auditor.signals.taught import Finding
 from auditor.stats.group_rates import Population, simulate_wrong
 from auditor.stats.stakes import RISK, Draw, allowance, ceiling, chance_for, draw_in_order, most_wrong
@@ -104,9 +107,8 @@ def test_a_new_label_needs_checks_that_name_it():
 
 def play(wrong, chances, seed, twins=None):
     random, rows = np.random.default_rng(seed), np.arange(len(wrong))
-    outlook = Outlook(
-        chances, np.argsort(-chances), np.full(len(rows), REMOVE), rows * 0, rows if twins is None else twins
-    )
+    remove, twins = np.full(len(rows), REMOVE), rows if twins is None else twins
+    outlook = Outlook(remove, chances, remove, rows < 0, twins, scouts=rows[:0], suspects=np.argsort(-chances))
     evidence, left = Evidence([], [], {}, np.zeros(len(rows), bool)), 300
     while left:
         size = round_size(left, len(evidence.rounds))
@@ -158,3 +160,18 @@ def test_rates_by_group_cover_the_truth_whatever_the_scores_are_worth(skill):
         covered.append((low <= truth) & (truth <= high))
         widths.append((high - low).mean() / 90)
     assert np.mean(covered) >= 0.92 and np.mean(widths) < (0.3 if skill == 2 else 0.45)
+
+
+def test_scouts_follow_a_rule_until_it_fails_or_is_believed():
+    codes, random = np.repeat([0, 1, 2, 3], [100, 60, 40, 20]), np.random.default_rng(0)
+
+    def rules(found):
+        decided = np.array(list(found), int)
+        unseen = ~np.isin(np.arange(220), decided)
+        made = Rules(Effects(codes, 1.0), np.full(220, 0.2), decided, np.array(list(found.values()), float))
+        return made, codes[made.scouts(unseen, 2, random)].tolist()
+
+    assert rules({})[1] == [1, 2]
+    assert rules({100: 0, 160: 1})[1] == [2, 2, 3]
+    believed, scouts = rules({100: 0, 160: 1, 161: 1, 162: 1, 163: 1})
+    assert scouts == [3] and set(codes[believed.promising]) == {2} and believed.wrong[170] > 0.97

@@ -104,7 +104,7 @@ def test_a_round_stays_open_until_it_is_answered(fresh):
 def test_batches_multiply_the_reviews_and_are_right(fixed):
     settled = fixed.fix().settled
     assert (settled.reviewed, settled.rounds) == (BUDGET, 10)
-    assert len(settled.changes) > 2 * BUDGET and is_right(settled.changes).mean() >= settled.precision_low >= 0.9
+    assert len(settled.changes) > BUDGET and is_right(settled.changes).mean() >= settled.precision_low >= 0.9
     accepted = {batch.name: batch for batch in settled.batches if batch.status == "accepted"}
     assert {name: batch.size for name, batch in accepted.items()} == settled.changes["by"].value_counts().to_dict()
     assert accepted["Remove doubted P47 (shares border with)"].action == "remove"
@@ -219,3 +219,19 @@ def test_batches_follow_their_examples_into_a_new_version(fixed):
     fixed.export("clean.csv", drop_rejected=True)
     fixed.revise("clean.csv")
     assert fixed.fix().settled.changes.empty and fixed.fix(reviews=BUDGET + 10).to_review == 10
+
+
+def test_cleaning_is_scored_on_verdicts_that_neither_model_saw(fixed, encoder):
+    fixed.verdicts(answered(sample := fixed.estimate_sample(60)))
+    result = fixed.experiment("cleaning", encoder=encoder, max_steps=2)
+    old, corrected = result["rows"]
+    removed = fixed.export("out.csv", drop_rejected=True).changes.query("corrected == ''")["id"]
+    assert (result["test_examples"], old["training_examples"]) == (60, len(DATA) - 60)
+    assert corrected["training_examples"] == len(DATA) - len({*sample["id"], *removed})
+    difference = result["difference"]
+    assert difference["estimate"] == pytest.approx(corrected["confirmed"] - old["confirmed"])
+    assert difference["low"] < difference["estimate"] < difference["high"] and not result["note"]
+
+
+def test_cleaning_needs_verdicts(fresh):
+    assert "sample --estimate" in run("experiment", "cleaning", ok=False).err

@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import msgspec
 from typer import Option
@@ -10,9 +10,6 @@ from typer import Option
 from auditor.cli import display
 from auditor.cli import options as o
 from auditor.errors import some
-
-if TYPE_CHECKING:
-    from auditor.fixes.batches import Settled
 
 
 def fix(
@@ -48,7 +45,16 @@ def fix(
         batches = msgspec.to_builtins(settled.batches)
         display.say_json({"to_review": done.to_review, **totals, "batches": batches, "caveat": done.caveat})
     else:
-        _show_batches(settled)
+        _show_batches(
+            [
+                (each.name, each.size, each.status, f"{each.confirmed} of {each.checks}", ", ".join(each.examples[:3]))
+                for each in settled.batches
+            ]
+        )
+        display.say(
+            settled.promise
+            or f"No batch is shown to have a precision of {settled.precision:g}. Each verdict fixes its own example."
+        )
         state = f"Round {settled.rounds} has {done.to_review:,} to review" if done.to_review else "No round is open"
         display.say(f"{settled.reviewed:,} of {settled.budget:,} reviews are done. {state}. {done.caveat}".strip())
     if not done.to_review:
@@ -69,28 +75,12 @@ def fix(
         display.hint(audit, "`auditor review` takes you through the rounds. For a spreadsheet, add --output FILE.csv.")
 
 
-def _show_batches(settled: "Settled") -> None:
+def _show_batches(rows: list[tuple[str, int, str, str, str]]) -> None:
     import pandas as pd
 
-    from auditor.fixes.card import floored
-
-    if settled.batches:
-        rows = [
-            (each.name, each.size, each.status, f"{each.confirmed} of {each.checks}", ", ".join(each.examples[:3]))
-            for each in settled.batches
-        ]
-        display.show_frame(
-            "Batches", pd.DataFrame(rows, columns=["batch", "size", "status", "checks_agreed", "examples"])
-        )
-    if settled.precision_low is None:
-        display.say(
-            f"No batch is shown to reach a precision of {settled.precision:g} yet. Each verdict fixes its own example."
-        )
-    else:
-        display.say(
-            f"{len(settled.changes):,} changes are accepted. "
-            f"With 95% confidence, at least {floored(settled.precision_low)} of them are right."
-        )
+    if rows:
+        columns = ["batch", "size", "status", "checks_agreed", "examples"]
+        display.show_frame("Batches", pd.DataFrame(rows, columns=columns))
 
 
 def export(
@@ -105,8 +95,6 @@ def export(
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
     """Write the corrected dataset or its patch, with a data card."""
-    from auditor.fixes.card import floored
-
     done = display.open_audit(audit).export(
         output,
         patch=patch,
@@ -119,11 +107,8 @@ def export(
     display.say(
         f"Wrote {'the patch ' if done.is_patch else ''}{output}, with {done.changed:,} labels corrected{removed}."
     )
-    if done.precision_low is not None:
-        display.say(
-            f"{done.in_bulk:,} of these changes were made in batches. "
-            f"With 95% confidence, at least {floored(done.precision_low)} of those are right."
-        )
+    if done.promise:
+        display.say(done.promise)
     if done.card_path:
         display.say(f"{done.card_path} is its data card. {done.caveat}".strip())
     if len(done.unresolved):

@@ -49,9 +49,24 @@ class Settled:
         return self.accepted.precision_low
 
     @property
+    def promise(self) -> str:
+        """The bound in words, or the empty string if nothing is accepted."""
+        if self.precision_low is None:
+            return ""
+        return (
+            f"With 95% confidence, at least {floored(self.precision_low)} of the {len(self.changes):,} changes made in "
+            "batches are right."
+        )
+
+    @property
     def corrections(self) -> dict[str, Correction | None]:
         columns = (self.changes[name].tolist() for name in ("id", "corrected", "swap"))
         return {id: Correction(label, swap) if label else None for id, label, swap in zip(*columns, strict=True)}
+
+
+def floored(share: float) -> str:
+    """A lower bound is never rounded up."""
+    return f"{int(share * 1000 + 1e-9) / 1000:.1%}"
 
 
 def settle(store: Store, decisions: Decisions) -> Settled:

@@ -79,9 +79,10 @@ def _simulated(
 ) -> np.ndarray:
     """[case, simulation, group] wrong labels that no verdict shows, with undecided draws as right and as wrong."""
     drawn = drawn[part[drawn]]
-    undecided, unknown = np.isnan(found[drawn]), np.setdiff1d(np.flatnonzero(part & np.isnan(found)), drawn)
+    undecided, unknown = np.isnan(found[drawn]), part & np.isnan(found)
+    unknown[drawn] = False
     cases = [
-        simulate_wrong(population, drawn, np.nan_to_num(found[drawn], nan=case), unknown, groups)
+        simulate_wrong(population, drawn, np.nan_to_num(found[drawn], nan=case), np.flatnonzero(unknown), groups)
         + case * np.bincount(population.groups[drawn], undecided, groups)
         for case in range(1 + undecided.any())
     ]

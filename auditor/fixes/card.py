@@ -67,20 +67,13 @@ def _changed(settled: Settled, changes: pd.DataFrame, unresolved: int) -> list[s
         f"| {checks.get(by, '')} |"
         for by, size, removed in counts.sort_values("size", ascending=False, kind="stable").itertuples()
     ]
-    bulk = int((changes["by"] != VERDICT).sum())
     return [
         "\n".join(["| Ground | Relabelled | Removed | Random checks that agreed |", "|---|--:|--:|--:|", *rows])
         if rows
         else "Nothing.",
-        f"With 95% confidence, at least {floored(settled.precision_low or 0)} of the {bulk:,} changes made in "
-        "batches are right." * bool(bulk),
-        f"{unresolved:,} labels that verdicts reject or dispute are left as they were." * bool(unresolved),
+        settled.promise if (changes["by"] != VERDICT).any() else "",
+        f"{unresolved:,} labels that verdicts reject or dispute are left as they were." if unresolved else "",
     ]
-
-
-def floored(share: float) -> str:
-    """A lower bound is never rounded up."""
-    return f"{int(share * 1000 + 1e-9) / 1000:.1%}"
 
 
 def _judges(decisions: Decisions) -> str:

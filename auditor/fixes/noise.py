@@ -15,7 +15,6 @@ from auditor.predictions.current import has_predictions
 from auditor.review.estimates import error_rate, reviewed_estimate
 from auditor.review.policy import Decisions
 from auditor.signals.listing import Listing
-from auditor.signals.taught import Taught
 from auditor.stats.intervals import Rate
 from auditor.store.folder import Store
 
@@ -32,7 +31,7 @@ def noise(store: Store, decisions: Decisions, settled: Settled) -> Noise:
     sampled = reviewed.rows if reviewed and rate else np.empty(0, int)
     evidence = replace(settled.evidence, findings=decisions.taught().findings)
     return Noise(
-        noise_by_relation(_labelled(store), evidence, sampled),
+        noise_by_relation(_labelled(store, bool(len(sampled) or evidence.rounds)), evidence, sampled),
         Interval(rate.estimate, rate.low, rate.high) if rate else None,
         noise_after(decisions, settled, list_changes(decisions, settled, drop_rejected=True)),
     )
@@ -79,9 +78,9 @@ def share_left(
     )
 
 
-def _labelled(store: Store) -> Labelled:
+def _labelled(store: Store, has_draws: bool) -> Labelled:
     labels = store.examples["label"]
-    if not has_predictions(store):
+    if not (has_draws and has_predictions(store)):
         return Labelled(labels, store.negative, np.zeros(len(labels)), labels)
-    fitted = Listing(store).fitted(Taught())
-    return Labelled(labels, store.negative, fitted.log_odds, fitted.suggestions["label"])
+    listing = Listing(store)
+    return Labelled(labels, store.negative, listing.ranker.prior, listing.signals["suggestion"])

@@ -27,6 +27,7 @@ class Exported:
     removed: int
     in_bulk: int  # of both
     precision_low: float | None  # of those in bulk
+    promise: str  # that bound in words
     changes: pd.DataFrame  # id, label, corrected, by
     unresolved: pd.DataFrame  # a sheet of the labels that stay, though they cannot stand or are disputed
     unresolved_path: Path
@@ -77,6 +78,7 @@ def export(
         removed=int(removed.sum()),
         in_bulk=int(in_bulk.sum()),
         precision_low=settled.precision_low if in_bulk.any() else None,
+        promise=settled.promise if in_bulk.any() else "",
         changes=listed,
         unresolved=unresolved,
         unresolved_path=unresolved_path,

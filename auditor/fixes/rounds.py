@@ -11,8 +11,9 @@ import pandas as pd
 from auditor.corpus.examples import Directed
 from auditor.errors import AuditorError, some
 from auditor.fixes.batches import Settled, settle
-from auditor.fixes.choosing import next_round, outlook_of, round_size
+from auditor.fixes.choosing import next_round, round_size
 from auditor.fixes.evidence import REMOVE
+from auditor.fixes.outlook import look_ahead
 from auditor.fixes.stored import ASKED, Campaign, add_round, campaign_of, evidence_of, located, withdrawn_rows
 from auditor.review.policy import Decisions
 from auditor.review.sheets import as_sheet
@@ -99,17 +100,17 @@ def _waiting(store: Store, decisions: Decisions) -> pd.DataFrame:
 
 
 def _draw_round(store: Store, decisions: Decisions, listing: Listing, random: np.random.Generator) -> None:
-    campaign, evidence = campaign_of(store), evidence_of(store, decisions)
-    fitted = listing.fitted(decisions.taught())
-    outlook, relations = outlook_of(fitted, store.examples["label"], store.twins, evidence.relations)
+    campaign = campaign_of(store)
+    outlook, evidence = look_ahead(
+        listing.fitted(decisions.taught()), evidence_of(store, decisions), store.twins, random
+    )
     withdrawn = evidence.withdrawn | (~evidence.proposed & withdrawn_rows(store, outlook.suggestions))
-    evidence = replace(evidence, relations=relations, withdrawn=withdrawn)
+    evidence = replace(evidence, withdrawn=withdrawn)
     left = campaign.budget - campaign.reviews
     size = round_size(left, len(campaign.attempts) - campaign.budget_from)
     new = next_round(evidence, outlook, size=size, reviews=left, precision=campaign.precision, random=random)
     if len(new.asked):
-        targets = evidence.targets[new.asked]
-        add_round(store, new, np.where(targets == REMOVE, outlook.suggestions[new.asked], targets), relations)
+        add_round(store, new, outlook.suggestions[new.asked], evidence.relations)
 
 
 def _sheet(store: Store, decisions: Decisions, listing: Listing) -> pd.DataFrame:

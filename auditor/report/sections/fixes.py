@@ -4,9 +4,8 @@ from dataclasses import replace
 
 import msgspec
 
-from auditor.fixes.batches import Batch
+from auditor.fixes.batches import Batch, floored
 from auditor.fixes.by_relation import Interval
-from auditor.fixes.card import floored
 from auditor.fixes.changes import VERDICT
 from auditor.fixes.rounds import open_round, started
 from auditor.report.cells import Cell, Share, Table
