@@ -28,7 +28,7 @@ class Discount(NamedTuple):
     examples: float  # after which it has reached two thirds of that
 
 
-BY_KIND, BY_RELATION = Discount(0.2, 100), Discount(0.08, 20)
+BY_KIND, BY_RELATION = Discount(0.25, 100), Discount(0.08, 20)
 
 
 class Ranker:
