@@ -115,7 +115,7 @@ def vouched_targets(evidence: Evidence, labels: np.ndarray, rows: np.ndarray, pr
     Removing is right wherever relabelling would be, so the bound holds for both.
     """
     targets = evidence.targets[rows]
-    checked = np.isin(rows, evidence.checked) & np.isin(rows, list(evidence.findings))
+    checked = np.isin(rows, evidence.answered_checks)
     confirmed = pd.Series(evidence.right[rows] == 1, dtype=float).where(checked).groupby([labels, targets])
     borne_out = (confirmed.transform("sum") >= CHECKED_NEW_LABEL) & (confirmed.transform("mean") >= precision)
     return np.where(borne_out, targets, REMOVE)
@@ -126,7 +126,7 @@ def _proposals(store: Store, evidence: Evidence, accepted: Accepted, precision: 
     table = store.examples[["id", "label"]].iloc[rows].reset_index(drop=True)
     vouched = vouched_targets(evidence, table["label"].to_numpy(), rows, precision)
     new = pd.DataFrame([*evidence.relations, Directed("")], columns=["corrected", "swap"]).iloc[vouched]
-    checked = np.isin(rows, evidence.checked) & np.isin(rows, list(evidence.findings))
+    checked = np.isin(rows, evidence.answered_checks)
     table = pd.concat([table, new.reset_index(drop=True)], axis=1).assign(
         row=rows,
         target=evidence.targets[rows],

@@ -41,72 +41,78 @@ class Labelled:
 
 def noise_by_relation(data: Labelled, evidence: Evidence, sampled: np.ndarray) -> list[RelationNoise]:
     """`sampled` are the rows of an estimate sample, if it is far enough to give a rate. Commonest label first."""
-    sizes = data.labels.value_counts()
-    found = np.full(len(data.labels), np.nan)
-    found[list(evidence.findings)] = np.array([each.wrong for each in evidence.findings.values()], float)
-    drawn = np.union1d(sampled, evidence.checked[np.isin(evidence.checked, list(evidence.findings))])
-    is_negative = (data.labels == data.negative).to_numpy()
-    # Pairs without a relation are grouped by the one that they may lack. Group 0 is for any that is no label.
-    codes = pd.Index(sizes.index).get_indexer
-    groups = np.where(is_negative, codes(data.suggestions), labels := codes(data.labels)) + 1
-    population = Population(groups, data.log_odds, evidence.proposed)
-    related, unrelated = (
-        _simulated(population, part, drawn, found, len(sizes) + 1) for part in (~is_negative, is_negative)
-    )
-    counts = related[..., 1:] + (sizes.index == data.negative) * unrelated.sum(-1, keepdims=True)
-    known = np.bincount(labels, found == 1, len(sizes))
-    wrong = _intervals(known + counts)
-    if not len(sampled):  # so rows that `fix` never staked on could be anything
-        unreached = np.isnan(found) & ~evidence.proposed
-        reached = _simulated(population, ~is_negative & ~unreached, drawn, found, len(sizes) + 1)[..., 1:]
-        beyond = np.bincount(labels, unreached | (is_negative & np.isnan(found)), len(sizes))
-        wrong = [
-            Interval(float(np.clip(whole.estimate, part.low, part.high + rest)), part.low, part.high + rest)
-            for whole, part, rest in zip(wrong, _intervals(known + reached), beyond.tolist(), strict=True)
-        ]
-    missing = _missing(data, evidence, sampled, groups, unrelated, sizes) if len(sampled) and is_negative.any() else {}
-    reviewed = np.bincount(labels[list(evidence.findings)], minlength=len(sizes))
+    model = _Model(data, evidence, sampled)
+    wrong, missing = model.from_sample() if len(sampled) else (model.from_checks(), {})
+    reviewed = np.bincount(model.labels[list(evidence.findings)], minlength=len(model.sizes))
     results = []
-    for at, (label, size) in enumerate(zip(sizes.index, sizes.tolist(), strict=True)):
+    for at, (label, size) in enumerate(zip(model.sizes.index, model.sizes.tolist(), strict=True)):
         count = wrong[at] if len(sampled) or wrong[at].high - wrong[at].low <= WIDEST * size else None
         rate = count and Interval(count.estimate / size, count.low / size, count.high / size)
-        results.append(RelationNoise(label, size, int(reviewed[at]), int(known[at]), rate, count, missing.get(label)))
+        found = int(model.known[at])
+        results.append(RelationNoise(label, size, int(reviewed[at]), found, rate, count, missing.get(label)))
     return results
 
 
-def _simulated(
-    population: Population, part: np.ndarray, drawn: np.ndarray, found: np.ndarray, groups: int
-) -> np.ndarray:
-    """[case, simulation, group] wrong labels that no verdict shows, with undecided draws as right and as wrong."""
-    drawn = drawn[part[drawn]]
-    undecided, unknown = np.isnan(found[drawn]), part & np.isnan(found)
-    unknown[drawn] = False
-    cases = [
-        simulate_wrong(population, drawn, np.nan_to_num(found[drawn], nan=case), np.flatnonzero(unknown), groups)
-        + case * np.bincount(population.groups[drawn], undecided, groups)
-        for case in range(1 + undecided.any())
-    ]
-    return np.stack([cases[0], cases[-1]])
+class _Model:
+    """Labels are numbered by their place in `sizes`. A group is that number plus 1, and 0 is for no label."""
 
+    def __init__(self, data: Labelled, evidence: Evidence, sampled: np.ndarray) -> None:
+        self.findings, self.sampled, self.sizes = evidence.findings, sampled, data.labels.value_counts()
+        self.labels = self.sizes.index.get_indexer(data.labels)
+        self.negative = self.sizes.index == data.negative
+        self.unrelated = self.negative[self.labels]
+        # Pairs without a relation are grouped by the one that they may lack.
+        groups = np.where(self.unrelated, self.sizes.index.get_indexer(data.suggestions), self.labels) + 1
+        self.population = Population(groups, data.log_odds, evidence.proposed)
+        self.found = np.full(len(groups), np.nan)
+        self.found[list(self.findings)] = np.array([each.wrong for each in self.findings.values()], float)
+        self.known = np.bincount(self.labels, self.found == 1, len(self.sizes))
+        self.drawn = np.union1d(sampled, evidence.answered_checks)
 
-def _missing(
-    data: Labelled, evidence: Evidence, sampled: np.ndarray, groups: np.ndarray, errors: np.ndarray, sizes: pd.Series
-) -> dict[str, Interval]:
-    """Shares the simulated `errors` out among the relations, as the sample's verdicts named them."""
-    labels = data.labels.iloc[list(evidence.findings)].tolist()
-    names = {
-        row: {relation.label for relation in finding.holds}
-        for (row, finding), label in zip(evidence.findings.items(), labels, strict=True)
-        if finding.wrong and finding.holds and label == data.negative
-    }
-    rows = np.array(list(names), int)
-    named = np.array([[label in each for label in sizes.index] for each in names.values()], bool).reshape(
-        -1, len(sizes)
-    )
-    drawn = np.isin(rows, sampled)
-    usual = sizes.where(sizes.index != data.negative, 0).to_numpy(float)
-    counts = named.sum(0) + simulate_shares(errors, groups[rows[drawn]], named[drawn], usual / max(1, usual.sum()))
-    return {label: each for label, each in zip(sizes.index, _intervals(counts), strict=True) if label != data.negative}
+    def from_sample(self) -> tuple[list[Interval], dict[str, Interval]]:
+        """The wrong labels of each, and the missing ones."""
+        related, unrelated = self._unseen_errors(~self.unrelated), self._unseen_errors(self.unrelated)
+        wrong = _intervals(self.known + related[..., 1:] + self.negative * unrelated.sum(-1, keepdims=True))
+        return wrong, self._missing(unrelated) if self.negative.any() else {}
+
+    def from_checks(self) -> list[Interval]:
+        """Rows that no check could have drawn may be anything. For the estimate, they are like the others."""
+        reached = self.population.staked & ~self.unrelated
+        beyond = np.bincount(self.labels, np.isnan(self.found) & ~reached, len(self.sizes)).tolist()
+        whole, part = (
+            _intervals(self.known + self._unseen_errors(rows)[..., 1:]) for rows in (~self.unrelated, reached)
+        )
+        return [
+            Interval(min(max(guess.estimate, sure.low), sure.high + rest), sure.low, sure.high + rest)
+            for guess, sure, rest in zip(whole, part, beyond, strict=True)
+        ]
+
+    def _unseen_errors(self, among: np.ndarray) -> np.ndarray:
+        """[case, simulation, group] wrong labels that no verdict shows, with undecided draws as right and as wrong."""
+        drawn, groups = self.drawn[among[self.drawn]], len(self.sizes) + 1
+        undecided, unknown = np.isnan(self.found[drawn]), among & np.isnan(self.found)
+        unknown[drawn] = False
+        cases = [
+            simulate_wrong(
+                self.population, drawn, np.nan_to_num(self.found[drawn], nan=case), np.flatnonzero(unknown), groups
+            )
+            + case * np.bincount(self.population.groups[drawn], undecided, groups)
+            for case in range(1 + undecided.any())
+        ]
+        return np.stack([cases[0], cases[-1]])
+
+    def _missing(self, errors: np.ndarray) -> dict[str, Interval]:
+        """Shares the simulated `errors` out among the relations, as the sample's verdicts named them."""
+        rows = np.array(
+            [row for row, each in self.findings.items() if each.wrong and each.holds and self.unrelated[row]], int
+        )
+        named = np.zeros((len(rows), len(self.sizes)), bool)
+        for at, row in enumerate(rows.tolist()):
+            named[at] = self.sizes.index.isin([relation.label for relation in self.findings[row].holds])
+        drawn, usual = np.isin(rows, self.sampled), self.sizes.to_numpy() * ~self.negative
+        shared = simulate_shares(errors, self.population.groups[rows[drawn]], named[drawn], usual / max(1, usual.sum()))
+        counts = _intervals((named.sum(0) + shared)[..., ~self.negative])
+        return dict(zip(self.sizes.index[~self.negative], counts, strict=True))
 
 
 def _intervals(counts: np.ndarray) -> list[Interval]:

@@ -57,6 +57,10 @@ class Evidence:
         return np.concatenate([np.empty(0, int), *(each.draw.checks for each in self.rounds)])
 
     @cached_property
+    def answered_checks(self) -> np.ndarray:
+        return self.checked[np.isin(self.checked, list(self.findings))]
+
+    @cached_property
     def seen(self) -> np.ndarray:
         """[row] has a verdict, or was drawn to get one."""
         seen = np.zeros(len(self.withdrawn), bool)
