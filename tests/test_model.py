@@ -117,7 +117,7 @@ def test_awkward_examples_go_through_the_whole_audit(encoder):
     audit.disagreements(encoder=encoder, epochs=1)
     assert "over the encoder's 510 tokens" in notices.text
     assert np.allclose(stored_predictions().probabilities().sum(1), 1)
-    assert len(audit.suspects()) == len(AWKWARD)
+    assert len(audit.suspects()) == len(AWKWARD) - 1  # one is a copy
     audit.verdicts(audit.estimate_sample(60).assign(verdict="label"))
     assert audit.report("report.html", tables="tables")["error_rate"]["estimate"] == 0
     assert audit.export("out.parquet").changed == 0
@@ -200,7 +200,7 @@ def test_two_processes_train_together_and_predict_as_one_does(encoder):
     Audit("single").load("set").disagreements(model=shared.folder / "model")
     Audit("alone").load("set").disagreements(encoder=encoder, epochs=1)
     np.testing.assert_allclose(shared.probabilities(), stored_predictions("single").probabilities(), atol=1e-5)
-    np.testing.assert_allclose(shared.probabilities(), stored_predictions("alone").probabilities(), atol=0.05)
+    np.testing.assert_allclose(shared.probabilities(), stored_predictions("alone").probabilities(), atol=0.01)
 
 
 def test_a_missing_encoder_or_model_is_a_short_message():

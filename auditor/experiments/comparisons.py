@@ -69,7 +69,7 @@ def shortcuts(trials: Trials) -> dict[str, Any]:
         f"against {rows[0]['accuracy']:.1%} for always the commonest label."
     )
     network, title = "h2", "H2"
-    if choose_settings(**trials.options).preset != "paper":  # H2 costs a hundred times as much
+    if choose_settings(**trials.options).preset != "paper":  # H2 takes hours on a laptop
         network, title = ONE_PASS, "fast model"
         training, test = _entities_alone(trials.training), _entities_alone(trials.test)
         trials = replace(trials, training=training, test=test, data_key=f"{trials.data_key} entities alone")

@@ -1,6 +1,6 @@
 """Grouping passages of like length, so that little time goes on padding."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -11,6 +11,8 @@ from auditor.model.marking import Inputs
 
 if TYPE_CHECKING:
     from auditor.model.frozen import FrozenStates
+
+PAIRS_AT_ONCE = 1024
 
 
 class Batch(NamedTuple):
@@ -53,6 +55,11 @@ def by_token_budget(lengths: np.ndarray, budget: int) -> list[np.ndarray]:
             groups.append(order[first:last])
             first = last
     return [*groups, order[first:]] if len(order) else []
+
+
+def in_parts(groups: Iterable[np.ndarray]) -> list[np.ndarray]:
+    """Cuts each group of rows into parts that fit in memory, however many pairs a passage has."""
+    return [part for rows in groups for part in np.array_split(rows, -(-len(rows) // PAIRS_AT_ONCE))]
 
 
 class Batcher:

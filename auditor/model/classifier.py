@@ -18,6 +18,7 @@ from auditor.model.batches import Batcher
 from auditor.model.checkpoints import as_os_error
 from auditor.model.encoders import freeze_lower_layers, pretrained, token_limit
 from auditor.model.frozen import FrozenStates
+from auditor.model.hardware import Hardware
 from auditor.model.light import LightNetwork
 from auditor.model.marking import MARKER_TOKENS, Marker
 from auditor.model.one_pass import PairHead, TunedNetwork
@@ -82,12 +83,12 @@ class Classifier:
         other.frozen = self.frozen
         return other
 
-    def seed(self, seed: int) -> None:
-        """Of dropout."""
+    def seed_dropout(self, step: int, hardware: Hardware) -> None:
+        seed = self.settings.seed * 1_000_003 + step
         if isinstance(self.network, LightNetwork):
-            self.network.random.manual_seed(seed)
+            self.network.dropout_seed = seed
         else:
-            torch.manual_seed(seed)
+            torch.manual_seed(seed * hardware.processes + hardware.rank)
 
     def exactly(self) -> "Classifier":
         """Never in bf16, so that it answers alike on every machine."""

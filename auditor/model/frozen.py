@@ -28,10 +28,8 @@ class FrozenStates:
     def has(self, passages: Sequence[np.ndarray]) -> bool:
         return all(passage.tobytes() in self._kept for passage in passages)
 
-    def prepare(
-        self, passages: Sequence[np.ndarray], hardware: Hardware, *, shared: bool = True, progress: Progress = SILENT
-    ) -> None:
-        """Forgets the others if any of these is new. If `shared`, every process calls this, and does a part."""
+    def prepare(self, passages: Sequence[np.ndarray], hardware: Hardware, progress: Progress = SILENT) -> None:
+        """Forgets the others if any of these is new. Every process calls this, does a part, and keeps the whole."""
         if self.has(passages):
             return
         wanted = {passage.tobytes(): passage for passage in passages}
@@ -42,12 +40,12 @@ class FrozenStates:
         encoder, found = self.encoder.to(hardware.device).eval(), []
         if not self.exact and lengths.sum() >= QUICK_FROM_TOKENS and hardware.dtype(encoder.config) != encoder.dtype:
             encoder = deepcopy(encoder).to(hardware.dtype(encoder.config))
-        own = hardware.own_share(groups) if shared else groups
+        own = hardware.own_share(groups)
         with progress.task("Encoding the sentences", sum(map(len, own))) as advance:
             for states in hardware.in_threads(lambda group: self._read(encoder, group), own):
                 found += states
                 advance(len(states))
-        self._kept.update(hardware.gather(found) if shared else found)
+        self._kept.update(hardware.gather(found))
 
     def of(self, passages: Sequence[np.ndarray], length: int) -> Tensor:
         """[passage, token, depths × d], padded with zeros."""

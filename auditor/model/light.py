@@ -12,6 +12,7 @@ from auditor.model.one_pass import DISTANCE_STEPS, PairHead, normalised
 
 WIDTH = 128
 DROPOUT = 0.2
+MASKS = 61  # of dropout, drawn for each step
 GLANCES = 4  # attention heads, each of which sums up the passage for one pair
 PLACES = len(DISTANCE_STEPS) + 1
 
@@ -25,7 +26,7 @@ class LightNetwork(PairHead):
         drop_layers_above(encoder, self.depths[-1])
         self.narrow = nn.Linear(len(self.depths) * encoder.config.hidden_size, WIDTH)
         self.rightward, self.leftward = (nn.LSTM(WIDTH, WIDTH // 2, batch_first=True) for _ in range(2))
-        self.random = torch.Generator()  # its own, since folds train in threads
+        self.dropout_seed = 0
         self.queries = nn.Sequential(nn.Linear(2 * WIDTH, 64), nn.GELU(), nn.Linear(64, GLANCES * WIDTH))
         # A token's place is its distance from the head, from the tail, and the two together.
         self.from_head, self.from_tail = (nn.Parameter(torch.randn(PLACES, 1, GLANCES) * 0.3) for _ in range(2))
@@ -33,11 +34,7 @@ class LightNetwork(PairHead):
 
     def states(self, batch: Batch) -> list[Tensor]:
         assert batch.frozen is not None
-        x = batch.frozen
-        if self.training:  # dropout, with one draw for all of a passage's tokens
-            kept = torch.rand(len(x), 1, x.shape[2], generator=self.random) >= DROPOUT
-            x = x * (kept / (1 - DROPOUT)).to(x.device)
-        words = self.narrow(x)
+        words = self.narrow(batch.frozen * self._dropout(batch) if self.training else batch.frozen)
         x = normalised(words)
         # Each passage is turned round within its own length, so that padding comes last in both directions.
         turned = (batch.present.sum(1, keepdim=True) - 1 - torch.arange(x.shape[1], device=x.device)) % x.shape[1]
@@ -56,3 +53,10 @@ class LightNetwork(PairHead):
         scores = 2 * WIDTH**-0.5 * queries @ x.mT + F.embedding(places[:, 0] * PLACES + places[:, 1], by_place).mT
         scores = scores + padding_bias(batch.present, x)[batch.passage, None]
         return list(normalised(scores.softmax(-1) @ x).unbind(1))
+
+    def _dropout(self, batch: Batch) -> Tensor:
+        """[passage, 1, d]. The seed and a passage's tokens choose its mask, so threads and processes change nothing."""
+        random = torch.Generator().manual_seed(self.dropout_seed)
+        draws = torch.rand(MASKS, 1, self.narrow.in_features, generator=random)
+        masks = ((draws >= DROPOUT) / (1 - DROPOUT)).to(batch.ids.device)
+        return masks[(batch.ids * batch.present).sum(1) % MASKS]

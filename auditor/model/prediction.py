@@ -8,13 +8,12 @@ import pandas as pd
 import torch
 
 from auditor.files.writing import replacing
-from auditor.model.batches import Batcher, by_token_budget
+from auditor.model.batches import Batcher, by_token_budget, in_parts
 from auditor.model.classifier import Classifier
 from auditor.model.hardware import Hardware
 from auditor.progress import SILENT, Progress
 
 TOKEN_BUDGET = 2048
-PAIRS_AT_ONCE = 1024
 BLOCK_SENTENCES = 10_000
 
 Part = tuple[np.ndarray, np.ndarray]  # rows, and their probabilities
@@ -79,10 +78,8 @@ def _own_share(classifier: Classifier, batcher: Batcher, hardware: Hardware) -> 
     def answer(rows: np.ndarray) -> Part:
         return rows, network(batcher.batch(rows))[0].softmax(-1).cpu().numpy()
 
-    own = np.arange(hardware.rank, len(batcher.lengths), hardware.processes)
-    for block in batcher.blocks(own):
+    for block in batcher.blocks(np.arange(len(batcher.lengths))):
         if classifier.frozen:
-            classifier.frozen.prepare(batcher.passages(block), hardware, shared=False)
+            classifier.frozen.prepare(batcher.passages(block), hardware)
         groups = (batcher.rows(block[group]) for group in by_token_budget(batcher.lengths[block], TOKEN_BUDGET))
-        parts = [part for rows in groups for part in np.array_split(rows, -(-len(rows) // PAIRS_AT_ONCE))]
-        yield from hardware.in_threads(answer, parts)
+        yield from hardware.in_threads(answer, hardware.own_share(in_parts(groups)))

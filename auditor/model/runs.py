@@ -19,6 +19,7 @@ from auditor.model.training import Trainer, train
 from auditor.progress import Progress
 
 TINY = 1e-12
+RESUMABLE = "unfinished"
 
 
 @dataclass
@@ -76,13 +77,17 @@ class Runner:
         self._fill(output, classifier, examples, np.arange(len(examples)), "all", "Predicting")
         return output
 
+    def tidy(self) -> None:
+        """Once the output is stored, nothing is left to resume."""
+        remove(self.folder / RESUMABLE)
+
     def _checkpoint(self, name: str) -> Path:
-        return self.folder / f".{name}.checkpoint"
+        return self.folder / RESUMABLE / f"{name}.checkpoint"
 
     def _on_one_encoder(self, settings: Settings, examples: pd.DataFrame, folds: list[Fold]) -> Iterator[Classifier]:
         """Each fold's classifier. If the sentences' states fit in memory, they are computed once, for all the folds."""
         shared = Classifier.untrained(settings, [], self.negative)
-        batcher = shared.batcher(examples, self.hardware.device)
+        batcher = shared.batcher(pd.concat([examples, swapped(examples)]), self.hardware.device)
         assert shared.frozen
         if fits := batcher.lengths.sum() < shared.frozen.capacity:
             shared.frozen.prepare(batcher.inputs.passages, self.hardware, progress=self.progress)
@@ -124,7 +129,7 @@ class Runner:
             turned = (own["label"] == self.negative).to_numpy() & (reverse_rows(own) < 0)
         both = pd.concat([own, swapped(own[turned])], ignore_index=True)
         source, columns = np.concatenate([rows, rows[turned]]), pd.Index(output.labels).get_indexer(names)
-        blocks = self.folder / "blocks" / name
+        blocks = self.folder / RESUMABLE / name
         for places, predicted in predict_in_blocks(
             classifier, both, self.hardware, blocks=blocks, description=description, progress=self.progress
         ):

@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from torch.nn.parallel import DistributedDataParallel
 
 from auditor.errors import AuditorError
-from auditor.model.batches import Batcher, by_token_budget, rounded_up
+from auditor.model.batches import Batcher, by_token_budget, in_parts, rounded_up
 from auditor.model.checkpoints import restore_checkpoint, save_checkpoint
 from auditor.model.classifier import Classifier
 from auditor.model.directions import training_rows
@@ -75,7 +75,7 @@ class Trainer:
         rows = self.plan.steps[self.done]
         if classifier.frozen and not classifier.frozen.has(self.batcher.passages(self.batcher.inputs.passage[rows])):
             classifier.frozen.prepare(self.batcher.passages(self.plan.blocks[self.done]), hardware)
-        classifier.seed((settings.seed * 1_000_003 + self.done) * hardware.processes + hardware.rank)
+        classifier.seed_dropout(self.done, hardware)
         share = 1.0 if settings.preset == "paper" else _warm_then_cool(self.done, self.total)
         encoder, head = self.optimizer.param_groups
         encoder["lr"], head["lr"] = share * settings.learning_rate, share * settings.head_learning_rate
@@ -120,7 +120,7 @@ def _own_parts(rows: np.ndarray, batcher: Batcher, hardware: Hardware) -> list[n
     """This process's share of a step, in pieces that fit in memory."""
     passage = batcher.inputs.passage[rows]
     own = np.unique(passage)[hardware.rank :: hardware.processes]
-    return [rows[np.isin(passage, own[part])] for part in by_token_budget(batcher.lengths[own], TOKENS_AT_ONCE)]
+    return in_parts(rows[np.isin(passage, own[part])] for part in by_token_budget(batcher.lengths[own], TOKENS_AT_ONCE))
 
 
 def _optimizer(classifier: Classifier, hardware: Hardware) -> torch.optim.Optimizer:

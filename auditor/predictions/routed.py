@@ -108,7 +108,7 @@ def predict_audit(store: Store, source: Trained | Loaded, folder: Path) -> None:
     if is_main_process():
         details = Run(method, output.labels, settings=settings, device=run.hardware.device.type)
         save_run(store, folder, details, output.probabilities, columns=output.reverse)
-        remove(folder / "blocks")
+        run.tidy()
 
 
 def _useful_training(store: Store) -> pd.DataFrame | None:
