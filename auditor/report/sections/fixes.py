@@ -81,7 +81,7 @@ def _campaign(found: Findings) -> str:
 def _steps(found: Findings) -> list[str]:
     settled, left = found.settled, found.noise.after
     export = [f"Write the corrected dataset, with {EXPORT}."] if len(found.changes) and found.dataset.has_text else []
-    if not found.predictions or (left and not left.estimate):
+    if not found.predictions or (found.rate and not (left and left.estimate)):
         return export
     if not started(found.store):
         return [f"Fix labels in checked batches. {found.reviewing('fix')}", *export]

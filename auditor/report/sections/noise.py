@@ -30,7 +30,7 @@ def section(found: Findings) -> Section:
         "noise",
         "How noisy is this dataset?",
         Data(rate, waiting, found.reviews),
-        _measured(found, rate) if rate else [_unmeasured(found, waiting)],
+        _measured(found, rate) if rate else [_unmeasured(found)],
         {"How sure": _how_sure(rate) if rate else "", "Who judged": _who_judged(found)},
         _steps(found, waiting),
     )
@@ -38,7 +38,10 @@ def section(found: Findings) -> Section:
 
 def _measured(found: Findings, rate: ErrorRate) -> list[Block]:
     examples, after = found.dataset.examples, found.noise.after
-    detail = f"95% interval {between(rate)}. That is about {about(rate.estimate * examples)} of {examples:,}."
+    count = rate.estimate * examples
+    detail = sentences(f"95% interval {between(rate)}.", count and f"That is about {about(count)} of {examples:,}.")
+    if rate.low == rate.high:
+        detail = f"That is {count:,.0f} of {examples:,}, and exact, since every label was reviewed."
     blocks: list[Block] = [Headline(f"{rate.estimate:.1%}", "of the labels are wrong", detail)]
     if after and len(found.changes):
         removed = int((found.changes["corrected"] == "").sum())
@@ -58,11 +61,11 @@ def _by_kind(rate: ErrorRate, examples: int) -> Table:
     return Table("Wrong labels, by kind", columns, rows, note, "error-rate", totals=(len(possible),), charted=SHARE)
 
 
-def _unmeasured(found: Findings, waiting: str) -> Headline:
+def _unmeasured(found: Findings) -> Headline:
     detail = sentences(
-        waiting or "It takes a reviewed random sample of the whole dataset.",
-        "The verdicts so far cannot tell it, since chance did not choose their examples."
-        if found.decisions and not waiting
+        "It takes a reviewed random sample of the whole dataset.",
+        "The verdicts so far do not make one."
+        if found.decisions
         else "A model cannot tell it, since it learns the noise that it is trained on.",
     )
     return Headline("Not measured", "yet: the share of wrong labels", detail)
