@@ -18,7 +18,7 @@ def demo(
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
     """Audit a small synthetic corpus from start to end."""
-    from auditor.demo.run import holds_real_audit, run_demo
+    from auditor.demo.run import RELEASE, holds_real_audit, run_demo
 
     display.notice("The demo's corpus is synthetic, with planted noise, and its verdicts are simulated.")
     if audit == o.DEFAULT_AUDIT and holds_real_audit(display.open_audit(audit)):
@@ -27,7 +27,11 @@ def demo(
     planted = run_demo(opened, output)
     display.notice(f"{opened!r}\n  planted: {planted:.1%}")
     display.say(str(output))
-    display.hint(audit, "open the report in a browser, or try `auditor review`.")
+    display.hint(
+        audit,
+        "open the report in a browser, or try `auditor review`. "
+        f"The corrected corpus, its changes and its data card are in {audit / RELEASE.parent}.",
+    )
 
 
 def report(

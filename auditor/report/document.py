@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import msgspec
 
 from auditor.report.cells import Table
+from auditor.report.words import sentences
 
 LISTED = 500  # the rows of a table that are shown. Its CSV file has all.
 PRINTED = 50  # of a folded table, in a document that cannot fold
@@ -20,7 +21,7 @@ class Headline:
     detail: str
 
     def __str__(self) -> str:
-        return f"{self.figure} {self.words}. {self.detail}"
+        return f"{sentences(self.figure, self.words)}. {self.detail}"
 
 
 Block = str | Headline | Table  # a string is a paragraph, in which `auditor …` is a command

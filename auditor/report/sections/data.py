@@ -90,7 +90,7 @@ def section(found: Findings) -> Section:
             + (counted(sum(each.count for each in faults), "fault") if faults else "no fault")
             + ".",
             found.dataset.negative not in found.label_counts
-            and "No label means no relation, so no relation can be missing.",
+            and "Every label names a relation, so no relation can be missing.",
         ),
         statistics_table(check),
         checks_table(check),

@@ -63,12 +63,12 @@ def _by_kind(rate: ErrorRate, examples: int) -> Table:
 
 def _unmeasured(found: Findings) -> Headline:
     detail = sentences(
-        "It takes a reviewed random sample of the whole dataset.",
+        "The share of wrong labels takes a reviewed random sample of the whole dataset.",
         "The verdicts so far do not make one."
         if found.decisions
         else "A model cannot tell it, since it learns the noise that it is trained on.",
     )
-    return Headline("Not measured", "yet: the share of wrong labels", detail)
+    return Headline("Not measured yet", "", detail)
 
 
 def _how_sure(rate: ErrorRate) -> str:

@@ -69,7 +69,7 @@ def _found_wrong(found: Findings, keys: Callable[[policy.Decision], list[str]]) 
 def _answer(found: Findings, worst: Ranked, lacking: Ranked) -> str:
     title, usual = found.relations.title, found.rate.estimate if found.rate else 0.0
     bad = [(each, rate) for each, rate in worst if rate.low > usual and each.examples >= RARE]
-    rates = [f"{title(each.label)}, {rate.estimate:.0%} wrong" for each, rate in bad]
+    rates = [f"{title(each.label)}, {rate.estimate:.1%} wrong" for each, rate in bad]
     return sentences(
         "; ".join(rates[:NAMED]) + "." if rates else worst and "No common relation is shown to be worse than the rest.",
         *(
