@@ -17,7 +17,9 @@ from auditor import Audit
 from auditor.corpus.examples import Directed
 from auditor.review.judge.prompts import Prompt, Token
 from auditor.signals.judges import judge_log_odds
+from auditor.signals.stored import audit_relations
 from auditor.signals.taught import Finding, ModelAnswer, Taught
+from auditor.store.folder import Store
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 JSON = {"Content-Type": "application/json"}
@@ -219,3 +221,29 @@ def test_a_good_judge_sharpens_the_suspects(audit):
     before = errors_on_top()
     audit.verdicts(truthfully(audit.examples[["id"]]), source="model")
     assert errors_on_top() > before
+
+
+@pytest.mark.parametrize("label", ["Cause-Effect(e1,e2)", "Cause-Effect(e2,e1)", "Other"])
+def test_the_doubt_is_about_the_examples_own_label_and_direction(label):
+    labels = [label, "Cause-Effect(e1,e2)", "Cause-Effect(e2,e1)"]
+    audit = Audit().load(
+        pd.DataFrame(row(f"rain brings floods {at}", "rain", "floods", each) for at, each in enumerate(labels))
+    )
+    audit.disagreements(predictions=audit.examples[["id"]].assign(prediction=labels), entailment_budget=0)
+    forward = audit_relations(Store(audit.folder))["Cause-Effect(e1,e2)"].statement("rain", "floods")
+
+    def with_probabilities(number, request):
+        tokens = []
+        for letter, text in json.loads(request["messages"][-1]["content"])["statements"].items():
+            said, other = ("yes", "no") if text == forward else ("no", "yes")
+            alternatives = [{"token": other, "logprob": math.log(0.1)}]
+            tokens += [
+                {"token": f" {letter}: ", "logprob": 0},
+                {"token": said, "logprob": math.log(0.9), "top_logprobs": alternatives},
+            ]
+        message = {"content": "".join(token["token"] for token in tokens)}
+        return 200, JSON, json.dumps({"choices": [{"message": message, "logprobs": {"content": tokens}}]}).encode()
+
+    with stand_in(Server(with_probabilities)) as url:
+        audit.judge(url, "reader")
+    assert decided().taught().answers[0].doubt == pytest.approx(0.1 if label == "Cause-Effect(e1,e2)" else 0.9)

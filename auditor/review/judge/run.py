@@ -14,7 +14,7 @@ from auditor.corpus.examples import Directed
 from auditor.errors import AuditorError
 from auditor.review.judge.client import REJECTED, Client, Reply, Server
 from auditor.review.judge.prompts import Prompt
-from auditor.review.policy import Decisions
+from auditor.review.policy import Decisions, is_wrong
 from auditor.review.questions import Questions
 from auditor.signals.listing import Listing
 from auditor.store.folder import Store
@@ -139,10 +139,14 @@ def _verdict(store: Store, questions: Questions, row: int, prompt: Prompt, reply
     if reply.failure or (answers := prompt.read(reply.text, reply.tokens)) is None:
         return Verdict(id, model, Facts("unanswered"), reply.failure or UNPARSABLE, source=MODEL)
     none = Directed(store.negative)
-    chosen = [relation for relation, (holds, _) in answers.items() if holds]
-    facts = questions.facts(row, chosen or [none], [*(each for each in answers if not each.reversed), none])
-    doubt = None
-    if any(0 < chance < 1 for _, chance in answers.values()):
-        chances = {relation: chance for relation, (_, chance) in answers.items()}
-        doubt = max(chances.values()) if label == store.negative else 1 - chances[Directed(label)]
-    return Verdict(id, model, facts, source=MODEL, doubt=doubt)
+    offered = [*(each for each in answers if not each.reversed), none]
+    facts = questions.facts(row, [each for each, (holds, _) in answers.items() if holds] or [none], offered)
+    if all(chance in (0, 1) for _, chance in answers.values()):
+        return Verdict(id, model, facts, source=MODEL)
+    chances: dict[bool | None, float] = {True: 0.0, False: 0.0}  # of the likeliest statement that makes it wrong, right
+    for relation, (_, chance) in answers.items():
+        wrong = is_wrong(questions.facts(row, [relation], offered), label, store.negative)
+        chances[wrong] = max(chances.get(wrong, 0.0), chance)
+    return Verdict(
+        id, model, facts, source=MODEL, doubt=chances[True] if label == store.negative else 1 - chances[False]
+    )
