@@ -114,7 +114,7 @@ def test_out_of_fold_predictions_learn_the_relations_and_find_planted_noise(enco
 
 def test_awkward_examples_go_through_the_whole_audit(encoder):
     audit = Audit(progress=(notices := Notices())).load(pd.DataFrame(AWKWARD))
-    audit.disagreements(encoder=encoder, epochs=1)
+    audit.disagreements(encoder=encoder, epochs=1, entailment_budget=20)
     assert "over the encoder's 510 tokens" in notices.text
     assert np.allclose(stored_predictions().probabilities().sum(1), 1)
     assert len(audit.suspects()) == len(AWKWARD) - 1  # one is a copy
