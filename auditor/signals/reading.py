@@ -29,7 +29,6 @@ from auditor.store.records import ReaderChoice
 
 FIRST_ROUND = 300
 GROWTH = 4  # of the claims read, from one round to the next
-FOR_WORDING = 0.5  # of the budget, at most
 
 
 def read_claims(store: Store, model: str | None = None, budget: int | None = None) -> None:
@@ -82,9 +81,7 @@ def _read(store: Store, choice: ReaderChoice) -> None:
     before = store.state.get(ReadSoFar)
     with store.progress.task("Checking what the sentences state", reader.budget) as advance:
         asker = Asker(reader.model, store.device, claims, answers, advance)
-        wording = choose_wording(
-            claims, evidence.relations, lambda asked: asker.ask(asked, int(FOR_WORDING * reader.budget))
-        )
+        wording = choose_wording(claims, evidence.relations, lambda asked: asker.ask(asked, reader.for_wording))
         readings = readings_of(store, claims, evidence.relations.choosing(wording))
         signals = signals_of(store) if before and before.folder == answers.folder.name else readings.signals
         for number, total in enumerate(_rounds(len(asker.used), reader.budget)):

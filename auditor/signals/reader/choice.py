@@ -4,7 +4,6 @@ import msgspec
 
 from auditor.corpus.language import ENGLISH, language_of
 from auditor.model.devices import device_kind
-from auditor.signals.reader.wording import CLAIMS_PER_LABEL
 from auditor.signals.signal import Evidence
 from auditor.store.records import ReaderChoice
 
@@ -13,6 +12,7 @@ LARGE = "MoritzLaurer/deberta-v3-large-zeroshot-v2.0"
 MULTILINGUAL = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
 SHORT_NAMES = {"base": BASE, "large": LARGE, "multilingual": MULTILINGUAL}
 FEWEST_CLAIMS = 1_000
+PER_UNSURE_LABEL = 20  # claims to choose its wording
 # Claims for each example that has a relation, and the most in all.
 CLAIMS = {"cpu": (0.8, 20_000), "mps": (2, 50_000), "cuda": (4, 500_000)}
 
@@ -21,6 +21,7 @@ class Reader(msgspec.Struct, frozen=True):
     model: str
     budget: int
     language: str
+    for_wording: int = 0  # of the budget, at most
 
 
 def choose_reader(evidence: Evidence, choice: ReaderChoice, device: str | None) -> Reader:
@@ -29,5 +30,9 @@ def choose_reader(evidence: Evidence, choice: ReaderChoice, device: str | None) 
     model = choice.model or (MULTILINGUAL if language != ENGLISH else BASE if kind == "cpu" else LARGE)
     each, most = CLAIMS[kind]
     unsure = sum(bool(evidence.relations[label].candidates) for label in evidence.examples["label"].unique())
-    usual = min(most, max(FEWEST_CLAIMS, round(each * (~evidence.missing).sum()) + CLAIMS_PER_LABEL * unsure))
-    return Reader(SHORT_NAMES.get(model, model), usual if choice.budget is None else choice.budget, language)
+    related = int((~evidence.missing).sum())
+    usual = min(most, max(FEWEST_CLAIMS, round(each * related) + min(PER_UNSURE_LABEL * unsure, related // 4)))
+    budget = usual if choice.budget is None else choice.budget
+    # Wording gets a quarter, or more of what the labels themselves leave over.
+    for_wording = min(max(budget // 4, budget - related), 2 * budget // 3)
+    return Reader(SHORT_NAMES.get(model, model), budget, language, for_wording)

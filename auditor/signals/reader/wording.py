@@ -12,7 +12,6 @@ FEWEST_EXAMPLES = 3
 EXAMPLES = (5, 16)  # for every candidate, and then for the best two if they are close
 CLEAR_LEAD = 1.5  # in sentences that state the one and not the other
 HEAD_START = {"guessed": 0.6, "bundled": 2.5}  # of the first candidate, likewise
-CLAIMS_PER_LABEL = 20  # about, beyond those that the chosen wording needs anyway
 
 Ask = Callable[[pd.DataFrame], np.ndarray]  # the claims' log-odds, and NaN where the budget has run out
 
@@ -24,7 +23,7 @@ def in_turn(labels: pd.Series) -> pd.Series:
 
 
 def choose_wording(claims: Claims, relations: Relations, ask: Ask) -> dict[str, str]:
-    """For the labels whose first candidate is not the best. `relations` has no choices yet."""
+    """For the labels whose first candidate is not the best; the largest are tried first. `relations` has no choices."""
     from scipy.special import expit
 
     labels = claims.examples["label"]
