@@ -27,9 +27,9 @@ def guesses(name: str) -> tuple[str, ...]:
         forms += _two_roles(name) or _by_grammar(words)
     distinct: dict[str, str] = {}
     for form in forms:
-        distinct.setdefault(re.sub(r" (an?|the) ", " ", form), form)
+        distinct.setdefault(re.sub(r" (an?|the) ", " ", min(form, turned(form))), form)
     forms = list(distinct.values())[:FORMS]
-    return tuple(dict.fromkeys([*forms, *map(turned, forms)]))
+    return *forms, *map(turned, forms)
 
 
 def _is_word(word: str) -> bool:
@@ -93,7 +93,7 @@ def _by_grammar(words: list[str]) -> list[str]:
     if last in PREPOSITIONS:
         return _before_preposition(words)
     if _is_participle(last) and words[1:]:  # `schools attended`
-        return [f"{{head}} {last} the {' '.join(map(_singular, words[:-1]))} {{tail}}", *_as_noun(words)[:1]]
+        return [f"{{head}} {last} the {' '.join(map(_singular, words[:-1]))} {{tail}}", *_as_noun(words)]
     if _is_participle(first) and words[1:] and words[1] in PREPOSITIONS:  # `located in area`
         return _before_preposition([*words[:2], "the", *words[2:]])
     verb = _finite_verb(first)
@@ -137,10 +137,11 @@ def _finite_verb(word: str) -> str:
 
 
 def _as_noun(words: list[str]) -> list[str]:
+    """Not `{head} has the title {tail}`, which readers accept in either direction."""
     main = words.index("of") - 1 if "of" in words[1:] else len(words) - 1
     noun = " ".join([*words[:main], _singular(words[main]), *words[main + 1 :]])
     article = "the" if noun == " ".join(words) else _article(noun)
-    return [f"{{tail}} is {article} {noun} of {{head}}", f"{{head}} has the {noun} {{tail}}"]
+    return [f"{{tail}} is {article} {noun} of {{head}}"]
 
 
 def _article(noun: str) -> str:

@@ -22,7 +22,9 @@ class Relation:
     source: Origin = "none"
     aliases: tuple[str, ...] = ()  # other words that people search for
     inverse: str = ""  # a property that holds from tail to head wherever this one holds
-    candidates: tuple[str, ...] = ()  # the wordings that the reader chooses from, likeliest first
+    candidates: tuple[
+        str, ...
+    ] = ()  # for the reader to choose from: each form, likeliest first, and then each turned round
 
     def statement(self, head: str, tail: str) -> str:
         if not self.wording:

@@ -5,13 +5,14 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.relations import Relations
+from auditor.corpus.relations import Relation, Relations
 from auditor.signals.reader.claims import Claims
 
 FEWEST_EXAMPLES = 3
 EXAMPLES = (5, 16)  # for every candidate, and then for the best two if they are close
-CLEAR_LEAD = 1.5  # in sentences that state the one and not the other
-HEAD_START = {"guessed": 0.6, "bundled": 2.5}  # of the first candidate, likewise
+# A reader is lenient with clumsy claims, so a less likely candidate must be stated by this much more of the sentences.
+OTHER_FORM, OTHER_DIRECTION = 0.1, {"guessed": 0.12, "bundled": 0.3}
+CLEAR_LEAD = 0.25
 
 Ask = Callable[[pd.DataFrame], np.ndarray]  # the claims' log-odds, and NaN where the budget has run out
 
@@ -43,9 +44,14 @@ def choose_wording(claims: Claims, relations: Relations, ask: Ask) -> dict[str, 
         for label, table in asked.groupby(labels.iloc[asked["row"]].to_numpy()):
             relation = relations[str(label)]
             stated = table.pivot(index="row", columns="wording", values="stated").dropna()
-            totals = stated.sum() + HEAD_START[relation.source] * (stated.columns == relation.wording)
-            best = totals.nlargest(2)
+            contenders[str(label)] = []
             if len(stated) >= FEWEST_EXAMPLES:
+                best = (stated.mean() - _handicaps(relation)).nlargest(2)
                 chosen[str(label)] = best.index[0]
-            contenders[str(label)] = best.index.tolist() if best.iloc[0] - best.iloc[1] < CLEAR_LEAD else []
+                contenders[str(label)] = best.index.tolist() if best.iloc[0] - best.iloc[1] < CLEAR_LEAD else []
     return {label: wording for label, wording in chosen.items() if wording != relations[label].wording}
+
+
+def _handicaps(relation: Relation) -> pd.Series:
+    is_turned, form = np.divmod(np.arange(len(relation.candidates)), len(relation.candidates) // 2)
+    return pd.Series(OTHER_FORM * (form > 0) + OTHER_DIRECTION[relation.source] * is_turned, relation.candidates)
