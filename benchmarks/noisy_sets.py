@@ -16,6 +16,8 @@ from auditor.store.folder import Store
 # Sets of one family share sentences, so they are left out of a fit together.
 FAMILIES = (("docred", "webred", "mixed"), ("kbp", "kbp-guessed"), ("korean",), ("conll04-planted",))
 NAMES = tuple(name for family in FAMILIES for name in family)
+# Random noise is easier for a model to see than real noise, and the two kbp sets are one.
+WORTH = {"conll04-planted": 0.3, "kbp": 0.5, "kbp-guessed": 0.5}
 PLANTED_SENTENCES = 600
 HIDDEN, SWAPPED, INVENTED = 0.25, 0.06, 0.1  # as shares of the true relations
 
@@ -25,6 +27,7 @@ class NoisySet:
     store: Store
     truth: pd.DataFrame  # by row: `wrong` is NaN where it is withheld, and `holds` joins relations by |
     ranker: Ranker
+    worth: float = 1.0  # of each row, in a fit
 
     @property
     def wrong(self) -> np.ndarray:
@@ -40,7 +43,7 @@ def noisy_set(name: str) -> NoisySet:
         truth = pd.read_csv(data_path(f"bench/{name.removesuffix('-guessed')}/truth.csv"), dtype={"id": str})
     store = Store(audit.folder)
     truth = truth.set_index("id").reindex(store.examples["id"]).reset_index().fillna({"holds": ""})
-    return NoisySet(store, truth, Listing(store).ranker)
+    return NoisySet(store, truth, Listing(store).ranker, WORTH.get(name, 1.0))
 
 
 def _guessed() -> Audit:

@@ -36,7 +36,7 @@ def _fit(formula: Formula, sets: list[NoisySet], without: Collection[str]) -> Fo
         rows = formula.covers(signals, missing) if formula.has_reading else missing == (formula.kind == MISSING)
         rows = rows & ~np.isnan(each.wrong)
         intercepts = np.tile([1, *SET_DEVIATION * np.eye(len(sets))[number]], (rows.sum(), 1))
-        share = np.full(rows.sum(), MOST_ERRORS / max(MOST_ERRORS, each.wrong[rows].sum()))
+        share = np.full(rows.sum(), each.worth * MOST_ERRORS / max(MOST_ERRORS, each.wrong[rows].sum()))
         parts.append((np.hstack([signals.loc[rows, names].to_numpy(float), intercepts]), each.wrong[rows], share))
     design, wrong, share = map(np.concatenate, zip(*parts, strict=True))
     penalty = np.array([*np.full(len(names), WEIGHT_DEVIATION**-2), 0.01, *np.ones(len(sets))])

@@ -12,6 +12,7 @@ from auditor.signals.signal import MISSING, UNSUPPORTED, Evidence, Feature, Foun
 FLOOR = 1e-5
 SURE = 0.85  # the confidence of a suggestion that has all of the model's probability
 SECOND_CHOICE = 0.1
+PRIOR_EXAMPLES = 0.2
 NOTABLE_ODDS = -2.0
 
 
@@ -48,12 +49,13 @@ def _label_doubt(evidence: Evidence, predicted: np.ndarray) -> np.ndarray:
     """cleanlab's self-confidence against its label's threshold, on a log scale.
 
     A model doubts every example of a label that it has not learned, so that doubt counts for less. The threshold
-    starts from one example of average confidence, since a label's only example could never fall below its own.
+    leans a little on the other labels', since a label's only example could never fall below its own.
     """
     confidence = _softened(evidence.predictions["label_probability"], evidence).clip(FLOOR)
     known = pd.Series(confidence).where(predicted)
     by_label = known.groupby(evidence.examples["label"])
-    threshold = ((by_label.transform("sum") + known.mean()) / (by_label.transform("count") + 1)).to_numpy()
+    sums, counts = (by_label.transform(total).to_numpy() for total in ("sum", "count"))
+    threshold = (sums + PRIOR_EXAMPLES * known.mean()) / (counts + PRIOR_EXAMPLES)
     return np.nan_to_num(np.log(threshold / confidence).clip(-1, 6) * np.sqrt(threshold))
 
 
