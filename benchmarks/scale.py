@@ -140,12 +140,12 @@ def projection() -> pd.Series:
     )
 
 
-def memory() -> pd.DataFrame:
+def memory(share: float = 1.0) -> pd.DataFrame:
     """The audit at full size with the work cut short: a narrow, untrained encoder, and few steps and claims.
 
     The real encoder's kept states can add at most `KEPT_BYTES` to the peak of training and predicting.
     """
-    folder = corpus(1.0)
+    folder = corpus(share)
     narrow = {"hidden_size": 16, "num_attention_heads": 1, "intermediate_size": 16, "num_hidden_layers": 1}
     AutoModel.from_config(AutoConfig.from_pretrained(ENGLISH_ENCODER, **narrow)).save_pretrained(folder / "narrow")
     AutoTokenizer.from_pretrained(ENGLISH_ENCODER).save_pretrained(folder / "narrow")

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from auditor import Audit
 from auditor.model import frozen
 from auditor.model.batches import Batcher
+from auditor.model.classifier import Classifier
 from auditor.model.folds import folds_of
 from auditor.model.hardware import Hardware
 from auditor.model.marking import Inputs
@@ -101,3 +102,24 @@ def test_the_language_chooses_the_encoder_unless_the_user_has(examples):
     assert not notices.text
     assert with_encoder(choose_settings(), korean, notices).encoder == MULTILINGUAL_ENCODER
     assert "code ko" in notices.text
+
+
+@pytest.mark.parametrize("precision", ["bf16", "int8"])
+def test_a_lower_precision_moves_the_states_a_little_and_never_a_loaded_models(
+    examples, encoder, monkeypatch, precision
+):
+    hardware = Hardware("cpu")
+    if precision == "int8" and hardware.precision == "fp32":
+        pytest.skip("this is no x86 processor")
+    hardware.precision = precision
+
+    def states(made=lambda model: model):
+        model = made(Classifier.untrained(choose_settings(encoder=encoder), ["P0"], "P0"))
+        batcher = model.batcher(examples[:9], hardware.device)
+        model.frozen.prepare(batcher.inputs.passages, hardware)
+        return batcher.batch(np.arange(9)).frozen
+
+    full = states()
+    monkeypatch.setitem(frozen.QUICK_FROM_TOKENS, precision, 0)
+    assert 0 < (states() - full).std() < 0.05 * full.std()
+    assert torch.equal(states(Classifier.exactly), full)

@@ -91,7 +91,7 @@ class Classifier:
             torch.manual_seed(seed * hardware.processes + hardware.rank)
 
     def exactly(self) -> "Classifier":
-        """Never in bf16, so that it answers alike on every machine."""
+        """Always in fp32, so that it answers alike on every machine."""
         if self.frozen:
             self.frozen.exact = True
         return self

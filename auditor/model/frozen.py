@@ -11,10 +11,13 @@ from torch.nn import functional as F
 
 from auditor.model.batches import by_token_budget, padded, token_budget
 from auditor.model.hardware import Hardware
+from auditor.model.integers import quantise
 from auditor.progress import SILENT, Progress
 
 KEPT_BYTES = 700_000_000
-QUICK_FROM_TOKENS = 30_000  # less than this takes a few seconds even in full precision
+# Below these numbers of tokens, a lower precision would save only a few seconds.
+QUICK_FROM_TOKENS = {"bf16": 30_000, "int8": 200_000}
+TAKE_INTEGERS = ("bert", "roberta", "xlm-roberta")
 
 
 class FrozenStates:
@@ -37,10 +40,7 @@ class FrozenStates:
         missing = [passage for key, passage in wanted.items() if key not in self._kept]
         lengths = np.array([len(passage) for passage in missing])
         groups = [[missing[at] for at in group] for group in by_token_budget(lengths, token_budget(hardware.device))]
-        encoder, found = self.encoder.to(hardware.device).eval(), []
-        if not self.exact and lengths.sum() >= QUICK_FROM_TOKENS and hardware.dtype(encoder.config) != encoder.dtype:
-            encoder = deepcopy(encoder).to(hardware.dtype(encoder.config))
-        own = hardware.own_share(groups)
+        encoder, own, found = self._quickest(hardware, lengths.sum(), groups), hardware.own_share(groups), []
         with progress.task("Encoding the sentences", sum(map(len, own))) as advance:
             for states in hardware.in_threads(lambda group: self._read(encoder, group), own):
                 found += states
@@ -53,6 +53,15 @@ class FrozenStates:
         for row, passage in zip(states, passages, strict=True):
             row[: len(passage)] = self._kept[passage.tobytes()]
         return torch.from_numpy(states)
+
+    def _quickest(self, hardware: Hardware, tokens: int, groups: list[list[np.ndarray]]) -> Any:
+        encoder = self.encoder.to(hardware.device).eval()
+        if self.exact or tokens < QUICK_FROM_TOKENS.get(hardware.precision, np.inf):
+            return encoder
+        quick = deepcopy(encoder).to(hardware.dtype(encoder.config))
+        if hardware.precision == "int8" and encoder.config.model_type in TAKE_INTEGERS:
+            quantise(quick, lambda: self._read(quick, groups[len(groups) // 2]))
+        return quick
 
     @torch.no_grad()
     def _read(self, encoder: Any, passages: list[np.ndarray]) -> list[tuple[bytes, np.ndarray]]:
