@@ -75,11 +75,11 @@ def test_a_real_model_on_a_real_server(audit):
     with subprocess.Popen([*command, "--dtype", "float32"]) as server:
         try:
             wait_until(listening, 300)
-            done = audit.judge(f"http://127.0.0.1:{port}", SMALL_MODEL, 3, concurrency=1, max_tokens=48)
+            done = audit.judge(f"http://127.0.0.1:{port}", SMALL_MODEL, 3, concurrency=1, max_tokens=80)
         finally:
-            server.kill()
+            server.terminate()
     assert done.answered + sum(done.unanswered.values()) == len(stored_verdicts()) == 3
-    assert "rejected by the server" not in done.unanswered and not decided()
+    assert done.answered == len(decided().evidence) > 0 and not decided()
 
 
 def test_answers_are_evidence_and_are_never_paid_for_twice(audit):
