@@ -57,12 +57,16 @@ def fix(
         )
         state = f"Round {settled.rounds} has {done.to_review:,} to review" if done.to_review else "No round is open"
         display.say(f"{settled.reviewed:,} of {settled.budget:,} reviews are done. {state}. {done.caveat}".strip())
+    if not done.is_measured and not (done.to_review and settled.reviewed):
+        display.notice(
+            "The noise before and after needs `auditor sample --estimate 400`. It is best reviewed before the rounds: "
+            "afterwards its verdicts take examples out of the batches, and can shrink them further."
+        )
     if not done.to_review:
         display.hint(
             audit,
-            "`auditor export --output FILE --drop-rejected` writes the release. "
-            f"`auditor fix --reviews {max(settled.reviewed, settled.budget) + 200}` goes on, "
-            "and `auditor sample --estimate 400` measures the noise that is left.",
+            "`auditor export --output FILE --drop-rejected` writes the release, "
+            f"and `auditor fix --reviews {max(settled.reviewed, settled.budget) + 200}` goes on.",
         )
     elif output:
         sheet = shlex.quote(str(output))

@@ -13,8 +13,8 @@ from auditor.store.folder import Store
 from auditor.store.ledger import SIMULATED
 from auditor.store.records import Synthetic
 
-SENTENCES, SPOILT = 480, ("P47", "P36")
-REVIEWS, ESTIMATE_SAMPLE = 120, 200
+SENTENCES, SPOILT = 640, ("P47", "P36")
+ESTIMATE_SAMPLE, BY_CATEGORY, REVIEWS = 150, 5, 80
 RELEASE = Path("release", "sentences.json")
 
 
@@ -38,10 +38,10 @@ def run_demo(audit: Audit, report: Path) -> float:
     def review(sheet: pd.DataFrame) -> None:
         audit.verdicts(sheet.assign(verdict=sheet["id"].map(truth)), source=SIMULATED)
 
+    review(audit.estimate_sample(ESTIMATE_SAMPLE))
+    review(audit.sample(n=BY_CATEGORY))
     while (fixing := audit.fix(reviews=REVIEWS, seed=0)).to_review:
         review(fixing.sheet)
-    review(audit.sample())
-    review(audit.estimate_sample(ESTIMATE_SAMPLE))
     audit.export(audit.folder / RELEASE, changes=audit.folder / RELEASE.with_name("changes.csv"), drop_rejected=True)
     audit.report(report)
     examples = audit.examples

@@ -11,6 +11,7 @@ from auditor.signals.taught import Finding
 from auditor.stats.stakes import Draw, allowance, longest_passing
 
 REMOVE = -1  # in place of a new label's number
+MOST_STOPS = 4  # a round is also judged as it stood before each of its first failed checks
 SAME_STAKE = 9  # decimals; stakes that were raised to one level differ by rounding
 
 
@@ -93,15 +94,13 @@ class Evidence:
                 right[row] = 1
         return right
 
-    def position(self, attempt: int, rounds: int | None = None) -> tuple[np.ndarray, float]:
-        """After the first `rounds`: the stake on each row that may change, and the allowance for the wrong ones."""
-        logs, forfeit = np.zeros(len(self.withdrawn)), 0.0
-        for each in self.rounds[:rounds]:
-            if each.attempt == attempt:
-                logs[each.draw.rows] += each.draw.log_factors
-                forfeit += each.forfeit
-        stakes = np.where(self.seen | self.withdrawn, 0, logs.round(SAME_STAKE))
-        return stakes, forfeit + allowance(logs[self.seen], self.right[self.seen], attempt)
+    def position(self, attempt: int) -> tuple[np.ndarray, float]:
+        """The stake on each row that may change, and the allowance for the wrong ones among them."""
+        logs, rounds = np.zeros(len(self.withdrawn)), [each for each in self.rounds if each.attempt == attempt]
+        for each in rounds:
+            logs[each.draw.rows] += each.draw.log_factors
+        allowed = allowance(logs[self.seen], self.right[self.seen], attempt) + sum(each.forfeit for each in rounds)
+        return np.where(self.seen | self.withdrawn, 0, logs.round(SAME_STAKE)), allowed
 
     def accepted(self, precision: float, attempts: int | None = None) -> Accepted:
         """The most changes whose precision is shown, in the first `attempts` or in all."""
@@ -111,21 +110,26 @@ class Evidence:
         return accepted
 
     def _accepted_in(self, attempt: int, precision: float, taken: np.ndarray) -> Accepted:
-        """The bound holds after every round, so a bad round undoes nothing."""
-        best, forecasts = Accepted(), np.zeros(len(self.withdrawn))
+        """The bound holds after every toss of a coin, so later failures undo nothing."""
+        best, seen = Accepted(), np.flatnonzero(self.seen)
+        free = np.setdiff1d(np.flatnonzero(self.proposed & ~self.seen & ~self.withdrawn), taken, assume_unique=True)
+        logs, forecasts, forfeit = np.zeros(len(self.seen)), np.zeros(len(self.seen)), 0.0
         checks, stand_for = np.empty(0, int), np.empty(0)  # each for the rows that were passed over in drawing it
-        for number, each in enumerate(self.rounds, start=1):
-            if each.attempt != attempt or not len(each.draw.rows):
-                continue
-            checks = np.append(checks, each.draw.checks)
-            stand_for = np.append(stand_for, 1 / each.draw.chances[each.draw.drawn] - 1)
-            forecasts[each.draw.rows] = each.forecasts
-            stakes, allowed = self.position(attempt, number)
-            stakes[taken] = 0
-            rows = np.flatnonzero(stakes > 0)
-            rows = rows[np.lexsort((-forecasts[rows], -stakes[rows]))]
-            size, wrong = longest_passing(stakes[rows], allowed, precision)
-            if size and size >= len(best.rows):
-                failed = stand_for @ (self.right[checks] != 1) / (stand_for.sum() or 1)
-                best = Accepted(rows[:size], checks, min(wrong, size * failed), wrong)
+        for each in (each for each in self.rounds if each.attempt == attempt):
+            forecasts[each.draw.rows], forfeit = each.forecasts, forfeit + each.forfeit
+            failures = np.flatnonzero(each.draw.drawn & (self.right[each.draw.rows] != 1))
+            for part in each.draw.split(failures[:MOST_STOPS]):
+                logs[part.rows] += part.log_factors
+                checks, stand_for = (
+                    np.append(checks, part.checks),
+                    np.append(stand_for, 1 / part.chances[part.drawn] - 1),
+                )
+                rows = free[logs[free] > 0]
+                stakes = logs[rows].round(SAME_STAKE)
+                order = np.lexsort((-forecasts[rows], -stakes))
+                allowed = allowance(logs[seen], self.right[seen], attempt) + forfeit
+                size, wrong = longest_passing(stakes[order], allowed, precision)
+                if size > len(best.rows) or (size == len(best.rows) and wrong < best.most_wrong):
+                    failed = stand_for @ (self.right[checks] != 1) / (stand_for.sum() or 1)
+                    best = Accepted(rows[order[:size]], checks, min(wrong, size * failed), wrong)
         return best

@@ -15,6 +15,7 @@ from auditor.fixes.choosing import next_round, round_size
 from auditor.fixes.evidence import REMOVE
 from auditor.fixes.outlook import look_ahead
 from auditor.fixes.stored import ASKED, Campaign, add_round, campaign_of, evidence_of, located, withdrawn_rows
+from auditor.review.estimates import error_rate
 from auditor.review.policy import Decisions
 from auditor.review.sheets import as_sheet
 from auditor.signals.listing import Listing
@@ -33,6 +34,7 @@ class Ask(NamedTuple):
 class Fixing:
     sheet: pd.DataFrame  # the open round's examples that await a verdict
     settled: Settled
+    is_measured: bool  # an estimate sample gives the noise before and after
     caveat: str
 
     @property
@@ -71,7 +73,8 @@ def fix(
             if read:
                 read_claims(store)
             _draw_round(store, decisions, listing, np.random.default_rng(seed if seed is None else [seed, new.reviews]))
-    return Fixing(_sheet(store, decisions, listing), settle(store, decisions), decisions.caveat)
+    is_measured = error_rate(decisions) is not None
+    return Fixing(_sheet(store, decisions, listing), settle(store, decisions), is_measured, decisions.caveat)
 
 
 def started(store: Store) -> bool:

@@ -28,6 +28,10 @@ class Draw:
     def checks(self) -> np.ndarray:
         return self.rows[self.drawn]
 
+    def split(self, places: np.ndarray) -> list["Draw"]:
+        """The parts that begin at the start and at each of these proposals."""
+        return [Draw(*part) for part in zip(*(np.split(each, places) for each in vars(self).values()), strict=True)]
+
     @property
     def log_factors(self) -> np.ndarray:
         """What each proposal does to the capital if it is wrong."""
