@@ -83,10 +83,10 @@ def planted(random: np.random.Generator, noise: float, skill: float) -> World:
     return simulated_world(pd.Series(codes).map("R{}".format), wrong, odds)
 
 
-def just_short(random: np.random.Generator, precision: float) -> World:
-    """The hardest case: a ranking that is sure of every row, and will not learn, where the truth is near the target."""
-    wrong = random.permutation(2000) < 2000 * precision
-    return simulated_world(pd.Series(["R"] * 2000), wrong, 5 + random.normal(size=2000), learns=False)
+def overconfident(random: np.random.Generator, best: float, worst: float) -> World:
+    """A ranking that is sure of every row and will not learn, while the truth slides from `best` to `worst`."""
+    wrong = random.random(2000) < np.linspace(best, worst, 2000)
+    return simulated_world(pd.Series(["R"] * 2000), wrong, np.linspace(7, 4, 2000), learns=False)
 
 
 def doubtful(world: World, random: np.random.Generator) -> World:
@@ -98,8 +98,8 @@ SCENARIOS: dict[str, Callable[[np.random.Generator], World]] = {
     "good scores": lambda random: planted(random, 0.45, 2),
     "useless scores": lambda random: planted(random, 0.6, 0),
     "low noise": lambda random: planted(random, 0.04, 2),
-    "89% wrong, sure scores": lambda random: just_short(random, 0.89),
-    "the same, often unsure": lambda random: doubtful(just_short(random, 0.89), random),
+    "sure scores, 89% wrong": lambda random: overconfident(random, 0.89, 0.89),
+    "sure scores, sliding to 50%, unsure reviewer": lambda random: doubtful(overconfident(random, 1, 0.5), random),
 }
 
 
@@ -108,7 +108,7 @@ def guarantee() -> pd.DataFrame:
     results = {}
     for name, make in SCENARIOS.items():
         runs = []
-        for seed in range(RUNS):
+        for seed in range(RUNS // len(SCENARIOS)):
             world = make(np.random.default_rng([seed, 1]))
             accepted = [evidence.accepted(PRECISION).rows for evidence in rounds_of(world, seed)]
             runs.append(
@@ -121,7 +121,7 @@ def guarantee() -> pd.DataFrame:
 def covered(world: World, seed: int) -> dict[str, float]:
     """In every other run the estimate sample comes first, so that its verdicts shape the batches."""
     fitted = world.fit(Taught())
-    data = Labelled(world.labels, world.negative, special.logit(fitted.probability), fitted.suggestions["label"])
+    data = Labelled(world.labels, world.negative, fitted.log_odds, fitted.suggestions["label"])
     strata, design = stratify((world.labels == world.negative).to_numpy(), fitted.probability)
     sample = review_order(strata, design, seed, ESTIMATE)
     *_, alone = rounds_of(world, seed, findings=world.review(sample) if seed % 2 else {})
@@ -168,7 +168,7 @@ def scale() -> pd.Series:
     """What is removed from `mixed`'s rows and scores, drawn with replacement; the time on a generated corpus."""
     mixed = real_world("mixed")
     rows = np.random.default_rng(0).integers(len(mixed.wrong), size=REAL_SIZE)
-    odds = special.logit(mixed.fit(Taught()).probability)[rows]
+    odds = mixed.fit(Taught()).log_odds[rows]
     results = played(simulated_world(mixed.labels.iloc[rows].reset_index(drop=True), mixed.wrong[rows], odds), 3, 1000)
 
     audit = Audit((folder := corpus(1.0)) / "audit").load(folder / "corpus")
