@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,8 @@ from auditor.fixes.batches import settle
 from auditor.fixes.noise import noise
 from auditor.fixes.rounds import open_round
 from auditor.review.policy import Decisions
+from auditor.signals.signal import MISSING, UNSUPPORTED
+from auditor.signals.weights import Formula
 from auditor.store.folder import Store
 
 LABELS = ["P0", "P17", "P19", "P47"]
@@ -24,7 +27,7 @@ def planted():
     """P47 is mostly unsupported, a tenth of P17 is, and a third of the pairs without a relation have P19."""
     random = np.random.default_rng(0)
     labels = np.repeat(LABELS, [500, 300, 100, 400])
-    wrong = random.random(len(labels)) < pd.Series(labels).map({"P0": 0.33, "P17": 0.1, "P19": 0, "P47": 0.8})
+    wrong = random.random(len(labels)) < pd.Series(labels).map({"P0": 0.33, "P17": 0.1, "P19": 0, "P47": 0.85})
     rows = [row(f"Ann{at} met Bo{at}", f"Ann{at}", f"Bo{at}", label, id=f"e{at}") for at, label in enumerate(labels)]
     return pd.DataFrame(rows).assign(truth=np.where(wrong, np.where(labels == "P0", "P19", "wrong"), "label"))
 
@@ -33,10 +36,19 @@ DATA = planted()
 TRUTH = DATA.set_index("id")["truth"]
 
 
+# These tests should not move when the bundled weights are fitted again.
+WEIGHTS = (
+    Formula(MISSING, False, 0.5, {"model_related": 0.5, "words_related": 0.4}),
+    Formula(UNSUPPORTED, False, -0.7, {"model_doubt": 0.8}),
+)
+fixed_weights = mock.patch("auditor.signals.ranking.bundled_weights", lambda: WEIGHTS)
+
+
 def answered(sheet):
     return sheet.assign(verdict=sheet["id"].map(TRUTH))
 
 
+@fixed_weights
 def finish(audit, answer=answered, **options):
     while (done := audit.fix(seed=0, **options)).to_review:
         audit.verdicts(answer(done.sheet), reviewer="Ann")
@@ -54,6 +66,8 @@ def folders(tmp_path_factory):
     odds = np.exp(np.random.default_rng(0).normal(size=(len(DATA), 4)) + 5 * np.eye(4)[holds])
     audit.use_probabilities(odds / odds.sum(1, keepdims=True), LABELS)
     audit.entail(budget=0)
+    # Earlier verdicts show the ranking where the noise is.
+    audit.verdicts(answered(DATA[DATA["label"].isin(["P0", "P47"])][["id"]].iloc[::12]), reviewer="Cy")
     shutil.copytree(folder / "fresh", folder / "fixed")
     finish(Audit(folder / "fixed"), reviews=BUDGET)
     return folder
@@ -79,6 +93,7 @@ def noise_of(audit):
     return noise(store, decisions, settle(store, decisions))
 
 
+@fixed_weights
 def test_sheets_take_a_budget_from_start_to_end(fresh):
     command, asked = ("fix", "--reviews", 80, "--output", "round.csv", "--json"), []
     while (state := run(*command).json)["to_review"]:
@@ -117,7 +132,7 @@ def test_a_label_that_was_only_rejected_is_removed(fresh):
 
 
 def test_unsure_revised_and_disputed_checks_count_against(fixed):
-    checks = fixed.list_verdicts()[["id"]].iloc[::4]
+    checks = fixed.list_verdicts().query("reviewer == 'Ann'")[["id"]].iloc[::3]
     for verdict, reviewer in (("unsure", "Ann"), ("label", "Ann"), ("label", "Bob")):
         fixed.verdicts(checks.assign(verdict=verdict), reviewer=reviewer)
         assert {batch.status for batch in fixed.fix().settled.batches} == {"unproven"}
@@ -180,6 +195,7 @@ def test_a_check_is_one_question_that_can_confirm_it(fixed):
         assert ask.claim in ((None, Directed("P19")) if label == "P0" else (Directed(label),))
 
 
+@fixed_weights
 def test_noise_is_given_where_the_draws_allow(fixed):
     true_rates = (DATA["truth"] != "label").groupby(DATA["label"]).mean()
     alone = noise_of(fixed)
@@ -234,4 +250,5 @@ def test_cleaning_is_scored_on_verdicts_that_neither_model_saw(fixed, encoder):
 
 
 def test_cleaning_needs_verdicts(fresh):
+    fresh.undo_verdicts()
     assert "sample --estimate" in run("experiment", "cleaning", ok=False).err
