@@ -40,13 +40,20 @@ def reviewed(ranker: Ranker, truth: pd.DataFrame) -> dict[str, float]:
         findings |= {row: Finding(bool(wrong[row]), holds[row]) for row in rows}
     found = {"errors in 500 reviews": wrong[list(findings)].sum()}
     if (lacking := wrong & ranker.missing).any():
-        lacking[list(findings)] = False
-        for when, taught in (("before", Taught()), ("after", Taught(findings))):
-            suggested = ranker.fit(taught).suggestions["label"][lacking]
-            found[f"right suggestions {when}"] = np.mean(
-                [label in {each.label for each in holds[row]} for row, label in suggested.items()]
-            )
+        before, after = (_right_suggestions(ranker, each, holds)[lacking] for each in (Taught(), Taught(findings)))
+        is_open = ~np.isin(np.flatnonzero(lacking), list(findings))
+        found |= {
+            "right suggestions": before.mean(),
+            "after reviews": after.mean(),
+            "unreviewed": after[is_open].mean(),
+        }
     return found
+
+
+def _right_suggestions(ranker: Ranker, taught: Taught, holds: list[tuple[Directed, ...]]) -> np.ndarray:
+    """The truth gives no direction, so the relation alone counts."""
+    suggested = ranker.fit(taught).suggestions["label"]
+    return np.array([Directed(label) in true for label, true in zip(suggested, holds, strict=True)])
 
 
 def ours(noisy: NoisySet, weights: Weights) -> dict[str, float]:

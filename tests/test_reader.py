@@ -137,3 +137,10 @@ def test_the_student_scores_unread_examples_by_what_their_label_needs():
 def test_labels_that_make_no_claims_are_ranked_without_the_reader(labels, asked):
     audit = imported([row(f"Ann saw Rome {number}", "Ann", "Rome", label) for number, label in enumerate(labels)])
     assert len(audit.suspects()) == 3 and not asked
+
+
+def test_a_guess_that_is_stated_either_way_round_keeps_its_likelier_direction():
+    jobs = {"Curie": "professor", "Monet": "painter", "Euler": "director", "Bohr": "chairman", "Fermi": "engineer"}
+    audit = imported([row(f"{job.title()} {name} spoke.", name, job.title(), "title") for name, job in jobs.items()])
+    audit.entail()
+    assert relation_table(Store(audit.folder))["wording"].item() == "{tail} is the title of {head}"
