@@ -33,7 +33,7 @@ def measure(scores: np.ndarray, wrong: np.ndarray, missing: np.ndarray) -> dict[
 
 def reviewed(ranker: Ranker, truth: pd.DataFrame) -> dict[str, float]:
     """The truth plays the reviewer. A review of an exact duplicate settles its copies, and counts once."""
-    holds = [tuple(Directed(label) for label in each.split("|") if label) for each in truth["holds"]]
+    holds = [tuple(map(_directed, filter(None, each.split("|")))) for each in truth["holds"]]
     wrong, findings = truth["wrong"].to_numpy(bool), {}
     for _ in range(REVIEWS // ROUND):
         rows = ranker.fit(Taught(findings)).order()[0][:ROUND].tolist()
@@ -51,9 +51,13 @@ def reviewed(ranker: Ranker, truth: pd.DataFrame) -> dict[str, float]:
 
 
 def _right_suggestions(ranker: Ranker, taught: Taught, holds: list[tuple[Directed, ...]]) -> np.ndarray:
-    """The truth gives no direction, so the relation alone counts."""
-    suggested = ranker.fit(taught).suggestions["label"]
-    return np.array([Directed(label) in true for label, true in zip(suggested, holds, strict=True)])
+    suggested = ranker.fit(taught).suggestions[["label", "reversed"]].itertuples(index=False)
+    return np.array([Directed(*each) in true for each, true in zip(suggested, holds, strict=True)])
+
+
+def _directed(written: str) -> Directed:
+    label = written.removesuffix(":reversed")
+    return Directed(label, label != written)
 
 
 def ours(noisy: NoisySet, weights: Weights) -> dict[str, float]:

@@ -1,41 +1,43 @@
 """Fits the signals' weights on every set's truth, and writes them into the package. Usage: weights.py"""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 import msgspec
 import numpy as np
-from noisy_sets import FAMILIES, NAMES, NoisySet, noisy_set
+from noisy_sets import FAMILIES, NAMES, noisy_set
 from scipy import optimize, special
 
 from auditor.files.writing import write_json
-from auditor.signals.signal import KINDS, MISSING
+from auditor.signals.signal import KINDS, MISSING, UNSUPPORTED
 from auditor.signals.weights import FILE, Formula, Weights
 
 MOST_ERRORS = 700  # a set with more is scaled down, so that it does not decide alone
 WEIGHT_DEVIATION = 2.0
 SET_DEVIATION = 0.5  # of a set's own intercept, which takes up what the signals cannot know of its noise
+# docred's truth is per document, so it cannot show how often a sentence leaves its label unsaid.
+OWN_DEVIATIONS = {("docred", UNSUPPORTED): 10.0}
 
 
-def fit_weights(names: Iterable[str], without: Collection[str] = ()) -> Weights:
+def fit_weights(names: Collection[str], without: Collection[str] = ()) -> Weights:
     """The features in `without` get no weight."""
-    sets = [noisy_set(name) for name in names]
-    return tuple(_fit(Formula(kind, has_reading), sets, without) for kind in KINDS for has_reading in (False, True))
+    return tuple(_fit(Formula(kind, read), names, without) for kind in KINDS for read in (False, True))
 
 
 def unseen_weights(name: str, without: Collection[str] = ()) -> Weights:
     """Fitted on the sets that share no sentence with this one."""
-    return fit_weights((other for family in FAMILIES if name not in family for other in family), without)
+    return fit_weights([other for family in FAMILIES if name not in family for other in family], without)
 
 
-def _fit(formula: Formula, sets: list[NoisySet], without: Collection[str]) -> Formula:
+def _fit(formula: Formula, sets: Collection[str], without: Collection[str]) -> Formula:
     """Logistic regression. No weight is negative, since a feature only ever speaks against a label."""
     names = [feature.name for feature in formula.features if feature.name not in without]
     parts = []
-    for number, each in enumerate(sets):
+    for number, name in enumerate(sets):
+        each, deviation = noisy_set(name), OWN_DEVIATIONS.get((name, formula.kind), SET_DEVIATION)
         signals, missing = each.ranker.signals, each.ranker.missing
         rows = formula.covers(signals, missing) if formula.has_reading else missing == (formula.kind == MISSING)
         rows = rows & ~np.isnan(each.wrong)
-        intercepts = np.tile([1, *SET_DEVIATION * np.eye(len(sets))[number]], (rows.sum(), 1))
+        intercepts = np.tile([1, *deviation * np.eye(len(sets))[number]], (rows.sum(), 1))
         share = np.full(rows.sum(), each.worth * MOST_ERRORS / max(MOST_ERRORS, each.wrong[rows].sum()))
         parts.append((np.hstack([signals.loc[rows, names].to_numpy(float), intercepts]), each.wrong[rows], share))
     design, wrong, share = map(np.concatenate, zip(*parts, strict=True))

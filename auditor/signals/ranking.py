@@ -16,8 +16,8 @@ from auditor.signals.taught import Taught
 from auditor.signals.weights import Weights, bundled_weights, prior_log_odds
 
 SLOPE_DEVIATION = 0.4  # how far verdicts may move what a feature typically adds to the log-odds
-PROBE = 1.5  # log-odds for the best example of a large group that may be all wrong, and that no verdict has tried
-PROBED_SIZE = 12
+PROBE, PROBED_SIZE = 1.0, 5  # a probe's log-odds rise with the log of its group's size above this
+PROBE_GROWTH = 4
 PLAIN, PLAIN_VERDICTS, FOR_PLAIN = 0.9, 15, 0.25  # the share that is wrong, the verdicts, and the discount
 
 
@@ -28,7 +28,7 @@ class Discount(NamedTuple):
     examples: float  # after which it has reached two thirds of that
 
 
-BY_KIND, BY_RELATION = Discount(0.25, 100), Discount(0.08, 20)
+BY_KIND, BY_RELATION = Discount(0.25, 30), Discount(0.03, 15)
 
 
 class Ranker:
@@ -133,17 +133,20 @@ class Fitted:
         is_open[list(self.taught.findings)] = False
         rows = np.flatnonzero(is_open)
         rows = rows[np.argsort(-self.log_odds[rows], kind="stable")]
-        odds = self.log_odds[rows]
-        for each in ranker.groups.values():
-            if each.pure:
-                is_large = (each.counts(rows) >= PROBED_SIZE)[each.codes[rows]] & (each.codes[rows] > 0)
-                odds = odds + PROBE * (is_large & (self._seen_before(rows, each) == 0))
-        scores = expit(odds)
+        probes = (self._probes(rows, each) for each in ranker.groups.values() if each.pure)
+        scores = expit(self.log_odds[rows] + sum(probes))
         for each, (most, examples) in ((ranker.kinds, BY_KIND), (ranker.relations, BY_RELATION)):
             scores *= 1 + most * np.expm1(-self._seen_before(rows, each) / examples)
         scores *= 1 - FOR_PLAIN * self._plainness()[ranker.relations.codes[rows]] * ~ranker.missing[rows]
         order = np.argsort(-scores, kind="stable")
         return rows[order], scores[order]
+
+    def _probes(self, rows: np.ndarray, groups: Effects) -> np.ndarray:
+        """Log-odds for the best few `rows` of each group that may be all wrong; more of them as long as they are."""
+        codes, wrong = groups.codes[rows], groups.counts(self.decided, self.wrong)
+        at_stake = np.log((groups.counts(rows) / PROBED_SIZE).clip(1)) * (wrong == groups.counts(self.decided))
+        is_next = (codes > 0) & (self._seen_before(rows, groups) <= PROBE_GROWTH * wrong[codes])
+        return PROBE * at_stake[codes] * is_next
 
     def _plainness(self) -> np.ndarray:
         """By relation, from 0 to 1: verdicts have shown that nearly all of it is wrong, which is a job for `fix`."""

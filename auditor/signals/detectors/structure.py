@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import entity_codes, mentions
+from auditor.corpus.examples import entity_codes, mentions, reverse_rows
 from auditor.corpus.relations import ITEM, Relations
 from auditor.corpus.relations.relation import turned
 from auditor.signals.signal import MISSING, Evidence, Feature, Found, Group, Offer, Reason, Signal
@@ -26,7 +26,9 @@ def find(evidence: Evidence) -> Found:
     implied = implied_relations(evidence.examples, evidence.relations.negative)
     texts = {name: implied[name].where(missing, "") for name in TEXTS}
     reverse = texts["inverse_from"]
-    inverse = reverse.map(_inverse_labels(evidence)).astype("str").fillna("")
+    # An inverse is sure to hold only where the same sentence has the reverse pair.
+    opposite = evidence.examples["label"].reindex(reverse_rows(evidence.examples)).set_axis(index).where(missing)
+    inverse = opposite.map(_inverse_labels(evidence)).astype("str").fillna("")
     features = {
         "reverse_related": reverse != "",  # any relation the other way round says that the two are connected
         "known_inverse": inverse != "",
@@ -34,11 +36,10 @@ def find(evidence: Evidence) -> Found:
         "chain": missing * implied["chain"],
         "elsewhere": missing * implied["elsewhere"],
     }
-    rule = INVERSE_RULE.format("") + reverse
     offers = [
         Offer(texts["elsewhere_from"], 0.7),
-        Offer(implied["inverse_relation"].where(missing, ""), 0.8, rule=rule),
-        Offer(inverse, 0.9, rule=rule),
+        Offer(implied["inverse_relation"].where(missing, ""), 0.8, rule=INVERSE_RULE.format("") + reverse),
+        Offer(inverse, 0.9, rule=INVERSE_RULE.format("") + opposite),
     ]
     return Found({**features, **texts}, offers)
 
