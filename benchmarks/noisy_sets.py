@@ -43,7 +43,10 @@ def noisy_set(name: str) -> NoisySet:
         truth = pd.read_csv(data_path(f"bench/{name.removesuffix('-guessed')}/truth.csv"), dtype={"id": str})
     store = Store(audit.folder)
     truth = truth.set_index("id").reindex(store.examples["id"]).reset_index().fillna({"holds": ""})
-    return NoisySet(store, truth, Listing(store).ranker, WORTH.get(name, 1.0))
+    ranker = Listing(store).ranker
+    if name == "conll04-planted":  # its types decide its relations, so they would give every swap away
+        ranker = Ranker(ranker.examples, ranker.signals.assign(unusual_types=0.0), ranker.negative)
+    return NoisySet(store, truth, ranker, WORTH.get(name, 1.0))
 
 
 def _guessed() -> Audit:

@@ -12,6 +12,7 @@ from auditor.signals.signal import KINDS, MISSING, UNSUPPORTED
 from auditor.signals.weights import FILE, Formula, Weights
 
 MOST_ERRORS = 700  # a set with more is scaled down, so that it does not decide alone
+FEWEST_ERRORS = 20
 WEIGHT_DEVIATION = 2.0
 SET_DEVIATION = 0.5  # of a set's own intercept, which takes up what the signals cannot know of its noise
 # docred's truth is per document, so it cannot show how often a sentence leaves its label unsaid.
@@ -30,8 +31,8 @@ def unseen_weights(name: str, without: Collection[str] = ()) -> Weights:
 
 def _fit(formula: Formula, sets: Collection[str], without: Collection[str]) -> Formula:
     """Logistic regression. No weight is negative, since a feature only ever speaks against a label."""
-    names = [feature.name for feature in formula.features if feature.name not in without]
-    parts = []
+    features = [feature for feature in formula.features if feature.name not in without]
+    names, parts = [feature.name for feature in features], []
     for number, name in enumerate(sets):
         each, deviation = noisy_set(name), OWN_DEVIATIONS.get((name, formula.kind), SET_DEVIATION)
         signals, missing = each.ranker.signals, each.ranker.missing
@@ -48,10 +49,14 @@ def _fit(formula: Formula, sets: Collection[str], without: Collection[str]) -> F
         misfit = share @ (np.logaddexp(0, odds) - wrong * odds) + penalty @ weights**2 / 2
         return misfit, design.T @ (share * (special.expit(odds) - wrong)) + penalty * weights
 
-    bounds = [(0, None)] * len(names) + [(None, None)] * (1 + len(sets))
+    # A feature that too few errors have keeps the weight that its module assumes.
+    is_measured = np.count_nonzero(design[wrong == 1], 0) >= FEWEST_ERRORS
+    bounds = [
+        (0, None) if fits else (formula.weight(each),) * 2 for each, fits in zip(features, is_measured, strict=False)
+    ]
+    bounds += [(None, None)] * (1 + len(sets))
     found = optimize.minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds).x.round(3)
-    # A feature that no set has keeps the weight that its module assumes.
-    weights = {name: float(found[column]) for column, name in enumerate(names) if design[:, column].any()}
+    weights = {name: float(found[column]) for column, name in enumerate(names) if is_measured[column]}
     return Formula(formula.kind, formula.has_reading, float(found[len(names)]), weights | dict.fromkeys(without, 0.0))
 
 

@@ -18,7 +18,7 @@ from auditor.signals.weights import Weights, bundled_weights, prior_log_odds
 SLOPE_DEVIATION = 0.4  # how far verdicts may move what a feature typically adds to the log-odds
 PROBE, PROBED_SIZE = 1.0, 5  # a probe's log-odds rise with the log of its group's size above this
 PROBE_GROWTH = 4
-PLAIN, PLAIN_VERDICTS, FOR_PLAIN = 0.9, 15, 0.25  # the share that is wrong, the verdicts, and the discount
+PLAIN, PLAIN_VERDICTS, FOR_PLAIN = (0.7, 0.9), 15, 0.2  # the share that is wrong, the verdicts, and the discount
 
 
 class Discount(NamedTuple):
@@ -152,7 +152,7 @@ class Fitted:
         """By relation, from 0 to 1: verdicts have shown that nearly all of it is wrong, which is a job for `fix`."""
         relations, everything = self.ranker.relations, np.arange(len(self.probability))
         wrong = relations.counts(everything, self.probability) / relations.counts(everything).clip(1)
-        return ((wrong - PLAIN) / (1 - PLAIN)).clip(0) * (relations.counts(self.decided) / PLAIN_VERDICTS).clip(0, 1)
+        return np.interp(wrong, PLAIN, (0, 1)) * (relations.counts(self.decided) / PLAIN_VERDICTS).clip(0, 1)
 
     def _seen_before(self, rows: np.ndarray, effects: Effects) -> np.ndarray:
         """How many of each row's group have a verdict, or come before it in `rows`."""

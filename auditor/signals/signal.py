@@ -56,7 +56,7 @@ class Feature(NamedTuple):
 
     name: str
     kind: str
-    assumed: float = 0.0  # its weight, if no benchmark has it
+    assumed: float = 0.0  # its weight, if the benchmarks cannot measure it
     needs_reader: bool = False
 
 

@@ -89,8 +89,8 @@ class Draft:
             own, relation = rows[self.codes[rows] == number], relations[number]
             self.confidence[own] = (held[relation] + PRIOR_VERDICTS * self.confidence[own]) / weighed(relation)
         for relation, count in held.most_common(1):
-            self.offer(rows, relation, count / weighed(relation))
             if count >= RULE_VERDICTS:
+                self.offer(rows, relation, count / weighed(relation))
                 self.rule_codes[rows[self.codes[rows] == self.relations[relation]]] = len(self.rules)
                 self.rules.append(rule.name.format(*(column.iloc[rows[0]] for column in rule.columns)))
 

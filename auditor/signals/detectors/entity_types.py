@@ -8,6 +8,8 @@ import numpy as np
 from auditor.corpus.relations import Relations
 from auditor.signals.signal import UNSUPPORTED, Evidence, Feature, Found, Group, Reason, Signal
 
+RAREST = 0.05  # among thousands of fine types, a very rare one is no surer a sign than a rare one
+
 
 def find(evidence: Evidence) -> Found:
     examples = evidence.examples
@@ -19,12 +21,14 @@ def find(evidence: Evidence) -> Found:
         typical = seen.groupby(typed["label"]).transform("median")
         usual[typed.index] = np.minimum(usual[typed.index], seen / typical)
     pair = examples["head_type"] + "-" + examples["tail_type"]
-    return Found({"unusual_types": ~evidence.missing * -np.log(usual), "types": pair.mask(pair == "-", "")})
+    return Found(
+        {"unusual_types": ~evidence.missing * -np.log(usual.clip(RAREST)), "types": pair.mask(pair == "-", "")}
+    )
 
 
 def reasons(example: Any, relations: Relations) -> Iterator[Reason]:
     types = f"{example.head_type or 'none'}, {example.tail_type or 'none'}"
-    yield Reason(0.15 * example.unusual_types, f"the types ({types}) are unusual for it")
+    yield Reason(0.2 * example.unusual_types, f"the types ({types}) are unusual for it")
 
 
-SIGNAL = Signal("types", (Feature("unusual_types", UNSUPPORTED, 0.15),), find, reasons, groups=(Group("types", 0.5),))
+SIGNAL = Signal("types", (Feature("unusual_types", UNSUPPORTED, 0.25),), find, reasons, groups=(Group("types", 0.5),))
