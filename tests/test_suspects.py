@@ -62,7 +62,7 @@ def test_the_top_of_the_list_serves_both_kinds():
     rows = [row(f"Ann{n} met Bob{n} .", f"Ann{n}", f"Bob{n}", ("P0", "P26")[n % 2]) for n in range(600)]
     ranker = ranker_of(audit_of(rows))
     ranker.prior = np.where(ranker.missing, 1.7, 4.0)  # 85% against 98%
-    assert 40 <= ranker.missing[ranker.fit(Taught()).order()[0][:200]].sum() < 100
+    assert 8 <= ranker.missing[ranker.fit(Taught()).order()[0][:50]].sum() < 25
 
 
 def test_scores_fall_down_the_list_and_belong_to_their_rows(audit):

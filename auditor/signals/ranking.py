@@ -18,7 +18,7 @@ from auditor.signals.weights import Weights, bundled_weights, prior_log_odds
 SLOPE_DEVIATION = 0.4  # how far verdicts may move what a feature typically adds to the log-odds
 PROBE, PROBED_SIZE = 1.0, 5  # a probe's log-odds rise with the log of its group's size above this
 PROBE_GROWTH = 4
-PLAIN, PLAIN_VERDICTS, FOR_PLAIN = (0.7, 0.9), 15, 0.2  # the share that is wrong, the verdicts, and the discount
+PLAIN, PLAIN_VERDICTS = (0.7, 0.9), 3  # the share of a relation that is wrong, from unclear to plain
 
 
 class Discount(NamedTuple):
@@ -27,8 +27,11 @@ class Discount(NamedTuple):
     most: float
     examples: float  # after which it has reached two thirds of that
 
+    def after(self, seen: np.ndarray) -> np.ndarray:
+        return -self.most * np.expm1(-seen / self.examples)
 
-BY_KIND, BY_RELATION = Discount(0.25, 30), Discount(0.03, 15)
+
+BY_KIND, BY_RELATION, ONCE_PLAIN = Discount(0.25, 30), Discount(0.03, 15), Discount(0.3, 60)
 
 
 class Ranker:
@@ -135,9 +138,10 @@ class Fitted:
         rows = rows[np.argsort(-self.log_odds[rows], kind="stable")]
         probes = (self._probes(rows, each) for each in ranker.groups.values() if each.pure)
         scores = expit(self.log_odds[rows] + sum(probes))
-        for each, (most, examples) in ((ranker.kinds, BY_KIND), (ranker.relations, BY_RELATION)):
-            scores *= 1 + most * np.expm1(-self._seen_before(rows, each) / examples)
-        scores *= 1 - FOR_PLAIN * self._plainness()[ranker.relations.codes[rows]] * ~ranker.missing[rows]
+        in_kind, in_relation = (self._seen_before(rows, each) for each in (ranker.kinds, ranker.relations))
+        is_plain = self._plainness()[ranker.relations.codes[rows]] * ~ranker.missing[rows]
+        scores *= (1 - BY_KIND.after(in_kind)) * (1 - BY_RELATION.after(in_relation))
+        scores *= 1 - is_plain * ONCE_PLAIN.after(in_relation)
         order = np.argsort(-scores, kind="stable")
         return rows[order], scores[order]
 
