@@ -67,7 +67,7 @@ def test_the_first_screen_answers_without_scripts_or_requests(reviewed, browser)
     page.on("request", lambda request: loaded.append(request.url))
     page.reload()
     expect(page.locator(".headline strong").first).to_have_text(f"{rate['estimate']:.1%}")
-    for words in (f"{rate['low']:.1%} to {rate['high']:.1%}", "and Bob (1) judged", "ruled on by Cy", "auditor fix"):
+    for words in (f"{rate['low']:.1%} to {rate['high']:.1%}", "and Bob (1).", "ruled on by Cy", "auditor fix"):
         expect(page.locator("header").get_by_text(words)).to_be_in_viewport()
     expect(page.locator("#worst-relations svg circle, #missing-relations svg circle").first).to_be_visible()
     for folded in ("#strata", "#provenance", "#confusion", "#noise-matrix"):

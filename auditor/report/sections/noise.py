@@ -12,8 +12,8 @@ from auditor.review.reviewers import Reviews
 
 KINDS = {
     MISSING: ("Missing relation", "Missing: labelled as none."),
-    UNSUPPORTED: ("Unsupported relation", "Unsupported: the sentence does not state it."),
-    WRONG_RELATION: ("Wrong relation", "Wrong: it states another."),
+    UNSUPPORTED: ("Unsupported relation", "Unsupported: not stated."),
+    WRONG_RELATION: ("Wrong relation", "Wrong: another holds."),
 }
 SHARE = "Share of all labels (95% interval)"
 
@@ -89,8 +89,8 @@ def _who_judged(found: Findings) -> str:
     agreement, own = judged.agreement, counted(judged.examples - shared, "example")
     names = judged.reviewers or judged.rulings
     return sentences(
-        f"{tallied(names) if len(names) > 1 else min(names)} judged {own}." if names else "Nobody yet.",
-        shared and f"That also decides {counted(shared, 'exact duplicate')}.",
+        f"Verdicts on {own}, by {tallied(names) if len(names) > 1 else min(names)}." if names else "Nobody yet.",
+        shared and f"They also decide {counted(shared, 'exact duplicate')}.",
         agreement
         and f"On the {agreement.examples:,} judged twice or more, "
         + (
