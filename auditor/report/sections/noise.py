@@ -88,8 +88,9 @@ def _who_judged(found: Findings) -> str:
     judged, shared = found.reviews, sum(each.is_shared for each in found.decisions.values())
     agreement, own = judged.agreement, counted(judged.examples - shared, "example")
     names = judged.reviewers or judged.rulings
+    who = f"one reviewer ({min(names)})" if len(names) == 1 else tallied(names)
     return sentences(
-        f"Verdicts on {own}, by {tallied(names) if len(names) > 1 else min(names)}." if names else "Nobody yet.",
+        f"Verdicts on {own}, by {who}." if names else "Nobody yet.",
         shared and f"They also decide {counted(shared, 'exact duplicate')}.",
         agreement
         and f"On the {agreement.examples:,} judged twice or more, "
