@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
-from common import data_path, default_audit
+from noisy_sets import noisy_set
+from weights import unseen_weights
 
 from auditor.corpus.examples import Directed, without_text
 from auditor.fixes.batches import vouched_targets
@@ -13,10 +14,8 @@ from auditor.fixes.choosing import next_round, round_size
 from auditor.fixes.evidence import REMOVE, Evidence
 from auditor.fixes.outlook import look_ahead
 from auditor.signals.detectors import FEATURES, GROUPS
-from auditor.signals.listing import Listing
 from auditor.signals.ranking import Fitted, Ranker
 from auditor.signals.taught import Finding, ModelAnswer, Taught
-from auditor.store.folder import Store
 
 BUDGET, PRECISION = 300, 0.9
 
@@ -46,23 +45,17 @@ class World:
         return sum(2 * int(self.wrong[row]) - 1 for row, finding in findings.items() if finding.wrong)
 
 
-def truth_rows(name: str, store: Store) -> pd.DataFrame:
-    truth = pd.read_csv(data_path(f"bench/{name}/truth.csv"), dtype=str, keep_default_na=False)
-    return truth.assign(row=store.rows_of(truth["id"])).query("row >= 0").sort_values("row", ignore_index=True)
-
-
 def real_world(name: str) -> World:
-    """The rows that have truth, as a dataset of their own, with the signals of the whole set's audit."""
-    store = Store(default_audit(name).folder)
-    truth = truth_rows(name, store)
-    rows = truth["row"].to_numpy()
+    """The rows that have truth, as a dataset of their own. The signals are the whole set's, with unseen weights."""
+    whole = noisy_set(name)
+    store, rows = whole.store, np.flatnonzero(~np.isnan(whole.wrong))
+    ranker = Ranker(whole.ranker.examples, whole.ranker.signals, store.negative, unseen_weights(name)).subset(rows)
     holds = {
         at: tuple(Directed(each.removesuffix(":reversed"), each.endswith(":reversed")) for each in text.split("|"))
-        for at, text in enumerate(truth["holds"])
+        for at, text in enumerate(whole.truth["holds"].iloc[rows])
         if text
     }
-    labels, wrong = store.examples["label"].iloc[rows].reset_index(drop=True), (truth["wrong"] == "1").to_numpy()
-    return World(labels, store.negative, wrong, Listing(store).ranker.subset(rows).fit, store.twins[rows], holds)
+    return World(ranker.examples["label"], store.negative, whole.wrong[rows] == 1, ranker.fit, store.twins[rows], holds)
 
 
 def simulated_world(labels: pd.Series, wrong: np.ndarray, odds: np.ndarray, *, learns: bool = True) -> World:
@@ -71,6 +64,7 @@ def simulated_world(labels: pd.Series, wrong: np.ndarray, odds: np.ndarray, *, l
     blank = dict.fromkeys(["suggestion", "suggestion_rule", *(group.column for group in GROUPS)], "")
     signals = pd.DataFrame({**dict.fromkeys((feature.name for feature in FEATURES), 0.0), **blank}, examples.index)
     signals = signals.assign(suggestion_reversed=False, suggestion_confidence=0.0, has_reading=False)
+    signals = signals.assign(twin=examples.index, sentence=0, head=0, tail=0)
     ranker = Ranker(examples, signals, "P0")
     ranker.prior = odds
     if not learns:

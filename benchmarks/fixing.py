@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from common import default_audit, seconds, show
+from common import seconds, show
 from fix_worlds import (
     BUDGET,
     PRECISION,
@@ -16,8 +16,8 @@ from fix_worlds import (
     real_world,
     rounds_of,
     simulated_world,
-    truth_rows,
 )
+from noisy_sets import noisy_set
 from scale import corpus
 from scipy import special
 
@@ -28,7 +28,6 @@ from auditor.predictions.current import predictions_of
 from auditor.signals.taught import ModelAnswer, Taught
 from auditor.stats.designs import review_order, stratify
 from auditor.stats.intervals import bounded_share
-from auditor.store.folder import Store
 
 DRAWS, RUNS = 20, 1000
 REAL_SIZE, ESTIMATE = 740_963, 400
@@ -56,8 +55,8 @@ def gain() -> pd.DataFrame:
     """Errors removed less right labels lost."""
     results = {}
     for name in ("webred", "kbp", "mixed", "docred", "korean"):
-        world, store = real_world(name), Store(default_audit(name).folder)
-        flagged = predictions_of(store).table["flagged"].to_numpy()[truth_rows(name, store)["row"]]
+        world, whole = real_world(name), noisy_set(name)
+        flagged = predictions_of(whole.store).table["flagged"].to_numpy()[~np.isnan(whole.wrong)]
         results[name] = {**played(world), "cleanlab's flags": (2 * world.wrong[flagged] - 1).sum()}
     return pd.DataFrame(results).T
 

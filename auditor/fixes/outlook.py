@@ -9,13 +9,16 @@ from scipy import special
 from auditor.corpus.examples import Directed
 from auditor.fixes.evidence import REMOVE, Evidence
 from auditor.fixes.scouting import Rules
-from auditor.signals.ranking import Fitted
+from auditor.signals.learning import Effects
+from auditor.signals.ranking import Fitted, Ranker
 
 RULES = "inverse_from"  # the ranking's groups that tend to be all wrong or mostly right
 TRIES = 12  # rules that the first round looks at
 UNPROVEN = 0.85  # the most that we believe of a kind of error, or of a rule, that verdicts have not borne out
 PROOF = 3  # errors of a kind
 CONFIRMATIONS, CONFIRMATIONS_OF_A_RULE, CONFIRMED_SHARE = 10, 3, 0.95
+MOSTLY = 0.5
+BELIEF = 0.9  # the most of a row's doubt that its relation's record can take away
 UNSEEN_MISSES = 0.02
 FORECAST_WEIGHT = 3  # in failed checks: how much the ranking's word counts against its record
 
@@ -46,19 +49,39 @@ def look_ahead(
     suggestions = numbers[2 * names + fitted.suggestions["reversed"].to_numpy()]
     suggestions = np.where(evidence.targets == REMOVE, suggestions, evidence.targets)
 
-    rules = Rules(ranker.groups[RULES], special.expit(ranker.prior), fitted.decided, fitted.wrong)
-    unruled = rules.codes == 0
-    errors = ranker.kinds.counts(fitted.decided, fitted.wrong * unruled[fitted.decided])
-    is_proven = unruled & (errors >= PROOF)[ranker.kinds.codes]
-    wrong = np.where(is_proven, fitted.probability, fitted.probability.clip(max=UNPROVEN))
-    wrong = np.where(rules.promising, rules.wrong, wrong)
+    prior = special.expit(ranker.prior)
+    rules, spoilt = (
+        Rules(groups, prior, fitted.decided, fitted.wrong) for groups in (ranker.groups[RULES], _doubted(ranker, prior))
+    )
+    targets, named = _changes(evidence, pd.factorize(ranker.examples["label"])[0], suggestions, rules.promising)
+    right = _with_doubt_times(_wrong(fitted, rules, spoilt) * named, _surprise(evidence))
+    unseen, tries = ~evidence.seen & ~evidence.proposed, 0 if evidence.rounds else TRIES
+    scouts = np.concatenate([each.scouts(unseen, tries, random) for each in (spoilt, rules)])
+    promising = rules.promising | spoilt.promising
+    return Outlook(targets, right, suggestions, promising, twins, scouts, fitted.order()[0]), evidence
 
-    labels = pd.factorize(ranker.examples["label"])[0]
-    targets, named = _changes(evidence, labels, suggestions, rules.promising)
-    right = wrong * named
-    right /= right + (1 - right) * _surprise(evidence)
-    scouts = rules.scouts(~evidence.seen & ~evidence.proposed, 0 if evidence.rounds else TRIES, random)
-    return Outlook(targets, right, suggestions, rules.promising, twins, scouts, fitted.order()[0]), evidence
+
+def _doubted(ranker: Ranker, prior: np.ndarray) -> Effects:
+    """The relations that the signals take to be mostly wrong. Such a label is itself a rule."""
+    labels, rows = Effects(ranker.relations.codes * ~ranker.missing, 0), np.arange(len(prior))
+    is_doubted = labels.counts(rows, prior) >= MOSTLY * labels.counts(rows)
+    return Effects(labels.codes * is_doubted[labels.codes], 0)
+
+
+def _wrong(fitted: Fitted, rules: Rules, spoilt: Rules) -> np.ndarray:
+    """The ranking's chance of a wrong label, lowered where no verdict bears it out and raised where a rule holds."""
+    kinds, unruled = fitted.ranker.kinds, rules.codes == 0
+    errors = kinds.counts(fitted.decided, fitted.wrong * unruled[fitted.decided])
+    wrong = np.where(
+        unruled & (errors >= PROOF)[kinds.codes], fitted.probability, fitted.probability.clip(max=UNPROVEN)
+    )
+    # Within a relation the signals keep their say, since a few lucky verdicts must not condemn all of it.
+    believed = (spoilt.holds * (spoilt.hits > 1))[spoilt.codes] * spoilt.promising
+    return np.where(rules.promising, rules.wrong, _with_doubt_times(wrong, 1 - BELIEF * believed))
+
+
+def _with_doubt_times(chances: np.ndarray, factor: np.ndarray | float) -> np.ndarray:
+    return chances / (chances + (1 - chances) * factor)
 
 
 def _changes(
