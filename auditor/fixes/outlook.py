@@ -17,7 +17,7 @@ TRIES = 12  # rules that the first round looks at
 UNPROVEN = 0.85  # the most that we believe of a kind of error, or of a rule, that verdicts have not borne out
 PROOF = 3  # errors of a kind
 CONFIRMATIONS, CONFIRMATIONS_OF_A_RULE, CONFIRMED_SHARE = 10, 3, 0.95
-MOSTLY = 0.5
+DOUBTED = 0.35  # the mean chance of a wrong label from which a relation may be wrong throughout
 BELIEF = 0.9  # the most of a row's doubt that its relation's record can take away
 UNSEEN_MISSES = 0.02
 FORECAST_WEIGHT = 3  # in failed checks: how much the ranking's word counts against its record
@@ -62,9 +62,9 @@ def look_ahead(
 
 
 def _doubted(ranker: Ranker, prior: np.ndarray) -> Effects:
-    """The relations that the signals take to be mostly wrong. Such a label is itself a rule."""
+    """The relations that the signals doubt most. Such a label is itself a rule."""
     labels, rows = Effects(ranker.relations.codes * ~ranker.missing, 0), np.arange(len(prior))
-    is_doubted = labels.counts(rows, prior) >= MOSTLY * labels.counts(rows)
+    is_doubted = labels.counts(rows, prior) >= DOUBTED * labels.counts(rows)
     return Effects(labels.codes * is_doubted[labels.codes], 0)
 
 

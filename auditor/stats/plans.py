@@ -11,7 +11,6 @@ MOST_POINTS = 300  # a long list is judged by evenly spaced rows
 LEVELS, HIGHEST_STAKE = 24, 0.9
 CAUTIONS = np.array([0.003, 0.01, 0.03, 0.08, 0.2])  # the higher, the fewer checks, and the more a failed one costs
 LEAST_DOUBT = 0.002
-HOPE = 1.0
 MISJUDGED = 0.35  # how far off the forecast of failed checks may be, as a share of it
 
 
@@ -34,7 +33,7 @@ def best_plan(
     """
     count = len(right)
     step = -(-count // MOST_POINTS)
-    doubts = ((1 - right) ** HOPE).clip(LEAST_DOUBT)
+    doubts = (1 - right).clip(LEAST_DOUBT)
     doubt, had = doubts[step // 2 :: step], held[step // 2 :: step]
     levels = np.geomspace(HIGHEST_STAKE, min(0.3, 2 / ((1 - precision) * count)), LEVELS)
     levels = np.union1d(levels, had[had > 0])
