@@ -26,7 +26,7 @@ BUDGET = 150
 def planted():
     """P47 is mostly unsupported, a tenth of P17 is, and a third of the pairs without a relation have P19."""
     random = np.random.default_rng(0)
-    labels = np.repeat(LABELS, [500, 300, 100, 400])
+    labels = np.repeat(LABELS, [800, 200, 100, 200])
     wrong = random.random(len(labels)) < pd.Series(labels).map({"P0": 0.33, "P17": 0.1, "P19": 0, "P47": 0.85})
     rows = [row(f"Ann{at} met Bo{at}", f"Ann{at}", f"Bo{at}", label, id=f"e{at}") for at, label in enumerate(labels)]
     return pd.DataFrame(rows).assign(truth=np.where(wrong, np.where(labels == "P0", "P19", "wrong"), "label"))
@@ -127,7 +127,11 @@ def test_batches_multiply_the_reviews_and_are_right(fixed):
 
 
 def test_a_label_that_was_only_rejected_is_removed(fresh):
-    settled = finish(fresh, lambda sheet: answered(sheet).replace({"verdict": {"P19": "wrong"}}), reviews=BUDGET)
+    def tersely(sheet):
+        return answered(sheet).replace({"verdict": {"P19": "wrong"}})
+
+    fresh.verdicts(tersely(fresh.list_verdicts()[["id"]]), reviewer="Cy")
+    settled = finish(fresh, tersely, reviews=BUDGET)
     assert "P0" in set(settled.changes["label"]) and set(settled.changes["corrected"]) == {""}
 
 
