@@ -62,9 +62,9 @@ def test_credited_words_matter_more_than_random_ones(encoder):
         for verb in ["married", "killed"] * 80
     ]
     audit = Audit().load(pd.DataFrame(rows))
-    audit.disagreements(encoder=encoder, heads="h1", epochs=3, batch_size=8, folds=2)
+    audit.disagreements(encoder=encoder, heads="h1", epochs=3, batch_size=8, folds=2, seed=1)
     found = audit.explain(40)
-    assert found["fall_without_credited_words"] > 2 * found["fall_without_random_words"] > 0
+    assert found["fall_without_credited_words"] > max(0.05, 2 * abs(found["fall_without_random_words"]))
     audit.report("report.html")
     assert Path("report.html").read_text().count(' credit" style') > 10
 

@@ -183,13 +183,17 @@ def test_undo_survives_a_reload_and_history_reopens_any_verdict(sampled, visit):
 
 def test_a_save_without_a_reply_is_stored_once_whatever_follows(sampled, visit):
     def lose_reply(route):
+        if not to_lose:
+            return route.continue_()
+        to_lose.pop()
         route.fetch()
         route.abort()
 
-    tab = visit(sampled)
+    tab, to_lose = visit(sampled), []
+    tab.page.route("**/verdict", lose_reply)
     for retry, holds in (("0", ["P0"]), ("u", []), (None, ["P0"])):
         example = tab.example
-        tab.page.route("**/verdict", lose_reply, times=1)
+        to_lose.append(example)
         tab.press("0")
         expect(tab["#error"]).to_contain_text("NOT SAVED")
         tab.press(retry) if retry else tab.reload()

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import requests
-from helpers import LABELS, TRUTH, answers, decided, noisy_probabilities, row, run, stored_verdicts, wait_until, write
+from helpers import TRUTH, answers, decided, row, run, stored_verdicts, wait_until, write
 from reviewing import Client, causes_audit, said, small_audit
 
 from auditor import AuditorError
@@ -89,7 +89,9 @@ def test_the_suspects_follow_the_verdicts_and_new_signals(audit):
     with audit.review() as server:
         client = Client(server, "Ann", "suspects")
         assert client.next()["id"] == (first := top())
-        audit.use_probabilities(noisy_probabilities(audit.examples["id"], seed=1), LABELS)
+        examples = audit.examples
+        backs_first = examples["label"].where(examples["id"] == first, "P19")
+        audit.disagreements(predictions=examples[["id"]].assign(prediction=backs_first))
         assert (second := top()) != first
         wait_until(lambda: client.next()["id"] == second)
         audit.verdicts(audit.suspects(n=10).assign(verdict="label"))

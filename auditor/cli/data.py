@@ -138,8 +138,8 @@ def relations(
             for rate, low, high in table[["error_rate", "error_rate_low", "error_rate_high"]].to_numpy()
         ]
         shown = table.assign(name=table["name"].where(table["name"] != table["id"], ""), wrong_labels=rates)
-        columns = ["id", "name", "examples", "wrong_labels", "wording", "source", "flag"]
-        display.show_frame(f"{len(table):,} relations", shown[columns])
+        columns = ["id", "name", "examples", "wrong_labels", "wording", "source", "support", "flag"]
+        display.show_frame(f"{len(table):,} relations", shown[columns].dropna(axis=1, how="all"))
     edit = f"edit the wording in {output}, and" if output else "--output FILE writes a table to edit, and"
     measure = (
         "" if table["error_rate"].notna().any() else " Reviewing `auditor sample --estimate 400` gives error rates."

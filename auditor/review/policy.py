@@ -148,7 +148,8 @@ class Decisions(Mapping[str, Decision]):
         if not sources:
             return ""
         kinds = " and ".join("simulated" if name == SIMULATED else "model-labelled" for name in sorted(set(sources)))
-        return f"{len(sources):,} of the {len(self):,} examples decided here are {kinds}, and not judged by people."
+        share = "All" if len(sources) == len(self) else f"{len(sources):,} of the"
+        return f"{share} {len(self):,} examples decided here are {kinds}, and not judged by people."
 
 
 def is_wrong(facts: Facts, label: str, negative: str) -> bool | None:
