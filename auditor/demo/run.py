@@ -36,7 +36,7 @@ def run_demo(audit: Audit, report: Path) -> float:
     audit.entail()
 
     def review(sheet: pd.DataFrame) -> None:
-        audit.verdicts(sheet.assign(verdict=sheet["id"].map(truth)), source=SIMULATED)
+        audit.verdicts(sheet.assign(verdict=sheet["id"].map(truth)), reviewer="a simulated reviewer", source=SIMULATED)
 
     review(audit.estimate_sample(ESTIMATE_SAMPLE))
     review(audit.sample(n=BY_CATEGORY))
