@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,6 +12,7 @@ from scipy import special
 
 from auditor.corpus.examples import Directed
 from auditor.fixes.batches import vouched_targets
+from auditor.fixes.by_relation import Labelled, noise_by_relation
 from auditor.fixes.choosing import next_round, round_size
 from auditor.fixes.evidence import REMOVE, Evidence, Round
 from auditor.fixes.outlook import Outlook
@@ -105,11 +107,11 @@ def test_a_new_label_needs_checks_that_name_it():
     assert vouched_targets(named, labels, rows, 0.9).tolist() == [0] * 297 + [REMOVE] * 3
 
 
-def play(wrong, chances, seed, twins=None):
+def play(wrong, chances, seed, twins=None, reviewed=()):
     random, rows = np.random.default_rng(seed), np.arange(len(wrong))
     remove, twins = np.full(len(rows), REMOVE), rows if twins is None else twins
     outlook = Outlook(remove, chances, remove, rows < 0, twins, scouts=rows[:0], suspects=np.argsort(-chances))
-    evidence, left = Evidence([], [], {}, np.zeros(len(rows), bool)), 300
+    evidence, left = Evidence([], [], {row: Finding(bool(wrong[row])) for row in reviewed}, rows < 0), 300
     while left:
         size = round_size(left, len(evidence.rounds))
         new = next_round(evidence, outlook, size=size, reviews=left, precision=0.9, random=random)
@@ -160,6 +162,19 @@ def test_rates_by_group_cover_the_truth_whatever_the_scores_are_worth(skill):
         covered.append((low <= truth) & (truth <= high))
         widths.append((high - low).mean() / 90)
     assert np.mean(covered) >= 0.92 and np.mean(widths) < (0.3 if skill == 2 else 0.45)
+
+
+@pytest.mark.parametrize("sureness", [1, 4], ids=["one by one", "in bulk"])
+def test_errors_that_fix_takes_out_are_not_counted_again_among_the_rest(sureness):
+    """The ranking knows what the untaught scores do not."""
+    random, misses = np.random.default_rng(0), []
+    data = Labelled(pd.Series(["A", "B"] * 600), "P0", np.zeros(1200), pd.Series(["P0"] * 1200))
+    for seed in range(6):
+        chances = special.expit(sureness * (random.normal(size=1200) - 0.5))
+        wrong, sampled = random.random(1200) < chances, random.permutation(1200)[:300]
+        found = noise_by_relation(data, play(wrong, chances, seed, reviewed=sampled.tolist()), sampled)
+        misses.append(sum(each.wrong_count.estimate for each in found) / wrong.sum() - 1)
+    assert abs(np.mean(misses)) < 0.06
 
 
 def test_scouts_follow_a_rule_until_it_fails_or_is_believed():

@@ -1,6 +1,6 @@
 """Wrong and missing labels by relation, from whatever was drawn at random. It needs no store."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 import numpy as np
@@ -67,11 +67,11 @@ class _Model:
         self.found = np.full(len(groups), np.nan)
         self.found[list(self.findings)] = np.array([each.wrong for each in self.findings.values()], float)
         self.known = np.bincount(self.labels, self.found == 1, len(self.sizes))
-        self.drawn = np.union1d(sampled, evidence.answered_checks)
+        self.checks = np.unique(evidence.answered_checks)
 
     def from_sample(self) -> tuple[list[Interval], dict[str, Interval]]:
         """The wrong labels of each, and the missing ones."""
-        related, unrelated = self._unseen_errors(~self.unrelated), self._unseen_errors(self.unrelated)
+        related, unrelated = self._by_sample(~self.unrelated), self._by_sample(self.unrelated)
         wrong = _intervals(self.known + related[..., 1:] + self.negative * unrelated.sum(-1, keepdims=True))
         return wrong, self._missing(unrelated) if self.negative.any() else {}
 
@@ -79,27 +79,42 @@ class _Model:
         """Rows that no check could have drawn may be anything. For the estimate, they are like the others."""
         reached = self.population.staked & ~self.unrelated
         beyond = np.bincount(self.labels, np.isnan(self.found) & ~reached, len(self.sizes)).tolist()
-        whole, part = (
-            _intervals(self.known + self._unseen_errors(rows)[..., 1:]) for rows in (~self.unrelated, reached)
-        )
+        whole, part = (_intervals(self.known + self._by_checks(rows)[..., 1:]) for rows in (~self.unrelated, reached))
         return [
             Interval(min(max(guess.estimate, sure.low), sure.high + rest), sure.low, sure.high + rest)
             for guess, sure, rest in zip(whole, part, beyond, strict=True)
         ]
 
-    def _unseen_errors(self, among: np.ndarray) -> np.ndarray:
-        """[case, simulation, group] wrong labels that no verdict shows, with undecided draws as right and as wrong."""
-        drawn, groups = self.drawn[among[self.drawn]], len(self.sizes) + 1
-        undecided, unknown = np.isnan(self.found[drawn]), among & np.isnan(self.found)
-        unknown[drawn] = False
+    def _by_sample(self, among: np.ndarray) -> np.ndarray:
+        """The sample speaks for all other rows, reviewed or not, and the checks only set limits.
+
+        `fix` and the suspects take errors out, so the rows that they leave are cleaner than the sample.
+        """
+        unstaked = replace(self.population, staked=np.zeros_like(among))
+        others = among.copy()
+        others[self.sampled] = False
+        unseen = self._simulated(unstaked, self.sampled, among, others) - self._count(others & (self.found == 1))
+        least, most = _ends(self._by_checks(among & self.population.staked))
+        return unseen.clip(least, most + self._count(among & ~self.population.staked & np.isnan(self.found)))
+
+    def _by_checks(self, among: np.ndarray) -> np.ndarray:
+        unknown = among & np.isnan(self.found)
+        unknown[self.checks] = False
+        return self._simulated(self.population, self.checks, among, unknown)
+
+    def _simulated(self, population: Population, drawn: np.ndarray, among: np.ndarray, rest: np.ndarray) -> np.ndarray:
+        """[case, simulation, group] wrong labels in the `rest`, with the undecided draws as right and as wrong."""
+        drawn, groups = drawn[among[drawn]], len(self.sizes) + 1
+        undecided = drawn[np.isnan(self.found[drawn])]
         cases = [
-            simulate_wrong(
-                self.population, drawn, np.nan_to_num(self.found[drawn], nan=case), np.flatnonzero(unknown), groups
-            )
-            + case * np.bincount(self.population.groups[drawn], undecided, groups)
-            for case in range(1 + undecided.any())
+            simulate_wrong(population, drawn, np.nan_to_num(self.found[drawn], nan=case), np.flatnonzero(rest), groups)
+            + case * self._count(undecided)
+            for case in range(2 if len(undecided) else 1)
         ]
         return np.stack([cases[0], cases[-1]])
+
+    def _count(self, rows: np.ndarray) -> np.ndarray:
+        return np.bincount(self.population.groups[rows], minlength=len(self.sizes) + 1)
 
     def _missing(self, errors: np.ndarray) -> dict[str, Interval]:
         """Shares the simulated `errors` out among the relations, as the sample's verdicts named them."""
@@ -115,7 +130,11 @@ class _Model:
         return dict(zip(self.sizes.index[~self.negative], counts, strict=True))
 
 
+def _ends(counts: np.ndarray) -> list[np.ndarray]:
+    return [np.quantile(case, tail, 0, method="nearest") for case, tail in zip(counts, TAILS, strict=True)]
+
+
 def _intervals(counts: np.ndarray) -> list[Interval]:
-    low, high = (np.quantile(case, tail, 0, method="nearest") for case, tail in zip(counts, TAILS, strict=True))
+    low, high = _ends(counts)
     estimate = counts.mean((0, 1)).clip(low, high).round(1)
     return [Interval(*each) for each in np.stack([estimate, low, high], 1).tolist()]
