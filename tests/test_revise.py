@@ -107,6 +107,15 @@ def test_an_older_sheet_that_does_not_say_its_version_is_refused(reviewed):
     assert "older than the dataset's revision" in run("verdicts", "plain.csv", ok=False).err
 
 
+def test_predictions_are_not_joined_to_ids_that_have_moved(reviewed):
+    write("guesses.csv", reviewed.examples[["id", "prediction"]].to_csv(index=False))
+    run("disagreements", "--predictions", "guesses.csv")
+    revise(table(reversed(range(300))))
+    assert "before its revision" in run("disagreements", "--predictions", "guesses.csv", ok=False).err
+    revise(table(range(300)))
+    run("disagreements", "--predictions", "guesses.csv")
+
+
 def test_another_dataset_is_no_revision(reviewed):
     before = Path("audit/audit.sqlite").read_bytes()
     with pytest.raises(AuditorError, match="no revision"):

@@ -46,8 +46,9 @@ def carry_predictions(store: Store, old: Predictions, recipe: Recipe, sources: n
             models=carried(models, list(models)) if len(models) else None,
         )
 
-    # Imported files name the old ids, so they could not be read again.
-    source = Files((), old.run.key) if isinstance(recipe.source, Files) else recipe.source
+    source = recipe.source
+    if isinstance(source, Files):  # they name the old ids, so they could not be read again
+        source = Files((), source.content, source.version or recipe.examples[0])
     choose(
         store, Recipe(examples_identity(store), recipe.types, source, old.run.key), replace(PREDICTIONS, build=build)
     )

@@ -49,6 +49,8 @@ def categories_of(store: Store) -> pd.DataFrame:
 
 def use_imported(store: Store, given: pd.DataFrame | Sequence[Path], negative: str | None) -> None:
     readers, files = imports.open_predictions(store, given, negative)
+    if (last := store.state.get(Chosen)) and isinstance(last.recipe.source, Files):
+        imports.refuse_old_ids(store, files, last.recipe.source)
     artifact = replace(PREDICTIONS, build=lambda store, _, folder: imports.import_predictions(store, readers, folder))
     choose(store, Recipe(examples_identity(store), None, files), artifact)
 

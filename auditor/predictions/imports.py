@@ -18,6 +18,7 @@ from auditor.predictions.reading import Imported, Spelling, from_table, predicti
 from auditor.predictions.runs import IMPORTED, Files, Run, save_run
 from auditor.store.datasets import load_labels_alone
 from auditor.store.folder import Store
+from auditor.store.versions import earlier_examples
 
 Reader = Callable[[Spelling], Imported]
 
@@ -32,13 +33,26 @@ def open_predictions(
     return readers, files
 
 
+def refuse_old_ids(store: Store, files: Files, last: Files) -> None:
+    """Refuses the predictions that a revision carried over, if it gave their ids to other examples."""
+    if last.version and last.content == files.content:
+        then = earlier_examples(store, last.version).query("row >= 0")
+        now = store.rows_of(then.index.tolist())
+        if ((now >= 0) & (now != then["row"])).any():
+            raise AuditorError(
+                "These predictions are for the dataset before its revision, which gave their ids to other examples. "
+                "Give them the present ids, or `auditor revise` back to that version, import them, and revise again."
+            )
+
+
 def import_again(store: Store, files: Files, folder: Path) -> None:
     if files.paths and all(Path(path).exists() for path in files.paths):
         readers, now = _readers(list(map(Path, files.paths)))
         if files.content in (None, now.content):
             return import_predictions(store, readers, folder)
     raise AuditorError(
-        f"The predictions in {store.folder} are missing or damaged, and what they were imported from is not as it was. "
+        f"The predictions in {store.folder} are missing or damaged, and cannot be read again: their file or the "
+        "dataset has changed, or they were given in memory. "
         "The verdicts are safe. Import them again, with `auditor disagreements --predictions PATH`."
     )
 

@@ -24,6 +24,7 @@ class Files(msgspec.Struct, frozen=True, tag=True):
 
     paths: tuple[str, ...]
     content: str | None
+    version: str | None = None  # the dataset's fingerprint when they were imported, if it has been revised since
 
 
 class Trained(msgspec.Struct, frozen=True, tag=True):
