@@ -12,7 +12,7 @@ from auditor.corpus.options import DataOptions, opened, read_splits
 from auditor.corpus.releases import patched_release
 from auditor.corpus.snapshots import input_paths
 from auditor.progress import SILENT, Progress
-from auditor.review.outputs import bare_outputs
+from auditor.review.outputs import outputs_beside
 from auditor.store.folder import Store
 from auditor.store.versions import version_contents
 
@@ -54,17 +54,18 @@ def check(
     encoding: str | None = None,
     all_pairs: bool = False,
     output: PathLike | None = None,
+    audit: PathLike = "audit",
     progress: Progress = SILENT,
 ) -> dict[str, Any]:
     """A dataset's statistics and structural faults, with every skipped example under `skipped_examples`.
 
-    `output` gets the examples of every split as they were read.
+    `output` gets the examples of every split as they were read. It may not be an input of `audit`.
     """
     options = data_options(data, format, split, negative, patches, columns, offsets, encoding, all_pairs)
     splits, negative = read_splits(dataset, options, progress)
     if output is not None:
         with opened(dataset, options) as found:
-            bare_outputs(input_paths(found)).write_table(Path(output), examples_as_read(splits))
+            outputs_beside(Store(Path(audit)), input_paths(found)).write_table(Path(output), examples_as_read(splits))
     return check_splits(splits, negative) | {
         "skipped_examples": pd.concat([each.skipped for each in splits]).to_dict("records")
     }
@@ -91,9 +92,10 @@ def apply_patch(
     If the patch is for a version that `audit` was revised from, that helps to find its examples.
     """
     options = data_options(data, format, split, negative, (), columns, offsets, encoding, all_pairs)
-    earlier = partial(version_contents, Store(Path(audit)))
+    store = Store(Path(audit))
+    earlier = partial(version_contents, store)
     release, inputs, size = patched_release(dataset, options, Path(patch), Path(output), progress, earlier)
-    bare_outputs(inputs).write(release.files)
+    outputs_beside(store, inputs).write(release.files)
     for notice in release.notices:
         progress.notice(notice)
     return size

@@ -26,7 +26,7 @@ def check(
     """Show statistics and structural faults, without a model."""
     from auditor.report.tables import checks_table, statistics_table
 
-    found = auditor.check(dataset, **reading.keywords, output=output, progress=display.Terminal())
+    found = auditor.check(dataset, **reading.keywords, output=output, audit=audit, progress=display.Terminal())
     if as_json:
         display.say_json(found)
     else:

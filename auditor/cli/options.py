@@ -122,7 +122,9 @@ class Training:
     batch_size: Annotated[int | None, Option(metavar="N", min=1, help="Encoder inputs a step, over all processes.")] = (
         None
     )
-    learning_rate: Annotated[float | None, Option(metavar="RATE", min=0, help="Of the encoder, or of the head where the encoder is frozen.")] = None
+    learning_rate: Annotated[
+        float | None, Option(metavar="RATE", min=0, help="Of the encoder, or of the head where the encoder is frozen.")
+    ] = None
     max_steps: Annotated[
         int | None, Option(metavar="N", min=1, help="Stop each training after this many steps, as a trial.")
     ] = None

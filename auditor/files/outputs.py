@@ -75,8 +75,8 @@ class Outputs:
             raise AuditorError(f"{path} is an input or the audit's own, and is never overwritten. Choose another name.")
         if exists and self.has_unrecorded_work(path):
             raise AuditorError(
-                f"{path} has verdicts or notes that are not recorded, so it is left as it is. "
-                f"Record them with `auditor verdicts {path}`, or choose another name."
+                f"{path} has verdicts, notes or wording that are not recorded, so it is left as it is. "
+                f"Record them with `auditor verdicts {path}` (wording: `--relations`), or choose another name."
             )
 
     def check_table(self, path: Path | None) -> None:

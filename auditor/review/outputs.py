@@ -1,12 +1,17 @@
 """What an audit's outputs may never replace: its inputs, its own files, and work that is not recorded."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from auditor.corpus.relations.details import read_relation_details
 from auditor.errors import AuditorError
 from auditor.files.outputs import Outputs
+from auditor.files.sources import Source
+from auditor.files.tables import read_table
 from auditor.predictions.current import Chosen
 from auditor.review.sheets import open_sheet, sheet_verdicts
+from auditor.signals.stored import audit_relations
 from auditor.store.folder import Store
 from auditor.store.ledger import Facts, Verdict, read_verdicts
 from auditor.store.records import GivenFiles
@@ -25,9 +30,10 @@ def outputs(store: Store, *, replacing: str = "") -> Outputs:
     return Outputs([*inputs, *(store.folder / name for name in OWN)], moved, partial(_has_unrecorded_work, store))
 
 
-def bare_outputs(inputs: list[Path]) -> Outputs:
-    """Without an audit to tell what is recorded, any verdict or note in a file is safe."""
-    return Outputs(inputs, has_unrecorded_work=partial(_has_unrecorded_work, None))
+def outputs_beside(store: Store, inputs: list[Path]) -> Outputs:
+    """For work that needs no audit. Without one to tell what is recorded, any verdict or note in a file is safe."""
+    door = outputs(store) if store.has_dataset else Outputs(has_unrecorded_work=partial(_has_unrecorded_work, None))
+    return replace(door, inputs=[*door.inputs, *inputs])
 
 
 def remember_input(store: Store, kind: str, given: object) -> None:
@@ -43,7 +49,8 @@ def _has_unrecorded_work(store: Store | None, path: Path) -> bool:
         sheet = open_sheet(path)
     except AuditorError:
         with path.open("rb") as file:
-            return b"fingerprint" in file.readline(10_000) and path.suffix != ".json"  # one of ours, damaged
+            is_damaged_sheet = b"fingerprint" in file.readline(10_000) and path.suffix != ".json"
+        return is_damaged_sheet or _has_unrecorded_wording(store, path)
     if store is None or sheet.filled.empty:
         return not sheet.filled.empty
     try:
@@ -56,4 +63,20 @@ def _has_unrecorded_work(store: Store | None, path: Path) -> bool:
         (each.facts.is_answer and (each.example, each.facts) not in facts)
         or (each.note and (each.example, each.note) not in notes)
         for each in written
+    )
+
+
+def _has_unrecorded_wording(store: Store | None, path: Path) -> bool:
+    try:
+        read_table(Source(path), "id", "wording")
+    except AuditorError:
+        return False
+    try:
+        written = read_relation_details(path)
+    except AuditorError:
+        return True
+    return store is None or any(
+        value != getattr(audit_relations(store)[label], field)
+        for label, details in written.items()
+        for field, value in details.items()
     )
