@@ -156,7 +156,7 @@ def test_a_withdrawn_batch_stays_out_until_it_is_restored(fixed):
     assert "withdrawn" in run("fix", "--withdraw", "p47").out
     assert "P47" not in set(fixed.fix().settled.changes["label"])
     assert fixed.fix(restore="P47").settled.changes.equals(before)
-    fixed.fix(withdraw="P47")
+    fixed.fix(withdraw="shares with")
     assert "P47" not in set(finish(fixed, reviews=BUDGET + 30).changes["label"])
     with pytest.raises(AuditorError, match="does not name one batch. Choose from: .*P47"):
         fixed.fix(withdraw="P999")

@@ -44,7 +44,7 @@ def small(own_folder):
 def test_no_command_replaces_an_input_or_unrecorded_work(command):
     Path("link.csv").symlink_to("table1.csv")
     write("verdicts.csv", "id,verdict\nr0,P20\n"), write("notes.csv", "id,verdict,note\nr0,,hard\n")
-    for name in ("table1.csv", "link.csv", "verdicts.csv", "notes.csv"):
+    for name in ("table1.csv", "link.csv", "guesses.csv", "verdicts.csv", "notes.csv"):
         before = Path(name).read_bytes()
         error = run(*command.split(), "--output", name, ok=False).err
         assert ("never overwritten" in error or "not recorded" in error) and Path(name).read_bytes() == before
@@ -54,6 +54,23 @@ def test_notes_are_recorded_and_then_their_sheet_may_go():
     run("verdicts", write("notes.csv", "id,verdict,note\nr0,,hard\n"))
     run("sample", "--output", "notes.csv")
     assert Audit().list_verdicts()["note"].tolist() == ["hard"] and len(Audit().suspects()) == 4
+
+
+@pytest.mark.parametrize("edit", [{"wording": "{head} hails from {tail}"}, {"name": "home town"}])
+def test_edited_wording_is_safe_until_it_is_taken_back(edit):
+    for _ in range(2):
+        run("relations", "--output", "relations.csv")
+    pd.read_csv("relations.csv").assign(**edit).to_csv("relations.csv", index=False)
+    assert "not recorded" in run("relations", "--output", "relations.csv", ok=False).err
+    Audit().name_relations("relations.csv")
+    run("relations", "--output", "relations.csv")
+    assert edit.items() <= pd.read_csv("relations.csv").iloc[0].to_dict().items()
+
+
+def test_rows_that_were_recorded_before_are_not_called_empty():
+    Audit().verdicts(answers(r0="wrong"))
+    run("sample", "--output", "sheet.csv")
+    assert "1 were already there, and 3 rows are empty" in run("verdicts", "sheet.csv").out
 
 
 def test_verdicts_typed_beside_an_export_are_safe():

@@ -46,7 +46,7 @@ def data_card(
 
 def _noise(decisions: Decisions, after: Interval | None) -> str:
     if (before := error_rate(decisions)) is None:
-        return "Not measured: no random sample of the whole dataset has been reviewed."
+        return "Not measured: no reviewed random sample covers this version of the dataset."
     rates = {"Before": before, "In this release": after}
     return (
         "| | Share | 95% interval |\n|---|--:|--:|\n"

@@ -142,9 +142,13 @@ def _withdrawn(
 
 def _named(typed: str, names: Collection[str], kind: str) -> str:
     """A name, or words that only one name has."""
-    words = set(typed.casefold().split())
-    found = [typed] if typed in names else [name for name in names if words <= set(name.casefold().split())]
+    words = _words(typed)
+    found = [typed] if typed in names else [name for name in names if words <= _words(name)]
     if len(found) == 1 and words:
         return found[0]
     choices = f"Choose from: {some(found or list(names), most=20, separator='; ')}." if names else "There is none."
     raise AuditorError(f"{typed!r} does not name one {kind}. {choices}")
+
+
+def _words(name: str) -> set[str]:
+    return {word.strip("()") for word in name.casefold().split()}

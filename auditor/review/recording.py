@@ -77,8 +77,8 @@ def record_sheet(
     decisions.refresh()
     return Recorded(
         added=len(new),
-        unchanged=len(verdicts) - len(new),
-        empty=len(sheet.rows) - len(sheet.filled),
+        unchanged=len(verdicts) - len(new) + sheet.recorded,
+        empty=len(sheet.rows) - len(sheet.filled) - sheet.recorded,
         conflicts=sum(each.facts == CONFLICT and not each.is_shared for each in decisions.values()),
         **{name: counts[name] for name in ("revised", "overruled", "rulings_replaced", "set_aside", "outdated")},
     )

@@ -46,6 +46,7 @@ class Sheet:
     rows: pd.DataFrame  # FIELDS as text, by row number
     saved: float  # when
     is_ranked: bool  # a list of suspects, which chance did not choose
+    recorded: int  # rows that only repeat what was decided when the sheet was written
 
     @property
     def filled(self) -> pd.DataFrame:
@@ -63,7 +64,9 @@ def open_sheet(given: Path | pd.DataFrame) -> Sheet:
         table = read_table(Source(given), "id", "verdict") if exported is None else exported
     table = label_studio.from_flat_export(table, name)
     rows = pd.DataFrame({field: text_column(table, field) for field in FIELDS})
-    rows["verdict"] = rows["verdict"].mask(rows["verdict"].str.casefold().str.startswith(RECORDED.strip()), "")
+    is_recorded = rows["verdict"].str.casefold().str.startswith(RECORDED.strip())
+    recorded = int((is_recorded & (rows["note"] == "")).sum())
+    rows["verdict"] = rows["verdict"].mask(is_recorded, "")
     rows = rows[~rows["standing"].isin([REVISED, REPLACED_RULING])]  # the history in a `verdicts --output`
     return Sheet(
         name,
@@ -71,6 +74,7 @@ def open_sheet(given: Path | pd.DataFrame) -> Sheet:
         rows,
         given.stat().st_mtime if isinstance(given, Path) else time.time(),
         {"score", "reason"} <= set(table.columns),
+        recorded,
     )
 
 
