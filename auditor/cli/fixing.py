@@ -132,6 +132,3 @@ def export(
         if done.is_patch
         else f"`auditor check {name}` checks it.",
     )
-
-
-COMMANDS = [fix, export]
