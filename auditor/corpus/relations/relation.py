@@ -32,10 +32,6 @@ class Relation:
         return filled(self.wording, head, tail)
 
     @property
-    def can_be_said(self) -> bool:
-        return bool(self.wording)
-
-    @property
     def direction_is_guessed(self) -> bool:
         """If so, a statement that holds only in reverse may be the wording's fault, and not the example's."""
         return self.source not in ("user", "bundled")
