@@ -75,8 +75,11 @@ def _has_unrecorded_wording(store: Store | None, path: Path) -> bool:
         written = read_relation_details(path)
     except AuditorError:
         return True
-    return store is None or any(
-        value != getattr(audit_relations(store)[label], field)
+    if store is None:
+        return True
+    relations = audit_relations(store)
+    return any(
+        value != getattr(relations[label], field)
         for label, details in written.items()
         for field, value in details.items()
     )
