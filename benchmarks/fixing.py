@@ -23,7 +23,7 @@ from scipy import special
 
 from auditor import Audit
 from auditor.fixes.by_relation import Labelled, noise_by_relation
-from auditor.fixes.noise import share_left
+from auditor.fixes.left import share_left
 from auditor.predictions.current import predictions_of
 from auditor.signals.taught import ModelAnswer, Taught
 from auditor.stats.designs import review_order, stratify

@@ -205,7 +205,7 @@ def test_noise_is_given_where_the_draws_allow(fixed):
     alone = noise_of(fixed)
     rates = {each.label: each.error_rate for each in alone.relations}
     assert (
-        alone.after is None
+        fixed.report()["error_rate_after"] is None
         and rates["P17"] is None
         and 0.6 < rates["P47"].low <= true_rates["P47"] <= rates["P47"].high
     )
@@ -222,8 +222,9 @@ def test_noise_is_given_where_the_draws_allow(fixed):
     left = ((kept["truth"] != "label").sum() + (~is_right(done.changes.query("corrected != ''"))).sum()) / (
         len(DATA) - done.removed
     )
-    assert found.after.low <= left <= found.after.high < found.before.low
-    assert f"{found.after.estimate:.1%}" in done.card_path.read_text()
+    after = fixed.report()["error_rate_after"]
+    assert after["low"] <= left <= after["high"] < fixed.error_rate()["low"]
+    assert f"{after['estimate']:.1%}" in done.card_path.read_text()
 
 
 def test_batches_follow_their_examples_into_a_new_version(fixed):

@@ -8,15 +8,10 @@ import pandas as pd
 
 from auditor.fixes.evidence import Evidence
 from auditor.stats.group_rates import Population, simulate_shares, simulate_wrong
+from auditor.stats.intervals import Interval
 
 WIDEST = 0.5  # a rate that rests on `fix` alone is left out when its interval is wider
 TAILS = (0.02, 0.98)  # a little wider than 95%, since the model is an approximation
-
-
-class Interval(msgspec.Struct, frozen=True):
-    estimate: float
-    low: float
-    high: float
 
 
 class RelationNoise(msgspec.Struct, frozen=True):

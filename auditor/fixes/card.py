@@ -8,11 +8,11 @@ import pandas as pd
 from auditor import __version__
 from auditor.errors import plain
 from auditor.fixes.batches import Settled
-from auditor.fixes.by_relation import Interval
 from auditor.fixes.changes import VERDICT
 from auditor.review.estimates import error_rate
 from auditor.review.policy import Decisions
 from auditor.review.reviewers import reviews
+from auditor.stats.intervals import Interval
 
 METHOD = (
     "A model ranked the examples by how likely their label is to be wrong. Changes from the top of that ranking were "

@@ -11,7 +11,7 @@ from auditor.files.outputs import table_bytes
 from auditor.fixes.batches import settle
 from auditor.fixes.card import data_card
 from auditor.fixes.changes import VERDICT, list_changes
-from auditor.fixes.noise import noise_after
+from auditor.fixes.left import noise_after
 from auditor.review.answers import in_words
 from auditor.review.outputs import outputs
 from auditor.review.policy import CONFLICT, Decisions

@@ -9,6 +9,7 @@ import pandas as pd
 from auditor.experiments.running import word_credit
 from auditor.fixes.batches import Settled, settle
 from auditor.fixes.changes import list_changes
+from auditor.fixes.left import noise_after
 from auditor.fixes.noise import Noise, noise
 from auditor.predictions.current import has_predictions, predictions_of
 from auditor.predictions.runs import Predictions
@@ -19,6 +20,7 @@ from auditor.review.policy import Decisions
 from auditor.review.reviewers import Reviews, reviews
 from auditor.signals.listing import Listing
 from auditor.signals.stored import audit_relations
+from auditor.stats.intervals import Interval
 
 
 class Findings:
@@ -69,6 +71,10 @@ class Findings:
     @cached_property
     def noise(self) -> Noise:
         return noise(self.store, self.decisions, self.settled)
+
+    @cached_property
+    def left(self) -> Interval | None:
+        return noise_after(self.decisions, self.settled, self.changes)
 
     @cached_property
     def _credit(self) -> dict[str, str]:

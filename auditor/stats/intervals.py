@@ -9,6 +9,12 @@ import numpy as np
 Z = 1.959963984540054
 
 
+class Interval(msgspec.Struct, frozen=True):
+    estimate: float
+    low: float
+    high: float
+
+
 class Rate(msgspec.Struct, frozen=True):
     """The best and worst cases are the ends of what the unknown answers allow. The 95% interval covers both."""
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 import msgspec
 
 from auditor.fixes.batches import Batch, floored
-from auditor.fixes.by_relation import Interval
 from auditor.fixes.changes import VERDICT
 from auditor.fixes.rounds import open_round, started
 from auditor.report.cells import Cell, Share, Table
@@ -13,6 +12,7 @@ from auditor.report.document import Block, Section
 from auditor.report.examples import example_table
 from auditor.report.findings import Findings
 from auditor.report.words import counted, joined, sentences
+from auditor.stats.intervals import Interval
 
 WORTH_FIXING = 0.01  # a share of wrong labels
 SHARE = "Wrong (95% interval)"
@@ -48,7 +48,7 @@ def section(found: Findings) -> Section:
         replace(_batch_table(found, "Batches that are not applied", "batches-not-applied", others), folded=True),
         *_verdict_tables(found),
     ]
-    data = Data(found.noise.after, fixes, settled.batches)
+    data = Data(found.left, fixes, settled.batches)
     return Section("fixes", "What was fixed, and what is left?", data, blocks, {"Fixed": answer}, _steps(found))
 
 
@@ -79,7 +79,7 @@ def _campaign(found: Findings) -> str:
 
 
 def _steps(found: Findings) -> list[str]:
-    settled, left = found.settled, found.noise.after
+    settled, left = found.settled, found.left
     export = [f"Write the corrected dataset, with {EXPORT}."] if len(found.changes) and found.dataset.has_text else []
     if not found.predictions or (found.rate and not (left and left.estimate)):
         return export
@@ -92,12 +92,12 @@ def _steps(found: Findings) -> list[str]:
 
 
 def _before_and_after(found: Findings) -> Table | str:
-    if not (found.noise.before and found.noise.after):
+    if not (found.rate and found.left):
         return "The noise that is left is not measured: that takes a reviewed random sample of the whole dataset."
     return Table(
         "Wrong labels, before and after the fixes",
         ["Dataset", SHARE],
-        [["As given", Share(found.noise.before)], ["After the fixes", Share(found.noise.after)]],
+        [["As given", Share(found.rate)], ["After the fixes", Share(found.left)]],
         "After is the errors before, less those that verdicts fixed and the batches' changes that are right, "
         "as a share of the examples that are kept.",
         name="error-rate-after",

@@ -37,7 +37,7 @@ def section(found: Findings) -> Section:
 
 
 def _measured(found: Findings, rate: ErrorRate) -> list[Block]:
-    examples, after = found.dataset.examples, found.noise.after
+    examples, after = found.dataset.examples, found.left
     count = rate.estimate * examples
     detail = sentences(f"95% interval {between(rate)}.", count and f"That is about {about(count)} of {examples:,}.")
     if rate.low == rate.high:
