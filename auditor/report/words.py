@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from auditor.corpus.examples import Directed
 from auditor.corpus.relations import Relations
+from auditor.errors import counted as counted
 from auditor.report.cells import Bounded
 from auditor.store.ledger import Facts
 
@@ -21,10 +22,6 @@ def sentences(*parts: object) -> str:
 def joined(separator: str, *parts: object) -> str:
     """The parts that are text, so that `condition and "…"` drops out when the condition fails."""
     return separator.join(part for part in parts if part and isinstance(part, str))
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def listed(items: Iterable[str]) -> str:
