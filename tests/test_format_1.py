@@ -34,6 +34,7 @@ def test_an_audit_gives_the_same_report_and_export():
     assert_as_before(audit.report())
     assert set(audit.examples["head_type"]) == {"human", ""}
     assert (audit.list_verdicts()["note"] == "seen").sum() == 20
+    assert {each.queue for each in stored_verdicts()} == {""}
     audit.export("again.csv")
     assert Path("again.csv").read_bytes() == Path("corrected.csv").read_bytes()
     assert Audit("bare").error_rate()["reviewed"] == 10 and Audit("bare").evaluate()["examples"] == 60

@@ -2,15 +2,18 @@
 
 import inspect
 import shutil
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import TRUTH, answers, run, truthfully, write, write_corpus
+from helpers import TRUTH, answers, run, stored_verdicts, truthfully, write, write_corpus
 
 from auditor import Audit, AuditorError
 from auditor.files import digests
+from auditor.store import migrations
 from auditor.store.artifacts import Artifact
 from auditor.store.folder import Store
 
@@ -153,3 +156,17 @@ def test_an_audit_shows_itself_and_names_its_arguments(audit):
     assert audit.examples["score"].between(0, 1).all()
     for _, method in inspect.getmembers(Audit, inspect.isfunction):
         assert all(each.kind != each.VAR_KEYWORD for each in inspect.signature(method).parameters.values())
+
+
+def test_a_verdict_of_format_2_gets_its_queue_and_keeps_its_recording():
+    recordings = ["page estimate-0 a1", "page fix b2", "0f3c"]
+    Path("audit").mkdir()
+    with closing(sqlite3.connect("audit/audit.sqlite")) as connection, connection:
+        connection.executescript(f"{migrations.FORMAT_1}; {migrations.FORMAT_2}; PRAGMA user_version = 2")
+        connection.executemany(
+            "INSERT INTO verdicts (example, reviewer, status, holds, rejected, complete, note, through, adjudicates, "
+            "source, created, recording) VALUES ('a', 'ann', 'unsure', '[]', '[]', 0, '', '', 0, 'human', '', ?)",
+            [(each,) for each in recordings],
+        )
+    assert [each.queue for each in stored_verdicts()] == ["estimate-0", "fix", ""]
+    assert [each.recording for each in stored_verdicts()] == recordings

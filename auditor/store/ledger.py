@@ -54,6 +54,7 @@ class Verdict:
     doubt: float | None = None  # a model's probability that the label is wrong
     origin: str = ""  # the file or table that it was recorded from
     recording: str = ""  # shared by verdicts that were added together
+    queue: str = ""  # the list that it was given in, if it came from the page
     # For one that a revision set aside: the last version that had its example, and that example as it was.
     version: str = ""
     sentence: str = ""

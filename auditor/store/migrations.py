@@ -1,4 +1,7 @@
-"""Bringing an audit of format 1 up to date. Records are spelled out as format 2 has them, whatever they become."""
+"""The database's formats. Each is a step from the one before, and a new database takes them all.
+
+A step spells records out as its own format has them, whatever they later become.
+"""
 
 import hashlib
 import json
@@ -8,30 +11,113 @@ from typing import Any
 
 from auditor.files.writing import remove
 from auditor.store.artifacts import is_whole, seal
-from auditor.store.database import Database, extend_schema, format_version
 
-DEFAULT_READER = {"model": "cross-encoder/nli-MiniLM2-L6-H768", "budget": 50_000}  # stored even when not chosen
+FORMAT_1 = """
+CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE samples (
+    id INTEGER PRIMARY KEY,
+    kind TEXT NOT NULL CHECK (kind IN ('category', 'estimate')),
+    label TEXT NOT NULL,
+    prediction TEXT NOT NULL,
+    seed INTEGER NOT NULL,
+    run TEXT NOT NULL,
+    design TEXT NOT NULL,
+    strata BLOB NOT NULL,
+    created TEXT NOT NULL,
+    UNIQUE (kind, label, prediction, seed, run)
+);
+CREATE TABLE sampled (
+    sample INTEGER NOT NULL REFERENCES samples,
+    position INTEGER NOT NULL,
+    example TEXT NOT NULL,
+    PRIMARY KEY (sample, position)
+);
+CREATE TABLE verdicts (
+    id INTEGER PRIMARY KEY,
+    example TEXT NOT NULL,
+    reviewer TEXT NOT NULL,
+    status TEXT NOT NULL,
+    holds TEXT NOT NULL,
+    rejected TEXT NOT NULL,
+    complete INTEGER NOT NULL,
+    note TEXT NOT NULL,
+    through TEXT NOT NULL,
+    adjudicates INTEGER NOT NULL,
+    source TEXT NOT NULL,
+    created TEXT NOT NULL,
+    withdrawn TEXT
+);
+CREATE INDEX verdicts_by_example ON verdicts (example)
+"""
+FORMAT_2 = """
+CREATE TABLE tables (name TEXT PRIMARY KEY, digest TEXT NOT NULL, content BLOB NOT NULL);
+ALTER TABLE samples ADD sizes TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE verdicts ADD origin TEXT NOT NULL DEFAULT '';
+ALTER TABLE verdicts ADD recording TEXT NOT NULL DEFAULT '';
+ALTER TABLE verdicts ADD doubt REAL;
+ALTER TABLE verdicts ADD version TEXT NOT NULL DEFAULT '';
+ALTER TABLE verdicts ADD sentence TEXT NOT NULL DEFAULT '';
+ALTER TABLE verdicts ADD label TEXT NOT NULL DEFAULT ''
+"""
+FORMAT_3 = """
+ALTER TABLE verdicts ADD queue TEXT NOT NULL DEFAULT ''
+"""
+DEFAULT_READER = {"model": "cross-encoder/nli-MiniLM2-L6-H768", "budget": 50_000}  # format 1 stored it unasked
 Json = dict[str, Any]
 
 
-def migrate(database: Database) -> None:
-    """One transaction, so that an interruption leaves format 1 as it was."""
-    folder = database.path.parent
-    with database.transaction() as connection:
-        if format_version(connection) != 1:
-            return  # another command was quicker
-        extend_schema(connection)
-        old = {name: json.loads(value) for name, value in connection.execute("SELECT * FROM state")}
-        connection.execute("DELETE FROM state")
-        if "dataset" in old:
-            records = [(name, json.dumps(record)) for name, record in _records(old).items()]
-            connection.executemany("INSERT INTO state VALUES (?, ?)", records)
-            _move_tables(connection, folder, old)
-            _seal_results(folder, old)
-        connection.execute("UPDATE samples SET sizes = (SELECT json_array(count(*)) FROM sampled WHERE sample = id)")
+def _to_format_1(connection: sqlite3.Connection, folder: Path) -> None:
+    _execute(connection, FORMAT_1)
+
+
+def _to_format_2(connection: sqlite3.Connection, folder: Path) -> None:
+    """Typed records, and tables inside the database."""
+    _execute(connection, FORMAT_2)
+    old = {name: json.loads(value) for name, value in connection.execute("SELECT * FROM state")}
+    connection.execute("DELETE FROM state")
+    if "dataset" in old:
+        records = [(name, json.dumps(record)) for name, record in _records(old).items()]
+        connection.executemany("INSERT INTO state VALUES (?, ?)", records)
+        _move_tables(connection, folder, old)
+        _seal_results(folder, old)
+    connection.execute("UPDATE samples SET sizes = (SELECT json_array(count(*)) FROM sampled WHERE sample = id)")
     if (experiments := folder / "runs" / "experiments").exists():
         experiments.rename(folder / "experiments")
-    remove(folder / "tables")
+
+
+def _to_format_3(connection: sqlite3.Connection, folder: Path) -> None:
+    """A verdict's queue, which the page had written into its recording as `page QUEUE TOKEN`."""
+    _execute(connection, FORMAT_3)
+    from_page = connection.execute("SELECT id, recording FROM verdicts WHERE recording GLOB 'page *'").fetchall()
+    queues = [(recording.split()[1], id) for id, recording in from_page]
+    connection.executemany("UPDATE verdicts SET queue = ? WHERE id = ?", queues)
+
+
+STEPS = [_to_format_1, _to_format_2, _to_format_3]
+FORMAT_VERSION = len(STEPS)
+
+
+def format_version(connection: sqlite3.Connection) -> int:
+    """0 for an empty file."""
+    return connection.execute("PRAGMA user_version").fetchone()[0]
+
+
+def migrate(connection: sqlite3.Connection, folder: Path) -> None:
+    """One transaction, so that an interruption leaves the old format as it was."""
+    connection.execute("BEGIN IMMEDIATE")
+    found = format_version(connection)  # only now, since another command may have been quicker
+    for version, step in enumerate(STEPS[found:], found + 1):
+        step(connection, folder)
+        connection.execute(f"PRAGMA user_version = {version}")
+    connection.execute("COMMIT")
+    if found == 1:
+        remove(folder / "tables")  # they are in the database now
+
+
+def _execute(connection: sqlite3.Connection, script: str) -> None:
+    """`executescript` would commit."""
+    for statement in script.split(";"):
+        connection.execute(statement)
 
 
 def _records(old: Json) -> dict[str, Json]:

@@ -11,8 +11,7 @@ from typing import ClassVar, TypeVar
 import msgspec
 import pandas as pd
 
-from auditor.store.database import FORMAT_VERSION, Database, extend_schema, format_version
-from auditor.store.migrations import migrate
+from auditor.store.database import Database
 
 Change = Callable[[sqlite3.Connection], object]
 
@@ -103,8 +102,6 @@ class State:
         if changes := self.abandon():
             self.database.path.parent.mkdir(parents=True, exist_ok=True)
             with self.database.transaction() as connection:
-                if not format_version(connection):
-                    extend_schema(connection)
                 for change in changes:
                     change(connection)
 
@@ -123,10 +120,6 @@ class State:
         if not self.database.path.is_file():
             return {}
         with self.database.reading() as connection:
-            if not (version := format_version(connection)):
-                return {}
-            if version < FORMAT_VERSION:
-                migrate(self.database)
             return dict(connection.execute("SELECT * FROM state UNION ALL SELECT name, digest FROM tables").fetchall())
 
 
