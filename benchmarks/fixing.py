@@ -22,7 +22,6 @@ from scale import corpus
 from scipy import special
 
 from auditor import Audit
-from auditor.fixes.by_relation import Labelled, noise_by_relation
 from auditor.fixes.left import share_left
 from auditor.predictions.current import predictions_of
 from auditor.signals.taught import ModelAnswer, Taught
@@ -120,26 +119,10 @@ def guarantee() -> pd.DataFrame:
 def covered(world: World, seed: int) -> dict[str, float]:
     """In every other run the estimate sample comes first, so that its verdicts shape the batches."""
     fitted = world.fit(Taught())
-    data = Labelled(world.labels, world.negative, fitted.log_odds, fitted.suggestions["label"])
     strata, design = stratify((world.labels == world.negative).to_numpy(), fitted.probability)
     sample = review_order(strata, design, seed, ESTIMATE)
     *_, alone = rounds_of(world, seed, findings=world.review(sample) if seed % 2 else {})
     evidence = replace(alone, findings={**alone.findings, **world.review(sample)})
-
-    errors, results = pd.Series(world.wrong).groupby(world.labels).sum(), {}
-    views = {"relations": (evidence, sample)} | ({} if seed % 2 else {"relations, fix alone": (alone, sample[:0])})
-    for name, view in views.items():
-        found = [each for each in noise_by_relation(data, *view) if each.wrong_count and each.examples >= 20]
-        hits = [each.wrong_count.low <= errors[each.label] <= each.wrong_count.high for each in found]
-        widths = [each.error_rate.high - each.error_rate.low for each in found]
-        results |= {name: np.mean(hits), f"{name}: width": np.mean(widths)} if found else {}
-        if lacking := [each for each in found if each.missing_count]:
-            rows = np.flatnonzero(world.wrong & (world.labels == world.negative))
-            missing = pd.Series(
-                [name for row in rows for name in {each.label for each in world.holds[row]}]
-            ).value_counts()
-            hits = [each.missing_count.low <= missing.get(each.label, 0) <= each.missing_count.high for each in lacking]
-            results["missing labels"] = np.mean(hits)
 
     bulk, fixed = bulk_changes(world, evidence), [row for row, each in evidence.findings.items() if each.wrong]
     removed = (~bulk["relabels"]).sum() + sum(row not in world.holds for row in fixed)
@@ -148,11 +131,11 @@ def covered(world: World, seed: int) -> dict[str, float]:
     counts = {"fixed": len(fixed), "unclear": 0, "relabelled": bulk["relabels"].sum(), "removed": removed}
     after = share_left(before, len(world.wrong), evidence.accepted(PRECISION), **counts)
     share = left / (len(world.wrong) - removed)
-    return results | {"left": after.low <= share <= after.high, "left: width": after.high - after.low}
+    return {"left": after.low <= share <= after.high, "left: width": after.high - after.low}
 
 
 def intervals() -> pd.DataFrame:
-    """Coverage and mean width, over relations with at least 20 examples."""
+    """Coverage and mean width of the noise that is left."""
     results = {
         name: [covered(SCENARIOS[name](np.random.default_rng([seed, 1])), seed) for seed in range(RUNS // 3 + 1)]
         for name in ("good scores", "useless scores", "low noise")

@@ -1,10 +1,9 @@
-"""The bound on bulk changes, the choice of rounds, and the rates by group, on arrays."""
+"""The bound on bulk changes and the choice of rounds, on arrays."""
 
 from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,14 +11,12 @@ from scipy import special
 
 from auditor.corpus.examples import Directed
 from auditor.fixes.batches import vouched_targets
-from auditor.fixes.by_relation import Labelled, noise_by_relation
 from auditor.fixes.choosing import next_round, round_size
 from auditor.fixes.evidence import REMOVE, Evidence, Round
 from auditor.fixes.outlook import Outlook
 from auditor.fixes.scouting import Rules
 from auditor.signals.learning import Effects
 from auditor.signals.taught import Finding
-from auditor.stats.group_rates import Population, simulate_wrong
 from auditor.stats.stakes import RISK, Draw, allowance, ceiling, chance_for, draw_in_order, most_wrong
 
 WRONG, RIGHT, UNSURE = Finding(True), Finding(False), Finding(None)
@@ -147,34 +144,6 @@ def test_gains_grow_with_the_dataset_and_duplicates_are_asked_once():
     accepted = evidence.accepted(0.9)
     assert len(accepted.rows) > 7000 and wrong[accepted.rows].mean() >= accepted.precision_low >= 0.9
     assert len(set(twins[np.concatenate([each.asked for each in evidence.rounds])])) == 300
-
-
-@pytest.mark.parametrize("skill", [2, 0, -1])
-def test_rates_by_group_cover_the_truth_whatever_the_scores_are_worth(skill):
-    random, covered, widths = np.random.default_rng(0), [], []
-    for _ in range(8):
-        groups = random.integers(30, size=3000)
-        wrong = random.random(3000) < np.append(0.99, random.beta(1, 4, 29))[groups]
-        scores = 2 * (skill * (wrong - 0.5) + random.normal(size=3000))
-        drawn, rest = np.split(random.permutation(3000), [300])
-        counts = simulate_wrong(Population(groups, scores, np.zeros(3000, bool)), drawn, wrong[drawn], rest, 30)
-        (low, high), truth = np.quantile(counts, [0.025, 0.975], 0), np.bincount(groups[rest], wrong[rest])
-        covered.append((low <= truth) & (truth <= high))
-        widths.append((high - low).mean() / 90)
-    assert np.mean(covered) >= 0.92 and np.mean(widths) < (0.3 if skill == 2 else 0.45)
-
-
-@pytest.mark.parametrize("sureness", [1, 4], ids=["one by one", "in bulk"])
-def test_errors_that_fix_takes_out_are_not_counted_again_among_the_rest(sureness):
-    """The ranking knows what the untaught scores do not."""
-    random, misses = np.random.default_rng(0), []
-    data = Labelled(pd.Series(["A", "B"] * 600), "P0", np.zeros(1200), pd.Series(["P0"] * 1200))
-    for seed in range(6):
-        chances = special.expit(sureness * (random.normal(size=1200) - 0.5))
-        wrong, sampled = random.random(1200) < chances, random.permutation(1200)[:300]
-        found = noise_by_relation(data, play(wrong, chances, seed, reviewed=sampled.tolist()), sampled)
-        misses.append(sum(each.wrong_count.estimate for each in found) / wrong.sum() - 1)
-    assert abs(np.mean(misses)) < 0.06
 
 
 def test_scouts_follow_a_rule_until_it_fails_or_is_believed():
