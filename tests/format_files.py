@@ -201,6 +201,13 @@ FILES = {
         }
         for e in NAMED.itertuples()
     ),
+    "nyt10m": lambda: lines(
+        {"text": e.text, "relations": [e.label], "hpos": [e.head_start, e.head_end], "tpos": [e.tail_start, e.tail_end]}
+        for e in NAMED.itertuples()
+    ),
+    "dialogre": lambda: [
+        [[e.text], [{"x": e.head, "y": e.tail, "r": [e.label], "rid": [1], "t": [""]}]] for e in NAMED.itertuples()
+    ],
     "brat": lambda: zipped(
         {f"{e.label}.txt": f"A title\n\n{e.text}\n".encode() for e in NAMED.itertuples()}
         | {
@@ -214,7 +221,7 @@ FILES = {
 }
 LIST_ENTITIES = [name for name in FILES if name.startswith(("wiki", "conll04", "triples", "dygie", "label", "docc"))]
 LIST_ENTITIES += ["prodigy", "brat"]
-HOLD_SEVERAL = [*LIST_ENTITIES, *(name for name in FILES if name.startswith(("docred", "opennre", "fewrel")))]
+HOLD_SEVERAL = [name for name in FILES if not name.startswith("semeval")]
 
 
 def read(dataset, progress=SILENT, **options):

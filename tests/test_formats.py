@@ -61,10 +61,11 @@ def test_a_removed_example_is_gone(file):
     assert after(file, None) == ([BORN], "")
 
 
-def test_several_relations_are_held_or_a_notice_says_that_they_are_not(name, file):
-    found, notices = after(file, Correction("P131", also=(Directed("P150", reversed=True),)))
+@pytest.mark.parametrize("label", ["P131", "P17"], ids=["changed", "right"])
+def test_several_relations_are_held_or_a_notice_says_that_they_are_not(name, file, label):
+    found, notices = after(file, Correction(label, also=(Directed("P150", reversed=True),)))
     further = [("Germany", "P150", "Ulm")] if name in HOLD_SEVERAL else []
-    assert found == [BORN, *further, ("Ulm", "P131", "Germany")]
+    assert found == [BORN, *further, ("Ulm", label, "Germany")]
     assert ("cannot hold" in notices) == (not further)
 
 

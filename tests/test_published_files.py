@@ -16,6 +16,7 @@ from auditor.files.outputs import Outputs
 from auditor.files.sources import zipped
 
 ILSA, TOBIN = ("Ilsa Verrow", "born_in", "Norvale"), ("Tobin Quell", "born_in", "Port Eddic")
+BIRTH, LIVED = "/people/person/place_of_birth", "/people/person/place_lived"
 OWN_COLUMNS = {"head_start": "b1", "head_end": "e1", "tail_start": "b2", "tail_end": "e2"}
 BASE = pd.read_csv(CASES / "base.csv")
 
@@ -56,6 +57,9 @@ def sizes(dataset, **options):
             (case, {}, 1, ILSA, "--all-pairs")
             for case in ("triple-list.json", "dygie.jsonl", "label-studio.json", "doccano.jsonl", "prodigy.jsonl")
         ),
+        ("label-studio-paragraphs.json", {}, 1, ILSA, ""),
+        ("nyt10m-annotated.txt", {}, 3, (ILSA[0], BIRTH, ILSA[2]), "`anno_relation_list` are not used"),
+        ("chemprot-markers.jsonl", {}, 5, ("Veltrazine", "INHIBITOR", "KRX4"), "direction of each relation is unknown"),
         ("brat", {}, 1, ILSA, ""),
         ("brat/a.ann", {}, 1, ILSA, ""),
     ],
@@ -71,6 +75,8 @@ def test_a_case_is_read(case, options, count, first, notice):
     [
         ("table-inclusive-ends.csv", {}, "'Ilsa Verro'.*--offsets characters-inclusive"),
         ("table-token-offsets.csv", {}, "--offsets tokens"),
+        ("label-studio-predictions.json", {}, "only a model's predictions"),
+        ("webanno.tsv", {}, "looks like WebAnno TSV"),
         ("windows-1251.csv", {}, "--encoding"),
         ("own-column-names.csv", {}, "sentence, relation, b1, e1, b2, e2.*--column head_start="),
         ("base.csv", {"columns": {"text": "words"}}, "no column 'words'.*Its columns: id, text"),
@@ -284,6 +290,9 @@ def test_a_small_file_that_would_be_a_huge_dataset_is_refused(entities, word, do
     [
         (lines([{"tokens": ["a"], "relations": [], "spans": []}] * 2), "nearest is conll04.*tokens, relations, spans"),
         ("A title\nwhat;who;where\n1;2;3\n", "what, who, where.*--column text="),
+        ("7|t|A title\n7|a|Its text.\n7\t0\t1\tA\tGene\tD1\n", "looks like PubTator"),
+        ("7\tINHIBITOR\tArg1:T1\tArg2:T4\n", "looks like ChemProt's or DrugProt's"),
+        ("7\tA title.\tIts text.\n", "No header was recognised. Its widest row at the top: 7, A title"),
         ("Just some words\n", "plain text"),
         ('// exported\n{"text": "<< a >> [[ b ]]", "label": "r"}\n', "JSON from row 2"),
     ],
@@ -291,3 +300,73 @@ def test_a_small_file_that_would_be_a_huge_dataset_is_refused(entities, word, do
 def test_an_unknown_file_is_described(content, message):
     with pytest.raises(AuditorError, match=message):
         read(write("input", content))
+
+
+def test_slipped_spans_are_moved_to_their_names():
+    examples = read(CASES / "rebel.jsonl", notices := Notices())
+    assert examples[["head", "tail"]].to_numpy().tolist()[1:] == [
+        ["Tobin Quell", "Port Eddic"],
+        ["Port Eddic", "Averby"],
+    ]
+    assert "in 2 examples a span had slipped" in notices.text
+    assert findings(CASES / "rebel.jsonl")["moved_spans"]["count"] == 2
+
+
+def test_a_span_on_other_whole_words_stays_and_one_past_the_end_moves():
+    right = {"text": "Ann said she saw Rome", "h": {"name": "Ann", "pos": [0, 3]}, "relation": "saw"}
+    right["t"] = {"name": "Rome", "pos": [17, 21]}
+    odd = right | {"h": {"name": "Ann", "pos": [9, 12]}, "t": {"name": "Rome", "pos": [21, 25]}}
+    assert facts(write("input", lines([right, odd]))) == [("Ann", "saw", "Rome"), ("she", "saw", "Rome")]
+
+
+@pytest.mark.parametrize(
+    ("case", "options", "labels"),
+    [
+        ("nyt10m-relations-list.jsonl", {}, [BIRTH, LIVED, "NA", LIVED]),
+        ("nyt10m-annotated.txt", {"format": "nyt10m"}, [BIRTH, LIVED, "NA", LIVED]),
+        ("dialogre.json", {}, ["per:siblings", "per:place_of_residence", "unanswerable"]),
+    ],
+)
+def test_each_of_a_pairs_labels_is_an_example(case, options, labels):
+    assert read(CASES / case, **options)["label"].tolist() == labels
+    assert auditor.check(CASES / case, **options)["negative"] == labels[2]
+
+
+@pytest.mark.parametrize("case", ["masked-train.tsv", "masked-test.tsv"])
+def test_masks_run_from_the_gene_to_the_disease(case):
+    assert facts(CASES / case) == [("@GENE$", label, "@DISEASE$") for label in "0011"]
+
+
+@pytest.mark.parametrize("text", ["<< a >> x [[ b ]] >> y", "x >> y << a >> [[ b ]]", "x << y << a >> [[ b ]] ]] z"])
+def test_brackets_that_enclose_nothing_are_text(text):
+    examples = read([{"text": text, "label": "r"}])
+    assert examples.loc[0, ["text", "head", "tail"]].tolist() == [
+        text.replace("<< a >>", "a").replace("[[ b ]]", "b"),
+        "a",
+        "b",
+    ]
+
+
+def test_a_paragraph_is_the_example_and_ner_columns_are_types():
+    assert read(CASES / "label-studio-paragraphs.json").loc[0, ["text", "head_type"]].tolist() == [
+        "Ilsa Verrow, who was born in Norvale.",
+        "PER",
+    ]
+    assert read(CASES / "table-ner-columns.csv")["tail_type"].tolist() == ["PERSON", "CITY"]
+
+
+@pytest.mark.parametrize("users", [("admin", "marit"), ("train", "test")])
+def test_doccanos_annotators_are_not_splits(users):
+    document = (CASES / "doccano.jsonl").read_bytes()
+    files = {f"{users[0]}.jsonl": document, f"{users[1]}.jsonl": document.replace(b"born_in", b"died_in")}
+    export = write("export.zip", zipped(files))
+    with pytest.raises(AuditorError, match="a file for each annotator.*--split"):
+        auditor.check(export)
+    assert facts(export, split=users[1]) == [("Ilsa Verrow", "died_in", "Norvale")]
+    assert snapshot(export, split=users[1]).description.training is None
+
+
+def test_doccanos_files_of_different_texts_are_splits():
+    first, second = FILES["doccano"]().splitlines()
+    write("set/train.jsonl", first), write("set/test.jsonl", second)
+    assert sizes("set") == {"train": 1, "test": 1}

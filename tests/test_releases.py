@@ -14,8 +14,9 @@ from helpers import Notices, write
 
 from auditor import AuditorError
 from auditor.corpus.examples import Correction, Directed
+from auditor.corpus.formats.base import Editing
 from auditor.corpus.matching import contents
-from auditor.corpus.options import DataOptions
+from auditor.corpus.options import DataOptions, opened
 from auditor.corpus.releases import patched_release
 from auditor.files.outputs import Outputs
 from auditor.functions import apply_patch
@@ -172,3 +173,71 @@ def test_a_snapshot_of_a_file_that_the_first_version_misread_is_released(case, o
     wanted = read(CASES / case, **options)
     wanted.loc[position, "label"] = expected
     pd.testing.assert_frame_equal(read("output", **options), wanted)
+
+
+def written_lines():
+    return [json.loads(line) for line in Path("output").read_text().splitlines()]
+
+
+@pytest.mark.parametrize(("label", "uri"), [("place of death", "P20"), ("P20", "P20"), ("left for", None)])
+def test_a_predicate_keeps_its_keys_and_gets_its_own_id(label, uri):
+    release(CASES / "rebel.jsonl", {"s0e0": Correction(label)})
+    predicate = {"uri": uri, "boundaries": None, "surfaceform": label, "annotator": "NoSubject-Triple-aligner"}
+    assert written_lines()[0]["triples"][0]["predicate"] == predicate
+
+
+def test_integer_labels_stay_integers_in_a_list_of_relations():
+    release(CASES / "triples-integer-labels.jsonl", {"s3e0": Correction("1", also=(Directed("2", True),))})
+    assert [each["type"] for each in written_lines()[3]["triples"]] == [1, 2]
+
+
+def test_a_reversal_swaps_all_that_describes_the_entities():
+    turned = {"r1": Correction("per:employee_of", swap=True)}
+    release(CASES / "tacred-names.json", turned)
+    record = json.loads(Path("output").read_text())[0]
+    assert (record["subj"], record["subj_start"], record["obj"]) == ("Ilsa Verrow", 3, "Norvale Mills")
+    table = pd.read_csv(CASES / "table-ner-columns.csv").assign(subj_url="mills", obj_url="ilsa")
+    release(table, turned, output="output.csv")
+    after = pd.read_csv("output.csv").loc[0, ["subj", "subj_ner", "subj_url", "obj_ner"]]
+    assert after.tolist() == ["Ilsa Verrow", "PERSON", "ilsa", "ORGANIZATION"]
+
+
+def test_a_reversal_leaves_the_texts_own_brackets():
+    release(CASES / "chemprot-markers.jsonl", {"s4e0": Correction("INHIBITOR", swap=True)})
+    assert written_lines()[4]["text"].endswith("[[ KRX4 ]] was << dorsanol >> >> orlomycin.")
+    assert ("dorsanol", "INHIBITOR", "KRX4") in facts("output")
+
+
+def test_masks_cannot_be_reversed_and_a_notice_says_so():
+    notices = release(CASES / "masked-train.tsv", {"s0e0": Correction("0", swap=True), "s1e0": Correction("1")})
+    assert read("output")["label"].tolist() == [*"1110"]
+    assert "masks cannot show" in notices
+
+
+def test_a_further_relation_is_a_further_row():
+    release(CASES / "table-two-relations.csv", {"r1": Correction("P40", also=(Directed("P22"),))})
+    assert pd.read_csv("output")[["id", "label"]].to_numpy().tolist()[:2] == [["r1", "P40"], ["r1-2", "P22"]]
+
+
+@pytest.mark.parametrize(
+    ("ids", "new"), [(["a", "a-2"], ["a-3", "a-4"]), ([7, 9], [10, 11]), (["7", "9"], ["10", "11"])]
+)
+def test_a_further_row_gets_an_id_that_no_row_has(ids, new):
+    with opened(TABLE.assign(id=ids, split=["test", "train"]), DataOptions()) as dataset:
+        split = dataset.open("test")
+    editing = Editing(split.reading, "P0", False, ids=split.ids())
+    correction = Correction("P17", also=(Directed("P131"), Directed("P361")))
+    rows = split.format.corrected(next(split.records()), {(0, 0): correction}, editing)
+    assert [each["id"] for each in rows] == [ids[0], *new]
+
+
+def test_a_dialogue_keeps_its_parallel_lists_in_step():
+    release(CASES / "dialogre.json", {"s0e1": Correction("per:place_of_residence", also=(Directed("per:origin"),))})
+    expected = json.loads((CASES / "dialogre.json").read_text())
+    expected[0][1][1] |= {"r": ["per:place_of_residence", "per:origin"], "rid": [18, 21], "t": ["lives in", ""]}
+    assert json.loads(Path("output").read_text()) == expected
+
+
+def test_no_relation_is_listed_only_where_no_other_label_is_left():
+    release(CASES / "nyt10m-relations-list.jsonl", dict.fromkeys(["s0e0", "s2e0"], Correction("NA")))
+    assert [each["relations"] for each in written_lines()] == [["/people/person/place_lived"], ["NA"], ["NA"]]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import PAIR_COLUMNS, Split, entity_codes, marked_sentence, mentions, sentence_keys
-from auditor.corpus.formats.base import NO_SHARED_SENTENCE, NOT_ACCEPTED, OTHER_ANNOTATION
+from auditor.corpus.formats.base import NO_SHARED_SENTENCE, NOT_ACCEPTED, ONLY_PREDICTED, OTHER_ANNOTATION
 from auditor.corpus.formats.names import cuts_word
 from auditor.corpus.labels import labels_of, perhaps_negative
 from auditor.corpus.patches import DROPPED, REMOVED
@@ -15,7 +15,7 @@ from auditor.files.records import GARBLED
 
 RARE_BELOW = 5
 SHOWN = 3
-SKIPPED_ON_PURPOSE = (NO_SHARED_SENTENCE, NOT_ACCEPTED, OTHER_ANNOTATION, DROPPED, REMOVED)
+SKIPPED_ON_PURPOSE = (NO_SHARED_SENTENCE, NOT_ACCEPTED, OTHER_ANNOTATION, ONLY_PREDICTED, DROPPED, REMOVED)
 
 
 def statistics(split: Split, negative: str) -> dict[str, Any]:
@@ -103,6 +103,7 @@ def _within(split: Split) -> list[dict[str, Any]]:
     ]
     checks = [
         ("misnamed", "A span is not the entity that the file names", examples["id"].isin(split.misnamed), True),
+        ("moved_spans", "A span has slipped, and is read at its name", examples["id"].isin(split.moved), True),
         ("garbled_text", "Garbled text, which --encoding may mend", examples["text"].str.contains(GARBLED), False),
         ("shifted_spans", "A span has slipped: one end is a space, and one is inside a word", shifted, True),
         ("cut_words", "A span starts or ends inside a word", cut & ~shifted, False),

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 from auditor.corpus.formats import columns
 from auditor.corpus.formats.base import Format, Pair, Reading
 from auditor.corpus.formats.brat import Standoff
+from auditor.corpus.formats.dialogre import Dialogues, is_dialogue
 from auditor.corpus.formats.spans import EMPTY
 from auditor.corpus.parts import Part, splits_named, text_of
 from auditor.errors import AuditorError
 from auditor.files.containers import open_container
 from auditor.files.grids import Grid
-from auditor.files.json_files import JsonGroups
+from auditor.files.json_files import JsonArray, JsonGroups
 from auditor.files.records import Container, Record, decode_text
 from auditor.files.sources import ANNOTATIONS, Source, reader
 from auditor.files.tables import cell_text
@@ -52,6 +53,13 @@ class OpenSplit:
     def records(self) -> Iterator[Record]:
         records = (record for file in self.files for _, record in file.records())
         return (record for record in records if isinstance(record, dict) and self._holds(record))
+
+    def ids(self) -> set[str]:
+        """What a new row's id must differ from. The files' other splits count too."""
+        records = (record for file in self.files for _, record in file.records() if isinstance(record, dict))
+        return {
+            cell_text(each[key]) for each in records for key in columns.id_columns(tuple(each), self.reading.columns)
+        }
 
     def rows(self) -> Iterator[Row]:
         """Sentences are numbered through the files, the other splits in them included."""
@@ -132,4 +140,6 @@ def open_file(source: Source, data: bytes, formats: Sequence[Format], reading: R
     )
     if isinstance(container, JsonGroups) and all(splits_named(name) and " " not in name for name in container.groups):
         container.field = "split"
+    if isinstance(container, JsonArray) and any(is_dialogue(first) for _, first in islice(container.records(), 1)):
+        container = Dialogues(source, container.items)
     return DatasetFile(source, data, container)

@@ -64,6 +64,8 @@ class Dataset:
         names = some([*splits, *(name for name, part in self.layout.others.items() if part not in splits.values())])
         if wanted:
             raise AuditorError(f"{self.name} has no split {wanted!r} with labels. Its splits: {names}.")
+        if self.layout.by_annotator:
+            raise AuditorError(f"{self.name} has a file for each annotator: {names}. Choose whose with --split.")
         raise AuditorError(f"{self.name} holds several datasets: {names}. Choose one with --split.")
 
     def training_split(self, audited: str) -> str | None:
@@ -94,6 +96,11 @@ class Dataset:
             )
             rows = some(read.skipped["row"].unique())
             progress.notice(f"{read.file}: skipped {len(read.skipped):,} examples, at rows {rows}: {reasons}.")
+        if read.moved:
+            progress.notice(
+                f"{read.file}: in {len(read.moved):,} examples a span had slipped, and was moved to the words that the "
+                f"file names ({some(read.moved, most=3)}). A release keeps the file's own positions."
+            )
         if read.misnamed:
             progress.notice(
                 f"{read.file}: in {len(read.misnamed):,} examples a span is not the entity that the file names "
@@ -121,11 +128,10 @@ class Dataset:
         if likely := perhaps_negative(labels, negative):
             progress.notice(f"{likely} is read as a relation. If it means no relation, pass --negative {likely}.")
         elif negative not in labels:
-            others = " --all-pairs audits the pairs without a label too." * self.layout.format.lists_entities
-            progress.notice(
-                "No label seems to mean no relation. If one does, name it with --negative, as scores depend on it."
-                + others
-            )
+            notice = "No label seems to mean no relation. If one does, name it with --negative, as scores depend on it."
+            if self.layout.format.lists_entities:
+                notice += " --all-pairs audits the pairs without a label too."
+            progress.notice(notice)
         return negative
 
     @cached_property

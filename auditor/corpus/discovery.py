@@ -1,12 +1,13 @@
 """Telling which of the files under a path are a dataset, and which split each is."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from itertools import chain, combinations, islice
 from pathlib import Path, PurePath
 
-from auditor.corpus.dataset_files import DatasetFile, holds, open_files, recognise, section_of
+from auditor.corpus.dataset_files import PROBED_RECORDS, DatasetFile, holds, open_files, recognise, section_of
 from auditor.corpus.formats import FORMATS, columns
 from auditor.corpus.formats.base import Format, Reading
 from auditor.corpus.parts import WHOLE, Part, candidate_parts, name_pattern, splits_named, standard_split
@@ -17,6 +18,13 @@ from auditor.files.sources import Source
 from auditor.progress import Progress
 
 MOST_SECTIONS = 20
+# Formats that are not read, by how their files start.
+UNREAD = {
+    "WebAnno TSV": rb"#FORMAT=WebAnno",
+    "PubTator": rb"(?m)^\w+\|t\|.*\s+\w+\|a\|",
+    "BioC": rb'<collection>|"infons"\s*:',
+    "ChemProt's or DrugProt's TSV": rb"(?m)^\d+\t(T\d+\t\S+\t\d+\t\d+\t|.*\tArg1:T\d+\tArg2:T\d+)",
+}
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,7 @@ class Layout:
     splits: dict[str, Part]
     others: dict[str, Part] = field(default_factory=dict)
     rivals: dict[str, list[str]] = field(default_factory=dict)  # of `others`, those that claim to be one split
+    by_annotator: bool = False  # `others` are different people's annotations of one set of texts
 
 
 @dataclass(frozen=True)
@@ -58,7 +67,27 @@ def discover(path: Path, listed: list[Source], wanted: str | None, reading: Read
     patterns = {name_pattern(each.part.sources[0]) for each in found if splits_named(each.part.stem)}
     if broken := [error for source, error in failures.items() if name_pattern(source) in patterns]:
         raise broken[0]
+    if _are_annotators(found, reading):
+        parts = {name: each.part for name, each in zip(_names(found, path), found, strict=True)}
+        return Layout(found[0].format, {}, parts, by_annotator=True)
     return _layout(found, path, progress)
+
+
+def _are_annotators(found: list[Found], reading: Reading) -> bool:
+    """doccano exports a zip with a file for each user. One may be called `test`, but then the documents repeat."""
+    if len(found) < 2 or found[0].format.name != "doccano" or any(each.part.section for each in found):
+        return False
+    documents = [_first_documents(each, reading) for each in found]
+    if all(documents) and all(each.part.sources[0].member and not each.kinds for each in found):
+        return True
+    return all(2 * len(one & other) > min(len(one), len(other)) for one, other in combinations(documents, 2))
+
+
+def _first_documents(found: Found, reading: Reading) -> set[tuple[str, str]]:
+    records = islice(next(open_files(found.part, [found.format], reading)).records(), PROBED_RECORDS)
+    return {
+        (str(each.get("id")), str(each["text"])) for _, each in records if isinstance(each, dict) and "text" in each
+    }
 
 
 def _survey(part: Part, root: Path, formats: Sequence[Format], reading: Reading) -> list[Found]:
@@ -106,14 +135,20 @@ def _own_name(part: Part) -> str:
     return part.stem if part.section is None else part.section or "unassigned"
 
 
+def _names(found: list[Found], root: Path) -> list[str]:
+    """By which `--split` chooses each: its own name, or its path if another has that name too."""
+    own = [_own_name(each.part) for each in found]
+    paths = (each.part.sources[0].location.relative_to(root).as_posix() for each in found)
+    return [
+        name if own.count(name) == 1 else ":".join(filter(None, [path, each.part.section]))
+        for each, name, path in zip(found, own, paths, strict=True)
+    ]
+
+
 def _layout(found: list[Found], root: Path, progress: Progress) -> Layout:
     layout = Layout(found[0].format, {})
-    names = [_own_name(each.part) for each in found]
     by_kind: dict[str, list[tuple[str, Part]]] = defaultdict(list)
-    for each, name in zip(found, names, strict=True):
-        if names.count(name) > 1:
-            path = each.part.sources[0].location.relative_to(root).as_posix()
-            name = ":".join(filter(None, [path, each.part.section]))
+    for each, name in zip(found, _names(found, root), strict=True):
         if len(each.kinds) == 1:
             by_kind[each.kinds[0]].append((name, each.part))
         elif each.kinds and len(found) > 1:
@@ -150,32 +185,39 @@ def _likeliest_failure(path: Path, failures: dict[Source, AuditorError]) -> Audi
     return AuditorError(f"{failures[source]} Also tried: {some(others)}." if others else str(failures[source]))
 
 
-def _refuse_missing_columns(source: Source, own: list[str], reading: Reading) -> None:
+def _refuse_missing_columns(source: Source, own: list[str], reading: Reading, called: str = "columns") -> None:
     for ours, theirs in reading.columns:
         if column_name(theirs) not in map(column_name, own):
             raise AuditorError(
                 f"{source} has no column {theirs!r}, which --column {ours}={theirs} names. "
-                f"Its columns: {some(own, most=30)}."
+                f"Its {called}: {some(own, most=30)}."
             )
 
 
 def _what_was_found(file: DatasetFile, formats: Sequence[Format], reading: Reading) -> str:
     wanted = "a known format" if formats[1:] else f"the {formats[0].name} format"
     opening = f"{file.source} holds no dataset in {wanted}."
+    for name, start in UNREAD.items():
+        if re.search(start, file.data[:4096]):
+            return f"{opening} It looks like {name}, which is not read. Convert it to brat's format, or to a table."
+    called = "columns"
     first = next((record for _, record in islice(file.records(), 1)), None)
     if isinstance(grid := file.container, Grid):
         own = [name for name in grid.header if name] or max(grid.first_rows(), key=len, default=[])
         if len(own) < 2:
             return f"{opening} It is plain text, with no columns. For brat, name the folder with the .ann files."
-        if grid.header and first is None:
+        if not grid.header:
+            called = "widest row at the top"
+            opening += " No header was recognised."
+        elif first is None:
             return f"{opening} It has a header, and no rows."
     elif isinstance(first, dict):
         own = list(first)
     else:
         return f"{opening} " + ("It is empty." if first is None else "Its records are not objects with named fields.")
     own = [name[:40] for name in own]
-    _refuse_missing_columns(file.source, own, reading)
+    _refuse_missing_columns(file.source, own, reading, called)
     nearest = max(formats, key=lambda format: len({*format.fields} & {*own}))
     if len({*nearest.fields} & {*own}) > 1 and not isinstance(grid, Grid):
         opening += f" The nearest is {nearest.name}, whose records have {', '.join(nearest.fields)}."
-    return f"{opening} {columns.advice(own, reading.columns)}"
+    return f"{opening} Its {called}: {some(own, most=30)}. {columns.advice(own, reading.columns)}"

@@ -55,6 +55,7 @@ class Split:
     checksum: str
     misnamed: dict[str, str] = field(default_factory=dict)  # by id, the file's name for a span that reads otherwise
     offsets: str | None = None  # how the file's spans count, if not as is usual
+    moved: tuple[str, ...] = ()  # the ids of examples in which a span was moved to its name
 
 
 def fingerprint(examples: pd.DataFrame) -> str:

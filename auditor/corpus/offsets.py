@@ -9,7 +9,7 @@ from typing import NamedTuple
 from auditor.corpus.dataset_files import OpenSplit, pairs_of
 from auditor.corpus.examples import Entity
 from auditor.corpus.formats import table
-from auditor.corpus.formats.base import Reading
+from auditor.corpus.formats.base import Pair, Reading
 from auditor.corpus.formats.markers import has_square_heads
 from auditor.corpus.formats.names import cuts_word, find_name, same_name
 from auditor.corpus.formats.spans import COUNTINGS, NOT_FOUND
@@ -59,10 +59,17 @@ def settle(split: OpenSplit) -> Settled:
 def with_conventions(split: OpenSplit) -> OpenSplit:
     """Most sentences decide, so that an English one keeps the spaces between the Chinese words that it quotes."""
     sample = list(islice(split.records(), SAMPLE_RECORDS))
-    texts = {text for text, _ in _spans(split, sample, split.reading)}
+    pairs = _sampled_pairs(split, sample, split.reading)
+    texts = {pair.text for pair in pairs if (pair.head, pair.tail) != (NOT_FOUND, NOT_FOUND)}
     unspaced = sum(5 * len(UNSPACED_SCRIPTS.findall(text)) > len(text) for text in texts)
     square_head = split.format.is_table and has_square_heads([table.text_cell(each, split.reading) for each in sample])
-    return replace(split, reading=replace(split.reading, unspaced=2 * unspaced > len(texts), square_head=square_head))
+    reading = replace(
+        split.reading,
+        unspaced=2 * unspaced > len(texts),
+        square_head=square_head,
+        numbered_labels=any(type(pair.label) is int for pair in pairs),
+    )
+    return replace(split, reading=reading)
 
 
 def with_best_offsets(settled: Settled, records: Sequence[Record], candidates: Iterable[str]) -> Settled:
@@ -100,9 +107,27 @@ def fits(text: str, entity: Entity, *, named: bool) -> bool:
     return words == words.strip() and not cuts_word(text, entity.start, entity.end)
 
 
+def is_misnamed(text: str, entity: Entity) -> bool:
+    return bool(entity.name) and entity.start >= 0 and not same_name(text[entity.start : entity.end], entity.name)
+
+
+def moved_to_name(text: str, entity: Entity) -> Entity:
+    """A span that has slipped goes to the nearest mention of its name. One on other whole words may be meant so."""
+    if not is_misnamed(text, entity) or not (mentions := find_name(text, entity.name)):
+        return entity
+    start, end = min(mentions, key=lambda span: abs(span[0] - entity.start))
+    shifted = end - start == entity.end - entity.start and abs(start - entity.start) < end - start
+    return entity._replace(start=start, end=end) if shifted or not fits(text, entity, named=False) else entity
+
+
 def _spans(split: OpenSplit, records: Sequence[Record], reading: Reading) -> Spans:
+    pairs = _sampled_pairs(split, records, reading)
+    return [(pair.text, each) for pair in pairs for each in (pair.head, pair.tail) if each != NOT_FOUND]
+
+
+def _sampled_pairs(split: OpenSplit, records: Sequence[Record], reading: Reading) -> list[Pair]:
     listed = replace(reading, all_pairs=False)
-    spans: Spans = []
+    sampled: list[Pair] = []
     count = 0
     for record in records:
         try:
@@ -110,8 +135,7 @@ def _spans(split: OpenSplit, records: Sequence[Record], reading: Reading) -> Spa
         except AuditorError:
             break  # reading the split reports it, with its row
         usable = [pair for pair in pairs if not pair.unusable and isinstance(pair.text, str)]
-        spread = usable[:: 1 + len(usable) // PAIRS_A_RECORD]
-        spans += [(pair.text, each) for pair in spread for each in (pair.head, pair.tail) if each != NOT_FOUND]
+        sampled += usable[:: 1 + len(usable) // PAIRS_A_RECORD]
         if (count := count + len(pairs)) > SAMPLE_PAIRS:
             break
-    return spans
+    return sampled

@@ -9,10 +9,18 @@ from auditor.corpus.dataset_files import OpenSplit, Row
 from auditor.corpus.examples import SKIPPED_COLUMNS, SPAN_COLUMNS, Split, negative_label
 from auditor.corpus.formats import columns
 from auditor.corpus.formats.base import UNLISTED, Pair
-from auditor.corpus.formats.names import same_name
 from auditor.corpus.formats.spans import COUNTINGS, NOT_FOUND
 from auditor.corpus.labels import joined_labels, one_label, one_spelling
-from auditor.corpus.offsets import SAMPLE_RECORDS, SUBTLE, Settled, fits, settle, with_best_offsets
+from auditor.corpus.offsets import (
+    SAMPLE_RECORDS,
+    SUBTLE,
+    Settled,
+    fits,
+    is_misnamed,
+    moved_to_name,
+    settle,
+    with_best_offsets,
+)
 from auditor.errors import AuditorError, some
 from auditor.files import limits
 from auditor.files.records import Record
@@ -39,8 +47,8 @@ def read_split(opened: OpenSplit, name: str, negative: str | None, progress: Pro
     if offsets and not opened.reading.offsets and offsets != opened.format.usual_offsets([]):
         why = ", as the entities' names show" if settled.named else ""
         progress.notice(f"{opened.part.title}: positions are read as {COUNTINGS[offsets].description}{why}.")
-    if settled.split.reading.square_head:
-        progress.notice(f"{opened.part.title}: [[ ]] mostly comes first, so it is read as the head, as in SciERC.")
+    for remark in opened.format.remarks(settled.sample, settled.split.reading):
+        progress.notice(f"{opened.part.title}: {remark}")
     examples = read.table(negative)
     return Split(
         name,
@@ -51,6 +59,7 @@ def read_split(opened: OpenSplit, name: str, negative: str | None, progress: Pro
         _checksum(opened),
         read.misnamed,
         offsets,
+        tuple(read.moved),
     )
 
 
@@ -63,6 +72,7 @@ class _Examples:
         self.rows: list[tuple[Any, ...]] = []
         self.skipped: list[tuple[str, str, int, str]] = []
         self.misnamed: dict[str, str] = {}
+        self.moved: list[str] = []
         self.doubtful: list[Record] = []  # their spans might fit if they counted otherwise
         self.seen: dict[str, tuple[int, int]] = {}
         self.sentences = self.characters = 0
@@ -83,6 +93,11 @@ class _Examples:
         doubtful = False
         for id, pair in row.pairs:
             text, head, tail = pair[:3]
+            moved = misnamed = False
+            if self.settled.named and isinstance(text, str) and (is_misnamed(text, head) or is_misnamed(text, tail)):
+                head, tail = moved_to_name(text, head), moved_to_name(text, tail)
+                moved, misnamed, doubtful = (head, tail) != pair[1:3], True, True
+                pair = pair._replace(head=head, tail=tail)
             label = one_label(pair.label)
             if reason := _fault(pair, label, row) or (pair.id and self._repeat(id, hash((*pair[:3], label)), row)):
                 self.skipped.append((id, row.file.source.name, row.number, reason))
@@ -90,10 +105,12 @@ class _Examples:
                 continue
             self.rows.append((id, text, label, *head[:4], *tail[:4], row.file.source.name, row.number))
             self.characters += len(text)
+            if moved:
+                self.moved.append(id)
             for entity in (head, tail):
                 if entity.name and self.settled.named:
-                    if not same_name(text[entity.start : entity.end], entity.name):
-                        self.misnamed[id], doubtful = entity.name, True
+                    if misnamed and is_misnamed(text, entity):
+                        self.misnamed[id] = entity.name
                 elif not text.isascii() and len(self.doubtful) < SAMPLE_RECORDS:
                     doubtful = doubtful or not fits(text, entity, named=False)
         if doubtful and len(self.doubtful) < SAMPLE_RECORDS:
@@ -143,7 +160,8 @@ class _Examples:
             return "Every label is empty or withheld. Name a split that has labels."
         reasons = some((f"row {row}: {reason}" for _, _, row, reason in self.skipped), most=3, separator="; ")
         if self.split.format.is_table and self.settled.sample:
-            return f"{reasons}. {columns.advice(list(self.settled.sample[0]), self.split.reading.columns)}"
+            own = list(self.settled.sample[0])
+            return f"{reasons}. Its columns: {some(own, most=30)}. {columns.advice(own, self.split.reading.columns)}"
         return reasons or "It lists no relations. With --all-pairs, every pair of its entities is an example."
 
 

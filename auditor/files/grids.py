@@ -174,17 +174,23 @@ class Workbook(Grid):
         return bool(tables)
 
     def rewritten(self, changes: Replacements) -> bytes:
-        """Only changed cells are written, so that formulas survive. No row can be added."""
+        """Only changed cells are written, so that formulas survive. Added rows go to the end."""
         book = self._open()
         sheet = book[self.sheet.title]
-        for number, before in self.records():
-            for record in changes.get(number, [])[:1]:
-                for heading, value in record.items():
-                    if value != before.get(heading):
-                        set_cell(sheet.cell(number, self.header.index(heading) + 1), value)
+        added, last = [], self.header_row
+        for last, before in self.records():
+            for record in changes.get(last, [])[:1]:
+                self._write(sheet, last, {name: value for name, value in record.items() if value != before.get(name)})
+            added += changes.get(last, [])[1:]
+        for number, record in enumerate(added, start=last + 1):
+            self._write(sheet, number, record)
         if removed := sorted(number for number, records in changes.items() if not records):
             _remove_rows(sheet, removed)
         return workbook_bytes(book)
+
+    def _write(self, sheet: Any, row: int, cells: Record) -> None:
+        for heading, value in cells.items():
+            set_cell(sheet.cell(row, self.header.index(heading) + 1), value)
 
 
 def _remove_rows(sheet: Any, rows: list[int]) -> None:

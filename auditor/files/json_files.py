@@ -16,9 +16,8 @@ LARGEST_LONE_RECORD = 2**22
 class JsonArray:
     suffix = ".json"
 
-    def __init__(self, source: Source, data: bytes) -> None:
-        self.source = source
-        self.items = decode_json(data, source, list[msgspec.Raw])
+    def __init__(self, source: Source, items: list[msgspec.Raw]) -> None:
+        self.source, self.items = source, items
 
     def records(self) -> Iterator[tuple[int, Any]]:
         for number, item in enumerate(self.items, start=1):
@@ -105,7 +104,7 @@ class JsonGroups:
 def json_container(source: Source, data: bytes, is_record: Callable[[Record], bool]) -> Container | None:
     """`data` is UTF-8. None if it is not JSON."""
     if re.match(rb'\s*\[\s*([\]{]|\[\s*["\d\[{])', data):
-        return JsonArray(source, data)
+        return JsonArray(source, decode_json(data, source, list[msgspec.Raw]))
     if not re.match(rb'\s*\{\s*"', data):
         return None
     if re.match(rb"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{", data):

@@ -3,11 +3,13 @@
 from auditor.corpus.formats import (
     brat,
     conll04,
+    dialogre,
     doccano,
     docred,
     dygie,
     fewrel,
     label_studio,
+    nyt10m,
     opennre,
     prodigy,
     semeval,
@@ -19,6 +21,6 @@ from auditor.corpus.formats import (
 )
 
 # In the order in which they are tried: the loosest come last.
-_MODULES = (wikidata, tacred, conll04, fewrel, opennre, docred, semeval, dygie, wikizsl)
+_MODULES = (wikidata, tacred, conll04, fewrel, opennre, docred, semeval, dygie, wikizsl, nyt10m, dialogre)
 _LOOSER = (label_studio, prodigy, doccano, brat, triples, table)
 FORMATS = {module.FORMAT.name: module.FORMAT for module in _MODULES + _LOOSER}

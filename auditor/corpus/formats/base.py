@@ -2,11 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import count, filterfalse
 from typing import Any, NamedTuple
 
 from auditor.corpus.examples import Correction, Entity
+from auditor.corpus.formats.columns import counterparts, id_columns
 from auditor.files.records import Record, literal
 from auditor.files.tables import cell_text
 
@@ -17,7 +20,9 @@ UNKNOWN_TYPES = {"", "UNK", "unk"}
 NO_SHARED_SENTENCE = "the entities share no sentence"
 NOT_ACCEPTED = "the annotator did not accept it"
 OTHER_ANNOTATION = "another annotation of the task is read"
+ONLY_PREDICTED = "the task has only a model's predictions, and no annotation"
 
+NO_DIRECTION = "examples have reversed relations, which masks cannot show. A patch holds them"
 ONE_RELATION = "examples have further relations, which the format cannot hold beside the first. A patch holds them"
 
 
@@ -44,6 +49,7 @@ class Reading:
     offsets: str | None = None  # None: exclusive ends, in tokens where there are tokens, or else in characters
     unspaced: bool = False  # the language is written without spaces
     square_head: bool = False  # `[[ ]]` marks the head, and `<< >>` the tail
+    numbered_labels: bool = False  # labels are stored as integers
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,23 @@ class Editing:
     negative: str
     lists_negatives: bool
     unheld: Counter[str] = field(default_factory=Counter)  # changes that were not made, by what to say after a count
+    ids: set[str] = field(default_factory=set)  # all that the files' rows have
+
+    def new_id(self, like: Any) -> Any:
+        """For a copy of the row whose id is `like`. A number is followed by a number, if it is known which are free."""
+        text = cell_text(like)
+        if not text:
+            return like
+        if text.isdecimal():
+            return type(like)(next(self._free_numbers)) if self._free_numbers else None
+        id = next(filterfalse(self.ids.__contains__, (f"{text}-{number}" for number in count(2))))
+        self.ids.add(id)
+        return id
+
+    @cached_property
+    def _free_numbers(self) -> Iterator[int] | None:
+        numbers = [int(id) for id in self.ids if id.isdecimal()]
+        return count(max(numbers) + 1) if numbers else None
 
 
 Edits = Mapping[tuple[int, int], Correction | None]  # by sentence and edge; None removes the example
@@ -70,6 +93,7 @@ class Format:
     negative: str | None = None
     sentences: Callable[[Record], int] = lambda record: 1
     usual_offsets: Callable[[Sequence[Record]], str | None] = lambda records: None
+    remarks: Callable[[Sequence[Record], Reading], Iterable[str]] = lambda records, reading: ()  # on the first records
     lists_entities: bool = False
     is_table: bool = False  # its records can be rows of cells
     counts_texts: bool = False  # its sentences are its distinct texts, and not its records
@@ -83,19 +107,26 @@ def row_format(
     pair: Callable[[Record, Reading], Pair],
     correct: Callable[[Record, Correction, Reading], None],
     *,
-    repeats: Callable[[Record], bool] = lambda record: False,
+    repeats: bool = True,
+    reversible: Callable[[Record, Reading], bool] = lambda record, reading: True,
     **more: Any,
 ) -> Format:
-    """A format with one example a record. One that `repeats` holds a further relation as a copy of the record."""
+    """A format with one example a record. One that `repeats` holds a further relation as a copy with a new id."""
 
     def corrected(record: Record, edits: Edits, editing: Editing) -> list[Record]:
         if (correction := edits[0, 0]) is None:
             return []
         further = [Correction(*each) for each in correction.also]
-        if further and not repeats(record):
+        if any(each.swap for each in [correction, *further]) and not reversible(record, editing.reading):
+            editing.unheld[NO_DIRECTION] += 1
+            if correction.swap:
+                return [record]
+            further = [each for each in further if not each.swap]
+        if further and not repeats:
             editing.unheld[ONE_RELATION] += 1
             further = []
-        records = [dict(record) for _ in range(1 + len(further))]
+        ids = id_columns(tuple(record), editing.reading.columns)
+        records = [dict(record), *(record | {key: editing.new_id(record[key]) for key in ids} for _ in further)]
         for copy, each in zip(records, [correction, *further], strict=True):
             correct(copy, each, editing.reading)
         return records
@@ -168,13 +199,27 @@ def relabel(record: Record, label: str, key: str | None = None) -> None:
     """Writes the label as the file has its others: a number, a list of one, or text."""
     key = key or first_key(record, ("relation", "label")) or "relation"
     old = record.get(key)
-    if isinstance(literal(old), list):
-        record[key] = [label] if isinstance(old, list) else repr([label])
+    if isinstance(listed := literal(old), list):
+        new = [_label_like(listed[0], label) if listed else label]
+        record[key] = new if isinstance(old, list) else repr(new)
     else:
-        record[key] = type(old)(label) if isinstance(old, int | float) and label.isdecimal() else label
+        record[key] = _label_like(old, label)
 
 
-def swap_fields(record: Record, first: str, second: str) -> None:
+def _label_like(old: Any, label: str) -> Any:
+    return type(old)(int(label)) if isinstance(old, int | float) and label.isdecimal() else label
+
+
+def swap_roles(record: Record, known: Iterable[tuple[str, str]] = ()) -> None:
+    """Swaps the `known` pairs of fields, and all others whose names pair up, as `subj_ner` and `obj_ner` do."""
+    swapped: set[str] = set()
+    for pair in [*known, *counterparts(tuple(record))]:
+        if swapped.isdisjoint(pair):
+            _swap_fields(record, *pair)
+            swapped.update(key for key in pair if key in record)
+
+
+def _swap_fields(record: Record, first: str, second: str) -> None:
     """A field with no counterpart is emptied, as it would describe the other entity."""
     values = record.get(first), record.get(second)
     record.update({key: value for key, value in zip((second, first), values, strict=True) if key in record})

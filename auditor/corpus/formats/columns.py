@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
-from auditor.corpus.formats.markers import marks_in
-from auditor.errors import some
+from auditor.corpus.formats.markers import marks_in, masked
 from auditor.files.records import column_name
 
 ROLES = ("head", "tail")
@@ -19,7 +18,7 @@ ENDINGS = {
     "_end": ("_end", "_end_idx"),
     "_span": ("_span", "_pos"),
     "": ("", "_text", "_name", "_word", "_mention", "_entity"),
-    "_type": ("_type",),
+    "_type": ("_type", "_ner", "_ner_type", "_entity_type"),
     "_id": ("_id",),
 }
 USUAL_NAMES = {
@@ -33,6 +32,10 @@ USUAL_NAMES = {
     for role in ROLES
     for ours, endings in ENDINGS.items()
 }
+ROLE_WORDS = {"head": "tail", "subj": "obj", "subject": "object", "sub": "obj", "h": "t", "em1": "em2"} | {
+    f"{word}1": f"{word}2" for word in ("e", "entity", "entity_", "ent", "arg")
+}
+ID_NAMES = ("id", "guid", "idx", "index")
 Given = tuple[tuple[str, str], ...]
 
 END_MARK = "###END###"  # closes each row of NYT10 and GIDS as first published
@@ -50,6 +53,24 @@ def headings(keys: tuple[str, ...], given: Given) -> dict[str, str]:
         if usual and ours not in dict(given):
             found[ours] = usual[0]
     return found
+
+
+def id_columns(keys: tuple[str, ...], given: Given) -> list[str]:
+    """Those that tell one row from another."""
+    return [key for key in keys if column_name(key) in ID_NAMES or key == headings(keys, given).get("id")]
+
+
+@lru_cache(maxsize=64)
+def counterparts(keys: tuple[str, ...]) -> list[tuple[str, str]]:
+    """The pairs of headings that say the same thing of the head and of the tail."""
+    by_name = {column_name(key): key for key in keys}
+    return [
+        (key, by_name[other])
+        for name, key in by_name.items()
+        for head, tail in ROLE_WORDS.items()
+        if name.startswith(head) and (other := tail + name.removeprefix(head)) in by_name
+        if head != "h" or name in ("h", "hpos") or name.startswith("h_")  # `hype` is not the head's `type`
+    ]
 
 
 def has_text(columns: dict[str, str]) -> bool:
@@ -71,7 +92,7 @@ def name_columns(cells: Sequence[Any]) -> list[str] | None:
     """For the two kinds of table that are published without a header."""
     if len(cells) >= len(END_MARKED_COLUMNS) and cells[-1].rstrip().endswith(END_MARK):
         return END_MARKED_COLUMNS + [""] * (len(cells) - len(END_MARKED_COLUMNS))
-    names = ["text" if marks_in(cell) else "label" if cell.strip() else "" for cell in cells]
+    names = ["text" if marks_in(cell) or masked(cell) else "label" if cell.strip() else "" for cell in cells]
     if names.count("label") == 2 and cells[0].isdecimal():
         names[0] = "id"
     return names if names.count("text") == 1 == names.count("label") else None
@@ -82,6 +103,6 @@ def advice(own: Sequence[str], given: Given) -> str:
     found = headings(tuple(own), given)
     lacking = next((name for name in REQUIRED if name not in found), "head_start")
     return (
-        f"Its columns: {some(own, most=30)}. A table needs {', '.join(REQUIRED)}; or `head` and `tail` by name; "
+        f"A table needs {', '.join(REQUIRED)}; or `head` and `tail` by name; "
         f"or markers in the text. Say which of its columns is which of ours, as in --column {lacking}=NAME."
     )

@@ -27,6 +27,4 @@ def pair(record: Record, reading: Reading) -> Pair:
     return Pair(text.text, *entities, label_of(record, reading))
 
 
-FORMAT = row_format(
-    "fewrel", ("tokens", "h", "t"), recognises, label_of, pair, opennre.correct, repeats=lambda record: True
-)
+FORMAT = row_format("fewrel", ("tokens", "h", "t"), recognises, label_of, pair, opennre.correct)

@@ -1,6 +1,6 @@
 """Formats that list entities, and relations between them. Each says where those are, and the rest is here."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import permutations
 from typing import Any, ClassVar, NamedTuple
@@ -114,14 +114,19 @@ class Graph:
         instead = {id(link): outcome[:1] for link, outcome in edited if link.item is not None}
         links = [each for link in self.links for each in instead.get(id(link), [link])]
         further = [each for link, outcome in edited for each in outcome[link.item is not None :]]
-        negatives = {link[:2]: at for at, link in enumerate(links) if link.label == editing.negative}
+        negatives = {link[:2]: at for at, link in enumerate(links) if cell_text(link.label) == editing.negative}
         for link in further:
             if link[:2] in negatives:
                 at = negatives.pop(link[:2])
                 links[at] = links[at]._replace(label=link.label, changed=True)
             else:
                 links.append(link)
-        return self.stored(_without_new_repeats(links))
+        return self.stored([self._numbered(link) for link in _without_new_repeats(links)])
+
+    def _numbered(self, link: Link) -> Link:
+        if link.changed and self.reading.numbered_labels and link.label.isdecimal():
+            return link._replace(label=int(link.label))
+        return link
 
     def _outcome(self, link: Link, correction: Correction | None, editing: Editing) -> list[Link]:
         facts = [] if correction is None else [correction[:2], *correction.also]
@@ -138,6 +143,14 @@ class Graph:
             unchanged = item is not None and (label, reverse) == stays
             outcome.append(link if unchanged else Link(head, tail, label, item, link.sentence, changed=True))
         return outcome
+
+
+def by_pair(links: Iterable[Link], negative: str) -> dict[tuple[Any, Any], list[Link]]:
+    """For formats that list a pair's labels together, where no relation stands only alone."""
+    grouped = defaultdict(list)
+    for link in links:
+        grouped[link[:2]].append(link)
+    return {pair: [link for link in own if link.label != negative] or own[:1] for pair, own in grouped.items()}
 
 
 def _pairs_of(link: Link) -> list[tuple[Any, Any]]:
@@ -162,6 +175,5 @@ def graph_format(name: str, fields: tuple[str, ...], graph: type[Graph], **more:
         lambda record, reading: graph.labelled(record),
         lambda record, reading: graph(record, reading).pairs(),
         lambda record, edits, editing: graph(record, editing.reading).corrected(edits, editing),
-        lists_entities=True,
-        **more,
+        **({"lists_entities": True} | more),
     )

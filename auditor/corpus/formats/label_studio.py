@@ -1,12 +1,16 @@
 """Label Studio's JSON export. Of a task's annotations, the ground truth is read, or else the last."""
 
-from auditor.corpus.formats.base import OTHER_ANNOTATION, Reading, first_value
+from itertools import accumulate
+
+from auditor.corpus.examples import Entity
+from auditor.corpus.formats.base import ONLY_PREDICTED, OTHER_ANNOTATION, Reading, first_value, whole
 from auditor.corpus.formats.documents import Document
 from auditor.corpus.formats.graphs import Link, graph_format
-from auditor.corpus.formats.spans import Text
+from auditor.corpus.formats.spans import OUT_OF_RANGE, Text
 from auditor.files.records import Record
 
 ANNOTATION_KEYS = ("annotations", "completions")
+BETWEEN_PARAGRAPHS = "\n\n"
 
 
 def _annotations(record: Record) -> list[Record]:
@@ -16,7 +20,7 @@ def _annotations(record: Record) -> list[Record]:
 
 
 def _relations(annotation: Record) -> list[Record]:
-    return [each for each in annotation["result"] if each.get("type") == "relation"]
+    return [each for each in annotation.get("result") or () if each.get("type") == "relation"]
 
 
 def _text(data: Record, spans: list[Record]) -> str:
@@ -31,18 +35,31 @@ def _text(data: Record, spans: list[Record]) -> str:
     return max(texts, key=lambda text: (words in text and len(text) >= value["end"], text is named, len(text)))
 
 
+def _paragraphs(data: Record, spans: list[Record]) -> list[str]:
+    """Of a dialogue, whose spans count within a paragraph. Of a paragraph's fields, the text is the longest."""
+    if spans and "startOffset" not in spans[0]["value"]:
+        return []
+    for rows in data.values():
+        if isinstance(rows, list) and rows and isinstance(rows[0], dict):
+            key = max(rows[0], key=lambda key: (key == "text", sum(len(str(row.get(key))) for row in rows)))
+            return [str(row.get(key) or "") for row in rows]
+    return []
+
+
 class Task(Document):
     def __init__(self, record: Record, reading: Reading) -> None:
         super().__init__(record, reading)
         *others, self.annotation = _annotations(record) or [{"result": []}]
         spans = [each for each in self.annotation["result"] if "start" in each.get("value", ())]
-        text = Text(_text(record["data"], spans), reading)
-        self.text, self.mentions = text.text, {}
+        self.paragraphs = [Text(words, reading) for words in _paragraphs(record["data"], spans)]
+        self.starts = [0, *accumulate(len(each.text + BETWEEN_PARAGRAPHS) for each in self.paragraphs)]
+        joined = BETWEEN_PARAGRAPHS.join(each.text for each in self.paragraphs)
+        self.shown = Text(joined or _text(record["data"], spans), reading)
+        self.text, self.mentions = self.shown.text, {}
         for each in spans:
-            value = each["value"]
-            if (types := value.get("labels")) or each["id"] not in self.mentions:  # other controls repeat the span
-                name = (value.get("text") or "").replace("\\n", "\n")
-                self.mentions[each["id"]] = [text.span(value["start"], value["end"], types and types[0], None, name)]
+            types = first_value(each["value"], ("labels", "paragraphlabels"))
+            if types or each["id"] not in self.mentions:  # other controls repeat the span
+                self.mentions[each["id"]] = [self._mention(each["value"], types[0] if types else None)]
         self.links = []
         for each in _relations(self.annotation):
             direction = each.get("direction")
@@ -50,10 +67,28 @@ class Task(Document):
             labels = each.get("labels") or [None]
             self.links += [Link(*ends, label, each, both_ways=direction == "bi") for label in labels]
         self.passed_over = [Link(None, None, unusable=OTHER_ANNOTATION) for each in others for _ in _relations(each)]
+        if not _annotations(record):
+            predictions = [each for each in record.get("predictions") or () if isinstance(each, dict)]
+            self.passed_over = [
+                Link(None, None, unusable=ONLY_PREDICTED) for each in predictions for _ in _relations(each)
+            ]
+
+    def _mention(self, value: Record, type: str | None) -> Entity:
+        name = (value.get("text") or "").replace("\\n", "\n")
+        if not self.paragraphs:
+            return self.shown.span(value["start"], value["end"], type, None, name)
+        first, last = whole(value["start"]), whole(value["end"])
+        if not 0 <= first <= last < len(self.paragraphs):
+            return OUT_OF_RANGE
+        opening = self.paragraphs[first].span(value["startOffset"], value["endOffset"], type, None, name)
+        end = self.paragraphs[last].span(0, value["endOffset"]).end
+        return opening._replace(start=self.starts[first] + opening.start, end=self.starts[last] + end)
 
     @classmethod
     def recognises(cls, record: Record) -> bool:
-        return isinstance(record.get("data"), dict) and isinstance(first_value(record, ANNOTATION_KEYS), list)
+        return isinstance(record.get("data"), dict) and isinstance(
+            first_value(record, (*ANNOTATION_KEYS, "predictions")), list
+        )
 
     @classmethod
     def labelled(cls, record: Record) -> bool:

@@ -1,8 +1,9 @@
-"""Entities that are marked inside the sentence, as in `<e1>leak</e1>` or `<< Veltrazine >>`."""
+"""Entities that are marked in the sentence, as in `<e1>leak</e1>` or `<< Veltrazine >>`, or masked as in `@GENE$`."""
 
 import re
 from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 
 from auditor.corpus.examples import Entity
 
@@ -15,6 +16,18 @@ STYLES: list[Marks] = [
     ("<< ", " >>", "[[ ", " ]]"),
     ("<<", ">>", "[[", "]]"),
 ]
+MASK = re.compile(r"@([A-Z][A-Z_-]*)\$")
+ACTING_FIRST = ("CHEMICAL", "DRUG", "GENE", "DISEASE")  # a chemical acts on a gene, and a gene on a disease
+
+
+def masked(text: object) -> tuple[Entity, Entity] | None:
+    """The head and the tail, if the text has two masks. Their kinds give the direction, or else their order."""
+    if not isinstance(text, str) or len(masks := list(MASK.finditer(text))) != 2:
+        return None
+    if all(mask[1] in ACTING_FIRST for mask in masks):
+        masks.sort(key=lambda mask: ACTING_FIRST.index(mask[1]))
+    head, tail = (Entity(*mask.span(), mask[1]) for mask in masks)
+    return head, tail
 
 
 def marks_in(marked: object) -> Marks | None:
@@ -38,6 +51,29 @@ def _marks(marked: str) -> Marks:
     return marks
 
 
+def _found(marked: str, marks: Marks) -> list[re.Match[str]]:
+    """The four marks, in the text's order. Brackets that enclose nothing, as in `a >> b`, are the text's own."""
+    found = list(_pattern(marks).finditer(marked))
+    if len(found) > len(marks) and marks[0].startswith("<<"):
+        enclosing = []
+        for ends in (marks[:2], marks[2:]):
+            own = [each for each in found if _mark(each) in ends]
+            enclosing += [each for pair in pairwise(own) if tuple(map(_mark, pair)) == ends for each in pair]
+        found = sorted(enclosing, key=re.Match.start)
+    if sorted(map(_mark, found)) != sorted(marks):
+        raise ValueError("the text does not mark each entity once")
+    return found
+
+
+def _mark(found: re.Match[str]) -> str:
+    return found[1] or found[2]
+
+
+def marks_only_order(texts: Sequence[object]) -> bool:
+    """Whether `<< >>` is always round the first entity, whichever of the two acts."""
+    return bool(texts) and all(isinstance(text, str) and 0 <= text.find("<<") < text.find("[[") for text in texts)
+
+
 def has_square_heads(texts: Sequence[object]) -> bool:
     """SciBERT's ChemProt has `<< >>` round the first entity. Its SciERC has `[[ ]]` round the head, mostly first."""
     square_first = sum(isinstance(text, str) and 0 <= text.find("[[ ") < text.find("<< ") for text in texts)
@@ -48,15 +84,14 @@ def unmarked(marked: str, *, square_head: bool = False) -> tuple[str, Entity, En
     marks = _marks(marked)
     text, position = "", 0
     places: dict[str, int] = {}
-    for found in _pattern(marks).finditer(marked):
-        mark = found[1] or found[2]
-        if mark in places:
-            raise ValueError(f"the text has {mark.strip()} twice")
+    for found in _found(marked, marks):
+        mark = _mark(found)
         text += marked[position : found.start()]
         position = found.end()
         parts_words = found[0] != mark.strip() and text[-1:].isalnum() and marked[position : position + 1].isalnum()
         places[mark] = len(text) + (parts_words and bool(found[1]))
-        text += " " * parts_words
+        if parts_words:
+            text += " "
     in_order = (*marks[2:], *marks[:2]) if square_head and "[[" in marks[2] else marks
     head_start, head_end, tail_start, tail_end = (places[mark] for mark in in_order)
     return text + marked[position:], Entity(head_start, head_end), Entity(tail_start, tail_end)
@@ -65,4 +100,7 @@ def unmarked(marked: str, *, square_head: bool = False) -> tuple[str, Entity, En
 def with_marks_swapped(marked: str) -> str:
     marks = _marks(marked)
     other = dict(zip(marks, (*marks[2:], *marks[:2]), strict=True))
-    return re.sub("|".join(map(re.escape, marks)), lambda found: other[found[0]], marked)
+    for found in reversed(_found(marked, marks)):
+        start, end = found.span(1 if found[1] else 2)
+        marked = marked[:start] + other[_mark(found)] + marked[end:]
+    return marked

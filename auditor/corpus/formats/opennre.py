@@ -1,7 +1,9 @@
 """OpenNRE (Wiki80, NYT10) and KLUE: each entity is an object. Positions count tokens, or the characters of a text."""
 
+from collections.abc import Iterator, Sequence
+
 from auditor.corpus.examples import Correction
-from auditor.corpus.formats.base import Pair, Reading, first_key, label_of, relabel, row_format, swap_fields, token_list
+from auditor.corpus.formats.base import Pair, Reading, first_key, label_of, relabel, row_format, swap_roles, token_list
 from auditor.corpus.formats.names import nearest
 from auditor.corpus.formats.spans import Text
 from auditor.files.records import Record, literal
@@ -10,6 +12,7 @@ from auditor.files.tables import cell_text
 ROLE_KEYS = {"h": "t", "head": "tail", "subject_entity": "object_entity", "subject": "object", "subj": "obj"}
 HEAD_KEYS = tuple(ROLE_KEYS)
 TEXT_KEYS = ("token", "text", "tokens", "sentence")
+HUMAN_LABELS = "anno_relation_list"  # in NYT10m and Wiki20m, beside the distant label
 
 
 def roles(record: Record) -> tuple[str, str]:
@@ -30,7 +33,12 @@ def correct(record: Record, correction: Correction, reading: Reading) -> None:
         record["names"] = []  # Hugging Face's FewRel describes the relation there
     relabel(record, correction.label)
     if correction.swap:
-        swap_fields(record, *roles(record))
+        swap_roles(record, [roles(record)])
+
+
+def remarks(records: Sequence[Record], reading: Reading) -> Iterator[str]:
+    if any(HUMAN_LABELS in record for record in records):
+        yield f"the human labels in `{HUMAN_LABELS}` are not used. --format nyt10m reads those."
 
 
 FORMAT = row_format(
@@ -40,7 +48,7 @@ FORMAT = row_format(
     label_of,
     pair,
     correct,
-    repeats=lambda record: isinstance(record.get("h"), dict) and "id" not in record,
+    remarks=remarks,
     negative="NA",
     usual_offsets=lambda records: "characters-inclusive" if any("subject_entity" in each for each in records) else None,
 )

@@ -19,5 +19,6 @@ FORMAT = row_format(
     lambda record, reading: record["relation"],
     lambda record, reading: Pair(*unmarked(record["tagged"]), record["relation"], record["id"]),
     correct,
+    repeats=False,
     negative="Other",
 )

@@ -55,7 +55,7 @@ class Text:
         else:
             words = list(map(ESCAPED_TOKENS.get, content, content))
             self.gap, words = (0, _spaced_as_written(words)) if reading.unspaced else (1, words)
-            self.text, self.counting = (" " * self.gap).join(words), COUNTINGS[reading.offsets or "tokens"]
+            self.text, self.counting = (" " if self.gap else "").join(words), COUNTINGS[reading.offsets or "tokens"]
             self.lengths = [0, *accumulate(map(len, words))]
         self.shift = first_token if self.counting.through_document else 0
 
@@ -153,4 +153,4 @@ def _spaced_as_written(words: list[str]) -> list[str]:
         around = word[-1:] + following[:1]
         return around.isascii() and around.isalnum() and len(word) + len(following) > 2
 
-    return [word + " " * spaced(word, following) for word, following in pairwise([*words, ""])]
+    return [f"{word} " if spaced(word, following) else word for word, following in pairwise([*words, ""])]

@@ -1,15 +1,16 @@
 """A table: one example a row. Its entities are given by span, by name, or by markers in the text."""
 
 import re
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from auditor.corpus.examples import Correction, Entity
-from auditor.corpus.formats.base import Pair, Reading, known_type, relabel, row_format, swap_fields, token_list, whole
+from auditor.corpus.formats.base import Pair, Reading, known_type, relabel, row_format, swap_roles, token_list, whole
 from auditor.corpus.formats.columns import END_MARK, ENDINGS, ROLES, has_text, headings, locates
-from auditor.corpus.formats.markers import marks_in, unmarked, with_marks_swapped
+from auditor.corpus.formats.markers import marks_in, marks_only_order, masked, unmarked, with_marks_swapped
 from auditor.corpus.formats.names import nearest, same_name
 from auditor.corpus.formats.spans import Text
-from auditor.files.records import Record, column_name, literal
+from auditor.files.records import Record, literal
 from auditor.files.tables import GUARDED, cell_text
 
 KEYS = {role: (role, *(role + ending for ending in ("_start", "_end", "_span", "_type", "_id"))) for role in ROLES}
@@ -23,9 +24,28 @@ def _is_marked(row: Record) -> bool:
     return "head_start" not in row and "head_span" not in row and marks_in(row.get("text")) is not None
 
 
+def _masks(row: Record) -> tuple[Entity, Entity] | None:
+    return None if "head" in row or "head_start" in row or "head_span" in row else masked(row.get("text"))
+
+
+def reversible(record: Record, reading: Reading) -> bool:
+    row = _row(record, reading)
+    return _is_marked(row) or not _masks(row)
+
+
+def remarks(records: Sequence[Record], reading: Reading) -> Iterator[str]:
+    if reading.square_head:
+        yield "[[ ]] mostly comes first, so it is read as the head, as in SciERC."
+    elif marks_only_order([row["text"] for each in records if _is_marked(row := _row(each, reading))]):
+        yield (
+            "<< >> always marks the first entity, as in ChemProt, so the direction of each relation is unknown. "
+            "The first entity is called the head: take a label as right if it holds either way round."
+        )
+
+
 def recognises(record: Record, reading: Reading) -> bool:
     row = _row(record, reading)
-    return has_text(row) and (all(locates(row, role) for role in ROLES) or _is_marked(row))
+    return has_text(row) and (all(locates(row, role) for role in ROLES) or _is_marked(row) or bool(_masks(row)))
 
 
 def _text(row: Record, reading: Reading) -> Text:
@@ -71,6 +91,8 @@ def pair(record: Record, reading: Reading) -> Pair:
     elif "head" in row or "head_start" in row or "head_span" in row:
         text = _text(row, reading)
         words, (head, tail) = text.text, nearest(_mentions(text, row, "head"), _mentions(text, row, "tail"))
+    elif masks := _masks(row):
+        words, (head, tail) = row["text"], masks
     else:
         raise ValueError("the text does not mark two entities")
     return Pair(words, head, tail, row["label"], cell_text(row.get("id")))
@@ -83,12 +105,18 @@ def correct(record: Record, correction: Correction, reading: Reading) -> None:
         return
     if _is_marked(_row(record, reading)):
         record[columns["text"]] = with_marks_swapped(record[columns["text"]])
-    for ending in ENDINGS:
-        swap_fields(record, columns.get("head" + ending, "\0"), columns.get("tail" + ending, "\0"))
-    others = {column_name(key): key for key in record if key not in columns.values()}
-    for name, key in others.items():
-        if name.startswith("head") and f"tail{name[4:]}" in others:
-            swap_fields(record, key, others[f"tail{name[4:]}"])
+    swap_roles(record, [(columns.get("head" + end, "\0"), columns.get("tail" + end, "\0")) for end in ENDINGS])
 
 
-FORMAT = row_format("table", (), recognises, label, pair, correct, is_table=True, counts_texts=True)
+FORMAT = row_format(
+    "table",
+    (),
+    recognises,
+    label,
+    pair,
+    correct,
+    reversible=reversible,
+    remarks=remarks,
+    is_table=True,
+    counts_texts=True,
+)

@@ -11,7 +11,7 @@ from auditor.corpus.formats.base import (
     label_of,
     relabel,
     row_format,
-    swap_fields,
+    swap_roles,
     token_list,
     whole,
 )
@@ -52,8 +52,8 @@ def pair(record: Record, reading: Reading) -> Pair:
 def correct(record: Record, correction: Correction, reading: Reading) -> None:
     relabel(record, correction.label)
     if correction.swap:
-        for detail in {key.partition("_")[2] for key in record if key.startswith(("subj_", "obj_"))}:
-            swap_fields(record, f"subj_{detail}", f"obj_{detail}")
+        details = {key.partition("_")[2] for key in record if key.startswith(("subj_", "obj_"))}
+        swap_roles(record, [(f"subj_{detail}", f"obj_{detail}") for detail in details])
 
 
 FORMAT = row_format(

@@ -1,11 +1,13 @@
 """Triple lists (NYT, WebNLG, DuIE) as CasRel, TPLinker, CoType and others ship them. Entities go by name."""
 
+import re
 from functools import lru_cache
 from typing import Any
 
 from auditor.corpus.formats.base import Reading, first_key, first_value, rows_of, set_rows
 from auditor.corpus.formats.graphs import Graph, Link, graph_format
-from auditor.corpus.formats.spans import NAME_KEYS, Text
+from auditor.corpus.formats.spans import NAME_KEYS, SPAN_KEYS, Text
+from auditor.corpus.relations import PROPERTY, property_named
 from auditor.files.records import Record
 
 TEXT_KEYS = ("text", "sentText", "sentence", "tokens", "token")
@@ -106,7 +108,7 @@ class Triples(Graph):
         item = like.copy()
         label_key, keys = _layout_of(like)
         old = like[label_key]
-        item[label_key] = {first_key(old, NAME_KEYS): link.label} if isinstance(old, dict) else link.label
+        item[label_key] = self._predicate(old, link.label) if isinstance(old, dict) else link.label
         if link.item is not None and self._link(like)[:2] == link[:2]:
             return item
         for detail, pair in keys.items():
@@ -114,6 +116,18 @@ class Triples(Graph):
                 value = self.details[entity].get(detail)
                 item[key] = value if _unwrapped(like[key]) is like[key] else {WRAPPER: value}
         return item
+
+    def _predicate(self, old: Record, label: Any) -> Record:
+        """With every key of the old one, as REBEL and T-REx have them. What was true only of that is emptied."""
+        name = first_key(old, NAME_KEYS) or "name"
+        if old[name] == label:
+            return old
+        new = old | {name: label} | {key: None for key in SPAN_KEYS if key in old}
+        id = label if PROPERTY.fullmatch(str(label)) else property_named(str(label))
+        for key in old.keys() & {"uri", "id"}:
+            address = re.fullmatch(r"(.*/)?P\d+", str(old[key]))
+            new[key] = (address[1] or "") + id if address and id else None
+        return new
 
     def _first_triple(self, link: Link) -> Any:
         """The shape of a triple, for a record that has entities and no triple to copy."""
