@@ -1,21 +1,158 @@
-"""The figures by relation."""
+"""The figures by relation: they add up to the headline, and keep within what the verdicts show."""
 
 import numpy as np
+import pandas as pd
 import pytest
+from helpers import row, run
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from auditor.stats.group_rates import Population, simulate_wrong
+from auditor import Audit
+from auditor.corpus.examples import Directed
+from auditor.fixes.relations import NOT_NAMED, Estimate, tabulate_noise
+from auditor.review.estimates import Reviewed, rate_from
+from auditor.review.policy import CONFLICT, Decision
+from auditor.stats.designs import review_order, stratify
+from auditor.stats.group_rates import TAILS, simulate_wrong
+from auditor.store.ledger import Facts
+from auditor.store.samples import ESTIMATE, Sample, packed
+
+ANSWERS = {
+    "right": lambda label: Facts(holds=(Directed(label),)),
+    "only wrong": lambda label: Facts(rejected=(Directed(label),)),
+    "none holds": lambda label: Facts(holds=(Directed("P0"),), complete=True),
+    "several": lambda label: Facts(holds=(Directed("A"), Directed("B"), Directed("B", True)), complete=True),
+    "no label has it": lambda label: Facts(holds=(Directed("P999"),), complete=True),
+    "about another": lambda label: Facts(rejected=(Directed("P998"),)),
+    "unsure": lambda label: Facts("unsure"),
+    "conflict": lambda label: CONFLICT,
+}
+answers = st.lists(st.sampled_from(list(ANSWERS)), min_size=1, max_size=5)
+
+
+@settings(max_examples=100, deadline=None, derandomize=True)
+@given(
+    names=st.lists(st.sampled_from(["P0", "P0", "A", "B", "C"]), min_size=1, max_size=5),
+    size=st.sampled_from([3, 30, 300]),
+    shares=st.tuples(st.sampled_from([0.2, 0.6, 1]), st.sampled_from([0, 0.3, 1])),
+    in_sample=answers,
+    elsewhere=answers,
+    seed=st.integers(0, 999),
+)
+def test_the_counts_add_up_whatever_the_verdicts_are(names, size, shares, in_sample, elsewhere, seed):
+    random = np.random.default_rng(seed)
+    labels, scores = pd.Series([*random.choice(names, size - 1).tolist(), "rare"]), random.random(size)
+    strata, design = stratify(is_negative := (labels == "P0").to_numpy(), scores)
+    rows = review_order(strata, design, seed, max(2, int(shares[0] * size)))
+    said = {at: random.choice(elsewhere) for at in range(int(shares[1] * size))}
+    said |= {at: random.choice(in_sample) for at in rows.tolist()}
+    decided = {
+        at: Decision(at, labels[at], "P0", ANSWERS[answer](labels[at]), {}, None, frozenset())
+        for at, answer in said.items()
+    }
+    sample = Sample(ESTIMATE, seed, [], design=design, packed_strata=packed(strata))
+    reviewed = Reviewed(sample, rows, [decided[at] for at in rows])
+    rate = rate_from(reviewed, is_negative, decided.values())
+    estimate = rate and Estimate(reviewed, rate, scores, pd.Series(random.choice(["A", "P0", ""], size)))
+    table = tabulate_noise(labels, "P0", decided.values(), estimate)
+
+    for each in table:
+        settled = sum(one.label == each.label and one.wrong is not None for one in decided.values())
+        if count := each.wrong_count:
+            assert each.wrong <= count.low <= count.estimate <= count.high <= each.examples
+            assert (count.low == count.high) == (settled == each.examples)
+            assert rate or settled == each.examples
+        if count := each.missing_count:
+            assert each.missing <= count.low <= count.estimate <= count.high
+            assert count.low < count.high or all(
+                at in decided and decided[at].wrong is not None for at in np.flatnonzero(is_negative)
+            )
+    if rate:
+        assert rate.low <= rate.estimate <= rate.high
+        wrong = sum(each.wrong_count.estimate for each in table if each.examples)
+        assert wrong == pytest.approx(rate.estimate * size, abs=1e-5)
+        if missing := rate.kinds["missing"]:
+            lacking = sum(each.missing_count.estimate for each in table if each.missing_count)
+            assert lacking == pytest.approx(missing.estimate * size, abs=1e-5)
 
 
 @pytest.mark.parametrize("skill", [2, 0, -1])
-def test_rates_by_group_cover_the_truth_whatever_the_scores_are_worth(skill):
+def test_counts_cover_the_truth_whatever_the_scores_are_worth(skill):
     random, covered, widths = np.random.default_rng(0), [], []
-    for _ in range(8):
+    for _ in range(12):
         groups = random.integers(30, size=3000)
         wrong = random.random(3000) < np.append(0.99, random.beta(1, 4, 29))[groups]
-        scores = 2 * (skill * (wrong - 0.5) + random.normal(size=3000))
-        drawn, rest = np.split(random.permutation(3000), [300])
-        counts = simulate_wrong(Population(groups, scores, np.zeros(3000, bool)), drawn, wrong[drawn], rest, 30)
-        (low, high), truth = np.quantile(counts, [0.025, 0.975], 0), np.bincount(groups[rest], wrong[rest])
+        scores, drawn = 2 * (skill * (wrong - 0.5) + random.normal(size=3000)), random.permutation(3000)[:300]
+        low, high = np.quantile(simulate_wrong(groups, scores, drawn, wrong[drawn], 30), TAILS, 0)
+        truth = np.bincount(groups, wrong)
         covered.append((low <= truth) & (truth <= high))
-        widths.append((high - low).mean() / 90)
-    assert np.mean(covered) >= 0.92 and np.mean(widths) < (0.3 if skill == 2 else 0.45)
+        widths.append((high - low).mean() / 100)
+    assert np.mean(covered) >= 0.95 and np.mean(widths) < (0.3 if skill == 2 else 0.45)
+
+
+@pytest.fixture
+def audit():
+    labels = ["P0"] * 400 + ["P17"] * 200 + ["P19"] * 100 + ["P47"]
+    table = pd.DataFrame(row(f"Ann saw Rome {at}", "Ann", "Rome", label, id=at) for at, label in enumerate(labels))
+    audit = Audit().load(table)
+    audit.disagreements(predictions=table[["id"]].assign(prediction=labels))
+    audit.entail(budget=0)
+    return audit
+
+
+def review(audit, sheet, missing, unsupported):
+    """A quarter of P0 and of P17 is wrong."""
+    verdicts = sheet["label"].map({"P0": missing, "P17": unsupported}).where(sheet["id"].astype(int) % 4 == 0)
+    audit.verdicts(sheet.assign(verdict=verdicts.fillna("label")))
+
+
+@pytest.mark.parametrize(("verdict", "name"), [("P26", "P26"), ("wrong", NOT_NAMED)])
+def test_the_report_and_the_command_have_every_row(audit, verdict, name):
+    review(audit, audit.suspects(30), verdict, "P0")
+    review(audit, audit.estimate_sample(200).query("verdict == ''"), verdict, "P0")
+    report, rate = audit.report(tables="tables"), audit.error_rate()
+    for rows in (report["relations"], run("relations", "--json").json):
+        by_label = {each["label"]: each for each in rows}
+        assert list(by_label) == ["P0", "P17", "P19", "P47", name]
+        wrong = sum(each["wrong_count"]["estimate"] for each in rows if each["examples"])
+        assert wrong == pytest.approx(701 * rate["estimate"])
+        assert by_label["P17"]["wrong_count"]["low"] <= 50 <= by_label["P17"]["wrong_count"]["high"]
+        missing = sum(each["missing_count"]["estimate"] for each in rows if each["missing_count"])
+        assert missing == pytest.approx(701 * rate["kinds"]["missing"]["estimate"])
+        assert by_label[name]["missing_count"]["estimate"] > 0.7 * missing
+    assert ("Most often missing: P26" in report["answers"]["Worst relations"]) == (name == "P26")
+    assert pd.read_csv("tables/missing-relations.csv")["Relation"][0].startswith(name)
+
+    before = audit.relations("relations.csv")
+    assert name in run("relations", "--relations", "relations.csv").out
+    pd.testing.assert_frame_equal(audit.relations(), before)
+
+
+@pytest.mark.parametrize(("verdict", "is_told"), [("wrong", False), ("P0", True)])
+def test_a_kind_that_no_verdict_tells_apart_is_not_measured(audit, verdict, is_told):
+    review(audit, audit.estimate_sample(200), "P19", verdict)
+    assert (audit.error_rate()["kinds"]["wrong relation"] is not None) == is_told
+
+
+def test_a_rate_that_could_be_anything_is_not_given(audit):
+    sheet = audit.estimate_sample(100)
+    sheet["verdict"] = np.where(sheet["label"] == "P47", "unsure", "label")
+    audit.verdicts(sheet)
+    assert audit.relations().set_index("id")["error_rate"].isna().to_dict() == {
+        "P0": False,
+        "P17": False,
+        "P19": False,
+        "P47": True,
+    }
+
+
+def test_without_a_sample_only_a_label_that_is_wholly_decided_has_a_rate(audit):
+    examples = audit.examples[["id", "label"]]
+    audit.verdicts(examples[examples["label"].isin(["P19", "P47"])].iloc[1:].assign(verdict="wrong"))
+    assert audit.relations().set_index("id")["error_rate"].dropna().to_dict() == {"P47": 1}
+
+
+def test_the_headline_after_the_fixes_counts_removals_and_relabellings(audit):
+    review(audit, sheet := audit.estimate_sample(200), "P19", "wrong")
+    wrong = sheet[sheet["id"].astype(int) % 4 == 0]["label"].value_counts()
+    assert f"remove {wrong['P17']} examples and relabel {wrong['P0']} examples" in audit.report()["headlines"][1]

@@ -1,23 +1,193 @@
-"""Each label with its wording and its noise, as one table."""
+"""Wrong and missing labels by relation: the error rate's counts, shared out.
 
+Only the estimate sample shapes the shares. Other verdicts were not drawn by chance, so they only set limits: a count is
+at least what they found, and at most what they leave open.
+"""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import msgspec
+import numpy as np
 import pandas as pd
+from scipy import special
 
-from auditor.fixes.batches import settle
-from auditor.fixes.noise import noise
-from auditor.review.policy import Decisions
+from auditor.predictions.current import has_predictions
+from auditor.review.estimates import ErrorRate, Reviewed, error_rate, reviewed_estimate
+from auditor.review.policy import MISSING, Decision, Decisions
+from auditor.signals.listing import Listing
 from auditor.signals.relation_table import relation_table
+from auditor.signals.stored import audit_relations
+from auditor.stats.group_rates import TAILS, apportion, share_out, simulate_wrong
+from auditor.stats.intervals import Interval
 
+NOT_NAMED = "(not named)"  # the row for missing relations that the verdict did not name
 PARTS = {"estimate": "", "low": "_low", "high": "_high"}
 
 
+class RelationNoise(msgspec.Struct, frozen=True):
+    label: str
+    examples: int
+    reviewed: int
+    wrong: int  # found by verdicts
+    missing: float  # found by verdicts. A pair that lacks several relations is divided among them.
+    error_rate: Interval | None  # None too where it could be anything
+    wrong_count: Interval | None
+    missing_count: Interval | None  # pairs without a relation that should have this one
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """An estimate sample with its rate, and by row the ranking as it was before any verdict."""
+
+    reviewed: Reviewed
+    rate: ErrorRate
+    log_odds: np.ndarray
+    suggestions: pd.Series
+
+    @cached_property
+    def missing(self) -> Interval | None:
+        share, examples = self.rate.kinds[MISSING], len(self.log_odds)
+        return share and Interval(share.estimate * examples, share.low * examples, share.high * examples)
+
+
 def relations_with_noise(decisions: Decisions) -> pd.DataFrame:
-    """Largest first. The rates and counts are missing until random draws have been reviewed."""
-    store = decisions.store
-    table = relation_table(store)
-    found = {each.label: each for each in noise(store, decisions, settle(store, decisions)).relations}
-    own = [found[label] for label in table["id"]]
-    columns = {name: [getattr(each, name) for each in own] for name in ("reviewed", "wrong")}
+    """The table of `auditor relations`: each row of `noise_by_relation`, with its wording.
+
+    Only the dataset's labels have an `id`, since only they can be reworded by handing the table back.
+    """
+    relations, rows = audit_relations(decisions.store), noise_by_relation(decisions)
+    table = relation_table(decisions.store).set_index("id").reindex([each.label for each in rows]).reset_index()
+    table["id"] = [each.label if each.examples else "" for each in rows]
+    table["name"] = [relations[each.label].name if each.examples else relations.title(each.label) for each in rows]
+    for name in ("label", "examples", "reviewed", "wrong"):
+        table[name] = [getattr(each, name) for each in rows]
     for name in ("error_rate", "wrong_count", "missing_count"):
         for part, suffix in PARTS.items():
-            columns[name + suffix] = [getattr(getattr(each, name), part, float("nan")) for each in own]
-    return table.assign(**columns)
+            table[name + suffix] = [getattr(getattr(each, name), part, np.nan) for each in rows]
+    return table.fillna(dict.fromkeys(("wording", "source", "flag", "offered"), ""))
+
+
+def noise_by_relation(decisions: Decisions) -> list[RelationNoise]:
+    """Every label, commonest first, and then the missing relations that no label has."""
+    store, labels, estimate = decisions.store, decisions.store.examples["label"], None
+    if (rate := error_rate(decisions)) and (reviewed := reviewed_estimate(decisions)):
+        estimate = Estimate(reviewed, rate, np.zeros(len(labels)), labels)
+        if has_predictions(store):
+            listing = Listing(store)
+            estimate = Estimate(reviewed, rate, listing.ranker.prior, listing.signals["suggestion"])
+    return tabulate_noise(labels, store.negative, decisions.values(), estimate)
+
+
+def tabulate_noise(
+    labels: pd.Series, negative: str, decided: Collection[Decision], estimate: Estimate | None
+) -> list[RelationNoise]:
+    """Without an estimate, there is a count only where the verdicts leave nothing open."""
+    sizes = labels.value_counts()
+    reviewed = Counter(each.label for each in decided)
+    wrong, right = (Counter(each.label for each in decided if each.wrong is answer) for answer in (True, False))
+    least = np.array([wrong[label] for label in sizes.index], float)
+    most = np.array([size - right[label] for label, size in sizes.items()], float)
+    guesses = _wrong_counts(labels, sizes.index, negative, least, most, estimate) if estimate else [None] * len(sizes)
+    wrong_counts = dict(zip(sizes.index, map(_limited, guesses, least, most), strict=True))
+
+    found = dict.fromkeys(sizes.index.drop(negative, errors="ignore"), 0.0)
+    for decision in decided:
+        for name, part in missing_relations(decision).items():
+            found[name] = found.get(name, 0.0) + part
+    missing_counts = {}
+    if negative in sizes.index:
+        undecided = int(sizes[negative]) - wrong[negative] - right[negative]
+        missing_counts = _missing_counts(labels, negative, pd.Series(found, dtype=float), undecided, estimate)
+
+    rows = []
+    for label in [*sizes.index, *sorted(found.keys() - set(sizes.index), key=lambda name: (name == NOT_NAMED, name))]:
+        size, count, rate = int(sizes.get(label, 0)), wrong_counts.get(label), None
+        if count and count.high - count.low < size:
+            rate = Interval(count.estimate / size, count.low / size, count.high / size)
+        seen = (reviewed[label], wrong[label], found.get(label, 0.0))
+        rows.append(RelationNoise(label, size, *seen, rate, count, missing_counts.get(label)))
+    return rows
+
+
+def missing_relations(decision: Decision | None) -> dict[str, float]:
+    """The relations that a no-relation pair lacks, in equal parts so that the pair counts once."""
+    if decision is None or decision.kind != MISSING:
+        return {}
+    names = sorted({each.label for each in decision.facts.holds} - {decision.negative}) or [NOT_NAMED]
+    return dict.fromkeys(names, 1 / len(names))
+
+
+def _wrong_counts(
+    labels: pd.Series, names: pd.Index, negative: str, least: np.ndarray, most: np.ndarray, estimate: Estimate
+) -> list[Interval | None]:
+    """For each of `names`. The no-relation label has the missing kind's count, and the others share the rest."""
+    related, total = np.asarray(names != negative), estimate.rate.estimate * len(labels)
+    counts = np.array([least, least, most])
+    if missing := estimate.missing:
+        counts[:, ~related] = [[missing.estimate], [missing.low], [missing.high]]
+    if related.any():
+        rows = np.flatnonzero(labels != negative)
+        own = np.isin(estimate.reviewed.rows, rows)
+        drawn, wrong = np.searchsorted(rows, estimate.reviewed.rows[own]), estimate.reviewed.wrong[own]
+        groups, scores = names[related].get_indexer(labels.iloc[rows]), estimate.log_odds[rows]
+        # As in the error rate, undecided draws count as right for the low end and as wrong for the high end.
+        known = ~np.isnan(wrong)
+        likely, best, worst = (
+            simulate_wrong(groups, scores, drawn[used], np.nan_to_num(wrong[used], nan=unknown), related.sum())
+            for used, unknown in ((known, 0), (slice(None), 0), (slice(None), 1))
+        )
+        limits = least[related], most[related]
+        counts[0, related] = apportion(total - counts[0, ~related].sum(), likely.clip(*limits).mean(0), *limits)
+        counts[1, related] = np.quantile(best, TAILS[0], 0, method="lower")
+        counts[2, related] = np.quantile(worst, TAILS[1], 0, method="higher")
+    return [Interval(*each) for each in counts.T.tolist()]
+
+
+def _missing_counts(
+    labels: pd.Series, negative: str, found: pd.Series, undecided: int, estimate: Estimate | None
+) -> dict[str, Interval | None]:
+    """For each name in `found`. A missing relation that is not named may be any, so it raises every high end."""
+    unnamed = found.get(NOT_NAMED, 0.0) * (found.index != NOT_NAMED)
+    guesses: list[Interval | None] = [None] * len(found)
+    if estimate and estimate.missing and len(found):
+        counts = _shared_missing(labels, negative, found.index, estimate, estimate.missing)
+        # What verdicts have not found yet goes to the relations that the sample expects more of.
+        expected = (counts[0] - found.to_numpy()).clip(0)
+        counts[0] = found + expected * max(estimate.missing.estimate - found.sum(), 0) / max(expected.sum(), 1e-12)
+        counts[2] = np.maximum(counts[2], counts[0] + unnamed).clip(max=estimate.missing.high)
+        guesses = [Interval(*each) if each[0] or NOT_NAMED not in found else None for each in counts.T.tolist()]
+    return dict(zip(found.index, map(_limited, guesses, found, found + undecided + unnamed), strict=True))
+
+
+def _shared_missing(
+    labels: pd.Series, negative: str, names: pd.Index, estimate: Estimate, total: Interval
+) -> np.ndarray:
+    """[3, name] the estimate and its ends, as the sample's verdicts name them. Suggestions are the first guess."""
+    lacked = pd.DataFrame([missing_relations(each) for each in estimate.reviewed.judged], columns=names, dtype=float)
+    design, is_missing = estimate.reviewed.design, lacked.notna().any(axis=1).to_numpy()
+    weights = (design.sizes / design.drawn)[design.strata[is_missing]]
+    parts, is_named = lacked.fillna(0).to_numpy()[is_missing], np.asarray(names != NOT_NAMED)
+
+    chances = pd.Series(special.expit(estimate.log_odds) * (labels == negative).to_numpy())
+    suggested = chances.groupby(estimate.suggestions.to_numpy()).sum().reindex(names, fill_value=0).to_numpy() + 1e-9
+    # The guess expects as many unnamed as the sample has, so that no relation is made up where none was named.
+    unnamed = np.average(parts[:, ~is_named].sum(1), weights=weights) if len(weights) else float(not is_named.any())
+    guess = np.where(is_named, (1 - unnamed) * suggested / max(suggested[is_named].sum(), 1e-9), unnamed)
+    counts = share_out(total, weights, parts, guess)
+    counts[2, is_named] += counts[2, ~is_named].sum()
+    return counts
+
+
+def _limited(count: Interval | None, least: float, most: float) -> Interval | None:
+    """Within what the verdicts allow, and exact only if they allow one value."""
+    least, most = float(least), float(most)
+    if least == most:
+        return Interval(least, least, least)
+    if count is None:
+        return None
+    estimate = min(max(count.estimate, least), most)
+    low = max(min(count.low, estimate, most - 1), least)
+    return Interval(estimate, low, min(max(count.high, estimate, low + 1), most))

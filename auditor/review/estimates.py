@@ -1,11 +1,14 @@
 """The share of wrong labels in the whole dataset."""
 
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import msgspec
 import numpy as np
 
-from auditor.review.policy import KINDS, MISSING, Decision, Decisions
+from auditor.corpus.examples import Directed
+from auditor.review.policy import KINDS, MISSING, UNSUPPORTED, WRONG_RELATION, Decision, Decisions
 from auditor.review.sampling import counted_part
 from auditor.stats.intervals import Rate, Stratified, bounded_share, reviews_needed, share_where_possible
 from auditor.store.samples import ESTIMATE, Sample, Stratum, read_samples
@@ -31,7 +34,7 @@ class ErrorRate(Rate, frozen=True):
     undecided: int
     drawn: int
     seed: int
-    kinds: dict[str, Rate | None]  # all 0 for a kind that this dataset cannot have
+    kinds: dict[str, Rate | None]  # all 0 if this dataset cannot have the kind, and None if no verdict tells
     strata: list[ReviewedStratum]
     narrower: list[Narrower]
     caveat: str
@@ -55,6 +58,10 @@ class Reviewed:
         """1, 0, or NaN for unknown."""
         return np.array([each and each.wrong for each in self.judged], float)
 
+    def is_kind(self, kind: str) -> np.ndarray:
+        """As `wrong`, for one kind of error."""
+        return np.where(np.isnan(self.wrong), np.nan, [bool(each and each.kind == kind) for each in self.judged])
+
 
 def reviewed_estimate(decisions: Decisions) -> Reviewed | None:
     """Of several estimate samples, the one with the most counted reviews."""
@@ -67,18 +74,27 @@ def reviewed_estimate(decisions: Decisions) -> Reviewed | None:
 
 
 def error_rate(decisions: Decisions) -> ErrorRate | None:
-    """None until every stratum has a decided verdict."""
+    """`rate_from` the audit's estimate sample. None until each of its strata has a decided verdict."""
     if (reviewed := reviewed_estimate(decisions)) is None:
         return None
+    is_negative = (decisions.store.examples["label"] == decisions.negative).to_numpy()
+    return rate_from(reviewed, is_negative, decisions.values(), decisions.caveat)
+
+
+def rate_from(
+    reviewed: Reviewed, is_negative: np.ndarray, decided: Collection[Decision], caveat: str = ""
+) -> ErrorRate | None:
+    """The stratified share of wrong labels (Cochran 1977), and of each kind. None if a stratum has no decided verdict.
+
+    The estimates are kept within what all the `decided` examples allow, so they never fall below the errors found.
+    """
     design, wrong, sample = reviewed.design, reviewed.wrong, reviewed.sample
     if (rate := bounded_share(design.sizes, design.strata, wrong)) is None:
         return None
     known = ~np.isnan(wrong)
-    is_negative = (decisions.store.examples["label"] == decisions.negative).to_numpy()
-    kinds = {}
-    for kind in KINDS:
-        answers = np.where(known, [bool(each and each.kind == kind) for each in reviewed.judged], np.nan)
-        kinds[kind] = share_where_possible(sample.strata, is_negative == (kind == MISSING), reviewed.rows, answers)
+    shares = _shares_by_kind(reviewed, is_negative, decided)
+    rate = rate.moved_to(sum(shares.values()))
+    kinds = {kind: _kind_rate(reviewed, is_negative, kind, share) for kind, share in shares.items()}
     counts = (np.bincount(design.strata[part], minlength=len(sample.design)).tolist() for part in (known, wrong == 1))
     return ErrorRate(
         **msgspec.structs.asdict(rate),
@@ -92,11 +108,50 @@ def error_rate(decisions: Decisions) -> ErrorRate | None:
             for each, decided, found in zip(sample.design, *counts, strict=True)
         ],
         narrower=_narrower(rate, len(wrong), len(is_negative)),
-        caveat=decisions.caveat,
+        caveat=caveat,
     )
 
 
+def _shares_by_kind(reviewed: Reviewed, is_negative: np.ndarray, decided: Collection[Decision]) -> dict[str, float]:
+    """Each kind's stratified share among the decided draws, moved into the range that all verdicts leave for it."""
+    known, examples = ~np.isnan(reviewed.wrong), len(is_negative)
+    design = Stratified(reviewed.design.sizes, reviewed.design.strata[known])
+    counts = {kind: examples * design.mean(reviewed.is_kind(kind)[known]) for kind in KINDS}
+    found = Counter(each.kind for each in decided)
+    # The rows that are wrong, or may be.
+    possible = np.ones(examples, bool)
+    possible[[each.row for each in decided if each.wrong is False]] = False
+    missing = np.clip(counts[MISSING], found[MISSING], possible[is_negative].sum())
+    related = np.clip(
+        counts[UNSUPPORTED] + counts[WRONG_RELATION],
+        found[UNSUPPORTED] + found[WRONG_RELATION],
+        possible[~is_negative].sum(),
+    )
+    another = np.clip(counts[WRONG_RELATION], found[WRONG_RELATION], related - found[UNSUPPORTED])
+    return {
+        kind: float(count / examples) for kind, count in zip(KINDS, (missing, related - another, another), strict=True)
+    }
+
+
+def _kind_rate(reviewed: Reviewed, is_negative: np.ndarray, kind: str, share: float) -> Rate | None:
+    """A relation that was only rejected counts as unsupported, and may as well be a wrong relation."""
+    answers, possible = reviewed.is_kind(kind), is_negative == (kind == MISSING)
+    if (rate := share_where_possible(reviewed.sample.strata, possible, reviewed.rows, answers)) is None:
+        return None
+    if kind == WRONG_RELATION:
+        untold = [
+            bool(each and each.kind == UNSUPPORTED and each.truth_of(Directed(each.negative)) is None)
+            for each in reviewed.judged
+        ]
+        if any(untold) and not share:
+            return None
+        most = share_where_possible(reviewed.sample.strata, possible, reviewed.rows, answers + untold) or rate
+        rate = msgspec.structs.replace(rate, high=most.high, worst_case=most.worst_case)
+    return rate.moved_to(share)
+
+
 def _narrower(rate: Rate, reviews: int, population: int) -> list[Narrower]:
+    """The next two round margins that more reviews could reach, if there are any."""
     goals = [margin for margin in MARGINS if margin < 0.45 * (rate.high - rate.low)][:2]
     totals = {goal: min(population, total) for goal in goals if (total := reviews_needed(rate, reviews, goal))}
     return [Narrower(goal, total, total - reviews) for goal, total in totals.items() if total > reviews]

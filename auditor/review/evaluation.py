@@ -42,7 +42,11 @@ class Evaluation(Scored, frozen=True, kw_only=True):
 
 
 def evaluate(store: Store, decisions: Decisions | None = None) -> Evaluation:
-    """The audit's own scores, with each imported model's. With `decisions`, on corrected labels."""
+    """The audit's own scores, with each imported model's. With `decisions`, on corrected labels.
+
+    `score` defines them, and gives 0 where one is undefined. Examples without a prediction are left out, and then
+    there is no `estimated_f1`.
+    """
     predictions, labels = predictions_of(store), store.examples["label"]
     known = predictions.table.get("predicted", pd.Series(True, index=labels.index))
     reviewed = reviewed_estimate(decisions) if decisions is not None and known.all() else None
@@ -97,7 +101,11 @@ def _corrected_score(labels: pd.Series, predicted: pd.Series, known: pd.Series, 
 
 
 def estimated_f1(labels: pd.Series, predicted: pd.Series, reviewed: Reviewed, negative: str) -> Rate | None:
-    """The F1 if every label were reviewed, with bounds for what the verdicts leave open."""
+    """Micro F1 if every label were reviewed, with bounds for what the verdicts leave open.
+
+    The estimate sample shows how reviews change F1's two sums, and `estimated_ratio` applies that to the whole dataset.
+    None if too little of the sample is reviewed, or if no relation is given or predicted.
+    """
     if not len(reviewed.rows):
         return None
     terms, guesses = f1_terms(labels, predicted, negative), predicted.iloc[reviewed.rows].to_numpy(object)

@@ -13,8 +13,9 @@ FIRST_DRAWS = 2
 def stratify(is_negative: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, list[Stratum]]:
     """Each example's stratum, and each stratum's name, size and share of the draws.
 
-    Shares are Neyman's, with the score standing in for the unknown error rate. Each kind of label is cut by score
-    into strata of equal share. The size of the sample plays no part, so that a pilot can grow into a full one.
+    Shares are Neyman's (1934), with `scores` [example] standing in for the unknown chance of a wrong label. Each kind
+    of label is cut by score into strata of equal share. The size of the sample plays no part, so that a pilot can grow
+    into a full one. A dataset too small for two strata gets one, and a kind without examples gets none.
     """
     rates = scores.astype(float).clip(LEAST_RATE, 0.5)
     need = np.sqrt(rates * (1 - rates))
@@ -43,7 +44,10 @@ def stratify(is_negative: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, l
 
 
 def review_order(strata: np.ndarray, design: list[Stratum], seed: int, size: int) -> np.ndarray:
-    """The first `size` rows to review. A larger size continues the same order."""
+    """The first `size` rows to review, or all if there are fewer. A larger size continues the same order.
+
+    Each stratum is shuffled, and they take turns by their shares, so any prefix is a stratified random sample.
+    """
     rows, turns = [], []
     for number, stratum in enumerate(design):
         members = np.random.default_rng([seed, number]).permutation(np.flatnonzero(strata == number))[:size]

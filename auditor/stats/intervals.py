@@ -1,7 +1,7 @@
 """Estimates from a stratified random sample (Cochran 1977), with 95% intervals."""
 
 from dataclasses import dataclass
-from math import ceil, sqrt
+from math import ceil, isclose, sqrt
 
 import msgspec
 import numpy as np
@@ -24,6 +24,14 @@ class Rate(msgspec.Struct, frozen=True):
     best_case: float
     worst_case: float
 
+    def moved_to(self, estimate: float) -> "Rate":
+        """With another estimate. The ends on that side move as far, so the interval still covers what it did."""
+        if isclose(estimate, self.estimate, abs_tol=1e-12):
+            return self
+        down, up = min(estimate - self.estimate, 0), max(estimate - self.estimate, 0)
+        ends = np.clip([self.low + down, self.high + up, self.best_case + down, self.worst_case + up], 0, 1)
+        return Rate(estimate, *ends.tolist())
+
 
 @dataclass(frozen=True)
 class Stratified:
@@ -37,16 +45,24 @@ class Stratified:
         return np.bincount(self.strata, minlength=len(self.sizes))
 
     def mean(self, values: np.ndarray) -> float:
+        """Of the population, from `values` [draw]: each stratum's mean, weighted by its size (Cochran 1977, ch. 5)."""
         return float(np.clip(self._means(values) @ self.sizes / self.sizes.sum(), values.min(), values.max()))
 
     def variance(self, values: np.ndarray) -> float:
-        """Of `mean`. It allows for one unseen value of 1 where draws are thinnest, so it is never a false 0."""
+        """The sampling variance of `mean` (Cochran 1977, ch. 5), with no finite-population correction.
+
+        A stratum that is wholly drawn adds nothing, and one with a single draw shows no spread. So that the result
+        is never a false 0, it allows for one unseen value of 1 where draws are thinnest.
+        """
         spreads = (self._means(values**2) - self._means(values) ** 2).clip(0)
         seen = (self._open_weights**2 * spreads / (self.drawn - 1).clip(1)).sum()
         return float(seen + (self._open_weights / self.drawn).max() ** 2)
 
     def share(self, hits: np.ndarray) -> tuple[float, float, float]:
-        """The share, and its score interval. With one stratum that is Wilson's (1927) interval."""
+        """The share of `hits` [draw], which are 1 or 0, and the low and high ends of its 95% score interval.
+
+        With one stratum that is Wilson's (1927) interval. It is a point only if every stratum is wholly drawn.
+        """
         estimate, rates = self.mean(hits), self._means(hits)
         return estimate, max(0.0, estimate - self._reach(1 - rates)), min(1.0, estimate + self._reach(rates))
 
@@ -76,7 +92,11 @@ class Stratified:
 
 
 def bounded_share(sizes: np.ndarray, strata: np.ndarray, answers: np.ndarray) -> Rate | None:
-    """A share from answers that are 1, 0 or NaN for unknown. None unless every stratum has a known answer."""
+    """A stratified share, from `answers` [draw] that are 1, 0 or NaN for unknown.
+
+    The estimate leaves the unknown out. The low end counts them as 0 and the high end as 1, which are Manski's (1989)
+    bounds with a score interval around them. None unless every stratum has a known answer.
+    """
     known = ~np.isnan(answers)
     if not np.bincount(strata[known], minlength=len(sizes)).all():
         return None
@@ -89,7 +109,11 @@ def bounded_share(sizes: np.ndarray, strata: np.ndarray, answers: np.ndarray) ->
 def share_where_possible(
     strata: np.ndarray, possible: np.ndarray, rows: np.ndarray, answers: np.ndarray
 ) -> Rate | None:
-    """The share of all examples, where only the `possible` ones can answer 1. `strata` is by example too."""
+    """`bounded_share` among the `possible` examples, which alone can answer 1, as a share of all examples.
+
+    `strata` and `possible` are [example], and `rows` and `answers` are [draw]. This is a domain of known size (Cochran
+    1977, ch. 5A). Exactly 0 if none is possible, and None if a stratum's possible examples have no known answer.
+    """
     if not possible.any():
         return Rate(0.0, 0.0, 0.0, 0.0, 0.0)
     sizes, own = np.bincount(strata[possible]), possible[rows]
@@ -99,7 +123,11 @@ def share_where_possible(
 
 
 def reviews_needed(rate: Rate, reviews: int, margin: float) -> int | None:
-    """For an interval of this half-width. None if unknown answers, at their present share, leave it wider."""
+    """The reviews in all that would narrow `rate`, which took `reviews`, to a half-width of `margin`.
+
+    The sampling error falls with the square root of their number (Cochran 1977, ch. 4), and the part that is due to
+    unknown answers stays. None if that part alone is as wide as the margin.
+    """
     unknown = (rate.worst_case - rate.best_case) / 2
     chance = (rate.high - rate.low) / 2 - unknown
     return ceil(reviews * (chance / (margin - unknown)) ** 2) if margin > unknown else None

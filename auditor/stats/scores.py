@@ -44,7 +44,10 @@ def score(gold: pd.Series, predicted: pd.Series, negative: str) -> Scores:
 
 
 def f1_terms(gold: np.ndarray | pd.Series, predicted: np.ndarray | pd.Series, negative: str) -> np.ndarray:
-    """[2, example]: what each adds above and below the line of micro F1."""
+    """[2, example]: what each adds above and below the line of micro F1, which is 2 hits / (given + predicted).
+
+    Both are 0 for a pair that has no relation and is predicted none.
+    """
     related = gold != negative
     return np.array([2.0 * ((gold == predicted) & related), 1.0 * related + 1.0 * (predicted != negative)])
 
@@ -56,6 +59,7 @@ def estimated_ratio(
 
     `least` and `most` are the changes that the verdicts allow which make it lowest and highest. `likely` is NaN where
     nothing is known. This is the difference estimator, with a linearised interval (Särndal et al. 1992).
+    None if a stratum has no known draw, or has only one draw of several examples, or if nothing is below the line.
     """
     known = ~np.isnan(likely[0])
     decided = Stratified(design.sizes, design.strata[known])

@@ -14,19 +14,26 @@ BORROWED_DRAWS = 2  # from the whole sample, for a stratum that has few of its o
 
 
 def needs_another_look(strata: np.ndarray, answers: np.ndarray) -> np.ndarray:
-    """[draw], from each draw's stratum and its `answers` [draw, MOST_LOOKS] in the order that they were given."""
+    """[draw] whether to ask again, from each draw's stratum and its `answers` [draw, MOST_LOOKS], oldest first.
+
+    That is so for a rare first answer, and for two answers that differ. The rule is our own, and `benchmarks/slips.py`
+    measures it. A draw that has no answer, or only an unclear one, is not asked again.
+    """
     first, second, third = answers.T
     disputed = (second != NOT_ASKED) & (second != first) & (third == NOT_ASKED)
     return disputed | ((second == NOT_ASKED) & _is_rare(strata, latest(answers)))
 
 
 def latest(answers: np.ndarray) -> np.ndarray:
-    """[draw] the answer that stands."""
+    """[draw] the answer that stands, which is the last one given. NOT_ASKED where there is none."""
     return answers[np.arange(len(answers)), (answers != NOT_ASKED).sum(1) - 1]
 
 
 def _is_rare(strata: np.ndarray, answers: np.ndarray) -> np.ndarray:
-    """Judged by the other draws' answers, so it needs no model and no calibrated score."""
+    """[draw] whether under RARE of the stratum's other draws got this answer. False where it is undecided.
+
+    Their share is pulled towards the whole sample's, so it is defined for a stratum's only draw too.
+    """
     wrong = (answers == WRONG).astype(float)
     decided = wrong + (answers == RIGHT)
     overall = (wrong.sum() - wrong + 0.5) / (decided.sum() - decided + 1)

@@ -5,7 +5,7 @@ import msgspec
 from auditor.report.cells import Cell, Share, Table
 from auditor.report.document import Block, Headline, Section
 from auditor.report.findings import Findings
-from auditor.report.words import about, between, counted, sentences, tallied
+from auditor.report.words import about, between, counted, listed, sentences, tallied
 from auditor.review.estimates import ErrorRate, reviewed_estimate, waiting_for
 from auditor.review.policy import MISSING, UNSUPPORTED, WRONG_RELATION
 from auditor.review.reviewers import Reviews
@@ -13,7 +13,7 @@ from auditor.review.reviewers import Reviews
 KINDS = {
     MISSING: ("Missing relation", "Missing: labelled as none."),
     UNSUPPORTED: ("Unsupported relation", "Unsupported: not stated."),
-    WRONG_RELATION: ("Wrong relation", "Wrong: another holds."),
+    WRONG_RELATION: ("Wrong relation", "Wrong: a verdict says that another holds."),
 }
 SHARE = "Share of all labels (95% interval)"
 
@@ -45,7 +45,9 @@ def _measured(found: Findings, rate: ErrorRate) -> list[Block]:
     blocks: list[Block] = [Headline(f"{rate.estimate:.1%}", "of the labels are wrong", detail)]
     if after and len(found.changes):
         removed = int((found.changes["corrected"] == "").sum())
-        detail = sentences(f"95% interval {between(after)}.", removed and f"They remove {counted(removed, 'example')}.")
+        counts = {"remove": removed, "relabel": len(found.changes) - removed}
+        done = listed(f"{verb} {counted(count, 'example')}" for verb, count in counts.items() if count)
+        detail = f"95% interval {between(after)}. They {done}."
         blocks.append(Headline(f"{after.estimate:.1%}", "are wrong after the fixes", detail))
     return [*blocks, _by_kind(rate, examples)]
 

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterable
 
 import msgspec
 
-from auditor.fixes.by_relation import Interval, RelationNoise
+from auditor.fixes.relations import NOT_NAMED, RelationNoise, missing_relations, noise_by_relation
 from auditor.report.cells import Cell, Count, Share, Table
 from auditor.report.document import Block, Section
 from auditor.report.examples import example_table
 from auditor.report.findings import Findings
 from auditor.report.words import about, sentences
 from auditor.review import policy
+from auditor.stats.intervals import Interval
 
 CHARTED, NAMED, EXAMPLES = 10, 3, 5
 RARE = 20  # examples, below which a label that is always wrong is no large problem
@@ -19,6 +20,10 @@ WRONG, MISSING = "Wrong (95% interval)", "Missing (95% interval)"
 BORROWED = (
     "Estimates come from randomly drawn examples, and lean on the ranking where a relation has few. "
     "The lower end of the interval sets the order."
+)
+LACKING = (
+    "Missing counts the pairs that have this relation and are labelled as having none. "
+    "A pair that lacks several relations is divided among them."
 )
 Ranked = list[tuple[RelationNoise, Interval]]
 
@@ -29,18 +34,18 @@ class Data(msgspec.Struct, frozen=True):
 
 
 def section(found: Findings) -> Section:
-    relations, title = found.noise.relations, "Which relations are the worst?"
-    labels = {*found.label_counts.index, *(found.predictions.run.labels if found.predictions else ())}
+    relations, title = noise_by_relation(found.decisions), "Which relations are the worst?"
+    labels = {*(each.label for each in relations), *(found.predictions.run.labels if found.predictions else ())}
     data = Data(relations, {label: found.relations[label].name for label in sorted({*labels, found.dataset.negative})})
     wrong = _found_wrong(found, lambda each: [each.label])
-    missed = _found_wrong(found, lambda each: [one.label for one in each.facts.holds if each.kind == policy.MISSING])
+    missed = _found_wrong(found, missing_relations)
     # Only a relation in which reviews found errors is called bad.
     flawed = [each for each in relations if each.wrong and each.label != found.dataset.negative]
     worst = [
         *_surest((each, each.error_rate) for each in flawed if each.examples >= RARE),
         *_surest((each, each.error_rate) for each in flawed if each.examples < RARE),
     ][:CHARTED]
-    lacking = _surest((each, each.missing_count) for each in relations if each.label in missed)
+    lacking = _surest((each, each.missing_count) for each in relations if each.missing)
     nothing = "This is not known until a random sample is reviewed."
     if found.rate and not flawed:
         nothing = "Reviews found no wrong label among those that name a relation."
@@ -58,7 +63,7 @@ def _surest(estimates: Iterable[tuple[RelationNoise, Interval | None]]) -> Ranke
     return sorted(known, key=lambda pair: (-pair[1].low, -pair[1].estimate))[:CHARTED]
 
 
-def _found_wrong(found: Findings, keys: Callable[[policy.Decision], list[str]]) -> dict[str, list[int]]:
+def _found_wrong(found: Findings, keys: Callable[[policy.Decision], Iterable[str]]) -> dict[str, list[int]]:
     rows = defaultdict(list)
     for decision in found.decisions.values():
         for key in keys(decision) if decision.wrong else ():
@@ -75,6 +80,7 @@ def _answer(found: Findings, worst: Ranked, lacking: Ranked) -> str:
         *(
             f"Most often missing: {title(each.label)}, about {about(count.estimate)} times."
             for each, count in lacking[:1]
+            if each.label != NOT_NAMED
         ),
     )
 
@@ -105,14 +111,13 @@ def _worst_table(found: Findings, worst: Ranked, wrong: dict[str, list[int]]) ->
 
 def _lacking_table(found: Findings, lacking: Ranked, missed: dict[str, list[int]]) -> Table:
     rows: list[list[Cell]] = [
-        [found.relations.title(each.label), Count(count), each.examples, len(missed[each.label])]
-        for each, count in lacking
+        [found.relations.title(each.label), Count(count), each.examples, round(each.missing)] for each, count in lacking
     ]
     return Table(
         "The relations that are most often missing",
         ["Relation", MISSING, "Labelled", "Found by reviews"],
         rows,
-        f"Missing counts the pairs that have this relation and are labelled as having none. {BORROWED}",
+        f"{LACKING} {BORROWED}",
         name="missing-relations",
         charted=MISSING,
         opens=_openings(found, lacking, missed),
@@ -127,17 +132,18 @@ def _all_table(found: Findings, relations: list[RelationNoise]) -> Table:
             each.reviewed,
             each.wrong,
             Share(each.error_rate),
+            Count(each.wrong_count),
             Count(each.missing_count),
         ]
         for each in relations
     ]
     return Table(
         "Every label",
-        ["Label", "Examples", "Reviewed", "Found wrong", WRONG, MISSING],
+        ["Label", "Examples", "Reviewed", "Found wrong", WRONG, "Wrong examples", MISSING],
         rows,
         "Reviewed includes suspects, so Found wrong over Reviewed is no rate. "
-        "The estimate for a label with no reviews rests on the ranking and on the other labels, so the estimates "
-        "need not add up to the dataset's rate exactly.",
+        "The estimate for a label with no reviews rests on the ranking and on the other labels. "
+        "The estimated counts add up to those of the whole dataset.",
         name="relation-noise",
         folded=True,
     ).without_empty_columns()
