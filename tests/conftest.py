@@ -3,6 +3,7 @@ import os
 import shutil
 from pathlib import Path
 
+import firefox as marionette
 import pytest
 from helpers import ENCODER, oxigraph, planted_audit
 from hypothesis import settings
@@ -58,13 +59,35 @@ def encoder(tmp_path_factory):
     return str(folder)
 
 
+def installed(*names):
+    """The first of these programs that is on the PATH. Without one the test is skipped, except in CI."""
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop(f"{names[0]} is not on the PATH")
+    return path
+
+
 @pytest.fixture(scope="session")
 def browser():
     from playwright.sync_api import sync_playwright
 
-    if not shutil.which("chromium") and not os.environ.get("CI"):
-        pytest.skip("chromium is not on the PATH")
+    program = installed("chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
-        )
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
+
+
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
+    with marionette.started(installed("firefox-esr", "firefox"), tmp_path_factory.mktemp("firefox")) as driver:
+        yield driver
+
+
+@pytest.fixture(scope="session")
+def pdftotext():
+    return installed("pdftotext")
+
+
+@pytest.fixture(scope="session")
+def pdflatex():
+    return installed("pdflatex")

@@ -1,7 +1,9 @@
-"""The report in each state and form, and its page in real Chromium."""
+"""The report in each state and form, and its page in real Chromium and Firefox."""
 
+import base64
 import json
 import re
+import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -70,7 +72,7 @@ def test_the_first_screen_answers_without_scripts_or_requests(reviewed, browser)
     for words in (f"{rate['low']:.1%} to {rate['high']:.1%}", "and Bob (1).", "ruled on by Cy", "auditor fix"):
         expect(page.locator("header").get_by_text(words)).to_be_in_viewport()
     expect(page.locator("#worst-relations svg circle, #missing-relations svg circle").first).to_be_visible()
-    for folded in ("#strata", "#provenance", "#confusion", "#noise-matrix"):
+    for folded in ("#strata table", "#noise-matrix table"):
         expect(page.locator(folded)).to_be_hidden()
     assert len(loaded) == 1
 
@@ -98,6 +100,101 @@ def test_table_6_counts_unsure_apart(audit):
     assert (own["Reviewed"], own["Undecided"]) == (1, 9) and own["Label is wrong low"] < 0.1
 
 
+def test_a_category_whose_examples_all_have_verdicts_is_exact_without_a_sample(audit):
+    members = audit.examples.query("label == 'P0' and prediction == 'P17'")[["id"]]
+    answers = members.assign(verdict=["P0"] * 3 + ["P17"] * (len(members) - 3))
+    audit.verdicts(answers[:-1])
+    audit.verdicts(truthfully(audit.sample("P0-P47")))
+
+    def shown():
+        return next(line for line in every_form(audit)["table6.md"].splitlines() if line.startswith("| P0-P17 "))
+
+    assert f"{len(members) - 1} reviewed outside its sample" in shown() and "| 0 | not measured |" in shown()
+    audit.verdicts(answers[-1:])
+    assert shown().endswith(f"| {1 - 3 / len(members):.1%} (exact) |") and "outside" not in shown()
+
+
+def test_tiny_categories_that_were_reviewed_whole_do_not_stand_for_their_group():
+    labels = [f"r{n}" for n in range(5) for _ in range(4)] + ["rare"]
+    audit = Audit().load(pd.DataFrame([row(f"A{n} met B", f"A{n}", "B", each) for n, each in enumerate(labels)]))
+    ids = audit.examples[["id"]]
+    audit.disagreements(predictions=ids.assign(prediction=["rare"] * 20 + ["r0"]))
+    audit.verdicts(ids.tail(1).assign(verdict="wrong"))
+    assert audit.report()["groups"][-1]["error_rate"] is None and "rare-r0" not in every_form(audit)["table6.md"]
+    audit.verdicts(ids.head(20).assign(verdict="label"))
+    rate = audit.report()["groups"][-1]["error_rate"]
+    assert [rate["low"], rate["estimate"], rate["high"]] == pytest.approx([1 / 21] * 3)
+
+
+def test_before_any_review_table_6_has_only_counts(audit):
+    audit.report("table6.csv")
+    assert pd.read_csv("table6.csv").columns.tolist() == ["Label-prediction", "Relations", "Count", "Mirror"]
+
+
+def test_counts_of_one_are_singular():
+    rows = [row("Ulm, Germany", "Ulm", "Germany", "P17"), row("Pisa, Italy", "Pisa", "Italy", "P0")]
+    audit = Audit().load(pd.DataFrame(rows))
+    audit.disagreements(predictions=audit.examples[["id"]].assign(prediction="P0"))
+    sheet = audit.estimate_sample(2).sort_values("label").assign(verdict=["unsure", "wrong"])
+    audit.verdicts(sheet)
+    audit.verdicts(sheet, reviewer="tiny", source="model")
+    text = every_form(audit)["report.md"]
+    assert "of the 1 example that both judged" in text
+    assert not re.findall(r"(?<![\w.,])(?<!Table )1 (?!is\b|has\b)(?:random )?[a-z]+s\b", text)
+
+
+def test_the_key_comes_before_the_examples_and_every_link_leads_to_something_open(reviewed, browser):
+    page = opened(browser, reviewed)
+    for table in ("#table7", "#found-wrong", "#table6 .opened"):
+        expect(page.locator(f"{table} .head").first).to_have_text("head")
+    assert every_form(reviewed)["table7.md"].split("\n\n")[1] == "The **head** and the *tail* are marked."
+    for link in page.locator("nav a").all():
+        link.click()
+        expect(page.locator(":target > h2 + *")).to_be_in_viewport()
+    expect(page.locator("#provenance")).to_be_visible()
+
+
+def test_in_firefox_rows_and_tables_open_and_nothing_is_cut_off(reviewed, firefox):
+    reviewed.report("report.html")
+    firefox.send("Navigate", url=Path("report.html").resolve().as_uri())
+    for table in ("#table6", "#table7"):
+        visible = f"() => document.querySelector('{table} .sentence').checkVisibility()"
+        assert not firefox.evaluate(visible)
+        firefox.click(f"{table} summary")
+        assert firefox.evaluate(visible)
+    firefox.evaluate("() => document.querySelectorAll('details').forEach((each) => each.open = true)")
+    for width in (500, 800, 1280):
+        firefox.send("SetWindowRect", width=width, height=800)
+        assert not firefox.evaluate(CUT_OFF), width
+
+
+def test_in_print_folded_tables_show_their_first_rows_and_ids_stay_whole(browser, firefox, pdftotext):
+    ids = [f"e7798fb926b9403cfcd2e7798fb926b9{n:04}" for n in range(60)]
+    rows = [row(f"A{n} met B at the fair that is held in spring", f"A{n}", "B", "P17") for n in range(60)]
+    audit = Audit().load(pd.DataFrame(rows).assign(id=ids))
+    audit.verdicts(audit.examples[["id"]].assign(verdict="wrong"))
+    opened(browser, audit).pdf(path="chromium.pdf", prefer_css_page_size=True)
+    firefox.send("Navigate", url=Path("report.html").resolve().as_uri())
+    Path("firefox.pdf").write_bytes(base64.b64decode(firefox.send("Print")))
+    for name in ("chromium.pdf", "firefox.pdf"):
+        text = " ".join(subprocess.check_output([pdftotext, "-raw", name, "-"], text=True).split())
+        assert set(re.findall(r"e779\w*", text)) == set(ids[:50]), name
+        assert " 50 of 60." in text and "An entity has no type" in text
+        assert text.count("Labels that reviews found wrong") == 1
+
+
+def test_latex_compiles_alone_and_inside_a_paper_of_two_columns(reviewed, pdflatex, pdftotext):
+    reviewed.verdicts(reviewed.examples[["id"]].head(100).assign(verdict="wrong", note=HOSTILE), reviewer="Bob")
+    tables = [name for name in every_form(reviewed) if name.endswith(".tex") and name != "report.tex"]
+    preamble = r"\documentclass[twocolumn]{article}\usepackage{booktabs,tabularx}\usepackage[T1]{fontenc}"
+    body = "".join(rf"\input{{{name}}}\clearpage" for name in tables)
+    write("forms/paper.tex", rf"{preamble}\usepackage{{lmodern}}\begin{{document}}{body}\end{{document}}")
+    for name in ("paper", "report"):
+        log = subprocess.check_output([pdflatex, "-interaction=nonstopmode", name], cwd="forms", errors="replace")
+        assert r"\input{x}" in subprocess.check_output([pdftotext, f"forms/{name}.pdf", "-"], text=True)
+    assert "too large" not in log and r"Overfull \vbox" not in log
+
+
 def test_nothing_is_cut_off_on_a_phone_or_on_a4(reviewed, browser):
     reviewed.name_relations(pd.DataFrame({"id": LABELS[1:], "name": "per:stateorprovinces_of_residence_or_birth"}))
     layers = [{"measure": "cosine", "model": "h3", "layers": np.linspace(0, 20, 25).tolist()}]
@@ -105,8 +202,6 @@ def test_nothing_is_cut_off_on_a_phone_or_on_a4(reviewed, browser):
     result |= dict.fromkeys(("epochs", "max_steps", "training_examples", "test_examples"), 1)
     Store(reviewed.folder).state.put(Experiments({"wide": result}))
     page = opened(browser, reviewed)
-    page.emulate_media(media="print")
-    expect(page.locator("#provenance")).to_be_visible()
     page.evaluate("document.querySelectorAll('details').forEach((each) => each.open = true)")
     for width, media in ((390, "screen"), (688, "print"), (1000, "screen")):
         page.set_viewport_size({"width": width, "height": 800})
@@ -195,7 +290,7 @@ def test_without_text_the_models_vote_and_the_steps_it_names_work():
     run("disagreements", "--predictions", "models")
     page = Path(run("report").out.strip()).read_text()
     assert "<title>Label audit of the predictions of 3 models" in page and "majority vote" in page
-    assert "auditor review" not in page
+    assert "auditor review" not in page and "Random examples" not in page
     draw, record = (command.split() for command in re.findall("`auditor (.*?)`", Audit().report()["next"][0]))
     run(*draw)
     pd.read_csv("sheet.csv").assign(verdict="label").to_csv("sheet.csv", index=False)
@@ -213,6 +308,13 @@ def test_without_a_negative_label_nothing_is_missing():
     forms = every_form(audit)
     assert "Missing" not in forms["report.md"] and "guessed" in forms["wording-flags.csv"]
     assert json.loads(forms["report.json"])["answers"]["Worst relations"].startswith("owns, ")
+
+
+def test_without_a_negative_label_none_is_suggested():
+    audit = Audit().load(pd.DataFrame([row(f"A{n} met B", f"A{n}", "B", "knows") for n in range(20)]))
+    audit.disagreements(predictions=audit.examples[["id"]].assign(prediction="knows"))
+    audit.report(tables=".")
+    assert set(pd.read_csv("suspects-unsupported.csv")["Suggested"]) == {"remove it"}
 
 
 def test_the_noise_matrix_leaves_out_rare_labels():

@@ -1,1 +1,1 @@
-"""The report. Its `sections` are computed once, and its `forms` are views of them."""
+"""The report. `writing` computes its `sections` once, and `webpage`, `markup` and the JSON are views of them."""

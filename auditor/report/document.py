@@ -37,7 +37,6 @@ class Section:
     steps: Sequence[str] = ()  # what to do next
     caveats: tuple[str, ...] = ()
     rests_on_verdicts: bool = True
-    folded: bool = False
 
     def tables(self) -> list[Table]:
         """Each with the section's caveats, for use apart from it."""

@@ -4,19 +4,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from auditor.errors import AuditorError
+import msgspec
+import pandas as pd
+
+from auditor.errors import AuditorError, counted
 from auditor.files.outputs import suffix_of, table_bytes
 from auditor.files.writing import json_bytes
-from auditor.report.cells import Table
+from auditor.report.cells import Cell, Shaded, Share, Table, cell_text
 from auditor.report.document import Report, Section
 from auditor.report.findings import Findings
-from auditor.report.forms import latex, markdown, page, values
+from auditor.report.markup import latex_report, latex_table, markdown_report, markdown_table
 from auditor.report.sections import SECTIONS
-from auditor.report.words import counted, joined
+from auditor.report.webpage import html_report, svg_chart
+from auditor.report.words import joined
 from auditor.review.outputs import outputs
 from auditor.review.policy import Decisions
 
-DOCUMENTS = {"": page, ".html": page, ".htm": page, ".md": markdown, ".tex": latex}
+DOCUMENTS = {"": html_report, ".html": html_report, ".htm": html_report, ".md": markdown_report, ".tex": latex_report}
 SYNTHETIC = "This is a demonstration, on a synthetic corpus with planted noise."
 
 
@@ -27,7 +31,7 @@ def write_report(decisions: Decisions, output: Path | None, tables: Path | None)
         door.write({output: rendered(report, output)})
     if tables:
         door.write_set(tables, _table_files(report))
-    return values.document(report)
+    return _json_report(report)
 
 
 def build_report(decisions: Decisions) -> Report:
@@ -65,19 +69,58 @@ def rendered(report: Report, path: Path) -> bytes:
     """The ending chooses the form. A .csv holds Table 6 alone."""
     ending = suffix_of(path, [*DOCUMENTS, ".json", ".csv"])
     if ending == ".json":
-        return json_bytes(values.document(report))
+        return json_bytes(_json_report(report))
     if ending != ".csv":
-        return DOCUMENTS[ending].document(report).encode()
+        return DOCUMENTS[ending](report).encode()
     if (table := report.tables().get("table6")) is None:
         raise AuditorError("There are no disagreements to put in a CSV file. Use --tables DIR for the other tables.")
-    return table_bytes(values.frame(table), path)
+    return table_bytes(_frame(table), path)
 
 
 def _table_files(report: Report) -> dict[str, bytes]:
     files = {}
     for name, table in report.tables().items():
-        files[f"{name}.csv"] = table_bytes(values.frame(table), Path(f"{name}.csv"))
-        files |= {f"{name}.md": markdown.table(table).encode(), f"{name}.tex": latex.table(table).encode()}
-        if chart := page.chart(table):
+        files[f"{name}.csv"] = table_bytes(_frame(table), Path(f"{name}.csv"))
+        files |= {f"{name}.md": markdown_table(table).encode(), f"{name}.tex": latex_table(table).encode()}
+        if chart := svg_chart(table):
             files[f"{name}.svg"] = chart.encode()
     return files
+
+
+def _json_report(report: Report) -> dict[str, Any]:
+    first_screen = {
+        "title": report.title,
+        "headlines": [str(headline) for headline in report.headlines],
+        "answers": report.answers,
+        "next": report.steps,
+        "caveats": list(report.caveats),
+    }
+    return first_screen | {
+        key: value for each in report.sections for key, value in msgspec.to_builtins(each.data).items()
+    }
+
+
+def _frame(table: Table) -> pd.DataFrame:
+    """Numbers stay numbers: an estimate becomes three columns. Caveats go on every row, so no filter loses them."""
+    columns: list[tuple[str, list[object]]] = []
+    for at, heading in enumerate(table.columns):
+        cells = table.column(at)
+        columns.append((heading, [_value(cell) for cell in cells]))
+        if any(isinstance(cell, Share) for cell in cells):
+            bounds = [cell.value if isinstance(cell, Share) else None for cell in cells]
+            columns += [(f"{heading} {end}", [getattr(each, end, None) for each in bounds]) for end in ("low", "high")]
+    if table.caveats:
+        columns.append(("Caveat", [" ".join(table.caveats)] * len(table.rows)))
+    return pd.DataFrame({cell_text(heading): pd.array(cells) for heading, cells in columns})
+
+
+def _value(cell: Cell) -> object:
+    if isinstance(cell, Share):
+        return cell.value and cell.value.estimate
+    if isinstance(cell, Shaded):
+        return cell.value
+    if isinstance(cell, float):
+        return float(cell)
+    if cell is None or isinstance(cell, int):
+        return cell
+    return cell_text(cell)

@@ -1,4 +1,4 @@
-"""The paper's Table 6, from randomly drawn examples only."""
+"""The paper's Table 6, from examples that nobody chose: a random sample of a category, or all of it."""
 
 from collections import defaultdict
 
@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from auditor.corpus.examples import Directed
-from auditor.predictions.categories import CONFUSED, GROUPS, top_categories
+from auditor.predictions.categories import CONFUSED, GROUPS, TOP_PER_GROUP, top_categories
 from auditor.predictions.current import categories_of, predictions_of
 from auditor.review.policy import Decision, Decisions
 from auditor.review.sampling import category_order, counted_part
@@ -26,7 +26,9 @@ class Category(msgspec.Struct, frozen=True):
     count: int
     group: str
     mirror: int
-    reviewed: int  # sampled examples with a decided verdict
+    is_sampled: bool
+    with_verdicts: int  # however they came to be reviewed
+    reviewed: int  # of the sample, or of the whole where all have verdicts: those that are decided
     undecided: int
     counted: int  # the reviewed ones that the rates rest on
     relation_holds: Rate | None
@@ -35,7 +37,7 @@ class Category(msgspec.Struct, frozen=True):
 
 
 class Group(msgspec.Struct, frozen=True):
-    """Its rates weight the sampled categories by their size."""
+    """Its rates weight the measured categories by their size."""
 
     group: str
     count: int
@@ -75,19 +77,29 @@ def example_rows(store: Store) -> np.ndarray:
 
 
 def category_rates(decisions: Decisions) -> tuple[list[Category], list[Group]]:
+    """How often P* holds and how often the label is wrong, in each category of disagreement and in each group.
+
+    A category whose examples all have verdicts is counted whole. Any other is estimated from its random sample, with
+    Wilson's (1927) interval, since verdicts from elsewhere favour suspects. A rate is None where no counted example
+    answers its question.
+    """
     store = decisions.store
     samples, links = category_samples(store), (store.state.get(Fetched) or Fetched()).links
+    judged = judged_by_category(decisions)
     rows = []
     answers: dict[str, list[Found]] = defaultdict(list)
     for label, prediction, count, group, mirror in categories_of(store).to_numpy().tolist():
-        orders = samples.get((label, prediction), [])
-        counted = {id for order, sizes in orders for id in counted_part(order, sizes, CATEGORY, decisions)}
-        seen = {id for order, _ in orders for id in order if id in decisions}
-        seen = {id for id in seen if id in counted or CATEGORY in decisions[id].through}
+        orders, own = samples.get((label, prediction), []), judged.get((label, prediction), [])
+        if sum(not decisions[id].is_open for id in own) == count:
+            counted = seen = set(own)
+        else:
+            counted = {id for order, sizes in orders for id in counted_part(order, sizes, CATEGORY, decisions)}
+            seen = {id for order, _ in orders for id in order if id in decisions}
+            seen = {id for id in seen if id in counted or CATEGORY in decisions[id].through}
         decided = {id for id in seen if decisions[id].wrong is not None}
         relation = Directed(label if prediction == store.negative else prediction)
         found = np.array([_answers(decisions.get(id), relation) for id in counted], float).reshape(-1, 2)
-        tally = len(decided), len(seen - decided), len(counted & decided)
+        tally = bool(orders), len(own), len(decided), len(seen - decided), len(counted & decided)
         note = how_related(label, prediction, links) if group == CONFUSED else ""
         rows.append(Category(label, prediction, count, group, mirror, *tally, *_weighted([(count, found)]), note))
         if rows[-1].error_rate:
@@ -95,7 +107,24 @@ def category_rates(decisions: Decisions) -> tuple[list[Category], list[Group]]:
     return rows, [_total(group, [row for row in rows if row.group == group], answers[group]) for group in GROUPS]
 
 
+def judged_by_category(decisions: Decisions) -> dict[tuple[str, str], list[str]]:
+    """The ids that have verdicts, by label and prediction."""
+    predicted = predictions_of(decisions.store).table["prediction"].iloc[[each.row for each in decisions.values()]]
+    judged = defaultdict(list)
+    for (id, decision), prediction in zip(decisions.items(), predicted.tolist(), strict=True):
+        judged[decision.label, prediction].append(id)
+    return judged
+
+
+def listed_categories(members: list[Category]) -> list[Category]:
+    """Of one group's categories, those that get a row: the largest, and any other whose sample was reviewed."""
+    smaller = members[TOP_PER_GROUP:]
+    return members[:TOP_PER_GROUP] + [each for each in smaller if each.is_sampled and each.reviewed + each.undecided]
+
+
 def _total(group: str, members: list[Category], answers: list[Found]) -> Group:
+    if not any(row.error_rate for row in listed_categories(members)):
+        answers = []  # tiny categories, reviewed whole because they were suspects, must not stand for their group
     count, reviewed, undecided = (
         sum(getattr(row, name) for row in members) for name in ("count", "reviewed", "undecided")
     )

@@ -3,12 +3,13 @@
 import msgspec
 import pandas as pd
 
+from auditor.errors import counted
 from auditor.files.writing import read_json
 from auditor.report.cells import Cell, Percent, Table
 from auditor.report.document import Block, Section
 from auditor.report.findings import Findings
 from auditor.report.sentences import Sentence
-from auditor.report.words import PAPER, counted, sentences
+from auditor.report.words import PAPER, sentences
 from auditor.store.folder import Store
 from auditor.store.records import TYPES
 from auditor.wikidata.types import entity_types

@@ -1,27 +1,34 @@
 """The paper's Tables 6 to 8."""
 
-from collections import defaultdict
-
 import msgspec
 
+from auditor.errors import counted
 from auditor.experiments.running import Credit, current_credit
-from auditor.predictions.categories import CONFUSED, MISSING, TOP_PER_GROUP, UNSUPPORTED
+from auditor.predictions.categories import CONFUSED, MISSING, UNSUPPORTED
 from auditor.report.cells import Cell, Share, Table
 from auditor.report.document import Block, Section
 from auditor.report.examples import Shown, example_table, outcome, shown, verdicts
 from auditor.report.findings import Findings
-from auditor.report.words import PAPER, counted, joined, sentences
-from auditor.review.category_rates import Category, Group, category_samples, example_rows
+from auditor.report.words import PAPER, joined, sentences
+from auditor.review.category_rates import (
+    Category,
+    Group,
+    category_samples,
+    example_rows,
+    judged_by_category,
+    listed_categories,
+)
 
 TITLE = "Where do the model and the labels disagree?"
 WRONG = "Label is wrong"
-COLUMNS = ["Label-prediction", "Relations", "Count", "Mirror", "Reviewed", "Undecided", "P* holds", WRONG]
-NOTE = (
-    "Mirror counts the examples with label and prediction the other way round. P* is the row's relation, or of two "
-    "relations the predicted one. Reviewed and the rates count randomly drawn examples only, and brackets hold 95% "
-    f"intervals. An All row weights its sampled categories by size, and speaks for those alone. After {PAPER}."
+COUNT_COLUMNS = ["Label-prediction", "Relations", "Count", "Mirror"]
+RATE_COLUMNS = ["Reviewed", "Undecided", "P* holds", WRONG]
+COUNT_NOTE = "Mirror counts the examples with label and prediction the other way round."
+RATE_NOTE = (
+    "P* is the row's relation, or of two relations the predicted one. Reviewed and the rates count a row's random "
+    "sample, or all its examples where all have verdicts. Brackets hold 95% intervals. An All row weights its measured "
+    "categories by size, and speaks for those alone."
 )
-Pair = tuple[str, str]
 
 
 class Data(msgspec.Struct, frozen=True):
@@ -48,12 +55,15 @@ def section(found: Findings) -> Section:
     blocks: list[Block] = [
         f"{differs} The model may be the one that is wrong, and it may agree with wrong labels. "
         f"The tables follow the paper by {PAPER}.",
-        "" if any(group.reviewed for group in groups) else f"No row is measured yet. {found.reviewing('sample')}",
+        "" if any(group.error_rate for group in groups) else f"No row is measured yet. {found.reviewing('sample')}",
         _table6(found, examples),
-        _about_credit(credit) if credit else "",
-        _random_examples(found, examples, "table7", "a relation against none (the paper's Table 7)"),
-        _random_examples(found, examples, "table8", "one relation against another (the paper's Table 8)"),
     ]
+    if found.dataset.has_text:
+        blocks += [
+            _about_credit(credit) if credit else "",
+            _random_examples(found, examples, "table7", "a relation against none (the paper's Table 7)"),
+            _random_examples(found, examples, "table8", "one relation against another (the paper's Table 8)"),
+        ]
     return Section("disagreements", TITLE, data, blocks, {"The model": "" if found.rate else differs})
 
 
@@ -66,69 +76,78 @@ def _about_credit(credit: Credit) -> str:
 
 
 def _table6(found: Findings, examples: list[Shown]) -> Table:
+    """Until there is a rate to show, it has the counts alone."""
     (categories, groups), negative = found.categories, found.dataset.negative
     names = {MISSING: f"{negative}-All", UNSUPPORTED: f"All-{negative}", CONFUSED: "All-All"}
     rows: list[list[Cell]] = []
-    totals, pairs = [], {}
+    totals, listed = [], {}
     for group in (each for each in groups if each.count):
         members = [each for each in categories if each.group == group.group]
-        for place, each in enumerate(members):
-            if place < TOP_PER_GROUP or each.reviewed or each.undecided:
-                pairs[len(rows)] = each.label, each.prediction
-                rows.append(_category_row(found, each))
-        coverage = f"{group.sampled_categories:,} of {counted(group.categories, 'category', 'categories')} sampled"
+        for each in listed_categories(members):
+            listed[len(rows)] = each
+            rows.append(_category_row(found, each))
+        coverage = counted(group.categories, "category", "categories")
         if group.sampled_categories:
-            coverage += f", with {group.sampled_share:.0%} of the examples"
+            coverage = f"{group.sampled_categories:,} of {coverage}, with {group.sampled_share:.0%} of the examples"
         totals.append(len(rows))
-        rows.append([names[group.group], coverage, group.count, None, *_rates(group)])
+        rows.append([names[group.group], coverage, group.count, None, *_rates(group, "not measured")])
     totals.append(len(rows))
     count, reviewed, undecided = (
         sum(getattr(each, name) for each in groups) for name in ("count", "reviewed", "undecided")
     )
     rows.append(["label ≠ prediction", "", count, None, reviewed, undecided or None, None, None])
+    has_rates = any(each.reviewed or each.undecided for each in listed.values())
+    columns = COUNT_COLUMNS + RATE_COLUMNS if has_rates else COUNT_COLUMNS
     return Table(
         "The largest categories of disagreement (the paper's Table 6)",
-        COLUMNS,
-        rows,
-        NOTE,
+        columns,
+        [row[: len(columns)] for row in rows],
+        sentences(COUNT_NOTE, has_rates and RATE_NOTE, f"After {PAPER}."),
         "table6",
         totals=tuple(totals),
         charted=WRONG,
         aside="Relations",
-        opens=_openings(found, pairs, examples),
+        opens=_openings(found, listed, examples),
     ).without_empty_columns()
 
 
 def _category_row(found: Findings, category: Category) -> list[Cell]:
+    outside = category.with_verdicts - category.reviewed - category.undecided
     remarks = joined(
         "; ",
         found.pair_names(category.label, category.prediction),
         category.note,
         category.counted < category.reviewed and f"{category.counted} counted, as rows before the rest were skipped",
+        outside and f"{outside:,} reviewed outside its sample",
     )
-    return [f"{category.label}-{category.prediction}", remarks, category.count, category.mirror, *_rates(category)]
+    if category.reviewed:
+        absent = "unknown"
+    elif category.undecided:
+        absent = "undecided"
+    else:
+        absent = "not measured" if outside else "unreviewed"
+    name = f"{category.label}-{category.prediction}"
+    return [name, remarks, category.count, category.mirror, *_rates(category, absent)]
 
 
-def _rates(row: Category | Group) -> list[Cell]:
-    absent = "unknown" if row.reviewed else "undecided" if row.undecided else "unreviewed"
+def _rates(row: Category | Group, absent: str) -> list[Cell]:
     return [row.reviewed, row.undecided or None, Share(row.relation_holds, absent), Share(row.error_rate, absent)]
 
 
-def _openings(found: Findings, pairs: dict[int, Pair], examples: list[Shown]) -> dict[int, Table]:
+def _openings(found: Findings, listed: dict[int, Category], examples: list[Shown]) -> dict[int, Table]:
     """All of a category's reviewed examples, the random ones first. With none, a few that are drawn at random."""
-    assert found.predictions
-    decisions, samples = found.decisions, category_samples(found.store)
-    predicted = found.predictions.table["prediction"].iloc[[each.row for each in decisions.values()]].tolist()
-    reviewed: dict[Pair, list[str]] = defaultdict(list)
-    for (id, decision), prediction in zip(decisions.items(), predicted, strict=True):
-        reviewed[decision.label, prediction].append(id)
+    decisions, samples, judged = found.decisions, category_samples(found.store), judged_by_category(found.decisions)
     row_of = dict(zip(ids := [each.id for each in examples], found.store.rows_of(ids).tolist(), strict=True))
     openings = {}
-    for at, pair in pairs.items():
-        drawn = {id for order, _ in samples.get(pair, []) for id in order}
-        if own := sorted(reviewed[pair], key=lambda id: id not in drawn):
+    for at, category in listed.items():
+        pair = category.label, category.prediction
+        own, drawn = judged.get(pair, []), {id for order, _ in samples.get(pair, []) for id in order}
+        if category.reviewed + category.undecided == category.count:
+            drawn = set(own)
+        if own:
+            own = sorted(own, key=lambda id: id not in drawn)
             title = sentences(
-                f"All {counted(len(own), 'reviewed example')}.",
+                f"Its {counted(len(own), 'reviewed example')}.",
                 not drawn.issuperset(own) and "Those from outside this row's random sample are not in its rates.",
             )
             sample = ["" if id in drawn else "not in it" for id in own]

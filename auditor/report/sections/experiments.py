@@ -2,12 +2,13 @@
 
 import msgspec
 
+from auditor.errors import counted
 from auditor.experiments.running import Experiments
 from auditor.report.cells import Cell, Percent, Shaded, Table
 from auditor.report.document import Section
 from auditor.report.findings import Findings
 from auditor.report.sections.scores import SCORES
-from auditor.report.words import PAPER, counted, sentences
+from auditor.report.words import PAPER, sentences
 
 Row = dict[str, str | int | float | list[float] | None]  # a list has a value for each layer
 
@@ -51,8 +52,9 @@ def experiment_table(result: Experiment) -> Table:
     columns = [SCORES.get(name, name.replace("_", " ").capitalize()) for name in names]
     columns += [f"Layer {layer}" for layer in range(len(_layers(result.rows[0])))]
     note = sentences(
-        f"{result.encoder}, {counted(result.epochs, 'epoch')} on {result.training_examples:,} examples"
-        + (f" (stopped after {result.max_steps} steps)" if result.max_steps else "")
+        f"{result.encoder}, {counted(result.epochs, 'epoch')} on "
+        + counted(result.training_examples, "example")
+        + (f" (stopped after {counted(result.max_steps, 'step')})" if result.max_steps else "")
         + f", tested on {result.test_examples:,}; seeds: {', '.join(map(str, result.seeds))}.",
         result.note,
         "the paper" in result.title and f"The paper is {PAPER}.",

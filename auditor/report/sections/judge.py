@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import msgspec
 
+from auditor.errors import counted
 from auditor.report.cells import Cell, Share, Table
 from auditor.report.document import Block, Section
 from auditor.report.examples import example_table
@@ -26,7 +27,7 @@ def section(found: Findings) -> Section:
     overall = judge.overall
     agrees = (
         f"It agrees with people on {overall.rate.estimate:.1%} ({between(overall.rate)}) "
-        f"of the {overall.compared:,} examples that both judged."
+        f"of the {counted(overall.compared, 'example')} that both judged."
         if overall.rate
         else "No example has been decided by both it and a person, so its agreement is not known."
     )

@@ -7,6 +7,7 @@ import msgspec
 
 from auditor import __version__
 from auditor.corpus.snapshots import Description
+from auditor.errors import counted
 from auditor.predictions.runs import Run
 from auditor.report.cells import Table
 from auditor.report.document import Block, Section
@@ -56,17 +57,17 @@ def section(found: Findings) -> Section:
     sizes = about.examples, about.sentences, about.skipped
     data = Data(__version__, now(), found.store.is_demo, about, *sizes, run, reading)
     blocks: list[Block] = [ESTIMATOR, _strata(found.rate)] if found.rate else []
-    return Section("method", "Method and provenance", data, [*blocks, _provenance(found, data)], folded=True)
+    return Section("method", "Method and provenance", data, [*blocks, _provenance(found, data)])
 
 
 def _strata(rate: ErrorRate) -> Table:
     rows = [(each.name, each.size, each.reviewed, each.wrong) for each in rate.strata]
     columns = ["Stratum", "Examples", "Reviewed", "Wrong"]
-    return Table("The sample's strata", columns, rows, STRATA.format(rate.seed), "strata")
+    return Table("The sample's strata", columns, rows, STRATA.format(rate.seed), "strata", folded=True)
 
 
 def _provenance(found: Findings, data: Data) -> Table:
-    about, run, judged = data.dataset, data.run, found.reviews
+    about, run, read, judged = data.dataset, data.run, data.signals, found.reviews
     facts = {
         "Data": f"{about.file} ({about.format} format), SHA-256 {about.checksum}"
         if about.has_text
@@ -77,7 +78,7 @@ def _provenance(found: Findings, data: Data) -> Table:
         "Predictions": run and joined(", ", run.method, found.ensemble, run.created, run.device and f"on {run.device}"),
         "Imported from": run and ", ".join(run.models),
         "Model": run and run.settings and _pairs(asdict(run.settings) | {"heads": "+".join(run.settings.heads)}),
-        "Reader": (read := data.signals) and f"{read.model}, on {read.claims:,} claims (language: {read.language})",
+        "Reader": read and f"{read.model}, on {counted(read.claims, 'claim')} (language: {read.language})",
         "Reviewers": _pairs(judged.reviewers),
         "Rulings": _pairs(judged.rulings),
         "Model-labelled": _pairs(judged.models),

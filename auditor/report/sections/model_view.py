@@ -5,11 +5,11 @@ from math import log1p
 import msgspec
 import pandas as pd
 
+from auditor.errors import counted
 from auditor.predictions.summary import Noise
 from auditor.report.cells import Cell, Percent, Shaded, Share, Table
 from auditor.report.document import Block, Section
 from auditor.report.findings import Findings
-from auditor.report.words import counted
 
 TITLE = "The model's own view"
 CONFUSED_LABELS, DRAWN_LABELS, NOISE_CELLS = 15, 10, 10
@@ -43,7 +43,7 @@ def section(found: Findings) -> Section:
     blocks: list[Block] = [_heatmap(found, confusion)]
     if noise:
         blocks.append(_noise_matrix(found, noise, set(right.index[right >= LEARNED])))
-    return Section("model-view", TITLE, Data(confusion, noise), blocks, caveats=(MODEL_ALONE,), folded=True)
+    return Section("model-view", TITLE, Data(confusion, noise), blocks, caveats=(MODEL_ALONE,))
 
 
 def _heatmap(found: Findings, confusion: Confusion) -> Table:
@@ -79,9 +79,9 @@ def _noise_matrix(found: Findings, noise: Noise, learned: set[str]) -> Table:
     note = (
         f"cleanlab flags {counted(noise.flagged, 'example')}, and puts wrong labels at "
         f"{noise.estimated_wrong_share:.1%}. Cells of a label that the model gets right fewer than {LEARNED} times "
-        f"mean little, and {len(cells) - len(kept):,} such are left out. The JSON report has the whole matrix."
+        f"mean little, which leaves out {counted(len(cells) - len(kept), 'cell')}. The JSON has the whole matrix."
     )
     columns = ["Label", "Estimated true", "Relations", "Examples", "Share of the true class", "Wrong, by reviews"]
     return Table(
-        "cleanlab's noise matrix: the largest cells", columns, rows, note, "noise-matrix"
+        "cleanlab's noise matrix: the largest cells", columns, rows, note, "noise-matrix", folded=True
     ).without_empty_columns()

@@ -2,10 +2,11 @@
 
 import msgspec
 
+from auditor.errors import counted
 from auditor.report.cells import Cell, Percent, Share, Table
 from auditor.report.document import Section
 from auditor.report.findings import Findings
-from auditor.report.words import counted, sentences
+from auditor.report.words import sentences
 from auditor.review.evaluation import Evaluation, evaluate
 from auditor.stats.scores import Scores
 

@@ -32,10 +32,18 @@ def section(found: Findings) -> Section:
 
 
 def _table(found: Findings, kind: str, suspects: list[Shown], suggestions: list[Directed | None]) -> Table:
-    title = found.relations.title
     rows: list[list[Cell]] = [
-        [each.cell, title(each.label), title(suggestion) if suggestion else "", each.reason, each.wikidata, each.id]
+        [each.cell, found.relations.title(each.label), _advice(found, suggestion), each.reason, each.wikidata, each.id]
         for each, suggestion in zip(suspects, suggestions, strict=True)
     ]
     columns = ["Sentence", "Label", "Suggested", "Reason", "Wikidata now", "Id"]
     return Table(KINDS[kind], columns, rows, name=f"suspects-{kind}", folded=bool(found.rate)).without_empty_columns()
+
+
+def _advice(found: Findings, suggestion: Directed | None) -> str:
+    """Where no label means "no relation", an example that states none can only go."""
+    if suggestion is None:
+        return ""
+    if suggestion.label == found.dataset.negative and suggestion.label not in found.label_counts:
+        return "remove it"
+    return found.relations.title(suggestion)

@@ -3,10 +3,10 @@
 import msgspec
 import pandas as pd
 
+from auditor.errors import counted
 from auditor.report.cells import Cell, Percent, Table
 from auditor.report.document import Block, Section
 from auditor.report.findings import Findings
-from auditor.report.words import counted
 from auditor.signals.relation_table import relation_table
 
 TITLE = "Is each label put into the right words?"
@@ -43,7 +43,9 @@ def section(found: Findings) -> Section:
         for each in flagged
     ]
     columns = ["Label", "Wording", "Doubt", "Examples", "Seem to state it"]
-    note = "Seem to state it is the reader's guess. A low share means wrong wording, or wrong labels."
+    note = ""
+    if any(each.support is not None for each in flagged):
+        note = "Seem to state it is the reader's guess. A low share means wrong wording, or wrong labels."
     blocks: list[Block] = [
         f"The reader and the reviewers are asked about each label in words. For {counted(len(flagged), 'label')}, "
         "those words are guessed, or the sentences seldom state them. Edit what "

@@ -48,21 +48,24 @@ def axis_of(table: Table) -> Axis | None:
     return Axis(column, 2 * half, list(zip((0, 50, 100), labels, strict=True)))
 
 
-def document(report: Report) -> str:
+def html_report(report: Report) -> str:
     return _templates().get_template("report.html").render(report=report)
 
 
-def chart(table: Table) -> str:
+def svg_chart(table: Table) -> str:
     """Empty for a table that has no chart."""
     axis = axis_of(table)
     return _templates().get_template("chart.svg").render(table=table, axis=axis) if axis else ""
 
 
 def _needed_width(table: Table) -> float:
-    """In rem. With less room than this, the page sets each row as a block, so that nothing is cut off."""
+    """In rem. With less room than this, the page sets each row as a block, so that no word is cut."""
     total = PLOT * bool(axis_of(table))
     for at, heading in enumerate(table.columns):
-        width = table.width(at) if table.is_numeric(at) else min(table.width(at), WRAPPED)
+        width = table.width(at)
+        if not table.is_numeric(at):
+            words = (word for cell in table.column(at) for word in cell_text(cell).split())
+            width = max([min(width, WRAPPED), *map(cell_len, words)])
         if table.aside in table.columns:  # its rows have two lines, and so intervals go under their estimates
             lines = (len(cell.interval or cell.absent) for cell in table.column(at) if isinstance(cell, Share))
             width = max(lines, default=width)
