@@ -15,9 +15,8 @@ from cleanlab_recipe import recipe_probabilities
 from common import WORK, data_path, seconds, show
 
 from auditor import Audit
-from auditor.model.classifier import Classifier
+from auditor.model.classifier import Classifier, predict
 from auditor.model.hardware import Hardware
-from auditor.model.prediction import predict
 from auditor.model.settings import ENGLISH_ENCODER, choose_settings
 from auditor.model.training import Trainer, train
 

@@ -7,7 +7,7 @@ import pytest
 from helpers import row, run, write_corpus
 
 from auditor import Audit
-from auditor.experiments.re_representation import likeness
+from auditor.experiments.paper import likeness
 
 QUICK = ["--max-steps", 1, "--limit", 12, "--json"]
 

@@ -25,13 +25,11 @@ from helpers import (
 from transformers import AutoTokenizer
 
 from auditor import Audit
-from auditor.model import checkpoints, training
-from auditor.model.classifier import Classifier
-from auditor.model.folds import folds_of
+from auditor.model import training
+from auditor.model.classifier import Classifier, predict
 from auditor.model.hardware import Hardware
-from auditor.model.marking import Marker
-from auditor.model.prediction import predict
-from auditor.model.settings import choose_settings
+from auditor.model.inputs import Marker
+from auditor.model.settings import choose_settings, folds_of
 
 LONG = "Ulm " + "word " * 600 + "lies in Germany"
 AWKWARD = [
@@ -140,7 +138,7 @@ def test_the_paper_preset_trains_on_the_training_split_and_never_judges_it(encod
 def test_a_full_disk_leaves_a_checkpoint_that_resumes_exactly(encoder, monkeypatch):
     corpus = write_corpus(sentences=60)
     Audit("unbroken").load(corpus).disagreements(encoder=encoder, epochs=2, folds=2)
-    saves, save_file = [], checkpoints.save_file
+    saves, save_file = [], training.save_file
 
     def fill_disk(tensors, path):
         saves.append(path)
@@ -150,7 +148,7 @@ def test_a_full_disk_leaves_a_checkpoint_that_resumes_exactly(encoder, monkeypat
         save_file(tensors, path)
 
     monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(checkpoints, "save_file", fill_disk)
+    monkeypatch.setattr(training, "save_file", fill_disk)
     command = ["disagreements", corpus, "--encoder", encoder, "--epochs", 2, "--folds", 2, "--entailment-budget", 0]
     assert "Free some space" in run(*command, ok=False).err
     assert "no predictions yet" in run("evaluate", ok=False).err

@@ -11,15 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from auditor import Audit
-from auditor.model import frozen
-from auditor.model.batches import Batcher
+from auditor.model import encoders
 from auditor.model.classifier import Classifier
-from auditor.model.folds import folds_of
 from auditor.model.hardware import Hardware
-from auditor.model.marking import Inputs
-from auditor.model.plans import plan_training
+from auditor.model.inputs import Batcher, Inputs
 from auditor.model.runs import Runner
-from auditor.model.settings import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, choose_settings
+from auditor.model.settings import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, choose_settings, folds_of
+from auditor.model.training import draw_steps
 from auditor.predictions.routed import with_encoder
 from auditor.progress import SILENT
 
@@ -47,45 +45,45 @@ def test_a_folds_own_labels_change_every_prediction_but_its_own(examples, encode
         assert change[fold].max() < 1e-5 and change[~fold].min() > 1e-3
 
 
-@pytest.mark.parametrize(("kept_bytes", "reads"), [(frozen.KEPT_BYTES, 60), (300_000, 180)])
+@pytest.mark.parametrize(("kept_bytes", "reads"), [(encoders.KEPT_BYTES, 60), (300_000, 180)])
 def test_a_frozen_encoder_reads_a_sentence_once_or_if_memory_is_short_once_a_fold(
     examples, encoder, monkeypatch, kept_bytes, reads
 ):
-    read, passages = frozen.FrozenStates._read, []
-    monkeypatch.setattr(frozen, "KEPT_BYTES", kept_bytes)
-    monkeypatch.setattr(frozen.FrozenStates, "_read", lambda *given: passages.extend(given[2]) or read(*given))
+    read, passages = encoders.FrozenStates._read, []
+    monkeypatch.setattr(encoders, "KEPT_BYTES", kept_bytes)
+    monkeypatch.setattr(encoders.FrozenStates, "_read", lambda *given: passages.extend(given[2]) or read(*given))
     probabilities = out_of_fold("run", examples, encoder=encoder)
     assert reads / 2 < len(passages) <= reads
     assert (np.array(["P0", "killed", "married"])[probabilities.argmax(1)] == examples["label"]).mean() > 0.9
 
 
-def planned(passage, is_negative, **options):
+def steps_for(passage, is_negative, **options):
     passages = [np.zeros(5 + at % 7) for at in range(passage.max() + 1)]
     batcher = Batcher(Inputs(passages, passage, np.zeros((len(passage), 4)), 0), 0, torch.device("cpu"))
     settings = choose_settings(**options)
-    return plan_training(settings, settings.schedule(pd.DataFrame({"text": passage})), batcher, is_negative)
+    return draw_steps(settings, settings.schedule(pd.DataFrame({"text": passage})), batcher, is_negative)
 
 
 @given(st.lists(st.tuples(st.integers(0, 20), st.booleans()), min_size=1), st.integers(1, 3), st.integers(1, 5))
-def test_a_plan_shows_every_relation_once_an_epoch_in_batches_of_whole_passages(rows, epochs, batch_size):
+def test_the_steps_show_every_relation_once_an_epoch_in_batches_of_whole_passages(rows, epochs, batch_size):
     numbers, is_negative = map(np.array, zip(*rows, strict=True))
     passage = np.unique(numbers, return_inverse=True)[1]
-    plan = planned(passage, is_negative, epochs=epochs, batch_size=batch_size)
-    shown = np.bincount(np.concatenate(plan.steps), minlength=len(rows))
+    steps = steps_for(passage, is_negative, epochs=epochs, batch_size=batch_size)
+    shown = np.bincount(np.concatenate(steps.rows), minlength=len(rows))
     assert (shown[~is_negative] == epochs).all() and shown.max() <= epochs
-    assert all(0 < len(set(passage[step])) <= batch_size for step in plan.steps)
-    assert plan.negative_rate < 1 or (shown == epochs).all()
+    assert all(0 < len(set(passage[step])) <= batch_size for step in steps.rows)
+    assert steps.negative_rate < 1 or (shown == epochs).all()
 
 
-def test_a_plan_draws_the_share_of_negatives_that_it_reports():
+def test_the_steps_draw_the_share_of_negatives_that_they_report():
     passage = np.arange(20_000) // 20
     is_negative = (np.arange(20_000) % 20 > 0) | (passage % 2 == 1)
-    plan = planned(passage, is_negative, epochs=4)
-    drawn = np.concatenate(plan.steps)
-    assert is_negative[drawn].sum() / (4 * is_negative.sum()) == pytest.approx(plan.negative_rate, rel=0.05)
-    assert plan.negative_rate < 0.2
-    assert planned(passage, is_negative, preset="paper").negative_rate == 1
-    assert len(planned(passage, is_negative, max_steps=7).steps) == 7
+    steps = steps_for(passage, is_negative, epochs=4)
+    drawn = np.concatenate(steps.rows)
+    assert is_negative[drawn].sum() / (4 * is_negative.sum()) == pytest.approx(steps.negative_rate, rel=0.05)
+    assert steps.negative_rate < 0.2
+    assert steps_for(passage, is_negative, preset="paper").negative_rate == 1
+    assert len(steps_for(passage, is_negative, max_steps=7).rows) == 7
 
 
 def test_training_needs_no_operation_that_apple_silicon_lacks(examples, encoder, monkeypatch):
@@ -120,6 +118,6 @@ def test_a_lower_precision_moves_the_states_a_little_and_never_a_loaded_models(
         return batcher.batch(np.arange(9)).frozen
 
     full = states()
-    monkeypatch.setitem(frozen.QUICK_FROM_TOKENS, precision, 0)
+    monkeypatch.setitem(encoders.QUICK_FROM_TOKENS, precision, 0)
     assert 0 < (states() - full).std() < 0.05 * full.std()
     assert torch.equal(states(Classifier.exactly), full)

@@ -1,6 +1,7 @@
 """Running an experiment on an audit's dataset, and explaining an audit's predictions."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +9,10 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import AuditorError
-from auditor.experiments import EXPERIMENTS
+from auditor.experiments import cleaning, paper
 from auditor.experiments.trials import Trials
 from auditor.files.digests import digest
-from auditor.model.folds import folds_of
-from auditor.model.settings import choose_settings
+from auditor.model.settings import choose_settings, folds_of
 from auditor.predictions.current import Chosen, predictions_of
 from auditor.predictions.routed import (
     OUT_OF_FOLD,
@@ -26,6 +26,14 @@ from auditor.predictions.runs import examples_identity
 from auditor.store.folder import Store
 from auditor.store.state import Record
 
+EXPERIMENTS: dict[str, Callable[[Trials], dict[str, Any]]] = {
+    "granularity": paper.granularity,
+    "type-subsets": paper.type_subsets,
+    "shortcuts": paper.shortcuts,
+    "heads": paper.heads,
+    "re-representation": paper.re_representation,
+    "cleaning": lambda trials: cleaning.cleaning(trials.store, trials, trials.limit),
+}
 HELD_OUT_PART = 5
 CREDITED_WORDS = "credited_words"
 
@@ -95,8 +103,8 @@ def explain(store: Store, rows: np.ndarray) -> Credit:
             "Only a model that routes over tokens gives credit to words. Run `auditor disagreements --heads h3`."
         )
     from auditor.model.classifier import Classifier
-    from auditor.model.credit import removal_test
-    from auditor.model.credit import word_credit as credit_of
+    from auditor.model.explaining import removal_test
+    from auditor.model.explaining import word_credit as credit_of
     from auditor.model.hardware import Hardware
 
     folders = np.full(len(rows), str([*chosen.recipe.paths, predictions.folder / "model"][0]), object)

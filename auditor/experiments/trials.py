@@ -61,7 +61,7 @@ class Trials:
 
     def predictions(self, settings: Settings) -> pd.Series:
         def compute() -> list[str]:
-            from auditor.model.prediction import predict
+            from auditor.model.classifier import predict
 
             model = self.model(settings)
             probabilities = predict(model, self.test, self.runner.hardware, progress=self.runner.progress)

@@ -1,5 +1,7 @@
-"""A relation classifier: its network, marking and labels, and its folder on disk."""
+"""A relation classifier: its network, marking and labels, its folder on disk, and its predictions."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,21 +15,25 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from auditor.errors import AuditorError
 from auditor.files.writing import replacing, write_json
-from auditor.model import saved
-from auditor.model.batches import Batcher
-from auditor.model.checkpoints import as_os_error
-from auditor.model.encoders import freeze_lower_layers, pretrained, token_limit
-from auditor.model.frozen import FrozenStates
+from auditor.model.encoders import FrozenStates, by_token_budget, freeze_lower_layers, pretrained, token_limit
 from auditor.model.hardware import Hardware
-from auditor.model.light import LightNetwork
-from auditor.model.marking import MARKER_TOKENS, Marker
-from auditor.model.one_pass import PairHead, TunedNetwork
-from auditor.model.paper_heads import EntityMarkerNetwork, PaperNetwork
-from auditor.model.settings import ENTITY_MARKER, Settings
+from auditor.model.inputs import MARKER_TOKENS, Batcher, Marker, in_parts
+from auditor.model.routing import EntityMarkerNetwork, LightNetwork, PairHead, PaperNetwork, TunedNetwork
+from auditor.model.settings import DESCRIPTION, ENTITY_MARKER, SAVED_VERSION, SENTENCES, WEIGHTS, Settings, read_saved
+from auditor.progress import SILENT, Progress
+
+
+@contextmanager
+def as_os_error() -> Iterator[None]:
+    """safetensors reports a full disk with an error of its own."""
+    try:
+        yield
+    except SafetensorError as error:
+        raise OSError(str(error)) from None
 
 
 class Classifier:
-    """Its classes are `labels`, and one more for the reverse of a related pair (see `directions`)."""
+    """Its classes are `labels`, and one more for the reverse of a related pair (see `training_rows`)."""
 
     def __init__(self, settings: Settings, labels: list[str], negative: str, tokenizer: Any, encoder: Any) -> None:
         torch.manual_seed(settings.seed)
@@ -66,15 +72,13 @@ class Classifier:
 
     @classmethod
     def load(cls, folder: Path) -> "Classifier":
-        card = saved.read_card(folder)
+        saved = read_saved(folder)
         encoder = AutoModel.from_config(pretrained(AutoConfig, str(folder)), dtype=torch.float32)
-        classifier = cls(card.settings, card.labels, card.negative, pretrained(AutoTokenizer, str(folder)), encoder)
+        classifier = cls(saved.settings, saved.labels, saved.negative, pretrained(AutoTokenizer, str(folder)), encoder)
         try:
-            load_model(classifier.network, folder / saved.WEIGHTS)
+            load_model(classifier.network, folder / WEIGHTS)
         except (OSError, RuntimeError, SafetensorError) as error:
-            raise AuditorError(
-                f"{folder / saved.WEIGHTS} is damaged ({error}). Copy or train the model again."
-            ) from None
+            raise AuditorError(f"{folder / WEIGHTS} is damaged ({error}). Copy or train the model again.") from None
         return classifier
 
     def restarted(self, labels: list[str]) -> "Classifier":
@@ -102,10 +106,82 @@ class Classifier:
             scratch.mkdir()
             self.tokenizer.save_pretrained(scratch)
             self.network.encoder.config.save_pretrained(scratch)
-            save_model(self.network, str(scratch / saved.WEIGHTS))
-            np.save(scratch / saved.SENTENCES, np.unique(trained_on))
-            card = {"settings": asdict(self.settings), "labels": self.labels, "negative": self.negative}
-            write_json(scratch / saved.CARD, {"version": saved.VERSION, **card})
+            save_model(self.network, str(scratch / WEIGHTS))
+            np.save(scratch / SENTENCES, np.unique(trained_on))
+            saved = {"settings": asdict(self.settings), "labels": self.labels, "negative": self.negative}
+            write_json(scratch / DESCRIPTION, {"version": SAVED_VERSION, **saved})
 
     def batcher(self, examples: pd.DataFrame, device: torch.device) -> Batcher:
         return Batcher(self.marker.inputs(examples), self.pad_id, device, self.frozen)
+
+
+TOKEN_BUDGET = 2048
+BLOCK_SENTENCES = 10_000
+
+Part = tuple[np.ndarray, np.ndarray]  # rows, and their probabilities
+
+
+def predict(
+    classifier: Classifier, examples: pd.DataFrame, hardware: Hardware, *, progress: Progress = SILENT
+) -> np.ndarray:
+    """[example, class]"""
+    return _in_order(predict_in_blocks(classifier, examples, hardware, progress=progress))
+
+
+def predict_in_blocks(
+    classifier: Classifier,
+    examples: pd.DataFrame,
+    hardware: Hardware,
+    *,
+    blocks: Path | None = None,
+    description: str = "Predicting",
+    progress: Progress = SILENT,
+) -> Iterator[Part]:
+    """Blocks of sentences that are kept in the folder `blocks` are not computed again."""
+    block_of = pd.factorize(examples["text"])[0] // BLOCK_SENTENCES
+    finished = {path.name for path in blocks.glob("*.npy")} if blocks else set()
+    hardware.wait()  # every process must see the same finished blocks
+    shortened = 0
+    with progress.task(description, len(examples)) as advance:
+        for number in range(block_of.max() + 1):
+            rows, name = np.flatnonzero(block_of == number), f"{number}.npy"
+            if blocks and name in finished:
+                yield rows, np.load(blocks / name)
+                advance(len(rows))
+                continue
+            batcher = classifier.batcher(examples.iloc[rows], hardware.device)
+            shortened += batcher.inputs.shortened
+            own = []
+            for part in _own_share(classifier, batcher, hardware):
+                own.append(part)
+                advance(len(part[0]) * hardware.processes)
+            probabilities = _in_order(hardware.gather(own))
+            if blocks and hardware.is_main:
+                with replacing(blocks / name) as scratch:
+                    np.save(scratch, probabilities)
+            yield rows, probabilities
+    if shortened:
+        progress.notice(
+            f"{shortened:,} pairs are in sentences over the encoder's {classifier.marker.max_tokens} tokens. "
+            "The model read both entities and the words nearest to them."
+        )
+
+
+def _in_order(parts: Iterable[Part]) -> np.ndarray:
+    rows, probabilities = (np.concatenate(each) for each in zip(*parts, strict=True))
+    return probabilities[rows.argsort()]
+
+
+def _own_share(classifier: Classifier, batcher: Batcher, hardware: Hardware) -> Iterator[Part]:
+    # Full precision: in bf16, rounding would let an example's batch tip its prediction.
+    network = classifier.network.to(hardware.device).eval()
+
+    @torch.no_grad()
+    def answer(rows: np.ndarray) -> Part:
+        return rows, network(batcher.batch(rows))[0].softmax(-1).cpu().numpy()
+
+    for block in batcher.blocks(np.arange(len(batcher.lengths))):
+        if classifier.frozen:
+            classifier.frozen.prepare(batcher.passages(block), hardware)
+        groups = (batcher.rows(block[group]) for group in by_token_budget(batcher.lengths[block], TOKEN_BUDGET))
+        yield from hardware.in_threads(answer, hardware.own_share(in_parts(groups)))

@@ -1,11 +1,19 @@
-"""Loading pretrained models from the Hugging Face hub or a folder."""
+"""Pretrained encoders: loading one, giving it passages of like length, and keeping a frozen one's states."""
 
+from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any
 
+import numpy as np
+import torch
 import transformers
-from torch import nn
+from torch import Tensor, nn
+from torch.nn import functional as F
 
 from auditor.errors import AuditorError
+from auditor.model.hardware import Hardware
+from auditor.model.integers import quantise
+from auditor.progress import SILENT, Progress
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
@@ -47,3 +55,97 @@ def _layers(encoder: Any) -> nn.ModuleList:
     """Empty if the encoder has no plain list of all its layers, as where they share their weights."""
     lists = (part for part in encoder.modules() if isinstance(part, nn.ModuleList))
     return next((part for part in lists if len(part) == encoder.config.num_hidden_layers), nn.ModuleList())
+
+
+KEPT_BYTES = 700_000_000
+# Below these numbers of tokens, a lower precision would save only a few seconds.
+QUICK_FROM_TOKENS = {"bf16": 30_000, "int8": 200_000}
+TAKE_INTEGERS = ("bert", "roberta", "xlm-roberta")
+
+
+def rounded_up(size: int, step: int) -> int:
+    """CPU kernels are compiled for each new shape, so it pays to have few shapes."""
+    return -(-size // step) * step
+
+
+def padded(sequences: Sequence[np.ndarray], pad_id: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    lengths = np.array([len(sequence) for sequence in sequences])
+    present = np.arange(rounded_up(lengths.max(), 2)) < lengths[:, None]
+    ids = np.full(present.shape, pad_id, np.int64)
+    ids[present] = np.concatenate(sequences)
+    return torch.from_numpy(ids).to(device), torch.from_numpy(present).to(device)
+
+
+def padding_bias(present: Tensor, like: Tensor) -> Tensor:
+    """What attention adds to its scores, so as not to see padding."""
+    return like.new_zeros(present.shape).masked_fill(~present, -torch.inf)
+
+
+def token_budget(device: torch.device) -> int:
+    """For a batch in inference. A CPU is quickest on what fits its cache."""
+    return 768 if device.type == "cpu" else 16_384
+
+
+def by_token_budget(lengths: np.ndarray, budget: int) -> list[np.ndarray]:
+    """Positions in groups, shortest first. A padded group has at most `budget` tokens, or one member."""
+    order = np.argsort(lengths, kind="stable")
+    groups, first = [], 0
+    for last, length in enumerate(lengths[order].tolist()):
+        if last > first and (last + 1 - first) * length > budget:
+            groups.append(order[first:last])
+            first = last
+    return [*groups, order[first:]] if len(order) else []
+
+
+class FrozenStates:
+    """What a frozen encoder makes of each passage, computed once for every epoch and fold."""
+
+    def __init__(self, encoder: Any, depths: Sequence[int], pad_id: int) -> None:
+        self.encoder, self.depths, self.pad_id = encoder, depths, pad_id
+        self.width = len(depths) * encoder.config.hidden_size
+        self.capacity = KEPT_BYTES // (2 * self.width)  # tokens
+        self.exact = False
+        self._kept: dict[bytes, np.ndarray] = {}
+
+    def has(self, passages: Sequence[np.ndarray]) -> bool:
+        return all(passage.tobytes() in self._kept for passage in passages)
+
+    def prepare(self, passages: Sequence[np.ndarray], hardware: Hardware, progress: Progress = SILENT) -> None:
+        """Forgets the others if any of these is new. Every process calls this, does a part, and keeps the whole."""
+        if self.has(passages):
+            return
+        wanted = {passage.tobytes(): passage for passage in passages}
+        self._kept = {key: self._kept[key] for key in wanted if key in self._kept}
+        missing = [passage for key, passage in wanted.items() if key not in self._kept]
+        lengths = np.array([len(passage) for passage in missing])
+        groups = [[missing[at] for at in group] for group in by_token_budget(lengths, token_budget(hardware.device))]
+        encoder, own, found = self._quickest(hardware, lengths.sum(), groups), hardware.own_share(groups), []
+        with progress.task("Encoding the sentences", sum(map(len, own))) as advance:
+            for states in hardware.in_threads(lambda group: self._read(encoder, group), own):
+                found += states
+                advance(len(states))
+        self._kept.update(hardware.gather(found))
+
+    def of(self, passages: Sequence[np.ndarray], length: int) -> Tensor:
+        """[passage, token, depths × d], padded with zeros."""
+        states = np.zeros((len(passages), length, self.width), np.float16)
+        for row, passage in zip(states, passages, strict=True):
+            row[: len(passage)] = self._kept[passage.tobytes()]
+        return torch.from_numpy(states)
+
+    def _quickest(self, hardware: Hardware, tokens: int, groups: list[list[np.ndarray]]) -> Any:
+        encoder = self.encoder.to(hardware.device).eval()
+        if self.exact or tokens < QUICK_FROM_TOKENS.get(hardware.precision, np.inf):
+            return encoder
+        quick = deepcopy(encoder).to(hardware.dtype(encoder.config))
+        if hardware.precision == "int8" and encoder.config.model_type in TAKE_INTEGERS:
+            quantise(quick, lambda: self._read(quick, groups[len(groups) // 2]))
+        return quick
+
+    @torch.no_grad()
+    def _read(self, encoder: Any, passages: list[np.ndarray]) -> list[tuple[bytes, np.ndarray]]:
+        ids, present = padded(passages, self.pad_id, encoder.device)
+        every = encoder(input_ids=ids, attention_mask=present, output_hidden_states=True).hidden_states
+        states = torch.stack([every[depth] for depth in self.depths], 2).float()
+        rows = F.layer_norm(states, states.shape[-1:]).flatten(2).half().cpu().numpy()
+        return [(passage.tobytes(), row[: len(passage)].copy()) for passage, row in zip(passages, rows, strict=True)]

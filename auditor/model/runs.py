@@ -10,11 +10,9 @@ import pandas as pd
 
 from auditor.corpus.examples import reverse_rows, sentence_keys, swapped
 from auditor.files.writing import remove
-from auditor.model.classifier import Classifier
-from auditor.model.folds import folds_of
+from auditor.model.classifier import Classifier, predict_in_blocks
 from auditor.model.hardware import Hardware
-from auditor.model.prediction import predict_in_blocks
-from auditor.model.settings import Settings
+from auditor.model.settings import Settings, folds_of
 from auditor.model.training import Trainer, train
 from auditor.progress import Progress
 

@@ -1,12 +1,15 @@
-"""What decides a model. Importing this does not import torch."""
+"""What decides a model: its settings, its folds, and what a saved one says of itself. None of this imports torch."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
+import numpy as np
+import pandas as pd
+
+from auditor.corpus.examples import sentence_keys
 from auditor.errors import AuditorError
-
-if TYPE_CHECKING:
-    import pandas as pd
+from auditor.files.writing import read_json
 
 MARKINGS = ("mix", "entities", "mask", "abstract")
 PAPER_HEADS = ("h1", "h2", "h3", "decoder")
@@ -49,7 +52,7 @@ class Settings:
     def uses_types(self) -> bool:
         return self.marking in ("mix", "abstract")
 
-    def schedule(self, examples: "pd.DataFrame") -> tuple[int, int]:
+    def schedule(self, examples: pd.DataFrame) -> tuple[int, int]:
         """Epochs and batch size for training on these, unless they were set."""
         passages = examples["text"].nunique() if self.one_pass else len(examples)
         large = passages > 200_000
@@ -113,3 +116,46 @@ def _heads(wanted: str | tuple[str, ...]) -> tuple[str, ...]:
             f"--heads takes any of {', '.join(PAPER_HEADS)} joined by commas, or {ONE_PASS} or {ENTITY_MARKER} alone."
         )
     return tuple(name for name in PAPER_HEADS if name in names)
+
+
+def folds_of(examples: pd.DataFrame, folds: int, seed: int) -> np.ndarray:
+    """A fold per example. A sentence and its duplicates share one."""
+    sentences, codes = np.unique(sentence_keys(examples["text"]), return_inverse=True)
+    if len(sentences) < 2:
+        raise AuditorError(
+            "One sentence is too few: a model must not judge what it was trained on. Use --model or --predictions."
+        )
+    return (np.random.default_rng(seed).permutation(len(sentences)) % folds)[codes]
+
+
+SAVED_VERSION = 2
+DESCRIPTION = "auditor-model.json"
+WEIGHTS = "weights.safetensors"
+SENTENCES = "training-sentences.npy"
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    settings: Settings
+    labels: list[str]
+    negative: str
+
+
+def read_saved(folder: Path) -> SavedModel:
+    if not all((folder / name).is_file() for name in (DESCRIPTION, WEIGHTS, SENTENCES)):
+        raise AuditorError(
+            f"{folder} is not a model that `auditor train` saved. For a Hugging Face encoder, use --encoder."
+        )
+    saved = read_json(folder / DESCRIPTION)
+    if saved["version"] > SAVED_VERSION:
+        raise AuditorError(f"{folder} was saved by a newer auditor. Upgrade to use it.")
+    return SavedModel(settings_from(saved["settings"]), saved["labels"], saved["negative"])
+
+
+def refuse_if_trained_on(folder: Path, examples: pd.DataFrame) -> None:
+    seen = int(np.isin(sentence_keys(examples["text"]), np.load(folder / SENTENCES)).sum())
+    if seen:
+        raise AuditorError(
+            f"The model in {folder} was trained on the sentences of {seen:,} of these {len(examples):,} examples, "
+            "so it would repeat their labels. Leave out --model to predict out of fold, or choose another --split."
+        )

@@ -1,25 +1,91 @@
-"""Fitting a classifier."""
+"""Fitting a classifier: which rows it learns from, what each step sees, the steps, and their checkpoints."""
 
 import math
 import time
+from collections import defaultdict
 from contextlib import nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.parallel import DistributedDataParallel
 
+from auditor.corpus.examples import reverse_rows, swapped
 from auditor.errors import AuditorError
-from auditor.model.batches import Batcher, by_token_budget, in_parts, rounded_up
-from auditor.model.checkpoints import restore_checkpoint, save_checkpoint
-from auditor.model.classifier import Classifier
-from auditor.model.directions import training_rows
+from auditor.files.writing import replacing
+from auditor.model.classifier import Classifier, as_os_error
+from auditor.model.encoders import by_token_budget, rounded_up
 from auditor.model.hardware import Hardware
-from auditor.model.plans import plan_training
+from auditor.model.inputs import Batcher, in_parts
+from auditor.model.settings import Settings
 from auditor.progress import SILENT, Progress
+
+
+def training_rows(
+    examples: pd.DataFrame, labels: list[str], negative: str, *, both_directions: bool
+) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    """The examples to train on, with their classes and weights.
+
+    Where a dataset lists a pair only once, a no-relation pair's direction means nothing, and a model would take its
+    usual word order for a sign of no relation. So these pairs count half in each direction. The reverse of a related
+    pair gets a class of its own, since its inverse may hold; that class teaches direction and is never predicted.
+    """
+    classes = pd.Index(labels).get_indexer(examples["label"])
+    weights = np.ones(len(examples), np.float32)
+    is_negative = (examples["label"] == negative).to_numpy()
+    if not both_directions or not is_negative.any():
+        return examples, classes, weights
+    once = reverse_rows(examples) < 0
+    weights[once & is_negative] = 0.5
+    return (
+        pd.concat([examples, swapped(examples[once])], ignore_index=True),
+        np.concatenate([classes, np.where(is_negative, classes, len(labels))[once]]),
+        np.concatenate([weights, np.full(once.sum(), 0.5, np.float32)]),
+    )
+
+
+NEGATIVES_PER_RELATION = 3
+
+
+@dataclass(frozen=True)
+class Steps:
+    """What each step of training sees."""
+
+    rows: list[np.ndarray]
+    blocks: list[np.ndarray]  # for each step, the passages of its block
+    negative_rate: float  # the share of no-relation rows that an epoch draws
+
+
+def draw_steps(settings: Settings, schedule: tuple[int, int], batcher: Batcher, is_negative: np.ndarray) -> Steps:
+    """Where no-relation swamps the rest, each epoch draws a share of it, and least from sentences with no relation
+    at all. Those cost the most encoder time, and are the likeliest to have been left unlabelled."""
+    random = np.random.default_rng(settings.seed)
+    passage = batcher.inputs.passage
+    epochs, batch_size = schedule
+    negatives, relations = int(is_negative.sum()), int((~is_negative).sum())
+    rate = 1.0
+    if settings.preset != "paper" and negatives and relations:
+        rate = min(1.0, NEGATIVES_PER_RELATION * relations / negatives)
+    passage_rate = np.where(np.bincount(passage, ~is_negative) > 0, 1.0, min(1.0, 2 * rate))
+    row_rate = rate / passage_rate[passage[is_negative]].mean() if rate < 1 else 1.0
+    steps, blocks = [], []
+    # A block has all its epochs before the next, so that a frozen encoder reads each passage once.
+    for block in batcher.blocks(random.permutation(len(batcher.lengths))):
+        in_block = np.isin(passage, block)
+        for _ in range(epochs):
+            drawn = in_block & (random.random(len(passage_rate)) < passage_rate)[passage]
+            drawn &= ~is_negative | (random.random(len(passage)) < row_rate)
+            for passages in batcher.shuffled(np.unique(passage[drawn]), batch_size, random) if drawn.any() else ():
+                rows = batcher.rows(passages)
+                steps.append(rows[drawn[rows]])
+                blocks.append(block)
+    return Steps(steps[: settings.max_steps], blocks, rate)
+
 
 CHECKPOINT_SECONDS = 60.0
 WARMUP_SHARE = 0.1
@@ -47,15 +113,15 @@ class Trainer:
         )
         self.batcher = classifier.batcher(table, hardware.device)
         self.negative = labels.index(classifier.negative) if classifier.negative in labels else -1
-        self.plan = plan_training(settings, settings.schedule(examples), self.batcher, self.classes == self.negative)
-        self.usual_weight = np.mean([self.weights[rows].sum() for rows in self.plan.steps])
+        self.steps = draw_steps(settings, settings.schedule(examples), self.batcher, self.classes == self.negative)
+        self.usual_weight = np.mean([self.weights[rows].sum() for rows in self.steps.rows])
         # Training sees too few negatives. Building that in here leaves the network's own output calibrated.
         self.undersampling = torch.zeros(len(labels) + settings.one_pass, device=hardware.device)
-        self.undersampling[self.negative] = math.log(self.plan.negative_rate)
+        self.undersampling[self.negative] = math.log(self.steps.negative_rate)
         self.optimizer = _optimizer(classifier, hardware)
         self.model = hardware.trained_together(network.train())
         self.done = restore_checkpoint(checkpoint, network, self.optimizer) if checkpoint and checkpoint.exists() else 0
-        self.total, self.saved_at = len(self.plan.steps), time.monotonic()
+        self.total, self.saved_at = len(self.steps.rows), time.monotonic()
 
     def take(self, steps: int) -> int:
         """Returns how many there were to take."""
@@ -72,9 +138,9 @@ class Trainer:
 
     def _step(self) -> None:
         classifier, hardware, settings = self.classifier, self.hardware, self.classifier.settings
-        rows = self.plan.steps[self.done]
+        rows = self.steps.rows[self.done]
         if classifier.frozen and not classifier.frozen.has(self.batcher.passages(self.batcher.inputs.passage[rows])):
-            classifier.frozen.prepare(self.batcher.passages(self.plan.blocks[self.done]), hardware)
+            classifier.frozen.prepare(self.batcher.passages(self.steps.blocks[self.done]), hardware)
         classifier.seed_dropout(self.done, hardware)
         share = 1.0 if settings.preset == "paper" else _warm_then_cool(self.done, self.total)
         encoder, head = self.optimizer.param_groups
@@ -146,3 +212,26 @@ def _losses(logits: Tensor, extras: dict[str, Tensor], targets: Tensor, negative
         F.cross_entropy(output.float(), wanted, reduction="none") for output, wanted in outputs if output is not None
     ]
     return torch.stack(losses).sum(0) + extras.get("entity_loss", 0.0)
+
+
+def save_checkpoint(path: Path, network: nn.Module, optimizer: torch.optim.Optimizer, step: int) -> None:
+    """The state of unfinished training, in one file and with no pickle."""
+    tensors = {f"weight/{name}": value.detach() for name, value in network.named_parameters() if value.requires_grad}
+    for number, state in optimizer.state_dict()["state"].items():
+        tensors.update({f"{number}/{name}": value for name, value in state.items()})
+    with replacing(path) as scratch, as_os_error():
+        save_file({**tensors, "step/": torch.tensor(step)}, scratch)
+
+
+def restore_checkpoint(path: Path, network: nn.Module, optimizer: torch.optim.Optimizer) -> int:
+    """Returns the number of steps already taken."""
+    groups: dict[str, dict[str, Tensor]] = defaultdict(dict)
+    for key, value in load_file(path).items():
+        group, _, name = key.partition("/")
+        groups[group][name] = value
+    step = int(groups.pop("step")[""])
+    network.load_state_dict(groups.pop("weight"), strict=False)
+    optimizer.load_state_dict(
+        {**optimizer.state_dict(), "state": {int(number): state for number, state in groups.items()}}
+    )
+    return step

@@ -16,9 +16,15 @@ from auditor.errors import AuditorError
 from auditor.files.digests import checksum, digest, model_identity
 from auditor.files.tables import content_hash
 from auditor.files.writing import remove
-from auditor.model import saved
 from auditor.model.devices import is_launched
-from auditor.model.settings import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, Settings
+from auditor.model.settings import (
+    ENGLISH_ENCODER,
+    MULTILINGUAL_ENCODER,
+    WEIGHTS,
+    Settings,
+    read_saved,
+    refuse_if_trained_on,
+)
 from auditor.predictions.runs import Loaded, Recipe, Run, Trained, examples_identity, save_run
 from auditor.progress import Progress, is_main_process
 from auditor.store.folder import Store
@@ -75,8 +81,8 @@ def recipe_for(store: Store, model: Settings | Path) -> Recipe:
     require_sentences(store)
     source: Trained | Loaded
     if isinstance(model, Path):
-        settings, training = saved.read_card(model).settings, None
-        source = Loaded(str(model.resolve()), checksum(model / saved.WEIGHTS))
+        settings, training = read_saved(model).settings, None
+        source = Loaded(str(model.resolve()), checksum(model / WEIGHTS))
     else:
         settings, training = with_encoder(model, store.examples, store.progress), store.training_examples()
         source = Trained(settings, model_identity(settings.encoder))
@@ -88,8 +94,8 @@ def predict_audit(store: Store, source: Trained | Loaded, folder: Path) -> None:
     """Loads the model, or trains on the training split, or else out of fold."""
     examples = store.examples
     if isinstance(source, Loaded):
-        settings = saved.read_card(Path(source.folder)).settings
-        saved.refuse_if_trained_on(Path(source.folder), examples)
+        settings = read_saved(Path(source.folder)).settings
+        refuse_if_trained_on(Path(source.folder), examples)
     else:
         settings = source.settings
     if settings.uses_types:

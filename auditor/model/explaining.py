@@ -1,4 +1,4 @@
-"""Which words a prediction rests on (the paper's Figure 2), for models that route over tokens."""
+"""Looking into a classifier: the words that a prediction rests on, and how its encoder represents the entities."""
 
 import re
 from collections.abc import Iterator
@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import torch
 
-from auditor.model.classifier import Classifier
+from auditor.model.classifier import Classifier, predict
+from auditor.model.encoders import by_token_budget
 from auditor.model.hardware import Hardware
-from auditor.model.paper_heads import PaperNetwork
-from auditor.model.prediction import predict
+from auditor.model.routing import PaperNetwork
 from auditor.progress import Advance
 
 REMOVED_WORDS = 3
@@ -21,6 +21,7 @@ Word = tuple[int, int, float]  # start, end, and credit as a share of the highes
 def word_credit(
     classifier: Classifier, examples: pd.DataFrame, hardware: Hardware, advance: Advance
 ) -> Iterator[list[Word]]:
+    """Which words each prediction rests on (the paper's Figure 2), for models that route over tokens."""
     for row in range(len(examples)):
         example = examples.iloc[[row]]
         _, marked, _, _ = next(classifier.marker.marked(example))
@@ -73,3 +74,22 @@ def _without(example: dict[str, Any], words: list[Word]) -> dict[str, Any]:
         for name in ("head_start", "head_end", "tail_start", "tail_end"):
             changed[name] -= (end - start) * (changed[name] >= end)
     return changed
+
+
+@torch.inference_mode()
+def entity_states(classifier: Classifier, examples: pd.DataFrame, hardware: Hardware) -> np.ndarray:
+    """[example, head or tail, depth, d]: the mean state of the tokens between an entity's markers."""
+    encoder = classifier.network.encoder.to(hardware.device).eval()
+    batcher = classifier.batcher(examples, hardware.device)
+    means = np.zeros((len(examples), 2, encoder.config.num_hidden_layers + 1, encoder.config.hidden_size), np.float32)
+    for passages in by_token_budget(batcher.lengths, 2048):
+        rows = batcher.rows(passages)
+        batch = batcher.batch(rows)
+        states = torch.stack(
+            encoder(input_ids=batch.ids, attention_mask=batch.present, output_hidden_states=True).hidden_states, 2
+        )
+        positions = torch.arange(batch.ids.shape[1], device=hardware.device)
+        inside = ((positions > batch.markers[:, ::2, None]) & (positions < batch.markers[:, 1::2, None])).float()
+        shares = inside / inside.sum(-1, keepdim=True).clamp(min=1)
+        means[rows] = torch.einsum("bet,btld->beld", shares, states[batch.passage]).cpu().numpy()
+    return means

@@ -1,16 +1,20 @@
-"""Turning examples into encoder input. Labels never come here.
+"""Turning examples into a network's input: marking their entities, and making minibatches. Labels never come here.
 
 Markers are put among token ids and their positions kept, so no text can be mistaken for one.
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import torch
+from torch import Tensor
+
+from auditor.model.encoders import FrozenStates, padded
 
 MARKER_TOKENS = 4  # the paper's [e11], [e12], [e21] and [e22], added after the encoder's vocabulary
 TYPE_TOKENS = 8
@@ -149,3 +153,51 @@ class Marker:
         kept = np.sort(np.argsort(distance, kind="stable")[: (distance <= self.reach).sum()][:limit]).tolist()
         bounds = np.searchsorted(kept, marked.bounds).tolist()
         return Marked([marked.ids[at] for at in kept], [marked.characters[at] for at in kept], bounds)
+
+
+PAIRS_AT_ONCE = 1024
+
+
+class Minibatch(NamedTuple):
+    ids: Tensor  # [passage, token]
+    present: Tensor  # [passage, token], false on padding
+    passage: Tensor  # [example]
+    markers: Tensor  # [example, 4]
+    frozen: Tensor | None  # [passage, token, d], where the encoder is frozen
+
+
+def in_parts(groups: Iterable[np.ndarray]) -> list[np.ndarray]:
+    """Cuts each group of rows into parts that fit in memory, however many pairs a passage has."""
+    return [part for rows in groups for part in np.array_split(rows, -(-len(rows) // PAIRS_AT_ONCE))]
+
+
+class Batcher:
+    def __init__(self, inputs: Inputs, pad_id: int, device: torch.device, frozen: FrozenStates | None = None) -> None:
+        self.inputs, self.pad_id, self.device, self.frozen = inputs, pad_id, device, frozen
+        self.lengths = np.array([len(passage) for passage in inputs.passages])
+        self._rows = np.argsort(inputs.passage, kind="stable")
+        self._starts = np.searchsorted(inputs.passage[self._rows], np.arange(len(self.lengths) + 1))
+
+    def shuffled(self, passages: np.ndarray, size: int, random: np.random.Generator) -> list[np.ndarray]:
+        order = passages[np.argsort(self.lengths[passages] * random.uniform(0.9, 1.1, len(passages)))]
+        groups = np.split(order, range(size, len(order), size))
+        return [groups[at] for at in random.permutation(len(groups))]
+
+    def blocks(self, passages: np.ndarray) -> list[np.ndarray]:
+        """The passages, in parts whose frozen states fit in memory."""
+        capacity = self.frozen.capacity if self.frozen else np.inf
+        return np.array_split(passages, int(self.lengths[passages].sum() // capacity) + 1)
+
+    def rows(self, passages: np.ndarray) -> np.ndarray:
+        return np.concatenate([self._rows[self._starts[at] : self._starts[at + 1]] for at in passages])
+
+    def batch(self, rows: np.ndarray) -> Minibatch:
+        passages, places = np.unique(self.inputs.passage[rows], return_inverse=True)
+        own = self.passages(passages)
+        ids, present = padded(own, self.pad_id, self.device)
+        passage, markers = (torch.from_numpy(part).to(self.device) for part in (places, self.inputs.markers[rows]))
+        states = self.frozen.of(own, ids.shape[1]).to(self.device).float() if self.frozen else None
+        return Minibatch(ids, present, passage, markers, states)
+
+    def passages(self, numbers: np.ndarray) -> list[np.ndarray]:
+        return [self.inputs.passages[at] for at in numbers]
