@@ -11,11 +11,18 @@ import pandas as pd
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_model, save_model
-from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers import AutoConfig, AutoModel
 
 from auditor.errors import AuditorError
 from auditor.files.writing import replacing, write_json
-from auditor.model.encoders import FrozenStates, by_token_budget, freeze_lower_layers, pretrained, token_limit
+from auditor.model.encoders import (
+    FrozenStates,
+    by_token_budget,
+    freeze_lower_layers,
+    pretrained,
+    pretrained_tokenizer,
+    token_limit,
+)
 from auditor.model.hardware import Hardware
 from auditor.model.inputs import MARKER_TOKENS, Batcher, Marker, in_parts
 from auditor.model.routing import EntityMarkerNetwork, LightNetwork, PairHead, PaperNetwork, TunedNetwork
@@ -65,16 +72,16 @@ class Classifier:
     @classmethod
     def untrained(cls, settings: Settings, labels: list[str], negative: str) -> "Classifier":
         torch.manual_seed(settings.seed)
-        encoder = pretrained(AutoModel, settings.encoder, dtype=torch.float32)
+        encoder = pretrained(AutoModel, settings.encoder, settings.revision, dtype=torch.float32)
         if encoder.config.is_encoder_decoder:
             raise AuditorError(f"{settings.encoder} has a decoder too. --encoder takes an encoder, such as BERT.")
-        return cls(settings, labels, negative, pretrained(AutoTokenizer, settings.encoder), encoder)
+        return cls(settings, labels, negative, pretrained_tokenizer(settings.encoder, settings.revision), encoder)
 
     @classmethod
     def load(cls, folder: Path) -> "Classifier":
         saved = read_saved(folder)
         encoder = AutoModel.from_config(pretrained(AutoConfig, str(folder)), dtype=torch.float32)
-        classifier = cls(saved.settings, saved.labels, saved.negative, pretrained(AutoTokenizer, str(folder)), encoder)
+        classifier = cls(saved.settings, saved.labels, saved.negative, pretrained_tokenizer(str(folder)), encoder)
         try:
             load_model(classifier.network, folder / WEIGHTS)
         except (OSError, RuntimeError, SafetensorError) as error:

@@ -1,7 +1,9 @@
 """Pretrained encoders: loading one, giving it passages of like length, and keeping a frozen one's states."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from copy import deepcopy
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from torch.nn import functional as F
 from auditor.errors import AuditorError
 from auditor.model.hardware import Hardware
 from auditor.model.integers import quantise
+from auditor.model.settings import REVISIONS
 from auditor.progress import SILENT, Progress
 
 transformers.logging.set_verbosity_error()
@@ -21,14 +24,31 @@ transformers.logging.disable_progress_bar()
 MAX_TOKENS = 512
 
 
-def pretrained(loader: Any, name: str, **options: Any) -> Any:
+def pretrained(loader: Any, name: str, revision: str | None = None, **options: Any) -> Any:
+    """From a folder, or from the hub at the given or pinned revision. If the hub fails, an earlier download serves."""
+    load = partial(loader.from_pretrained, name, revision=revision or REVISIONS.get(name, "main"), **options)
     try:
-        return loader.from_pretrained(name, **options)
-    except (OSError, ValueError) as error:
-        raise AuditorError(
-            f"The model {name} cannot be loaded: {str(error).splitlines()[0]} "
-            "Give a model on huggingface.co, or without a network, a folder that holds one."
-        ) from None
+        return load()
+    except Exception as error:  # the hub's client lets through the errors of whichever HTTP library it uses
+        with suppress(OSError, ValueError):
+            return load(local_files_only=True)
+        cause = str(error).partition("\n")[0].rstrip(".")
+        raise _not_loaded(name, f"{cause} ({type(error).__name__})") from None
+
+
+def pretrained_tokenizer(name: str, revision: str | None = None) -> Any:
+    tokenizer = pretrained(transformers.AutoTokenizer, name, revision)
+    # Without its files, transformers makes up a tokenizer to which every word is unknown.
+    if set(tokenizer.get_vocab()) <= {*tokenizer.all_special_tokens, *tokenizer.get_added_vocab(), "▁"}:
+        raise _not_loaded(name, "its tokenizer's files are missing")
+    return tokenizer
+
+
+def _not_loaded(name: str, cause: str) -> AuditorError:
+    return AuditorError(
+        f"The model {name} cannot be loaded: {cause}. "
+        "Give a model on huggingface.co, or without a network, a folder that holds one."
+    )
 
 
 def token_limit(tokenizer: Any, config: Any) -> int:

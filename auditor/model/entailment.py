@@ -8,10 +8,18 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoModelForSequenceClassification
 
 from auditor.errors import AuditorError
-from auditor.model.encoders import by_token_budget, padded, padding_bias, pretrained, token_budget, token_limit
+from auditor.model.encoders import (
+    by_token_budget,
+    padded,
+    padding_bias,
+    pretrained,
+    pretrained_tokenizer,
+    token_budget,
+    token_limit,
+)
 from auditor.model.hardware import Hardware
 from auditor.model.integers import SAMPLE, quantise
 from auditor.progress import Advance
@@ -23,7 +31,7 @@ class EntailmentModel:
     def __init__(self, name: str, hardware: Hardware) -> None:
         self.name, self.hardware = name, hardware
         try:
-            self.tokenizer = pretrained(AutoTokenizer, name)
+            self.tokenizer = pretrained_tokenizer(name)
         except AuditorError as error:
             raise AuditorError(f"{error} Or do without it: --entailment-budget 0.") from None
         network = pretrained(AutoModelForSequenceClassification, name, dtype=torch.float32).eval()

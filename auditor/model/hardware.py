@@ -8,7 +8,9 @@ from datetime import timedelta
 from typing import Any, TypeVar
 
 import torch
-from torch import distributed, nn
+from accelerate import Accelerator, DistributedDataParallelKwargs, PartialState
+from accelerate.utils import gather_object
+from torch import nn
 
 from auditor.errors import AuditorError
 from auditor.model.devices import device_kind, is_launched
@@ -17,15 +19,18 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
+def launch_state(device: str | None) -> PartialState:
+    """Joins a launcher's other processes. The first call fixes the device for the life of the process."""
+    # The others wait while the first process downloads and reads the corpus.
+    return PartialState(cpu=device_kind(device) == "cpu", timeout=timedelta(hours=2))
+
+
 class Hardware:
     def __init__(self, device: str | None = None) -> None:
         self.device = torch.device(device_kind(device))
         self.rank, self.processes = 0, 1
         if is_launched():
-            from accelerate import PartialState  # its device is fixed for the life of the process
-
-            # The others wait while the first process downloads and reads the corpus.
-            state = PartialState(cpu=self.device.type == "cpu", timeout=timedelta(hours=2))
+            state = launch_state(device)
             self.device, self.rank, self.processes = state.device, state.process_index, state.num_processes
         self.is_main = self.rank == 0
         self.precision = _precision(self.device.type)
@@ -53,22 +58,23 @@ class Hardware:
             torch.set_num_threads(cores)
 
     def own_share(self, jobs: Sequence[Job]) -> Sequence[Job]:
+        """Dealt in turn: jobs come sorted by length, so accelerate's slices would give one process the longest."""
         return jobs[self.rank :: self.processes]
 
     def trained_together(self, network: nn.Module) -> nn.Module:
         if self.processes == 1:
             return network
-        return nn.parallel.DistributedDataParallel(network, find_unused_parameters=True)
+        unused = DistributedDataParallelKwargs(find_unused_parameters=True)
+        accelerator = Accelerator(cpu=self.device.type == "cpu", mixed_precision="no", kwargs_handlers=[unused])
+        return accelerator.prepare_model(network)
 
     def gather(self, items: list[Any]) -> list[Any]:
         """Every process's items, in order of rank."""
-        shares = [items] * self.processes
-        if self.processes > 1:
-            distributed.all_gather_object(shares, items)
-        return [item for share in shares for item in share]
+        return gather_object(items) if self.processes > 1 else items
 
     def wait(self) -> None:
-        self.gather([])
+        if self.processes > 1:
+            PartialState().wait_for_everyone()
 
 
 def _use_cores(count: int) -> None:

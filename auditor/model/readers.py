@@ -21,7 +21,7 @@ def read_together(work: Callable[[], object], device: str | None) -> None:
             work()
         finally:
             HELPED.reset(before)
-        hardware.wait()  # asks nothing, which dismisses the others
+        hardware.gather([])  # asks nothing, which dismisses the others
         return
     reader = cache(lambda name: EntailmentModel(name, hardware))
     while asked := hardware.gather([]):

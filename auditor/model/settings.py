@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 
@@ -17,6 +18,16 @@ ONE_PASS = "pair"
 ENTITY_MARKER = "marker"
 ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+PAPER_ENCODER = "FacebookAI/roberta-large"
+# The hub's commit of every model that auditor chooses by itself, the readers included.
+REVISIONS = {
+    ENGLISH_ENCODER: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    MULTILINGUAL_ENCODER: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    PAPER_ENCODER: "722cf37b1afa9454edce342e7895e588b6ff1d59",
+    "MoritzLaurer/deberta-v3-base-zeroshot-v2.0": "8e7e5af5983a0ddb1a5b45a38b129ab69e2258e8",
+    "MoritzLaurer/deberta-v3-large-zeroshot-v2.0": "cf44676c28ba7312e5c5f8f8d2c22b3e0c9cdae2",
+    "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli": "8adb042d524ecd5c26d3e3ba0e3fbcf7e2d0864c",
+}
 REACH = 8  # tokens on each side of an entity
 
 
@@ -34,6 +45,10 @@ class Settings:
     max_steps: int | None = None
     folds: int = 3
     seed: int = 0
+    revision: str | None = None  # the encoder's commit on the hub, where it is pinned
+
+    def on_encoder(self, name: str) -> "Settings":
+        return replace(self, encoder=name, revision=REVISIONS.get(name))
 
     @property
     def one_pass(self) -> bool:
@@ -73,12 +88,8 @@ class Settings:
 PRESETS = {
     "fast": Settings(),
     "thorough": Settings("thorough", head_learning_rate=1e-3, frozen_share=0.5),
-    "paper": Settings("paper", "FacebookAI/roberta-large", ("h3",), "mix", None, None, 1e-5, 1e-5, 0.0),
+    "paper": Settings("paper", PAPER_ENCODER, ("h3",), "mix", None, None, 1e-5, 1e-5, 0.0),
 }
-
-
-def settings_from(stored: dict[str, Any]) -> Settings:
-    return Settings(**{**stored, "heads": tuple(stored["heads"])})
 
 
 def choose_settings(preset: str | None = None, **options: Any) -> Settings:
@@ -96,6 +107,7 @@ def choose_settings(preset: str | None = None, **options: Any) -> Settings:
     if "learning_rate" in given and name != "thorough":
         given["head_learning_rate"] = given["learning_rate"]
     settings = replace(PRESETS[name], **given)
+    settings = settings.on_encoder(settings.encoder)
     if settings.marking not in MARKINGS:
         raise AuditorError(f"There is no marking {settings.marking!r}. The markings: {', '.join(MARKINGS)}.")
     if settings.folds < 2:
@@ -128,7 +140,7 @@ def folds_of(examples: pd.DataFrame, folds: int, seed: int) -> np.ndarray:
     return (np.random.default_rng(seed).permutation(len(sentences)) % folds)[codes]
 
 
-SAVED_VERSION = 2
+SAVED_VERSION = 3
 DESCRIPTION = "auditor-model.json"
 WEIGHTS = "weights.safetensors"
 SENTENCES = "training-sentences.npy"
@@ -149,7 +161,7 @@ def read_saved(folder: Path) -> SavedModel:
     saved = read_json(folder / DESCRIPTION)
     if saved["version"] > SAVED_VERSION:
         raise AuditorError(f"{folder} was saved by a newer auditor. Upgrade to use it.")
-    return SavedModel(settings_from(saved["settings"]), saved["labels"], saved["negative"])
+    return msgspec.convert(saved, SavedModel)
 
 
 def refuse_if_trained_on(folder: Path, examples: pd.DataFrame) -> None:

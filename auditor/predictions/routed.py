@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -43,14 +43,10 @@ def main_process_first(device: str | None) -> Iterator[None]:
     if not is_launched():
         yield
         return
-    from auditor.model.hardware import Hardware
+    from auditor.model.hardware import launch_state
 
-    hardware = Hardware(device)
-    if not hardware.is_main:
-        hardware.wait()
-    yield
-    if hardware.is_main:
-        hardware.wait()
+    with launch_state(device).main_process_first():
+        yield
 
 
 def runner(store: Store, folder: Path, negative: str) -> "Runner":
@@ -70,11 +66,11 @@ def with_encoder(settings: Settings, examples: pd.DataFrame, progress: Progress)
     if settings.encoder:
         return settings
     if (language := language_of(examples["text"].unique())) == ENGLISH:
-        return replace(settings, encoder=ENGLISH_ENCODER)
+        return settings.on_encoder(ENGLISH_ENCODER)
     progress.notice(
         f"The sentences are not in English (language code {language}), so the encoder is {MULTILINGUAL_ENCODER}."
     )
-    return replace(settings, encoder=MULTILINGUAL_ENCODER)
+    return settings.on_encoder(MULTILINGUAL_ENCODER)
 
 
 def recipe_for(store: Store, model: Settings | Path) -> Recipe:
@@ -138,7 +134,9 @@ def train_model(store: Store, named: Any, options: DataOptions, settings: Settin
     others = [split.examples for split in splits if split is not chosen[0]]
     examples = store.with_types(without_sentences(chosen[0].examples, others, store.progress))
     settings = with_encoder(settings, examples, store.progress)
-    key = digest(content_hash(examples), settings, model_identity(settings.encoder), negative)
+    # The revision comes with auditor's version, and an upgrade alone does not cost hours.
+    asked = {name: value for name, value in asdict(settings).items() if name != "revision"}
+    key = digest(content_hash(examples), asked, model_identity(settings.encoder), negative)
     stamp = output / "training.key"
     if stamp.is_file() and stamp.read_text() == key:
         return store.progress.notice(f"{output} already holds this model.")
