@@ -9,11 +9,11 @@ from urllib.parse import unquote_plus
 import pandas as pd
 import pytest
 import requests
-from helpers import Notices, oxigraph, row, run, stand_in, write
+from helpers import Notices, free_port, oxigraph, row, run, stand_in, write
 
 from auditor import Audit, AuditorError
 from auditor.corpus.entity_types import ABSTRACT_CLASSES
-from auditor.wikidata import client
+from auditor.wikidata import lookups as service
 from auditor.wikidata.lookups import Lookups
 from auditor.wikidata.types import resolve_types
 
@@ -44,7 +44,7 @@ def resolve(url, entities=EXPECTED, folder="cache", **options):
 @pytest.fixture
 def slept(monkeypatch):
     seconds = []
-    monkeypatch.setattr(client, "time", type("Clock", (), {"sleep": seconds.append}))
+    monkeypatch.setattr(service, "time", type("Clock", (), {"sleep": seconds.append}))
     return seconds
 
 
@@ -57,7 +57,7 @@ class Relay:
     def __call__(self, body, headers):
         self.queries.append(unquote_plus(body.decode()))
         self.agent = headers["User-Agent"]
-        if reply := self.fault(len(self.queries), re.findall(r"wd:Q\d+", self.queries[-1])):
+        if reply := self.fault(len(self.queries), set(re.findall(r"wd:Q\d+", self.queries[-1]))):
             return reply
         real = requests.post(self.endpoint, body, headers={name: headers[name] for name in ("Accept", "Content-Type")})
         return real.status_code, {"Content-Type": real.headers["Content-Type"]}, real.content
@@ -159,6 +159,68 @@ def test_types_fill_gaps_only_and_can_be_reused_offline(endpoint):
         assert Audit(folder).examples["head_type"].tolist() == ["city", "country", "physicist", "", ""]
     types = Audit().report()["types"]
     assert (types["coverage_before"], types["coverage_after"], types["by_rule"]["instance-of"]) == (0.1, 0.6, 3)
+
+
+@pytest.fixture
+def wikimedia(endpoint, monkeypatch, slept):
+    """Loopback servers in place of the new and the old default endpoint."""
+    monkeypatch.delenv("AUDITOR_CONTACT", raising=False)
+    with stand_in(new := Relay(endpoint)) as new_url, stand_in(old := Relay(endpoint)) as old_url:
+        monkeypatch.setattr(service, "DEFAULT_ENDPOINTS", (new_url, old_url))
+        monkeypatch.setattr(service, "WIKIMEDIA_DOMAINS", ("127.0.0.1",))
+        yield new, old
+
+
+def test_wikimedia_is_sent_nothing_without_a_contact_which_is_then_remembered(wikimedia):
+    new, old = wikimedia
+    write("pairs.csv", PAIRS.to_csv())
+    for options in ([], ["--contact", "Ann Lee"], ["--endpoint", service.DEFAULT_ENDPOINTS[1]]):
+        assert "--contact" in run("resolve-types", "pairs.csv", *options, ok=False).err
+    assert not new.queries and not old.queries
+    run("resolve-types", "pairs.csv", "--contact", "https://example.org/ann")
+    run("resolve-types", "--refresh")
+    assert "(https://example.org/ann)" in new.agent and not old.queries
+
+
+def test_no_contact_is_needed_when_nothing_is_sent(wikimedia):
+    assert resolve(None, ["12.5"]) == {"12.5": ("number", "literal")}
+    resolve(None, contact="ann@example.org")
+    with pytest.raises(AuditorError, match="--contact"):
+        resolve(None, refresh=True)
+    assert resolve(None) == EXPECTED
+
+
+def test_which_hosts_are_wikimedias():
+    assert all(map(service.is_wikimedia, service.DEFAULT_ENDPOINTS))
+    assert not any(map(service.is_wikimedia, ["http://localhost/wikidata.org", "https://wikidata.org.example.org"]))
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [(403, {}, b"Unauthorized User-Agent"), (404, {}, b""), (503, {}, b""), (504, {}, b""), (200, {}, b"<p>Moved</p>")],
+)
+@pytest.mark.parametrize("after", [0, 1])
+def test_the_old_default_endpoint_takes_over_where_the_new_one_fails(wikimedia, reply, after):
+    new, old = wikimedia
+    new.fault = lambda number, ids: number > after and reply
+    assert resolve(None, contact="ann@example.org", batch_size=2, progress=(notices := Notices())) == EXPECTED
+    assert notices.text.count("instead") == 1 and ("wd:Q183 " in old.queries[0]) == (after == 0)
+
+
+def test_the_default_works_when_either_endpoint_is_gone(wikimedia, monkeypatch):
+    working, gone = service.DEFAULT_ENDPOINTS[0], f"http://127.0.0.1:{free_port()}/"
+    for folder, endpoints in {"before": (gone, working), "after": (working, gone)}.items():
+        monkeypatch.setattr(service, "DEFAULT_ENDPOINTS", endpoints)
+        assert resolve(None, folder=folder, contact="ann@example.org") == EXPECTED
+
+
+@pytest.mark.parametrize("reply", [(429, {}, b""), (403, {}, b"You have been banned"), (403, {"Retry-After": 9}, b"")])
+def test_throttling_and_bans_are_not_got_round_by_the_other_endpoint(wikimedia, reply):
+    new, old = wikimedia
+    new.fault = lambda number, ids: reply
+    with pytest.raises(AuditorError, match=str(reply[0])):
+        resolve(None, contact="ann@example.org")
+    assert not old.queries
 
 
 def test_statements_reach_samples_suspects_and_the_report(endpoint):

@@ -34,16 +34,16 @@ class Service:
 
     @contextmanager
     def lookups(self, store: Store) -> Iterator["Lookups"]:
-        from auditor.wikidata.client import ENDPOINT
         from auditor.wikidata.lookups import Lookups
 
         if self.contact:
             store.state.put(Contact(self.contact))
-        endpoint, contact = self.endpoint or ENDPOINT, (store.state.get(Contact) or Contact("")).address
+        contact = (store.state.get(Contact) or Contact("")).address
         folder = store.folder / "wikidata"
-        with closing(Lookups(endpoint, folder, contact=contact, refresh=self.refresh, progress=store.progress)) as own:
-            yield own
-            store.progress.notice(f"Sent {own.client.requests_sent:,} requests to {endpoint}.")
+        lookups = Lookups(self.endpoint, folder, contact=contact, refresh=self.refresh, progress=store.progress)
+        with closing(lookups):
+            yield lookups
+        store.progress.notice(f"Sent {lookups.client.requests_sent:,} requests to {lookups.source}.")
 
 
 def resolve_types(store: Store, service: Service, types_file: Path | None) -> pd.DataFrame:

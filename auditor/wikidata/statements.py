@@ -26,7 +26,7 @@ def fetch_statements(pairs: Iterable[tuple[str, str]], lookups: "Lookups") -> pd
     """A row per pair, with the properties from head to tail and from tail to head, joined by `|`."""
     pairs = sorted(set(pairs))
     present = {id: now for id, (now, _) in lookups.items(id for pair in pairs for id in pair).items()}
-    keys = [(f"{present[head]} {present[tail]}", f"{present[tail]} {present[head]}") for head, tail in pairs]
+    keys = [((present[head], present[tail]), (present[tail], present[head])) for head, tail in pairs]
     answers = lookups.ask("statements", (key for both in keys for key in both))
     rows = [
         (*pair, *("|".join(sorted(filter(PROPERTY.fullmatch, answers[key]))) for key in both))
