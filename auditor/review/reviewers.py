@@ -51,11 +51,21 @@ def _agreement(decisions: Decisions) -> Agreement | None:
         answers = [is_wrong(verdict.facts, each.label, each.negative) for verdict in each.opinions.values()]
         if not each.is_shared and answers.count(True) + answers.count(False) > 1:
             units.append((answers.count(True), answers.count(False)))
-    if not units:
-        return None
-    import krippendorff
+    return Agreement(len(units), nominal_alpha(np.array(units))) if units else None
 
-    counts = np.array(units)
-    if not counts.sum(0).all():
-        return Agreement(len(units), None)
-    return Agreement(len(units), float(krippendorff.alpha(value_counts=counts, level_of_measurement="nominal")))
+
+def nominal_alpha(counts: np.ndarray) -> float | None:
+    """Krippendorff's alpha for nominal data: one minus observed disagreement over that expected by chance.
+
+    `counts` has a row for each unit, and says how many reviewers gave it each value. Units with fewer than two answers
+    are left out. From Krippendorff (2011), "Computing Krippendorff's Alpha-Reliability", part C. None if the other
+    units have fewer than two values among them, since no disagreement is then expected.
+    """
+    counts = counts[counts.sum(axis=1) > 1].astype(float)
+    by_unit, by_value = counts.sum(axis=1), counts.sum(axis=0)
+    if np.count_nonzero(by_value) < 2:
+        return None
+    total = by_value.sum()
+    observed = ((by_unit**2 - (counts**2).sum(axis=1)) / (by_unit - 1)).sum()
+    expected = (total**2 - (by_value**2).sum()) / (total - 1)
+    return float(1 - observed / expected)
