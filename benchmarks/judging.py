@@ -18,7 +18,7 @@ def measure(endpoint: str, model: str, size: int) -> pd.Series:
     examples = examples[~np.isnan(truth("webred", examples["id"]))].sample(size, random_state=0)
     audit = Audit(WORK / f"judged-{size}-{model.replace('/', '-')}").load(examples)
     audit.disagreements(predictions=examples[["id"]].assign(prediction=examples["label"]), entailment_budget=0)
-    taken = seconds(lambda: audit.judge(endpoint, model))
+    taken = seconds(lambda: audit.judge(endpoint, model, len(audit.examples)))
     evidence = Decisions(Store(audit.folder)).evidence
     doubt = pd.Series({id: model_doubt(each) for id, each in evidence.items()}, dtype=float).dropna()
     wrong = truth("webred", doubt.index.to_series())

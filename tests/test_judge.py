@@ -2,10 +2,12 @@
 
 import json
 import math
+import re
 import socket
 import subprocess
 import threading
 import time
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,8 @@ from helpers import BIN, TRUTH, decided, free_port, row, run, stand_in, stored_v
 
 from auditor import Audit
 from auditor.corpus.examples import Directed
+from auditor.review.judge import client
+from auditor.review.judge import run as judging
 from auditor.review.judge.prompts import Prompt, Token
 from auditor.signals.judges import judge_log_odds
 from auditor.signals.stored import audit_relations
@@ -29,6 +33,17 @@ PROMPT = Prompt("", {Directed("P17"): "", Directed("P19"): ""})
 def completion(content, finish="stop", **message):
     choice = {"index": 0, "finish_reason": finish, "message": {"role": "assistant", "content": content, **message}}
     return 200, JSON, json.dumps({"choices": [choice]}).encode()
+
+
+def error(status, message, **more):
+    return status, JSON, json.dumps({"error": {"message": message, **more}}).encode()
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    seconds = []
+    monkeypatch.setattr(client.Pace, "pause", lambda self, wait: seconds.append(wait))
+    return seconds
 
 
 class Server:
@@ -126,16 +141,162 @@ def test_refusals_cut_offs_and_nonsense_are_counted_and_asked_again_only_on_requ
         assert done["unanswered"] == {"refused": 1, "cut off": 1, "unparsable": 2, "rejected by the server": 1}
         assert judge(url, "-n", 7, "--json").json["requests"] == 0
         assert judge(url, "-n", 7, "--ask-again", "--json").json["answered"] == 5
-    assert len(server.requests) == 12
+    assert len(server.requests) == 13  # with the harmless one after the rejection
 
 
 @pytest.mark.parametrize("refused", ["logprobs", "response_format", "max_tokens"])
 @pytest.mark.parametrize("names_it", [True, False])
-def test_what_a_server_does_not_take_is_left_out(audit, refused, names_it):
-    error = 400, JSON, json.dumps({"error": {"message": refused if names_it else "no"}}).encode()
-    with stand_in(server := Server(lambda number, request: refused in request and error)) as url:
+@pytest.mark.parametrize("status", [400, 403])
+def test_what_a_server_does_not_take_is_left_out(audit, refused, names_it, status):
+    rejection = error(status, refused if names_it else "no")
+    with stand_in(server := Server(lambda number, request: refused in request and rejection)) as url:
         assert judge(url, "-n", 5, "--json").json["answered"] == 5
-    assert len(server.requests) == 6 if names_it else len(server.requests) <= 9
+    assert len(server.requests) == 8 if names_it else len(server.requests) <= 11
+
+
+@pytest.mark.parametrize(
+    "rejection",
+    [error(400, "flagged"), error(403, "flagged"), error(200, "flagged", code=403), error(500, "flagged")],
+    ids=["400", "403", "inside 200", "500"],
+)
+@pytest.mark.parametrize("flagged", [0, 2])
+def test_a_flagged_sentence_is_passed_over_even_if_it_comes_first(audit, rejection, flagged, pauses):
+    def flag(number, request):
+        return number > flagged and server.questions[-1] == server.questions[flagged] and rejection
+
+    with stand_in(server := Server(flag)) as url:
+        done = judge(url, "-n", 5, "--concurrency", 1, "--json")
+    assert (done.json["answered"], done.json["unanswered"]) == (4, {"rejected by the server": 1})
+    assert "flagged" in done.err and all("logprobs" in request for request in server.requests)
+
+
+@pytest.mark.parametrize(
+    "rejection",
+    [
+        error(400, "no credit"),
+        error(402, "no credit"),
+        error(200, "no credit", code=402),
+        (400, JSON, b'[{"error": {"code": 400, "message": "no credit"}}]'),
+    ],
+    ids=["400", "402", "inside 200", "in a list"],
+)
+@pytest.mark.parametrize("answered", [0, 3])
+def test_a_rejection_that_will_not_pass_stops_the_run_and_marks_nothing(audit, rejection, answered):
+    with stand_in(server := Server(lambda number, request: number > answered and rejection)) as url:
+        assert "no credit" in judge(url, "-n", 20, "--concurrency", 1, ok=False).err
+        assert len(stored_verdicts()) == answered
+        server.fault = lambda number, request: None
+        assert judge(url, "-n", 20, "--json").json["answered"] == 20 - answered
+
+
+def test_a_long_run_of_failures_stops_even_after_answers(audit, monkeypatch):
+    monkeypatch.setattr(judging, "FAILURES_BEFORE_STOP", 4)
+    with stand_in(Server(lambda number, request: number > 2 and completion("Hm."))) as url:
+        assert judge(url, "-n", 20, "--concurrency", 1, "--json").json["unanswered"] == {"unparsable": 4}
+
+
+@pytest.mark.parametrize(
+    ("busy", "seconds"),
+    [
+        ((429, JSON | {"Retry-After": 900}, b"{}"), 900),
+        ((429, JSON, b'[{"error": {"code": 429, "details": [{"retryDelay": "37.5s"}]}}]'), 37.5),
+        (error(200, "slow down", code=429), 0.5),
+        ((200, JSON, b'{"choices": [{"finish_reason": "error", "error": {"code": 502}}]}'), 0.5),
+    ],
+)
+def test_a_busy_server_is_waited_for_as_long_as_it_asks(audit, busy, seconds, pauses):
+    with stand_in(Server(lambda number, request: number == 1 and busy)) as url:
+        assert judge(url, "-n", 2, "--json").json["answered"] == 2
+    assert pauses == [seconds]
+
+
+def test_content_in_parts_is_read_without_the_reasoning(audit):
+    def in_parts(number, request):
+        answers = json.dumps(dict.fromkeys(json.loads(server.questions[-1])["statements"], False))
+        thinking = {"type": "thinking", "thinking": [{"type": "text", "text": "A: true"}]}
+        return completion([thinking, {"type": "text", "text": answers[:4]}, {"type": "text", "text": answers[4:]}])
+
+    with stand_in(server := Server(in_parts)) as url:
+        assert judge(url, "-n", 1, "--json").json["answered"] == 1
+
+
+@pytest.mark.parametrize("ending", ["", "/chat/completions"])
+def test_an_endpoints_query_string_stays_at_the_end(audit, ending, monkeypatch):
+    paths = []
+    monkeypatch.setattr(BaseHTTPRequestHandler, "log_request", lambda self, code: paths.append(self.path))
+    with stand_in(Server()) as url:
+        judge(f"{url}openai/deployments/reader{ending}?api-version=2024-10-21", "-n", 1)
+    assert paths == ["/openai/deployments/reader/chat/completions?api-version=2024-10-21"]
+
+
+def test_by_default_it_asks_about_a_limited_number_and_says_so_first(audit, monkeypatch):
+    monkeypatch.setattr(judging, "DEFAULT_EXAMPLES", 5)
+    with stand_in(server := Server()) as url:
+        said = judge(url, "--dry-run").err
+        assert "5 requests" in said and "--all" in said and not server.requests
+        assert audit.judge(url, "reader").answered == 5
+        assert judge(url, "--json").json["requests"] == 0
+        assert judge(url, "--all", "--dry-run", "--json").json["requests"] == len(set(Store(audit.folder).twins)) - 5
+        assert "not both" in judge(url, "--all", "-n", 9, ok=False).err
+
+
+def test_a_sentences_own_marks_do_not_pass_for_the_entities():
+    text = "[T]he [H]boss[/H] , Ann [H] Lee , saw Rome [/T]"
+    audit = Audit().load(pd.DataFrame([row(text, "Ann [H] Lee", "Rome", "P19")]))
+    audit.disagreements(predictions=audit.examples[["id"]].assign(prediction="P19"), entailment_budget=0)
+    with stand_in(server := Server()) as url:
+        audit.judge(url, "reader")
+    asked = json.loads(server.questions[0])
+    assert asked["sentence"] == "(T)he (H)boss(/H) , [H]Ann (H) Lee[/H] , saw [T]Rome[/T] (/T)"
+    assert all("Ann (H) Lee" in statement for statement in asked["statements"].values())
+
+
+@pytest.fixture
+def openai_account(monkeypatch):
+    monkeypatch.delenv("AUDITOR_API_KEY", raising=False)
+    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
+        monkeypatch.setenv(f"OPENAI_{name}", f"private-{name}")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: private-team\nUser-Agent: private-agent")
+
+
+@pytest.mark.parametrize(
+    ("own_key", "login", "sent"), [("", "", None), ("mine", "", "Bearer mine"), ("", "a:b@", "Basic YTpi")]
+)
+def test_another_server_gets_nothing_of_openais_account(audit, openai_account, monkeypatch, own_key, login, sent):
+    monkeypatch.setenv("AUDITOR_API_KEY", own_key)
+    with stand_in(server := Server()) as url:
+        judge(url.replace("//", f"//{login}"), "-n", 1)
+    assert "private" not in str(server.headers) and server.headers["Authorization"] == sent
+
+
+def test_openai_gets_its_own_key_and_headers(audit, openai_account, monkeypatch):
+    with stand_in(server := Server()) as url:
+        monkeypatch.setattr(client, "OPENAI_ORIGIN", re.compile(re.escape(url.rstrip("/"))))
+        judge(url, "-n", 1)
+    sent = [server.headers[name] for name in ("Authorization", "OpenAI-Organization", "OpenAI-Project")]
+    assert sent == ["Bearer private-API_KEY", "private-ORG_ID", "private-PROJECT_ID"]
+
+
+@pytest.mark.parametrize(
+    ("endpoint", "is_openai"),
+    [
+        ("https://api.openai.com/v1", True),
+        ("https://EU.api.openai.com:443", True),
+        ("http://api.openai.com/v1", False),
+        ("https://api.openai.com:8443/v1", False),
+        ("https://api.openai.com.example.org/v1", False),
+        ("https://api.openai.com@example.org/v1", False),
+        ("https://example.org/api.openai.com", False),
+        ("https://myapi.openai.com/v1", False),
+    ],
+)
+def test_only_openais_https_host_has_its_key(openai_account, endpoint, is_openai):
+    assert client.Server(endpoint, "reader", 1, None).key == ("private-API_KEY" if is_openai else "")
+
+
+def test_azure_gets_the_key_in_its_own_header(monkeypatch):
+    monkeypatch.setenv("AUDITOR_API_KEY", "mine")
+    assert client.Server("https://team.openai.azure.com/openai", "reader", 1, None).credentials["api-key"] == "mine"
 
 
 def test_every_request_waits_when_the_server_says_so(audit):

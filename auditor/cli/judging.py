@@ -1,16 +1,12 @@
 """The command that has a language model read."""
 
-import sys
-from functools import partial
 from typing import Annotated
 
-import typer
 from typer import Option
 
 from auditor.cli import display
 from auditor.cli import options as o
-
-ASKS_FIRST_FROM = 1_000
+from auditor.errors import AuditorError
 
 
 def judge(
@@ -19,8 +15,9 @@ def judge(
     ],
     model: Annotated[str, Option(metavar="NAME", help="The model's name on that server.")],
     n: Annotated[
-        int | None, Option("-n", metavar="N", min=1, help="The most examples, over all runs. Default: all.")
+        int | None, Option("-n", metavar="N", min=1, help="The most examples, over all runs. Default: 3,000.")
     ] = None,
+    every: Annotated[bool, Option("--all", help="Ask about every example, at one request each.")] = False,
     concurrency: Annotated[int, Option(metavar="N", min=1, max=256, help="Requests at once.")] = 4,
     requests_per_minute: Annotated[float | None, Option(metavar="N", min=0.1, help="Default: no limit.")] = None,
     max_tokens: Annotated[
@@ -31,11 +28,20 @@ def judge(
     as_json: o.Json = False,
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
-    """Have a language model answer the review's questions. Its key is read from AUDITOR_API_KEY or OPENAI_API_KEY."""
-    ask = partial(display.open_audit(audit).judge, endpoint=endpoint, model=model, n=n, ask_again=ask_again)
-    if n is None and not dry_run and sys.stdin.isatty() and ask(dry_run=True).requests > ASKS_FIRST_FROM:
-        typer.confirm("Send them all? -n caps them.", abort=True, err=True)
-    done = ask(concurrency=concurrency, requests_per_minute=requests_per_minute, max_tokens=max_tokens, dry_run=dry_run)
+    """Have a language model answer the review's questions. Its key is read from AUDITOR_API_KEY."""
+    if every and n is not None:
+        raise AuditorError("Give -n or --all, not both.")
+    opened = display.open_audit(audit)
+    done = opened.judge(
+        endpoint,
+        model,
+        len(opened.examples) if every else n,
+        concurrency=concurrency,
+        requests_per_minute=requests_per_minute,
+        max_tokens=max_tokens,
+        ask_again=ask_again,
+        dry_run=dry_run,
+    )
     failed = sum(done.unanswered.values())
     if as_json:
         display.say_json(vars(done))

@@ -65,6 +65,7 @@ def _compared(decisions: Decisions) -> Iterator[tuple[str, bool, float]]:
 
 
 def _agreeing(label: str, answers: list[bool]) -> Agreeing:
+    """The share that agree, with the interval of `bounded_share`. With no answers there is no rate."""
     unbounded = np.array([len(answers) + 1])  # not a census: the rate is of what the model would do again
     rate = bounded_share(unbounded, np.zeros(len(answers), int), np.array(answers, float))
     return Agreeing(label, len(answers), sum(answers), rate)

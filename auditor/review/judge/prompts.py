@@ -10,7 +10,9 @@ from itertools import accumulate, cycle
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
-from auditor.corpus.examples import Directed
+import pandas as pd
+
+from auditor.corpus.examples import Directed, marked_sentence
 from auditor.review.questions import Question
 
 INSTRUCTIONS = (
@@ -44,14 +46,20 @@ class Prompt:
     statements: dict[Directed, str]
 
     @classmethod
-    def of(cls, question: Question, negative: str) -> "Prompt":
+    def of(cls, example: pd.Series, question: Question, negative: str) -> "Prompt":
         statements = {
-            Directed(option.label, turned): text
+            Directed(option.label, turned): _without_marks(text)
             for option in question.options
             for turned, text in ((False, option.statement), (True, option.reverse))
             if text and option.label != negative and not (turned and text == option.statement)
         }
-        return cls(_near_entities(question.sentence), statements)
+        example = example.copy()
+        example["text"] = _without_marks(example["text"])
+        return cls(_near_entities(marked_sentence(example)), statements)
+
+    def harmless(self) -> "Prompt":
+        """A question of the same form with none of the dataset's text, which no server has a reason to reject."""
+        return Prompt(SAMPLE_SENTENCE, dict(zip(self.statements, cycle(SAMPLE_ANSWERS))))
 
     @property
     def letters(self) -> list[str]:
@@ -102,7 +110,10 @@ def _answers(reply: str) -> list[re.Match[str]]:
 
 
 def _chances(tokens: list[Token]) -> dict[str, float]:
-    """By letter, from the alternatives to the token with which its answer begins."""
+    """By letter, P(true) / (P(true) + P(false)) among the alternatives to the token with which its answer begins.
+
+    A letter is left out if the answer that was given has no probability among them.
+    """
     ends, chances = list(accumulate(len(token.text) for token in tokens)), {}
     for found in _answers("".join(token.text for token in tokens)):
         mass = {True: 0.0, False: 0.0}
@@ -114,11 +125,17 @@ def _chances(tokens: list[Token]) -> dict[str, float]:
     return chances
 
 
+def _without_marks(text: str) -> str:
+    """The text's own `[H]` becomes `(H)`. That is as long, so the entities keep their offsets."""
+    return re.sub(r"\[(/?[HT])\]", r"(\1)", text, flags=re.IGNORECASE)
+
+
 def _near_entities(marked: str) -> str:
     """A whole document would cost much, and the words far from both entities say little."""
     pieces = re.split(r"(\[/?[HT]\])", marked)
     for at, piece in enumerate(pieces):
         if len(piece) > 2 * CONTEXT_CHARACTERS:
-            start, end = piece[:CONTEXT_CHARACTERS] * (at > 0), piece[-CONTEXT_CHARACTERS:] * (at < len(pieces) - 1)
+            start = piece[:CONTEXT_CHARACTERS] if at > 0 else ""
+            end = piece[-CONTEXT_CHARACTERS:] if at < len(pieces) - 1 else ""
             pieces[at] = f"{start} ... {end}"
     return "".join(pieces)

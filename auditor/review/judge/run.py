@@ -11,8 +11,7 @@ from itertools import islice
 import numpy as np
 
 from auditor.corpus.examples import Directed
-from auditor.errors import AuditorError
-from auditor.review.judge.client import REJECTED, Client, Reply, Server
+from auditor.review.judge.client import REJECTED, ChatClient, Reply, Server
 from auditor.review.judge.prompts import Prompt
 from auditor.review.policy import Decisions, is_wrong
 from auditor.review.questions import Questions
@@ -20,11 +19,12 @@ from auditor.signals.listing import Listing
 from auditor.store.folder import Store
 from auditor.store.ledger import MODEL, Facts, Verdict, add_verdicts
 
+DEFAULT_EXAMPLES = 3_000
 UNPARSABLE = "unparsable"
 FOR_COMPARISON = 0.2  # of the requests at most go first to what people have judged, to learn the model's worth
 SIZED_FROM = 200
 REPLY_TOKENS = 6  # for each statement
-FAILURES_BEFORE_STOP = 50
+FAILURES_BEFORE_STOP = 50  # in a row
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,12 @@ def judge(store: Store, server: Server, n: int | None, *, concurrency: int, ask_
     with store.alone(".judge.lock"):
         decisions, questions = Decisions(store), Questions(store)
         asked = _asked(decisions, server.model, ask_again)
-        rows = _most_useful(decisions, asked, None if n is None else max(0, n - len(asked)))
+        count = max(0, (DEFAULT_EXAMPLES if n is None else n) - len(asked))
+        unasked = _most_useful_first(decisions, asked, count)
+        rows = unasked[:count]
 
         def prompt(row: int) -> Prompt:
-            return Prompt.of(questions.ask(row), store.negative)
+            return Prompt.of(store.examples.iloc[row], questions.ask(row), store.negative)
 
         sized = [prompt(row) for row in rows[:: math.ceil(len(rows) / SIZED_FROM) or 1]]
         tokens = sum(each.tokens + REPLY_TOKENS * len(each.statements) for each in sized) / (len(sized) or 1)
@@ -54,9 +56,14 @@ def judge(store: Store, server: Server, n: int | None, *, concurrency: int, ask_
             f"{plan.requests:,} requests to {server.model} at {server.host}, with about {plan.tokens:,} tokens in all."
             + (f" It was asked about {plan.earlier:,} examples before." if plan.earlier else "")
         )
+        if n is None and len(unasked) > count:
+            store.progress.notice(
+                f"By default it stops at the {DEFAULT_EXAMPLES:,} most useful examples, which leaves "
+                f"{len(unasked) - count:,}. -n or --all asks about more."
+            )
         if dry_run or not rows:
             return plan
-        with closing(Client(server, store.progress)) as client:
+        with closing(ChatClient(server, store.progress)) as client:
             return _ask_all(store, questions, client, ((row, prompt(row)) for row in rows), plan, concurrency)
 
 
@@ -70,7 +77,7 @@ def _asked(decisions: Decisions, model: str, ask_again: bool) -> np.ndarray:
     return decisions.store.rows_of(ids)
 
 
-def _most_useful(decisions: Decisions, asked: np.ndarray, count: int | None) -> list[int]:
+def _most_useful_first(decisions: Decisions, asked: np.ndarray, count: int) -> list[int]:
     """Some that people have decided, and then those whose label is least certain, leaning to the suspects."""
     twins, taught = decisions.store.twins, decisions.taught()
     wrong = Listing(decisions.store).scores(taught)
@@ -79,39 +86,42 @@ def _most_useful(decisions: Decisions, asked: np.ndarray, count: int | None) -> 
     is_open[np.setdiff1d(np.arange(len(twins)), np.unique(twins, return_index=True)[1])] = False
     worth[list(taught.findings)] = -1
     decided = [row for row, finding in taught.findings.items() if finding.wrong is not None and is_open[row]]
-    compared = np.random.default_rng(0).permutation(decided)[: math.ceil(FOR_COMPARISON * (count or len(twins)))]
+    compared = np.random.default_rng(0).permutation(decided)[: math.ceil(FOR_COMPARISON * count)]
     worth[compared.astype(int)] = 1
     rows = np.flatnonzero(is_open)
-    return rows[np.argsort(-worth[rows], kind="stable")][:count].tolist()
+    return rows[np.argsort(-worth[rows], kind="stable")].tolist()
 
 
 def _ask_all(
     store: Store,
     questions: Questions,
-    client: Client,
+    client: ChatClient,
     prompts: Generator[tuple[int, Prompt], None, None],
     plan: Judged,
     concurrency: int,
 ) -> Judged:
+    failures: Counter[str] = Counter()
+    answered = with_probabilities = failed_in_a_row = 0
+
     def ask(row: int, prompt: Prompt) -> Verdict:
         reply = client.ask(prompt)
-        if reply.failure == REJECTED and not client.has_answered:
-            raise AuditorError(f"{client.server.host} rejects even a plain request: {reply.text} Check --model.")
+        if reply.failure == REJECTED and not failures[REJECTED]:
+            store.progress.notice(f"The server rejected an example, which is passed over: {reply.text}")
         verdict = _verdict(store, questions, row, prompt, reply, client.server.model)
         add_verdicts(store, [verdict])
         return verdict
 
-    failures: Counter[str] = Counter()
-    answered = with_probabilities = 0
     with store.progress.task(f"Asking {client.server.model}", plan.requests) as advance:
         for verdict in _concurrently(ask, prompts, concurrency, client.pace.stopped.set):
             if verdict.facts.is_answer:
                 answered, with_probabilities = answered + 1, with_probabilities + (verdict.doubt is not None)
+                failed_in_a_row = 0
             else:
                 failures[verdict.note] += 1
+                failed_in_a_row += 1
             advance(1)
-            if not answered and failures.total() == FAILURES_BEFORE_STOP:
-                store.progress.notice(f"None of the first {FAILURES_BEFORE_STOP} replies was an answer, so it stops.")
+            if failed_in_a_row == FAILURES_BEFORE_STOP:
+                store.progress.notice(f"None of the last {FAILURES_BEFORE_STOP} replies was an answer, so it stops.")
                 prompts.close()
     if client.left_out:
         store.progress.notice(f"The server does not take {' or '.join(sorted(client.left_out))}, so it was left out.")
