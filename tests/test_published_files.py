@@ -293,6 +293,7 @@ def test_a_small_file_that_would_be_a_huge_dataset_is_refused(entities, word, do
         ("7|t|A title\n7|a|Its text.\n7\t0\t1\tA\tGene\tD1\n", "looks like PubTator"),
         ("7\tINHIBITOR\tArg1:T1\tArg2:T4\n", "looks like ChemProt's or DrugProt's"),
         ("7\tA title.\tIts text.\n", "No header was recognised. Its widest row at the top: 7, A title"),
+        ("index\tsentence\n0\t@GENE$ causes @DISEASE$\n", "No header was recognised"),
         ("Just some words\n", "plain text"),
         ('// exported\n{"text": "<< a >> [[ b ]]", "label": "r"}\n', "JSON from row 2"),
     ],

@@ -1,27 +1,42 @@
-"""A split's files, opened: their records, and the examples that each record states."""
+"""A split's files, opened: their format, their records, and the examples that each record states.
 
+`open_file` has `files.containers` tell which kind of file it is. `recognise` then shows its first records to each of
+`FORMATS` in turn, and the first that knows one is the file's format.
+"""
+
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
-from auditor.corpus.formats import columns
-from auditor.corpus.formats.base import Format, Pair, Reading
+from auditor.corpus.formats import FORMATS, columns
+from auditor.corpus.formats.base import Format, Pair, ReadingRules
 from auditor.corpus.formats.brat import Standoff
-from auditor.corpus.formats.dialogre import Dialogues, is_dialogue
 from auditor.corpus.formats.spans import EMPTY
 from auditor.corpus.parts import Part, splits_named, text_of
-from auditor.errors import AuditorError
+from auditor.errors import AuditorError, some
 from auditor.files.containers import open_container
 from auditor.files.grids import Grid
-from auditor.files.json_files import JsonArray, JsonGroups
-from auditor.files.records import Container, Record, decode_text
+from auditor.files.json_files import JsonGroups
+from auditor.files.records import Container, Record, column_name, decode_text
 from auditor.files.sources import ANNOTATIONS, Source, reader
 from auditor.files.tables import cell_text
 
 MALFORMED = (KeyError, TypeError, ValueError, IndexError, AttributeError, OverflowError)
 PROBED_RECORDS = 500
+# Formats that are not read, by how their files start.
+UNREAD = {
+    "WebAnno TSV": rb"#FORMAT=WebAnno",
+    "PubTator": rb"(?m)^\w+\|t\|.*\s+\w+\|a\|",
+    "BioC": rb'<collection>|"infons"\s*:',
+    "ChemProt's or DrugProt's TSV": rb"(?m)^\d+\t(T\d+\t\S+\t\d+\t\d+\t|.*\tArg1:T\d+\tArg2:T\d+)",
+}
+
+
+class NoDataset(AuditorError):
+    """A file that is sound, but in none of our formats."""
 
 
 class DatasetFile(NamedTuple):
@@ -48,7 +63,7 @@ class OpenSplit:
     part: Part
     files: list[DatasetFile]
     format: Format
-    reading: Reading
+    reading: ReadingRules
 
     def records(self) -> Iterator[Record]:
         records = (record for file in self.files for _, record in file.records())
@@ -83,7 +98,7 @@ class OpenSplit:
         return self.part.section is None or section_of(record, self.reading) == self.part.section
 
 
-def pairs_of(record: Any, format: Format, reading: Reading) -> list[Pair]:
+def pairs_of(record: Any, format: Format, reading: ReadingRules) -> list[Pair]:
     """A record that cannot be parsed is one unusable example."""
     try:
         return list(format.pairs(record, reading))
@@ -94,29 +109,14 @@ def pairs_of(record: Any, format: Format, reading: Reading) -> list[Pair]:
     return [Pair("", EMPTY, EMPTY, None, unusable=reason)]
 
 
-def section_of(record: Any, reading: Reading) -> str:
+def section_of(record: Any, reading: ReadingRules) -> str:
     """The split that a record says it is in."""
     if not isinstance(record, dict):
         return ""
     return cell_text(record.get(columns.headings(tuple(record), reading.columns).get("split", ""))).casefold()
 
 
-def holds(test: Callable[[Record, Reading], bool], record: Any, reading: Reading) -> bool:
-    try:
-        return isinstance(record, dict) and test(record, reading)
-    except MALFORMED:
-        return False
-
-
-def recognise(file: DatasetFile, formats: Sequence[Format], reading: Reading) -> Format | None:
-    for _, record in islice(file.records(), PROBED_RECORDS):
-        for format in formats:
-            if holds(format.recognises, record, reading):
-                return format
-    return None
-
-
-def open_files(part: Part, formats: Sequence[Format], reading: Reading) -> Iterator[DatasetFile]:
+def open_files(part: Part, formats: Sequence[Format], reading: ReadingRules) -> Iterator[DatasetFile]:
     with reader() as read:
         for source in part.sources:
             data = read(source)
@@ -129,17 +129,69 @@ def open_files(part: Part, formats: Sequence[Format], reading: Reading) -> Itera
             yield DatasetFile(source, data, Standoff(name, text, *decode_text(source, data, encoding)))
 
 
-def open_file(source: Source, data: bytes, formats: Sequence[Format], reading: Reading) -> DatasetFile:
+def open_file(source: Source, data: bytes, formats: Sequence[Format], reading: ReadingRules) -> DatasetFile:
     container = open_container(
         source,
         data,
         partial(columns.is_header, given=reading.columns),
         encoding=reading.encoding,
         is_record=lambda record: any(holds(format.recognises, record, reading) for format in formats),
-        name_columns=columns.name_columns,
     )
     if isinstance(container, JsonGroups) and all(splits_named(name) and " " not in name for name in container.groups):
         container.field = "split"
-    if isinstance(container, JsonArray) and any(is_dialogue(first) for _, first in islice(container.records(), 1)):
-        container = Dialogues(source, container.items)
+    if container is not None:
+        container = next(filter(None, (format.reopened(container) for format in FORMATS.values())), container)
     return DatasetFile(source, data, container)
+
+
+def recognise(file: DatasetFile, formats: Sequence[Format], reading: ReadingRules) -> Format:
+    for _, record in islice(file.records(), PROBED_RECORDS):
+        for format in formats:
+            if holds(format.recognises, record, reading):
+                return format
+    raise NoDataset(_what_was_found(file, formats, reading))
+
+
+def holds(test: Callable[[Record, ReadingRules], bool], record: Any, reading: ReadingRules) -> bool:
+    try:
+        return isinstance(record, dict) and test(record, reading)
+    except MALFORMED:
+        return False
+
+
+def refuse_missing_columns(source: Source, own: list[str], reading: ReadingRules, called: str = "columns") -> None:
+    for ours, theirs in reading.columns:
+        if column_name(theirs) not in map(column_name, own):
+            raise AuditorError(
+                f"{source} has no column {theirs!r}, which --column {ours}={theirs} names. "
+                f"Its {called}: {some(own, most=30)}."
+            )
+
+
+def _what_was_found(file: DatasetFile, formats: Sequence[Format], reading: ReadingRules) -> str:
+    wanted = "a known format" if formats[1:] else f"the {formats[0].name} format"
+    opening = f"{file.source} holds no dataset in {wanted}."
+    for name, start in UNREAD.items():
+        if re.search(start, file.data[:4096]):
+            return f"{opening} It looks like {name}, which is not read. Convert it to brat's format, or to a table."
+    called = "columns"
+    first = next((record for _, record in islice(file.records(), 1)), None)
+    if isinstance(grid := file.container, Grid):
+        own = [name for name in grid.header if name] or max(grid.first_rows(), key=len, default=[])
+        if len(own) < 2:
+            return f"{opening} It is plain text, with no columns. For brat, name the folder with the .ann files."
+        if not grid.header:
+            called = "widest row at the top"
+            opening += " No header was recognised."
+        elif first is None:
+            return f"{opening} It has a header, and no rows."
+    elif isinstance(first, dict):
+        own = list(first)
+    else:
+        return f"{opening} " + ("It is empty." if first is None else "Its records are not objects with named fields.")
+    own = [name[:40] for name in own]
+    refuse_missing_columns(file.source, own, reading, called)
+    nearest = max(formats, key=lambda format: len({*format.fields} & {*own}))
+    if len({*nearest.fields} & {*own}) > 1 and not isinstance(grid, Grid):
+        opening += f" The nearest is {nearest.name}, whose records have {', '.join(nearest.fields)}."
+    return f"{opening} Its {called}: {some(own, most=30)}. {columns.advice(own, reading.columns)}"

@@ -11,7 +11,7 @@ from auditor.corpus.discovery import Layout, discover
 from auditor.corpus.entity_types import CONTEXT_FILE, read_context_types
 from auditor.corpus.examples import Split
 from auditor.corpus.formats import FORMATS
-from auditor.corpus.formats.base import Reading
+from auditor.corpus.formats.base import ReadingRules
 from auditor.corpus.labels import choose_negative, perhaps_negative
 from auditor.corpus.parts import SPLIT_WORDS, WHOLE, Part, splits_named, standard_split
 from auditor.corpus.patches import Changes, NoPatch, Patch, changes_for, patched, read_patch
@@ -27,7 +27,7 @@ KNOWN_FORMATS = {
     "tacrev": "tacred",
     "retacred": "tacred",
 }
-USUAL = Reading()
+USUAL = ReadingRules()
 
 
 @dataclass
@@ -36,7 +36,7 @@ class Dataset:
 
     name: str
     layout: Layout
-    reading: Reading
+    reading: ReadingRules
     wanted_negative: str | None = None
     context: Source | None = None
     patches: list[Patch] = field(default_factory=list)
@@ -146,7 +146,7 @@ def find_dataset(
     format: str | None = None,
     negative: str | None = None,
     patches: Sequence[Path] = (),
-    reading: Reading = USUAL,
+    reading: ReadingRules = USUAL,
     progress: Progress = SILENT,
 ) -> Dataset:
     name = str(dataset).casefold()

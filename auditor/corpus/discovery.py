@@ -1,30 +1,28 @@
 """Telling which of the files under a path are a dataset, and which split each is."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, combinations, islice
 from pathlib import Path, PurePath
 
-from auditor.corpus.dataset_files import PROBED_RECORDS, DatasetFile, holds, open_files, recognise, section_of
-from auditor.corpus.formats import FORMATS, columns
-from auditor.corpus.formats.base import Format, Reading
+from auditor.corpus.dataset_files import (
+    PROBED_RECORDS,
+    NoDataset,
+    holds,
+    open_files,
+    recognise,
+    refuse_missing_columns,
+    section_of,
+)
+from auditor.corpus.formats import FORMATS
+from auditor.corpus.formats.base import Format, ReadingRules
 from auditor.corpus.parts import WHOLE, Part, candidate_parts, name_pattern, splits_named, standard_split
 from auditor.errors import AuditorError, some
-from auditor.files.grids import Grid
-from auditor.files.records import column_name
 from auditor.files.sources import Source
 from auditor.progress import Progress
 
 MOST_SECTIONS = 20
-# Formats that are not read, by how their files start.
-UNREAD = {
-    "WebAnno TSV": rb"#FORMAT=WebAnno",
-    "PubTator": rb"(?m)^\w+\|t\|.*\s+\w+\|a\|",
-    "BioC": rb'<collection>|"infons"\s*:',
-    "ChemProt's or DrugProt's TSV": rb"(?m)^\d+\t(T\d+\t\S+\t\d+\t\d+\t|.*\tArg1:T\d+\tArg2:T\d+)",
-}
 
 
 @dataclass(frozen=True)
@@ -46,11 +44,7 @@ class Found:
     kinds: list[str]  # the standard splits that its name has a word for
 
 
-class NoDataset(AuditorError):
-    """A file that is sound, but in none of our formats."""
-
-
-def discover(path: Path, listed: list[Source], wanted: str | None, reading: Reading, progress: Progress) -> Layout:
+def discover(path: Path, listed: list[Source], wanted: str | None, reading: ReadingRules, progress: Progress) -> Layout:
     formats = [FORMATS[wanted]] if wanted else list(FORMATS.values())
     formats.sort(key=lambda format: not (reading.columns and format.is_table))
     found: list[Found] = []
@@ -73,7 +67,7 @@ def discover(path: Path, listed: list[Source], wanted: str | None, reading: Read
     return _layout(found, path, progress)
 
 
-def _are_annotators(found: list[Found], reading: Reading) -> bool:
+def _are_annotators(found: list[Found], reading: ReadingRules) -> bool:
     """doccano exports a zip with a file for each user. One may be called `test`, but then the documents repeat."""
     if len(found) < 2 or found[0].format.name != "doccano" or any(each.part.section for each in found):
         return False
@@ -83,21 +77,20 @@ def _are_annotators(found: list[Found], reading: Reading) -> bool:
     return all(2 * len(one & other) > min(len(one), len(other)) for one, other in combinations(documents, 2))
 
 
-def _first_documents(found: Found, reading: Reading) -> set[tuple[str, str]]:
+def _first_documents(found: Found, reading: ReadingRules) -> set[tuple[str, str]]:
     records = islice(next(open_files(found.part, [found.format], reading)).records(), PROBED_RECORDS)
     return {
         (str(each.get("id")), str(each["text"])) for _, each in records if isinstance(each, dict) and "text" in each
     }
 
 
-def _survey(part: Part, root: Path, formats: Sequence[Format], reading: Reading) -> list[Found]:
+def _survey(part: Part, root: Path, formats: Sequence[Format], reading: ReadingRules) -> list[Found]:
     files = open_files(part, formats, reading)
     first = next(files)
-    if (format := recognise(first, formats, reading)) is None:
-        raise NoDataset(_what_was_found(first, formats, reading))
+    format = recognise(first, formats, reading)
     following = (record for file in chain([first], files) for _, record in file.records())
     leading = next(following)
-    _refuse_missing_columns(first.source, list(leading) if isinstance(leading, dict) else [], reading)
+    refuse_missing_columns(first.source, list(leading) if isinstance(leading, dict) else [], reading)
     records = chain([leading], following)
     if not section_of(leading, reading):
         labelled = any(holds(format.labelled, record, reading) for record in records)
@@ -183,41 +176,3 @@ def _likeliest_failure(path: Path, failures: dict[Source, AuditorError]) -> Audi
     source = max(failures, key=lambda each: (bool(splits_named(each.stem)), not isinstance(failures[each], NoDataset)))
     others = [each.name for each in failures if each != source]
     return AuditorError(f"{failures[source]} Also tried: {some(others)}." if others else str(failures[source]))
-
-
-def _refuse_missing_columns(source: Source, own: list[str], reading: Reading, called: str = "columns") -> None:
-    for ours, theirs in reading.columns:
-        if column_name(theirs) not in map(column_name, own):
-            raise AuditorError(
-                f"{source} has no column {theirs!r}, which --column {ours}={theirs} names. "
-                f"Its {called}: {some(own, most=30)}."
-            )
-
-
-def _what_was_found(file: DatasetFile, formats: Sequence[Format], reading: Reading) -> str:
-    wanted = "a known format" if formats[1:] else f"the {formats[0].name} format"
-    opening = f"{file.source} holds no dataset in {wanted}."
-    for name, start in UNREAD.items():
-        if re.search(start, file.data[:4096]):
-            return f"{opening} It looks like {name}, which is not read. Convert it to brat's format, or to a table."
-    called = "columns"
-    first = next((record for _, record in islice(file.records(), 1)), None)
-    if isinstance(grid := file.container, Grid):
-        own = [name for name in grid.header if name] or max(grid.first_rows(), key=len, default=[])
-        if len(own) < 2:
-            return f"{opening} It is plain text, with no columns. For brat, name the folder with the .ann files."
-        if not grid.header:
-            called = "widest row at the top"
-            opening += " No header was recognised."
-        elif first is None:
-            return f"{opening} It has a header, and no rows."
-    elif isinstance(first, dict):
-        own = list(first)
-    else:
-        return f"{opening} " + ("It is empty." if first is None else "Its records are not objects with named fields.")
-    own = [name[:40] for name in own]
-    _refuse_missing_columns(file.source, own, reading, called)
-    nearest = max(formats, key=lambda format: len({*format.fields} & {*own}))
-    if len({*nearest.fields} & {*own}) > 1 and not isinstance(grid, Grid):
-        opening += f" The nearest is {nearest.name}, whose records have {', '.join(nearest.fields)}."
-    return f"{opening} Its {called}: {some(own, most=30)}. {columns.advice(own, reading.columns)}"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from auditor.corpus.dataset_files import OpenSplit, pairs_of
 from auditor.corpus.examples import Entity
 from auditor.corpus.formats import table
-from auditor.corpus.formats.base import Pair, Reading
+from auditor.corpus.formats.base import Pair, ReadingRules
 from auditor.corpus.formats.markers import has_square_heads
 from auditor.corpus.formats.names import cuts_word, find_name, same_name
 from auditor.corpus.formats.spans import COUNTINGS, NOT_FOUND
@@ -26,13 +26,15 @@ UNSPACED_SCRIPTS = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f]")  # J
 Spans = list[tuple[str, Entity]]
 
 
-class Settled(NamedTuple):
+class Preview(NamedTuple):
+    """A split with its first records, and what they show of how to read it."""
+
     split: OpenSplit
-    sample: list[Record]
+    records: list[Record]
     named: bool  # what the file gives as names are words of its texts, and not codes
 
 
-def settle(split: OpenSplit) -> Settled:
+def previewed(split: OpenSplit) -> Preview:
     """The split, to be read as its first records show. Offsets that the user named stand."""
     sample = list(islice(split.records(), SAMPLE_RECORDS))
     given = split.reading.offsets
@@ -40,11 +42,11 @@ def settle(split: OpenSplit) -> Settled:
         replace(split, reading=replace(split.reading, offsets=given or split.format.usual_offsets(sample)))
     )
     spans = _spans(split, sample, split.reading)
-    settled = Settled(split, sample, any(each.name and find_name(text, each.name) for text, each in spans))
+    preview = Preview(split, sample, any(each.name and find_name(text, each.name) for text, each in spans))
     if given:
-        return settled
-    settled = with_best_offsets(settled, sample, COUNTINGS)
-    spans = _spans(split, sample, settled.split.reading)
+        return preview
+    preview = with_best_offsets(preview, sample, COUNTINGS)
+    spans = _spans(split, sample, preview.split.reading)
     cut = sum(
         cuts_word(text, *each[:2]) and not same_name(text[each.start : each.end], each.name) for text, each in spans
     )
@@ -53,7 +55,7 @@ def settle(split: OpenSplit) -> Settled:
             f"{split.part}: nearly every span starts or ends inside a word. Say how its positions count with "
             f"--offsets: {', '.join(COUNTINGS)}."
         )
-    return settled
+    return preview
 
 
 def with_conventions(split: OpenSplit) -> OpenSplit:
@@ -72,21 +74,21 @@ def with_conventions(split: OpenSplit) -> OpenSplit:
     return replace(split, reading=reading)
 
 
-def with_best_offsets(settled: Settled, records: Sequence[Record], candidates: Iterable[str]) -> Settled:
+def with_best_offsets(preview: Preview, records: Sequence[Record], candidates: Iterable[str]) -> Preview:
     """Names decide. Word boundaries only hint, so where they point elsewhere the user is asked."""
-    split = settled.split
+    split = preview.split
     spans = _spans(split, records, split.reading)
-    if not (wrong := [span for span in spans if not fits(*span, named=settled.named)]):
-        return settled
+    if not (wrong := [span for span in spans if not fits(*span, named=preview.named)]):
+        return preview
 
     def misfits(offsets: str) -> int:
         tried = _spans(split, records, replace(split.reading, offsets=offsets))
-        return len(spans) - sum(fits(*span, named=settled.named) for span in tried)
+        return len(spans) - sum(fits(*span, named=preview.named) for span in tried)
 
     scores = {offsets: misfits(offsets) for offsets in candidates}
     best = min(scores, key=scores.__getitem__)
-    if settled.named and scores[best] <= len(wrong) / 2:
-        return settled._replace(split=replace(split, reading=replace(split.reading, offsets=best)))
+    if preview.named and scores[best] <= len(wrong) / 2:
+        return preview._replace(split=replace(split, reading=replace(split.reading, offsets=best)))
     if scores[best] <= len(wrong) / 5 and (best == "utf16" or len(wrong) >= max(2, len(spans) / 4)):
         text, entity = wrong[0]
         shown = f", such as {words[:40]!r}," if (words := text[entity.start : entity.end]) else ""
@@ -95,7 +97,7 @@ def with_best_offsets(settled: Settled, records: Sequence[Record], candidates: I
             f"They would be if positions counted {COUNTINGS[best].description}. If they do, pass --offsets {best}. "
             f"The other choices: {', '.join(name for name in COUNTINGS if name != best)}."
         )
-    return settled
+    return preview
 
 
 def fits(text: str, entity: Entity, *, named: bool) -> bool:
@@ -120,12 +122,12 @@ def moved_to_name(text: str, entity: Entity) -> Entity:
     return entity._replace(start=start, end=end) if shifted or not fits(text, entity, named=False) else entity
 
 
-def _spans(split: OpenSplit, records: Sequence[Record], reading: Reading) -> Spans:
+def _spans(split: OpenSplit, records: Sequence[Record], reading: ReadingRules) -> Spans:
     pairs = _sampled_pairs(split, records, reading)
     return [(pair.text, each) for pair in pairs for each in (pair.head, pair.tail) if each != NOT_FOUND]
 
 
-def _sampled_pairs(split: OpenSplit, records: Sequence[Record], reading: Reading) -> list[Pair]:
+def _sampled_pairs(split: OpenSplit, records: Sequence[Record], reading: ReadingRules) -> list[Pair]:
     listed = replace(reading, all_pairs=False)
     sampled: list[Pair] = []
     count = 0

@@ -11,7 +11,7 @@ from auditor.corpus.dataset_files import OpenSplit, open_files
 from auditor.corpus.datasets import Dataset
 from auditor.corpus.examples import fingerprint
 from auditor.corpus.formats import FORMATS
-from auditor.corpus.formats.base import Reading
+from auditor.corpus.formats.base import ReadingRules
 from auditor.corpus.labels import labels_of, spelled_alike
 from auditor.corpus.options import DataOptions
 from auditor.corpus.parts import Part
@@ -55,7 +55,7 @@ class Copied(msgspec.Struct, frozen=True):
     sources: list[str]
     companions: list[str]
     section: str | None
-    reading: Reading
+    reading: ReadingRules
 
 
 def input_paths(dataset: Dataset) -> list[Path]:
@@ -99,7 +99,7 @@ def take_snapshot(dataset: Dataset, options: DataOptions, folder: Path, progress
     )
 
 
-def _copy(part: Part, reading: Reading, folder: Path) -> None:
+def _copy(part: Part, reading: ReadingRules, folder: Path) -> None:
     with reader() as read:
         files = {part.name_of(source): read(source) for source in (*part.sources, *part.companions)}
     (folder / COPIES).write_bytes(zipped(files))
@@ -120,9 +120,9 @@ def open_copy(folder: Path, description: Description) -> OpenSplit:
         )
         part = Part(sources, companions, about.section)
         return OpenSplit(part, list(open_files(part, [format], about.reading)), format, about.reading)
-    part, reading = Part((Source(folder / SOURCE_COPY),)), Reading()
+    part, reading = Part((Source(folder / SOURCE_COPY),)), ReadingRules()
     try:
         [file] = open_files(part, [format], reading)
     except AuditorError:  # version 0.1 took any text that was not Unicode for this encoding
-        [file] = open_files(part, [format], Reading(encoding="cp1252"))
+        [file] = open_files(part, [format], ReadingRules(encoding="cp1252"))
     return OpenSplit(part, [file._replace(source=Source(Path(description.file)))], format, reading)

@@ -14,11 +14,11 @@ from auditor.corpus.labels import joined_labels, one_label, one_spelling
 from auditor.corpus.offsets import (
     SAMPLE_RECORDS,
     SUBTLE,
-    Settled,
+    Preview,
     fits,
     is_misnamed,
     moved_to_name,
-    settle,
+    previewed,
     with_best_offsets,
 )
 from auditor.errors import AuditorError, some
@@ -35,19 +35,19 @@ NOT_ONE_LABEL = "the label is not one relation: give each its own row"
 
 def read_split(opened: OpenSplit, name: str, negative: str | None, progress: Progress) -> Split:
     """`negative` is the user's name for no relation, which pairs that the file does not list get."""
-    settled = settle(opened)
-    read = _Examples(settled)
+    preview = previewed(opened)
+    read = _Examples(preview)
     if read.doubtful and not opened.reading.offsets:
-        better = with_best_offsets(settled, [*read.doubtful, *settled.sample], SUBTLE)
-        if better is not settled:
-            settled = better
+        better = with_best_offsets(preview, [*read.doubtful, *preview.records], SUBTLE)
+        if better is not preview:
+            preview = better
             del read
-            read = _Examples(settled)
-    offsets = settled.split.reading.offsets
+            read = _Examples(preview)
+    offsets = preview.split.reading.offsets
     if offsets and not opened.reading.offsets and offsets != opened.format.usual_offsets([]):
-        why = ", as the entities' names show" if settled.named else ""
+        why = ", as the entities' names show" if preview.named else ""
         progress.notice(f"{opened.part.title}: positions are read as {COUNTINGS[offsets].description}{why}.")
-    for remark in opened.format.remarks(settled.sample, settled.split.reading):
+    for remark in opened.format.remarks(preview.records, preview.split.reading):
         progress.notice(f"{opened.part.title}: {remark}")
     examples = read.table(negative)
     return Split(
@@ -66,8 +66,8 @@ def read_split(opened: OpenSplit, name: str, negative: str | None, progress: Pro
 class _Examples:
     """One pass over a split's rows."""
 
-    def __init__(self, settled: Settled) -> None:
-        self.settled, self.split = settled, settled.split
+    def __init__(self, preview: Preview) -> None:
+        self.preview, self.split = preview, preview.split
         self.chunks: list[pd.DataFrame] = []
         self.rows: list[tuple[Any, ...]] = []
         self.skipped: list[tuple[str, str, int, str]] = []
@@ -94,7 +94,7 @@ class _Examples:
         for id, pair in row.pairs:
             text, head, tail = pair[:3]
             moved = misnamed = False
-            if self.settled.named and isinstance(text, str) and (is_misnamed(text, head) or is_misnamed(text, tail)):
+            if self.preview.named and isinstance(text, str) and (is_misnamed(text, head) or is_misnamed(text, tail)):
                 head, tail = moved_to_name(text, head), moved_to_name(text, tail)
                 moved, misnamed, doubtful = (head, tail) != pair[1:3], True, True
                 pair = pair._replace(head=head, tail=tail)
@@ -108,7 +108,7 @@ class _Examples:
             if moved:
                 self.moved.append(id)
             for entity in (head, tail):
-                if entity.name and self.settled.named:
+                if entity.name and self.preview.named:
                     if misnamed and is_misnamed(text, entity):
                         self.misnamed[id] = entity.name
                 elif not text.isascii() and len(self.doubtful) < SAMPLE_RECORDS:
@@ -159,8 +159,8 @@ class _Examples:
         if {reason for *_, reason in self.skipped} == {NO_LABEL}:
             return "Every label is empty or withheld. Name a split that has labels."
         reasons = some((f"row {row}: {reason}" for _, _, row, reason in self.skipped), most=3, separator="; ")
-        if self.split.format.is_table and self.settled.sample:
-            own = list(self.settled.sample[0])
+        if self.split.format.is_table and self.preview.records:
+            own = list(self.preview.records[0])
             return f"{reasons}. Its columns: {some(own, most=30)}. {columns.advice(own, self.split.reading.columns)}"
         return reasons or "It lists no relations. With --all-pairs, every pair of its entities is an example."
 

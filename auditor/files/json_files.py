@@ -1,16 +1,14 @@
 """JSON as an array, as lines, and as an object of arrays."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
 from auditor.errors import AuditorError
-from auditor.files.records import Container, Record, Replacements, decode_json, literal
+from auditor.files.records import Record, Replacements, decode_json, literal
 from auditor.files.sources import Source
-
-LARGEST_LONE_RECORD = 2**22
 
 
 class JsonArray:
@@ -99,18 +97,3 @@ class JsonGroups:
                 groups.setdefault(group, []).append(kept)
         emptied = {name for name, items in groups.items() if not items and self.groups[name]}
         return msgspec.json.encode({name: v for name, v in (self.members | groups).items() if name not in emptied})
-
-
-def json_container(source: Source, data: bytes, is_record: Callable[[Record], bool]) -> Container | None:
-    """`data` is UTF-8. None if it is not JSON."""
-    if re.match(rb'\s*\[\s*([\]{]|\[\s*["\d\[{])', data):
-        return JsonArray(source, decode_json(data, source, list[msgspec.Raw]))
-    if not re.match(rb'\s*\{\s*"', data):
-        return None
-    if re.match(rb"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{", data):
-        return JsonLines(source, data.splitlines(keepends=True))
-    if len(data) > LARGEST_LONE_RECORD or not is_record(decode_json(data, source)):
-        grouped = JsonGroups(source, decode_json(data, source, dict[str, msgspec.Raw]))
-        if any(grouped.groups.values()):
-            return grouped
-    return JsonLines(source, [data])

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from auditor.corpus.examples import Correction, Entity
 from auditor.corpus.formats.columns import counterparts, id_columns
-from auditor.files.records import Record, literal
+from auditor.files.records import Container, Record, literal
 from auditor.files.tables import cell_text
 
 UNLISTED = "\0"  # the label of a pair that the file does not list, until the negative label is known
@@ -40,7 +40,7 @@ class Pair(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadingRules:
     """What is known of a split before its records are read."""
 
     columns: tuple[tuple[str, str], ...] = ()  # ours and the table's own
@@ -52,11 +52,14 @@ class Reading:
     numbered_labels: bool = False  # labels are stored as integers
 
 
+Reading = ReadingRules
+
+
 @dataclass(frozen=True)
 class Editing:
     """What all corrections to one split share."""
 
-    reading: Reading
+    reading: ReadingRules
     negative: str
     lists_negatives: bool
     unheld: Counter[str] = field(default_factory=Counter)  # changes that were not made, by what to say after a count
@@ -86,14 +89,17 @@ Edits = Mapping[tuple[int, int], Correction | None]  # by sentence and edge; Non
 class Format:
     name: str
     fields: tuple[str, ...]  # typical ones, for telling users which format is nearest
-    recognises: Callable[[Record, Reading], bool]
-    labelled: Callable[[Record, Reading], bool]
-    pairs: Callable[[Record, Reading], Iterable[Pair]]
+    recognises: Callable[[Record, ReadingRules], bool]
+    labelled: Callable[[Record, ReadingRules], bool]
+    pairs: Callable[[Record, ReadingRules], Iterable[Pair]]
     corrected: Callable[[Record, Edits, Editing], list[Record]]  # what takes the record's place; it may be changed
     negative: str | None = None
+    reopened: Callable[[Container], Container | None] = lambda container: None  # if the file is of its own kind
     sentences: Callable[[Record], int] = lambda record: 1
     usual_offsets: Callable[[Sequence[Record]], str | None] = lambda records: None
-    remarks: Callable[[Sequence[Record], Reading], Iterable[str]] = lambda records, reading: ()  # on the first records
+    remarks: Callable[[Sequence[Record], ReadingRules], Iterable[str]] = (
+        lambda records, reading: ()
+    )  # on the first records
     lists_entities: bool = False
     is_table: bool = False  # its records can be rows of cells
     counts_texts: bool = False  # its sentences are its distinct texts, and not its records
@@ -102,13 +108,13 @@ class Format:
 def row_format(
     name: str,
     fields: tuple[str, ...],
-    recognises: Callable[[Record, Reading], bool],
-    label: Callable[[Record, Reading], Any],
-    pair: Callable[[Record, Reading], Pair],
-    correct: Callable[[Record, Correction, Reading], None],
+    recognises: Callable[[Record, ReadingRules], bool],
+    label: Callable[[Record, ReadingRules], Any],
+    pair: Callable[[Record, ReadingRules], Pair],
+    correct: Callable[[Record, Correction, ReadingRules], None],
     *,
     repeats: bool = True,
-    reversible: Callable[[Record, Reading], bool] = lambda record, reading: True,
+    reversible: Callable[[Record, ReadingRules], bool] = lambda record, reading: True,
     **more: Any,
 ) -> Format:
     """A format with one example a record. One that `repeats` holds a further relation as a copy with a new id."""
@@ -131,7 +137,7 @@ def row_format(
             correct(copy, each, editing.reading)
         return records
 
-    def labelled(record: Record, reading: Reading) -> bool:
+    def labelled(record: Record, reading: ReadingRules) -> bool:
         return bool(cell_text(label(record, reading)))
 
     return Format(name, fields, recognises, labelled, lambda *read: [pair(*read)], corrected, **more)
@@ -191,7 +197,7 @@ def set_rows(record: Record, key: str, rows: list[Any]) -> None:
     record[key] = {name: [row.get(name) for row in rows] for name in stored} if isinstance(stored, dict) else rows
 
 
-def label_of(record: Record, reading: Reading) -> Any:
+def label_of(record: Record, reading: ReadingRules) -> Any:
     return record.get("relation", record.get("label"))
 
 

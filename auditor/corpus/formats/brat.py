@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from itertools import count, pairwise
 from typing import Any
 
-from auditor.corpus.formats.base import Reading
-from auditor.corpus.formats.documents import Document, unused_number
-from auditor.corpus.formats.graphs import Link, graph_format
+from auditor.corpus.formats.base import ReadingRules
+from auditor.corpus.formats.graphs import Document, Link, graph_format, unused_number
 from auditor.corpus.formats.spans import Text
 from auditor.files.records import Record, Replacements, encode_text
 
@@ -35,7 +34,7 @@ class Standoff:
 class Brat(Document):
     """A link's item is its line. A span in pieces runs from the first to the last, and an event is its trigger."""
 
-    def __init__(self, record: Record, reading: Reading) -> None:
+    def __init__(self, record: Record, reading: ReadingRules) -> None:
         super().__init__(record, reading)
         text = Text(record["text"], reading)
         self.text, self.lines = text.text, re.findall(r"[^\r\n]+", record["standoff"])

@@ -95,6 +95,8 @@ def name_columns(cells: Sequence[Any]) -> list[str] | None:
     names = ["text" if marks_in(cell) or masked(cell) else "label" if cell.strip() else "" for cell in cells]
     if names.count("label") == 2 and cells[0].isdecimal():
         names[0] = "id"
+    if "text" in names and masked(cells[at := names.index("text")]) and "label" not in names[at:]:
+        return None  # a number before a masked sentence is its index, and the label is missing
     return names if names.count("text") == 1 == names.count("label") else None
 
 

@@ -1,13 +1,13 @@
 """SpERT's layout (CoNLL04, SciERC, ADE): relations point into a list of entities."""
 
-from auditor.corpus.formats.base import Reading, rows_of
+from auditor.corpus.formats.base import ReadingRules, rows_of
 from auditor.corpus.formats.graphs import Graph, Link, graph_format
 from auditor.corpus.formats.spans import Text
 from auditor.files.records import Record
 
 
 class Spert(Graph):
-    def __init__(self, record: Record, reading: Reading) -> None:
+    def __init__(self, record: Record, reading: ReadingRules) -> None:
         super().__init__(record, reading)
         text = Text(record["tokens"], reading)
         self.text = text.text

@@ -1,13 +1,14 @@
 """DialogRE: a dialogue's turns, and pairs of names with their labels. An example shows the whole dialogue."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
-from auditor.corpus.formats.base import Reading, rows_of, set_rows
+from auditor.corpus.formats.base import ReadingRules, rows_of, set_rows
 from auditor.corpus.formats.graphs import Graph, Link, by_pair, graph_format
 from auditor.corpus.formats.spans import Text
 from auditor.files.json_files import JsonArray
-from auditor.files.records import Record, Replacements
+from auditor.files.records import Container, Record, Replacements
 
 FIELDS = ("dialog", "relation_data")  # as Hugging Face's copy calls the two parts
 NEGATIVE = "unanswerable"
@@ -28,17 +29,23 @@ class Dialogues(JsonArray):
 
     def records(self) -> Iterator[tuple[int, Any]]:
         for number, parts in super().records():
-            yield number, dict(zip(FIELDS, parts, strict=True)) if is_dialogue(parts) else parts
+            yield number, dict(zip(FIELDS, parts, strict=True)) if _is_dialogue(parts) else parts
 
     def rewritten(self, changes: Replacements) -> bytes:
         return super().rewritten({number: [[*each.values()] for each in new] for number, new in changes.items()})
 
 
-def is_dialogue(parts: Any) -> bool:
+def _is_dialogue(parts: Any) -> bool:
     match parts:
         case [[str(), *_], [] | [{"x": _, "y": _}, *_]]:
             return True
     return False
+
+
+def reopened(container: Container) -> Container | None:
+    if isinstance(container, JsonArray) and any(_is_dialogue(first) for _, first in islice(container.records(), 1)):
+        return Dialogues(container.source, container.items)
+    return None
 
 
 class Dialogue(Graph):
@@ -47,7 +54,7 @@ class Dialogue(Graph):
     relations = "relation_data"
     lists_negatives = True
 
-    def __init__(self, record: Record, reading: Reading) -> None:
+    def __init__(self, record: Record, reading: ReadingRules) -> None:
         super().__init__(record, reading)
         text = Text("\n".join(record["dialog"]), reading)
         entries = rows_of(record["relation_data"])
@@ -85,4 +92,4 @@ def _stated(link: Link, key: str) -> Any:
     return entry[key][at]
 
 
-FORMAT = graph_format("dialogre", FIELDS, Dialogue, negative=NEGATIVE)
+FORMAT = graph_format("dialogre", FIELDS, Dialogue, negative=NEGATIVE, reopened=reopened)

@@ -3,9 +3,8 @@
 from functools import cached_property
 from itertools import count
 
-from auditor.corpus.formats.base import Reading, first_key, first_value, rows_of
-from auditor.corpus.formats.documents import Document, unused_number
-from auditor.corpus.formats.graphs import Link, graph_format
+from auditor.corpus.formats.base import ReadingRules, first_key, first_value, rows_of
+from auditor.corpus.formats.graphs import Document, Link, graph_format, unused_number
 from auditor.corpus.formats.spans import Text
 from auditor.files.records import Record
 
@@ -25,7 +24,7 @@ def _text(record: Record) -> str:
 
 
 class Doccano(Document):
-    def __init__(self, record: Record, reading: Reading) -> None:
+    def __init__(self, record: Record, reading: ReadingRules) -> None:
         super().__init__(record, reading)
         text = Text(_text(record), reading)
         self.text = text.text

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import accumulate
 
 from auditor.corpus.examples import Entity
-from auditor.corpus.formats.base import NO_SHARED_SENTENCE, Editing, Reading, rows_of
+from auditor.corpus.formats.base import NO_SHARED_SENTENCE, Editing, ReadingRules, rows_of
 from auditor.corpus.formats.graphs import Graph, Link, Neighbours, graph_format
 from auditor.corpus.formats.spans import EMPTY, Text
 from auditor.files import limits
@@ -20,7 +20,7 @@ class Document(Graph):
     relations = "labels"
     lists_negatives = False
 
-    def __init__(self, record: Record, reading: Reading) -> None:
+    def __init__(self, record: Record, reading: ReadingRules) -> None:
         super().__init__(record, reading)
         if len(record["vertexSet"]) > limits.DOCUMENT_ENTITIES:
             raise ValueError(f"over the limit of {limits.DOCUMENT_ENTITIES:,} entities")

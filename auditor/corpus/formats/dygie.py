@@ -5,7 +5,7 @@ from itertools import accumulate
 from typing import Any
 
 from auditor.corpus.examples import Entity
-from auditor.corpus.formats.base import Reading, whole
+from auditor.corpus.formats.base import ReadingRules, whole
 from auditor.corpus.formats.graphs import Graph, Link, Neighbours, graph_format
 from auditor.corpus.formats.spans import Text
 from auditor.files.records import Record
@@ -21,7 +21,7 @@ def _by_sentence(record: Record, key: str) -> list[Any]:
 class Document(Graph):
     """An entity's key is its start and end."""
 
-    def __init__(self, record: Record, reading: Reading) -> None:
+    def __init__(self, record: Record, reading: ReadingRules) -> None:
         super().__init__(record, reading)
         sentences = _by_sentence(record, "sentences")
         firsts = accumulate(map(len, sentences), initial=0)

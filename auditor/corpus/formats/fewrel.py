@@ -4,13 +4,13 @@ from typing import Any
 
 from auditor.corpus.examples import Entity
 from auditor.corpus.formats import opennre
-from auditor.corpus.formats.base import Pair, Reading, label_of, row_format
+from auditor.corpus.formats.base import Pair, ReadingRules, label_of, row_format
 from auditor.corpus.formats.names import nearest
 from auditor.corpus.formats.spans import EMPTY, Text
 from auditor.files.records import Record
 
 
-def recognises(record: Record, reading: Reading) -> bool:
+def recognises(record: Record, reading: ReadingRules) -> bool:
     return isinstance(record.get("h"), list) or "indices" in dict(record.get("head") or {})
 
 
@@ -20,7 +20,7 @@ def _mentions(text: Text, entity: Any) -> list[Entity]:
     return [text.covering(mention, None, id, name) for mention in mentions] or [EMPTY]
 
 
-def pair(record: Record, reading: Reading) -> Pair:
+def pair(record: Record, reading: ReadingRules) -> Pair:
     text = Text(record["tokens"], reading)
     head, tail = opennre.roles(record)
     entities = nearest(_mentions(text, record[head]), _mentions(text, record[tail]), apart=False)

@@ -1,12 +1,15 @@
 """Formats that list entities, and relations between them. Each says where those are, and the rest is here."""
 
+import re
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from itertools import permutations
+from functools import cached_property
+from itertools import pairwise, permutations
 from typing import Any, ClassVar, NamedTuple
 
 from auditor.corpus.examples import Correction, Entity
-from auditor.corpus.formats.base import UNLISTED, Editing, Edits, Format, Pair, Reading, rows_of, set_rows
+from auditor.corpus.formats.base import UNLISTED, Editing, Edits, Format, Pair, ReadingRules, rows_of, set_rows
 from auditor.corpus.formats.names import nearest
 from auditor.corpus.formats.spans import OUT_OF_RANGE
 from auditor.errors import AuditorError
@@ -14,6 +17,9 @@ from auditor.files import limits
 from auditor.files.records import Record
 from auditor.files.tables import cell_text
 
+PARAGRAPH = 400  # characters; a longer one is split into sentences
+LINE_END = re.compile(r"\n\s*(?=[^\sa-z])|\n\s*\n\s*")  # a line that goes on in lower case was only wrapped
+SENTENCE_END = re.compile(r"(?:(?<=[^\s.]{4})|(?<=[\d\s)\]%]))[.!?][\"'”’)\]]*\s+(?=[^\sa-z])|[。！？]\s*")
 NOWHERE = [OUT_OF_RANGE]
 Neighbours = tuple[int, Sequence[Hashable]]  # a sentence's number, and its entities
 
@@ -42,7 +48,7 @@ class Graph:
     mentions: dict[Any, list[Entity]]  # by entity
     links: list[Link]
 
-    def __init__(self, record: Record, reading: Reading) -> None:
+    def __init__(self, record: Record, reading: ReadingRules) -> None:
         self.record, self.reading = record, reading
 
     @classmethod
@@ -145,6 +151,43 @@ class Graph:
         return outcome
 
 
+class Document(Graph):
+    """Annotation tools hold whole documents. An example is the passage from one of its entities to the other."""
+
+    @cached_property
+    def _edges(self) -> list[int]:
+        """Where each passage starts, and where the last ends."""
+        text = self.text
+        lines = [0, *(match.end() for match in LINE_END.finditer(text)), len(text)]
+        sentences = (SENTENCE_END.finditer(text, *line) for line in pairwise(lines) if line[1] - line[0] > PARAGRAPH)
+        return sorted({*lines, *(match.end() for matches in sentences for match in matches)})
+
+    def placed(self, link: Link) -> tuple[str, Entity, Entity]:
+        text, head, tail = super().placed(link)
+        if len(text) <= PARAGRAPH and "\n" not in text:
+            return text, head, tail
+        if not (0 <= head.start < head.end <= len(text) and 0 <= tail.start < tail.end <= len(text)):
+            return "", head, tail
+        low, high = min(head.start, tail.start), max(head.end, tail.end)
+        start, end = self._edges[bisect_right(self._edges, low) - 1], self._edges[bisect_right(self._edges, high - 1)]
+        passage = text[start:high] + text[high:end].rstrip()
+        return (
+            passage,
+            Entity(head.start - start, head.end - start, *head[2:]),
+            Entity(tail.start - start, tail.end - start, *tail[2:]),
+        )
+
+    def neighbours(self) -> Iterable[Neighbours]:
+        by_passage = defaultdict(list)
+        for key, (mention, *_) in self.mentions.items():
+            by_passage[bisect_right(self._edges, mention.start)].append(key)
+        return [(0, keys) for keys in by_passage.values()]
+
+
+def unused_number(ids: Iterable[Any]) -> int:
+    return 1 + max((int(digits[0]) for id in ids if (digits := re.search(r"\d{1,18}$", str(id)))), default=0)
+
+
 def by_pair(links: Iterable[Link], negative: str) -> dict[tuple[Any, Any], list[Link]]:
     """For formats that list a pair's labels together, where no relation stands only alone."""
     grouped = defaultdict(list)
@@ -167,7 +210,9 @@ def _without_new_repeats(links: list[Link]) -> list[Link]:
     return kept
 
 
-def graph_format(name: str, fields: tuple[str, ...], graph: type[Graph], **more: Any) -> Format:
+def graph_format(
+    name: str, fields: tuple[str, ...], graph: type[Graph], *, lists_entities: bool = True, **more: Any
+) -> Format:
     return Format(
         name,
         fields,
@@ -175,5 +220,6 @@ def graph_format(name: str, fields: tuple[str, ...], graph: type[Graph], **more:
         lambda record, reading: graph.labelled(record),
         lambda record, reading: graph(record, reading).pairs(),
         lambda record, edits, editing: graph(record, editing.reading).corrected(edits, editing),
-        **({"lists_entities": True} | more),
+        lists_entities=lists_entities,
+        **more,
     )

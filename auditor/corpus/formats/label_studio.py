@@ -3,9 +3,8 @@
 from itertools import accumulate
 
 from auditor.corpus.examples import Entity
-from auditor.corpus.formats.base import ONLY_PREDICTED, OTHER_ANNOTATION, Reading, first_value, whole
-from auditor.corpus.formats.documents import Document
-from auditor.corpus.formats.graphs import Link, graph_format
+from auditor.corpus.formats.base import ONLY_PREDICTED, OTHER_ANNOTATION, ReadingRules, first_value, whole
+from auditor.corpus.formats.graphs import Document, Link, graph_format
 from auditor.corpus.formats.spans import OUT_OF_RANGE, Text
 from auditor.files.records import Record
 
@@ -47,7 +46,7 @@ def _paragraphs(data: Record, spans: list[Record]) -> list[str]:
 
 
 class Task(Document):
-    def __init__(self, record: Record, reading: Reading) -> None:
+    def __init__(self, record: Record, reading: ReadingRules) -> None:
         super().__init__(record, reading)
         *others, self.annotation = _annotations(record) or [{"result": []}]
         spans = [each for each in self.annotation["result"] if "start" in each.get("value", ())]

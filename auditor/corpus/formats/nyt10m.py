@@ -1,6 +1,6 @@
 """NYT10m and Wiki20m: a record is one pair of entities, with a list of its labels."""
 
-from auditor.corpus.formats.base import Reading, first_key, swap_roles
+from auditor.corpus.formats.base import ReadingRules, first_key, swap_roles
 from auditor.corpus.formats.graphs import Graph, Link, by_pair, graph_format
 from auditor.corpus.formats.opennre import HUMAN_LABELS, TEXT_KEYS
 from auditor.corpus.formats.spans import Text
@@ -18,7 +18,7 @@ class LabelledPair(Graph):
 
     lists_negatives = True
 
-    def __init__(self, record: Record, reading: Reading) -> None:
+    def __init__(self, record: Record, reading: ReadingRules) -> None:
         super().__init__(record, reading)
         text = Text(record[first_key(record, TEXT_KEYS) or "text"], reading)
         self.text = text.text

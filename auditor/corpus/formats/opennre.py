@@ -3,7 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from auditor.corpus.examples import Correction
-from auditor.corpus.formats.base import Pair, Reading, first_key, label_of, relabel, row_format, swap_roles, token_list
+from auditor.corpus.formats.base import (
+    Pair,
+    ReadingRules,
+    first_key,
+    label_of,
+    relabel,
+    row_format,
+    swap_roles,
+    token_list,
+)
 from auditor.corpus.formats.names import nearest
 from auditor.corpus.formats.spans import Text
 from auditor.files.records import Record, literal
@@ -20,7 +29,7 @@ def roles(record: Record) -> tuple[str, str]:
     return head, ROLE_KEYS[head]
 
 
-def pair(record: Record, reading: Reading) -> Pair:
+def pair(record: Record, reading: ReadingRules) -> Pair:
     key = first_key(record, TEXT_KEYS) or "text"
     text = Text(token_list(record[key]) if key.startswith("token") else record[key], reading)
     head, tail = roles(record)
@@ -28,7 +37,7 @@ def pair(record: Record, reading: Reading) -> Pair:
     return Pair(text.text, *entities, label_of(record, reading), cell_text(record.get("id")))
 
 
-def correct(record: Record, correction: Correction, reading: Reading) -> None:
+def correct(record: Record, correction: Correction, reading: ReadingRules) -> None:
     if "names" in record and label_of(record, reading) != correction.label:
         record["names"] = []  # Hugging Face's FewRel describes the relation there
     relabel(record, correction.label)
@@ -36,7 +45,7 @@ def correct(record: Record, correction: Correction, reading: Reading) -> None:
         swap_roles(record, [roles(record)])
 
 
-def remarks(records: Sequence[Record], reading: Reading) -> Iterator[str]:
+def remarks(records: Sequence[Record], reading: ReadingRules) -> Iterator[str]:
     if any(HUMAN_LABELS in record for record in records):
         yield f"the human labels in `{HUMAN_LABELS}` are not used. --format nyt10m reads those."
 

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable
 
-from auditor.corpus.formats.base import NOT_ACCEPTED, Reading, rows_of
-from auditor.corpus.formats.documents import Document
-from auditor.corpus.formats.graphs import Link, Neighbours, graph_format
+from auditor.corpus.formats.base import NOT_ACCEPTED, ReadingRules, rows_of
+from auditor.corpus.formats.graphs import Document, Link, Neighbours, graph_format
 from auditor.corpus.formats.spans import Text
 from auditor.files.records import Record
 
@@ -14,7 +13,7 @@ SPAN_KEYS = ("start", "end", "token_start", "token_end", "label")
 class Task(Document):
     """An entity's key is its start and end."""
 
-    def __init__(self, record: Record, reading: Reading) -> None:
+    def __init__(self, record: Record, reading: ReadingRules) -> None:
         super().__init__(record, reading)
         self.sentence = Text(record["text"], reading)
         self.text, self.mentions = self.sentence.text, {}

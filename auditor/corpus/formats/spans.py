@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from auditor.corpus.examples import Entity
-from auditor.corpus.formats.base import Reading, first_value, known_type, whole
+from auditor.corpus.formats.base import ReadingRules, first_value, known_type, whole
 from auditor.corpus.formats.names import ESCAPED_TOKENS, find_name
 from auditor.files.records import Record, literal
 from auditor.files.tables import cell_text
@@ -48,7 +48,7 @@ END_KEYS = ("end", "end_offset", "end_idx")
 class Text:
     """A sentence, given as text or as tokens. `first_token` is its place in its document."""
 
-    def __init__(self, content: str | Sequence[str], reading: Reading, first_token: int = 0) -> None:
+    def __init__(self, content: str | Sequence[str], reading: ReadingRules, first_token: int = 0) -> None:
         self.gap = 0  # characters between two of `pieces`
         if isinstance(content, str):
             self.text, self.counting = content, COUNTINGS[reading.offsets or "characters"]

@@ -5,18 +5,28 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from auditor.corpus.examples import Correction, Entity
-from auditor.corpus.formats.base import Pair, Reading, known_type, relabel, row_format, swap_roles, token_list, whole
-from auditor.corpus.formats.columns import END_MARK, ENDINGS, ROLES, has_text, headings, locates
+from auditor.corpus.formats.base import (
+    Pair,
+    ReadingRules,
+    known_type,
+    relabel,
+    row_format,
+    swap_roles,
+    token_list,
+    whole,
+)
+from auditor.corpus.formats.columns import END_MARK, ENDINGS, ROLES, has_text, headings, locates, name_columns
 from auditor.corpus.formats.markers import marks_in, marks_only_order, masked, unmarked, with_marks_swapped
 from auditor.corpus.formats.names import nearest, same_name
 from auditor.corpus.formats.spans import Text
-from auditor.files.records import Record, literal
+from auditor.files.grids import Delimited
+from auditor.files.records import Container, Record, literal
 from auditor.files.tables import GUARDED, cell_text
 
 KEYS = {role: (role, *(role + ending for ending in ("_start", "_end", "_span", "_type", "_id"))) for role in ROLES}
 
 
-def _row(record: Record, reading: Reading) -> Record:
+def _row(record: Record, reading: ReadingRules) -> Record:
     return {ours: record[theirs] for ours, theirs in headings(tuple(record), reading.columns).items()}
 
 
@@ -28,12 +38,12 @@ def _masks(row: Record) -> tuple[Entity, Entity] | None:
     return None if "head" in row or "head_start" in row or "head_span" in row else masked(row.get("text"))
 
 
-def reversible(record: Record, reading: Reading) -> bool:
+def reversible(record: Record, reading: ReadingRules) -> bool:
     row = _row(record, reading)
     return _is_marked(row) or not _masks(row)
 
 
-def remarks(records: Sequence[Record], reading: Reading) -> Iterator[str]:
+def remarks(records: Sequence[Record], reading: ReadingRules) -> Iterator[str]:
     if reading.square_head:
         yield "[[ ]] mostly comes first, so it is read as the head, as in SciERC."
     elif marks_only_order([row["text"] for each in records if _is_marked(row := _row(each, reading))]):
@@ -43,12 +53,19 @@ def remarks(records: Sequence[Record], reading: Reading) -> Iterator[str]:
         )
 
 
-def recognises(record: Record, reading: Reading) -> bool:
+def reopened(container: Container) -> Container | None:
+    if not isinstance(container, Delimited) or container.header:
+        return None
+    container.do_without_header(name_columns)
+    return container
+
+
+def recognises(record: Record, reading: ReadingRules) -> bool:
     row = _row(record, reading)
     return has_text(row) and (all(locates(row, role) for role in ROLES) or _is_marked(row) or bool(_masks(row)))
 
 
-def _text(row: Record, reading: Reading) -> Text:
+def _text(row: Record, reading: ReadingRules) -> Text:
     if "text" not in row or ("tokens" in row and "tokens" in (reading.offsets or "")):
         return Text(token_list(row["tokens"]), reading)
     text = row["text"]
@@ -72,15 +89,15 @@ def _mentions(text: Text, row: Record, role: str) -> list[Entity]:
     return text.named(row[end if start in row and name not in row else name], row.get(start, places), *details)
 
 
-def text_cell(record: Record, reading: Reading) -> Any:
+def text_cell(record: Record, reading: ReadingRules) -> Any:
     return _row(record, reading).get("text")
 
 
-def label(record: Record, reading: Reading) -> Any:
+def label(record: Record, reading: ReadingRules) -> Any:
     return _row(record, reading).get("label")
 
 
-def pair(record: Record, reading: Reading) -> Pair:
+def pair(record: Record, reading: ReadingRules) -> Pair:
     row = _row(record, reading)
     if _is_marked(row):
         words, *spans = unmarked(row["text"], square_head=reading.square_head)
@@ -98,7 +115,7 @@ def pair(record: Record, reading: Reading) -> Pair:
     return Pair(words, head, tail, row["label"], cell_text(row.get("id")))
 
 
-def correct(record: Record, correction: Correction, reading: Reading) -> None:
+def correct(record: Record, correction: Correction, reading: ReadingRules) -> None:
     columns = headings(tuple(record), reading.columns)
     relabel(record, correction.label, columns["label"])
     if not correction.swap:
@@ -115,6 +132,7 @@ FORMAT = row_format(
     label,
     pair,
     correct,
+    reopened=reopened,
     reversible=reversible,
     remarks=remarks,
     is_table=True,

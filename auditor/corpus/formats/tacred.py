@@ -6,7 +6,7 @@ from contextlib import suppress
 from auditor.corpus.examples import Correction
 from auditor.corpus.formats.base import (
     Pair,
-    Reading,
+    ReadingRules,
     first_key,
     label_of,
     relabel,
@@ -42,14 +42,14 @@ def usual_offsets(records: Sequence[Record]) -> str:
     return "tokens" if sum(alike) < len(alike) * (0.95 if len(alike) >= MANY_SPANS else 0.6) else "tokens-inclusive"
 
 
-def pair(record: Record, reading: Reading) -> Pair:
+def pair(record: Record, reading: ReadingRules) -> Pair:
     text = Text(_tokens(record), reading)
     head = text.span(record["subj_start"], record["subj_end"], record.get("subj_type"))
     tail = text.span(record["obj_start"], record["obj_end"], record.get("obj_type"))
     return Pair(text.text, head, tail, label_of(record, reading), cell_text(record.get("id")))
 
 
-def correct(record: Record, correction: Correction, reading: Reading) -> None:
+def correct(record: Record, correction: Correction, reading: ReadingRules) -> None:
     relabel(record, correction.label)
     if correction.swap:
         details = {key.partition("_")[2] for key in record if key.startswith(("subj_", "obj_"))}

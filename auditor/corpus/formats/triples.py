@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from auditor.corpus.formats.base import Reading, first_key, first_value, rows_of, set_rows
+from auditor.corpus.formats.base import ReadingRules, first_key, first_value, rows_of, set_rows
 from auditor.corpus.formats.graphs import Graph, Link, graph_format
 from auditor.corpus.formats.spans import NAME_KEYS, SPAN_KEYS, Text
 from auditor.corpus.relations import PROPERTY, property_named
@@ -55,7 +55,7 @@ def _list_key(record: Record) -> str:
 class Triples(Graph):
     """An entity's key is its first mention's span."""
 
-    def __init__(self, record: Record, reading: Reading) -> None:
+    def __init__(self, record: Record, reading: ReadingRules) -> None:
         super().__init__(record, reading)
         self.sentence = Text(record[first_key(record, TEXT_KEYS) or "text"], reading)
         self.text, self.mentions = self.sentence.text, {}

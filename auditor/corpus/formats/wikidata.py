@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from auditor.corpus.examples import Entity
-from auditor.corpus.formats.base import Reading
+from auditor.corpus.formats.base import ReadingRules
 from auditor.corpus.formats.graphs import Graph, Link, Neighbours, graph_format
 from auditor.corpus.formats.spans import Text
 from auditor.files.records import Record
@@ -17,7 +17,7 @@ class Sentence(Graph):
     relations = "edgeSet"
     lists_negatives = True
 
-    def __init__(self, record: Record, reading: Reading) -> None:
+    def __init__(self, record: Record, reading: ReadingRules) -> None:
         super().__init__(record, reading)
         self.tokens = Text(record["tokens"], reading)
         self.vertices = {tuple(each.get("tokenpositions") or ()): each for each in record.get("vertexSet") or ()}

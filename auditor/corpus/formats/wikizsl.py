@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from auditor.corpus.examples import Entity
-from auditor.corpus.formats.base import Reading, rows_of
+from auditor.corpus.formats.base import ReadingRules, rows_of
 from auditor.corpus.formats.graphs import Graph, Link, Neighbours, graph_format
 from auditor.corpus.formats.spans import Text
 from auditor.files.records import Record
@@ -14,7 +14,7 @@ class Triplets(Graph):
 
     relations = "triplets"
 
-    def __init__(self, record: Record, reading: Reading) -> None:
+    def __init__(self, record: Record, reading: ReadingRules) -> None:
         super().__init__(record, reading)
         self.texts: dict[tuple[str, ...], Text] = {}
         self.ids: dict[tuple[Text, tuple[int, ...]], str | None] = {}
