@@ -3,7 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from auditor.corpus.options import DataOptions, FileOptions
 from auditor.errors import AuditorError
+from auditor.model.options import ModelOptions, PredictionOptions, TrainingOptions
 from auditor.progress import Progress
 
 if TYPE_CHECKING:
@@ -11,7 +13,18 @@ if TYPE_CHECKING:
     from auditor.functions import apply_patch, check
 
 __version__ = "0.2.0"
-__all__ = ["Audit", "AuditorError", "Progress", "apply_patch", "check"]
+__all__ = [
+    "Audit",
+    "AuditorError",
+    "DataOptions",
+    "FileOptions",
+    "ModelOptions",
+    "PredictionOptions",
+    "Progress",
+    "TrainingOptions",
+    "apply_patch",
+    "check",
+]
 
 _IMPORTED_ON_USE = {"Audit": "audit", "apply_patch": "functions", "check": "functions"}  # so --help needs no pandas
 

@@ -1,6 +1,6 @@
 """An audit, for programs, notebooks and the commands. Each method does what the command of the same name does."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from html import escape
 from pathlib import Path
@@ -16,7 +16,8 @@ from auditor.errors import AuditorError
 from auditor.experiments import running
 from auditor.fixes import release, revising, rounds
 from auditor.fixes.relations import relations_with_noise
-from auditor.functions import Dataset, PathLike, Paths, as_paths, data_options
+from auditor.functions import Dataset, PathLike, Paths, as_paths, data_options, options_from, takes
+from auditor.model.options import ModelOptions, PredictionOptions, TrainingOptions
 from auditor.model.readers import read_together
 from auditor.model.settings import choose_settings
 from auditor.predictions import current, routed
@@ -30,14 +31,15 @@ from auditor.review.evaluation import evaluate
 from auditor.review.outputs import outputs, remember_input
 from auditor.review.overview import Overview, annotated_examples, overview
 from auditor.review.policy import Decisions
+from auditor.review.rewording import describe
 from auditor.review.sheets import as_sheet
+from auditor.signals import reading as reader
 from auditor.signals.listing import Listing
-from auditor.signals.reading import read_claims
 from auditor.signals.stored import audit_relations
 from auditor.store.datasets import load_dataset
 from auditor.store.folder import Store
 from auditor.store.ledger import HUMAN
-from auditor.store.records import OwnRelations
+from auditor.store.records import ReaderChoice
 from auditor.wikidata import enriching
 
 if TYPE_CHECKING:
@@ -53,55 +55,43 @@ class Audit:
     def __init__(self, folder: PathLike = "audit", *, progress: Progress = SILENT, device: str | None = None) -> None:
         self.folder, self.progress, self.device = Path(folder), progress, device
         self._changing: Store | None = None
+        self._reader_due: ReaderChoice | None = None
 
     @contextmanager
     def together(self) -> Iterator["Audit"]:
-        """Changes to the dataset, types and predictions in the block are one: after a mistake, none is made."""
-        outer, self._changing = self._changing, self._store()
+        """Changes to the dataset, types and predictions in the block are one: after a mistake, none is made.
+
+        If they give the reader work, it runs once they are stored.
+        """
+        if self._changing:
+            yield self
+            return
+        self._changing, self._reader_due = self._store(), None
         try:
             with self._changing.changing():
                 yield self
         finally:
-            self._changing = outer
+            self._changing = None
+        if due := self._reader_due:
+            try:
+                self.entail(model=due.model, budget=due.budget)
+            except AuditorError as error:
+                self.progress.notice(f"The changes are stored, but the suspects lack entailment. {error}")
 
-    def load(
-        self,
-        dataset: Dataset | None,
-        *,
-        data: PathLike | None = None,
-        format: str | None = None,
-        split: str | None = None,
-        negative: str | None = None,
-        patches: Paths = (),
-        columns: Mapping[str, str] | None = None,
-        offsets: str | None = None,
-        encoding: str | None = None,
-        all_pairs: bool = False,
-    ) -> "Audit":
+    @takes(DataOptions)
+    def load(self, dataset: Dataset | None, **reading: Any) -> "Audit":
         """Stores a dataset in the audit: a path, a known name with `data`, a DataFrame or a Hugging Face dataset."""
-        options = data_options(data, format, split, negative, patches, columns, offsets, encoding, all_pairs)
-        if dataset is None and data is None:
+        options = data_options(reading)
+        if dataset is None and options.data is None:
             self._existing()
         with routed.main_process_first(self.device), self.together():
             load_dataset(self._store(), dataset, options)
         return self
 
-    def revise(
-        self,
-        dataset: Dataset,
-        *,
-        data: PathLike | None = None,
-        format: str | None = None,
-        split: str | None = None,
-        negative: str | None = None,
-        patches: Paths = (),
-        columns: Mapping[str, str] | None = None,
-        offsets: str | None = None,
-        encoding: str | None = None,
-        all_pairs: bool = False,
-    ) -> dict[str, Any]:
+    @takes(DataOptions)
+    def revise(self, dataset: Dataset, **reading: Any) -> dict[str, Any]:
         """Moves the audit to a new version of its dataset. Verdicts follow their examples by content."""
-        options = data_options(data, format, split, negative, patches, columns, offsets, encoding, all_pairs)
+        options = data_options(reading)
         store = self._existing()
         with store.changing(whole=True):
             return msgspec.to_builtins(revising.revise(store, dataset, options))
@@ -117,13 +107,18 @@ class Audit:
         return annotated_examples(self._existing())
 
     def name_relations(self, table: Table) -> None:
-        """Takes relations' names, descriptions and wording from a table. Labels that it does not list keep theirs."""
-        store, given = self._existing(), _table(table)
-        predicted = current.predictions_of(store).run.labels if current.has_predictions(store) else []
-        with store.state.together():
-            details = read_relation_details(given, {*store.examples["label"].unique(), *predicted})
-            store.state.put(OwnRelations((store.state.get(OwnRelations) or OwnRelations()).details | details))
+        """Takes relations' names, descriptions and wording from a table. Labels that it does not list keep theirs.
+
+        If the reader has run, it reads the new wording.
+        """
+        self._existing()
+        with self.together():
+            store, given = self._store(), _table(table)
+            predicted = current.predictions_of(store).run.labels if current.has_predictions(store) else []
+            describe(store, read_relation_details(given, {*store.examples["label"].unique(), *predicted}))
             remember_input(store, "relations", given)
+            if reader.has_started(store):
+                self._read_afterwards()
 
     def relations(self, output: PathLike | None = None) -> pd.DataFrame:
         """Each relation's count, wording, where that came from, and error rate. `name_relations` takes it back."""
@@ -153,82 +148,48 @@ class Audit:
         door.write_table(_path(output), table)
         return table
 
-    def train(
-        self,
-        dataset: Dataset,
-        output: PathLike,
-        *,
-        data: PathLike | None = None,
-        format: str | None = None,
-        split: str | None = None,
-        negative: str | None = None,
-        patches: Paths = (),
-        columns: Mapping[str, str] | None = None,
-        offsets: str | None = None,
-        encoding: str | None = None,
-        all_pairs: bool = False,
-        preset: str | None = None,
-        encoder: PathLike | None = None,
-        heads: str | None = None,
-        marking: str | None = None,
-        epochs: int | None = None,
-        batch_size: int | None = None,
-        learning_rate: float | None = None,
-        max_steps: int | None = None,
-        seed: int | None = None,
-    ) -> Path:
+    @takes(DataOptions, ModelOptions)
+    def train(self, dataset: Dataset, output: PathLike, **options: Any) -> Path:
         """Trains on the dataset's training split, with any types that this audit has, and saves the model."""
-        options = data_options(data, format, split, negative, patches, columns, offsets, encoding, all_pairs)
-        settings = _given(
-            preset, encoder, epochs, batch_size, learning_rate, max_steps, heads=heads, marking=marking, seed=seed
-        )
-        routed.train_model(self._store(), dataset, options, choose_settings(**settings), Path(output))
+        reading, training = options_from(options, DataOptions, ModelOptions)
+        routed.train_model(self._store(), dataset, DataOptions(**reading), choose_settings(**training), Path(output))
         return Path(output)
 
+    @takes(DataOptions, PredictionOptions)
     def disagreements(
         self,
+        dataset: Dataset | None = None,
         *,
         predictions: Paths | pd.DataFrame | None = None,
         model: PathLike | None = None,
-        negative: str | None = None,
-        preset: str | None = None,
-        encoder: PathLike | None = None,
-        heads: str | None = None,
-        marking: str | None = None,
-        epochs: int | None = None,
-        batch_size: int | None = None,
-        learning_rate: float | None = None,
-        max_steps: int | None = None,
-        folds: int | None = None,
-        seed: int | None = None,
+        relations: Table | None = None,
         entailment_model: str | None = None,
         entailment_budget: int | None = None,
+        **options: Any,
     ) -> pd.DataFrame:
         """Imports `predictions`, loads a `model` or trains one, and returns the categories, largest first.
 
-        With no arguments, an audit keeps the way it last got its predictions. `negative` is for predictions that come
-        without a dataset. With either entailment option, the reader runs too.
+        With no arguments, an audit keeps the way it last got its predictions. The reader runs too, except that after
+        an import it waits until it is needed or asked for.
         """
-        settings = _given(
-            preset, encoder, epochs, batch_size, learning_rate, max_steps, heads=heads, marking=marking, folds=folds
-        )
-        if (predictions is not None) + (model is not None) + bool(settings) > 1:
+        reading, training = options_from(options, DataOptions, PredictionOptions)
+        if (predictions is not None) + (model is not None) + bool(training.keys() - {"seed"}) > 1:
             raise AuditorError("Choose one: --predictions, --model, or the options for training a model.")
-        store = self._store() if predictions is not None else self._existing()
-        with store.changing():
-            if negative is not None and store.has_dataset and store.dataset.has_text:
-                load_dataset(store, None, DataOptions(negative=negative))
-            if predictions is not None:
+        with self.together():
+            store = self._store()
+            if dataset is not None or "data" in reading or predictions is None or overview(store).has_text:
+                self.load(dataset, **reading)
+            if predictions is not None:  # first, since they may be what brings the labels
                 given = predictions if isinstance(predictions, pd.DataFrame) else as_paths(predictions)
-                current.use_imported(store, given, negative)
-            elif model is not None:
+                current.use_imported(store, given, reading.get("negative"))
+            if relations is not None:  # a mistake in them is found before any training
+                self.name_relations(relations)
+            if model is not None:
                 current.use_model(store, Path(model))
-            elif settings or seed is not None or (chosen := store.state.get(current.Chosen)) is None:
-                current.use_model(store, choose_settings(**settings, seed=seed))
-            else:
-                current.keep_up_to_date(store, chosen)
-        if entailment_model or entailment_budget is not None:
-            self.entail(model=entailment_model, budget=entailment_budget)
+            elif predictions is None:
+                _train_if_needed(store, training)
+            if not overview(store).is_imported or entailment_model or entailment_budget is not None:
+                self._read_afterwards(entailment_model, entailment_budget)
         if not is_main_process():
             return pd.DataFrame()
         categories, relations = current.categories_of(store), audit_relations(store)
@@ -243,13 +204,26 @@ class Audit:
 
     def entail(self, *, model: str | None = None, budget: int | None = None) -> None:
         """Has the reader check what the sentences state. A `budget` of 0 claims leaves it out."""
-        read_together(lambda: read_claims(self._existing(), model, budget), self.device)
+        read_together(lambda: reader.read_claims(self._existing(), model, budget), self.device)
 
-    def suspects(self, n: int = 0, *, kind: str | None = None, output: PathLike | None = None) -> pd.DataFrame:
+    def suspects(
+        self,
+        n: int = 0,
+        *,
+        kind: str | None = None,
+        output: PathLike | None = None,
+        relations: Table | None = None,
+        entailment_model: str | None = None,
+        entailment_budget: int | None = None,
+    ) -> pd.DataFrame:
         """Unreviewed examples, most likely wrong first; all of them for 0. `kind` is missing or unsupported."""
+        outputs(self._existing()).check_table(_path(output))
+        if relations is not None:
+            with self.together():
+                self.name_relations(relations)
+                self._reader_due = None  # it runs below, with this call's model and budget
+        self.entail(model=entailment_model, budget=entailment_budget)
         store = self._existing()
-        outputs(store).check_table(_path(output))
-        read_claims(store)
         decisions = Decisions(store)
         return _handed_out(decisions, Listing(store).suspects(decisions.taught(), n, kind), output)
 
@@ -273,20 +247,30 @@ class Audit:
     def estimate_sample(
         self, n: int, *, seed: int = 0, output: PathLike | None = None, label_studio: PathLike | None = None
     ) -> pd.DataFrame:
-        """Draws and stores `n` examples from the whole dataset, for its error rate. Review them in order."""
+        """Draws and stores `n` examples from the whole dataset, for its error rate. Review them in order.
+
+        A new sample's strata follow the ranking, so the reader finishes first.
+        """
         store = self._existing()
         outputs(store).check_table(_path(output))
-        decisions, listing = Decisions(store), Listing(store)
-        rows = store.rows_of(sampling.draw_estimate(store, lambda: listing.scores(decisions.taught()), n, seed))
+        decisions = Decisions(store)
+        rows = store.rows_of(sampling.draw_estimate(decisions, n, seed))
         if label_studio:
             outputs(store).write_set(Path(label_studio), studio.project(store, rows))
-        return _handed_out(decisions, listing.rows(rows), output)
+        return _handed_out(decisions, Listing(store).rows(rows), output)
 
     def review(self, *, port: int = 0, reviewer: str | None = None) -> "ReviewPage":
         """Serves the review page on 127.0.0.1 in the background, at its `url`, until its `stop` is called."""
         from auditor.page.server import ReviewPage
 
-        return ReviewPage(self._existing(), port, reviewer)
+        store = self._existing()
+        page = ReviewPage(store, port, reviewer)
+        if not reader.is_read(store):
+            self.progress.notice(
+                "The reader has not read everything yet, so the suspects are less sure. `auditor suspects` runs it, "
+                "and the page follows."
+            )
+        return page
 
     def verdicts(
         self, table: Table, *, reviewer: str | None = None, source: str = HUMAN, adjudicate: bool = False
@@ -393,25 +377,15 @@ class Audit:
             machine_verdicts=machine_verdicts,
         )
 
+    @takes(DataOptions, TrainingOptions)
     def experiment(
-        self,
-        name: str,
-        *,
-        seeds: int = 1,
-        limit: int | None = None,
-        preset: str | None = None,
-        encoder: PathLike | None = None,
-        epochs: int | None = None,
-        batch_size: int | None = None,
-        learning_rate: float | None = None,
-        max_steps: int | None = None,
-        seed: int | None = None,
+        self, name: str, dataset: Dataset | None = None, *, seeds: int = 1, limit: int | None = None, **options: Any
     ) -> dict[str, Any]:
         """Runs an experiment, on at most `limit` examples of each split, and keeps its result for the report."""
-        settings = _given(preset, encoder, epochs, batch_size, learning_rate, max_steps, seed=seed)
-        store = self._existing()
-        with store.changing():
-            return running.run_experiment(store, name, settings, seeds, limit)
+        reading, training = options_from(options, DataOptions, TrainingOptions)
+        with self.together():
+            self.load(dataset, **reading)
+            return running.run_experiment(self._store(), name, training, seeds, limit)
 
     def explain(self, n: int = 100) -> dict[str, Any]:
         """Finds the words that predictions rest on, for the top `n` suspects and all samples."""
@@ -432,15 +406,20 @@ class Audit:
         if (about := self.overview).dataset is None:
             return {"dataset": "none yet: call load()"}
         decisions = Decisions(self._store())
-        rate, wrong = error_rate(decisions), sum(bool(each.wrong) for each in decisions.values())
+        rate, reviewed = error_rate(decisions), decisions.reviewed
+        wrong = sum(bool(each.wrong) for each in reviewed.values())
         return {
             "dataset": f"{about.dataset.name}, {about.dataset.examples:,} examples",
             "predictions": about.predictions or "none yet: call disagreements()",
-            "reviewed": f"{len(decisions):,} examples, {wrong:,} found wrong. {decisions.caveat}".strip(),
+            "reviewed": f"{len(reviewed):,} examples, {wrong:,} found wrong. {decisions.caveat}".strip(),
             "wrong labels": f"{rate.estimate:.1%} (95% interval {rate.low:.1%} to {rate.high:.1%})"
             if rate
             else "not measured: review an estimate_sample()",
         }
+
+    def _read_afterwards(self, model: str | None = None, budget: int | None = None) -> None:
+        due = self._reader_due or ReaderChoice()
+        self._reader_due = ReaderChoice(model or due.model, due.budget if budget is None else budget)
 
     def _store(self) -> Store:
         return self._changing or Store(self.folder, self.progress, self.device)
@@ -457,19 +436,11 @@ def _table(table: Table) -> Path | pd.DataFrame:
     return table if isinstance(table, pd.DataFrame) else Path(table)
 
 
-def _given(
-    preset: str | None,
-    encoder: PathLike | None,
-    epochs: int | None,
-    batch_size: int | None,
-    learning_rate: float | None,
-    max_steps: int | None,
-    **others: object,
-) -> dict[str, Any]:
-    """The training options that were given."""
-    schedule = {"epochs": epochs, "batch_size": batch_size, "learning_rate": learning_rate, "max_steps": max_steps}
-    options = {"preset": preset, "encoder": encoder and str(encoder), **schedule, **others}
-    return {name: value for name, value in options.items() if value is not None}
+def _train_if_needed(store: Store, training: dict[str, Any]) -> None:
+    if training or (chosen := store.state.get(current.Chosen)) is None:
+        current.use_model(store, choose_settings(**training))
+    else:
+        current.keep_up_to_date(store, chosen)
 
 
 def _handed_out(decisions: Decisions, table: pd.DataFrame, output: PathLike | None) -> pd.DataFrame:

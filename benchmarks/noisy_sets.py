@@ -77,5 +77,4 @@ def _planted() -> tuple[Audit, pd.DataFrame]:
     labels = labels.mask(open_pairs & (draw < INVENTED * related.sum() / open_pairs.sum()), fitting)
     audit = Audit(WORK / "conll04-planted").load(examples.assign(label=labels))
     audit.disagreements()
-    audit.entail()
     return audit, examples[["id"]].assign(wrong=labels != true, holds=true)

@@ -154,6 +154,10 @@ def test_turning_a_wording_round_keeps_the_statement_that_was_chosen(visit):
     chosen = tab["[aria-pressed=true] > span"].inner_text()
     tab.press("2")
     expect(tab["#options button:first-child[aria-pressed=true]"]).to_contain_text(chosen)
+    tab.press("e")
+    tab["#wording-undo"].click()
+    expect(tab["#options"]).to_contain_text("guessed wording")
+    expect(tab["[aria-pressed=true] > span"]).to_have_text(chosen)
 
 
 def test_undo_survives_a_reload_and_history_reopens_any_verdict(sampled, visit):

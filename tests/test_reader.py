@@ -1,20 +1,24 @@
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
 from filelock import FileLock
-from helpers import Notices, row
+from helpers import Notices, row, run, wait_until
+from reviewing import Client
 
 from auditor import Audit, AuditorError
 from auditor.model.entailment import EntailmentModel
+from auditor.review import sampling
+from auditor.review.rewording import reword
 from auditor.signals import reading
-from auditor.signals.reader import choice
-from auditor.signals.reader.student import Student
+from auditor.signals.reader import Student, choice
 from auditor.signals.relation_table import relation_table
-from auditor.signals.stored import evidence_of
+from auditor.signals.stored import signal_inputs
 from auditor.store.folder import Store
 from auditor.store.records import ReaderChoice
+from auditor.store.samples import read_samples
 
 CAUSES = {"smoking": "cancer", "frost": "cracks", "a virus": "measles", "rain": "floods", "heat": "drought"}
 TOWNS = {"Curie": "Warsaw", "Euler": "Basel", "Monet": "Paris", "Bohr": "Copenhagen", "Fermi": "Rome"}
@@ -75,9 +79,68 @@ def test_only_edited_wording_becomes_the_users_and_only_it_is_read_again(audit, 
     table = relation_table(Store(audit.folder))
     table.loc[table["id"] == "P20", "wording"] = "{head} drew a map of {tail}"
     audit.name_relations(table)
-    assert relation_table(Store(audit.folder))["source"].tolist() == ["bundled", "guessed", "user"] and not asked
-    assert audit.suspects(1)["label"].item() == "P19"
+    assert relation_table(Store(audit.folder))["source"].tolist() == ["bundled", "guessed", "user"]
     assert sorted(asked) == sorted(f"{name} drew a map of {town}." for name, town in TOWNS.items())
+    assert audit.suspects(1)["label"].item() == "P19" and len(asked) == len(TOWNS)
+
+
+def test_a_wording_from_the_page_is_read_and_can_be_undone(audit, asked):
+    before, store = audit.suspects(), lambda: Store(audit.folder)
+    with audit.review() as server:
+        client = Client(server, "Ann", "suspects")
+        client.post("wording", label="P19", wording="{head} ate {tail} with custard")
+        client.post("wording", label="cause", wording="{head} is the aunt of {tail}")
+        wait_until(lambda: reading.is_read(store()))
+        assert relation_table(store())["support"].tolist() == [0, 0, 0] and len(asked) == 11
+        assert "was born in" in client.post("earlier-wording", label="P19")["wording"]
+        assert client.post("earlier-wording", label="cause")["wording"] == "{tail} causes {head}."
+        wait_until(lambda: reading.is_read(store()))
+    assert audit.suspects().equals(before) and len(asked) == 11
+
+
+def test_a_wording_that_was_not_read_has_no_support(audit, monkeypatch):
+    monkeypatch.setattr("auditor.signals.reader.FEWEST_ANSWERS", 5)
+    reword(Store(audit.folder), {"P19": "{head} ate {tail} with custard"})
+    assert relation_table(Store(audit.folder))["support"].isna().tolist() == [True, False, False]
+
+
+def stored_scores(monkeypatch):
+    """What each new estimate sample is stratified by."""
+    scores, stratify = [], sampling.stratify
+    monkeypatch.setattr(sampling, "stratify", lambda missing, given: scores.append(given) or stratify(missing, given))
+    return scores
+
+
+def test_an_estimate_sample_has_the_readers_strata_however_it_is_drawn(audit, monkeypatch):
+    scores = stored_scores(monkeypatch)
+    run("sample", "--estimate", 8)
+    for folder in ("unread", "busy"):
+        shutil.copytree(audit.folder / "readings", imported(ROWS, folder).folder / "readings")  # to save time
+    Audit("unread", device="cpu").estimate_sample(8)
+
+    class Waiting(Notices):
+        def task(self, description, *sizes):
+            self.text += description
+            return super().task(description, *sizes)
+
+    busy = Audit("busy", progress=Waiting(), device="cpu")
+    with ThreadPoolExecutor() as pool, FileLock("busy/readings/.lock"):
+        drawing = pool.submit(busy.estimate_sample, 8)
+        wait_until(lambda: drawing.done() or "Waiting for another command" in busy.progress.text)
+        assert not read_samples(Store(busy.folder).database)
+    assert len(drawing.result()) == 8 and len(scores) == 3
+    assert np.array_equal(scores[0], scores[1]) and np.array_equal(scores[0], scores[2])
+
+
+def test_an_estimate_sample_says_when_the_reader_could_not_run():
+    audit = imported(ROWS, progress=Notices())
+    Store(audit.folder).state.put(ReaderChoice(str(audit.folder / "data")))
+    assert len(audit.estimate_sample(8)) == 8 and "without the reader" in audit.progress.text
+
+
+def test_training_through_the_api_runs_the_reader_as_the_command_does(audit, encoder):
+    audit.disagreements(encoder=encoder, epochs=1, folds=2)
+    assert reading.is_read(Store(audit.folder))
 
 
 def test_damaged_signals_come_back_and_answers_outlast_new_predictions(audit, asked):
@@ -115,7 +178,7 @@ def test_a_reader_that_fails_is_not_remembered_and_nobody_waits_for_another(audi
 
 def test_the_reader_follows_the_language_and_the_device(monkeypatch):
     def reader(rows, folder):
-        return choice.choose_reader(evidence_of(Store(imported(rows, folder).folder)), ReaderChoice(), "cpu").model
+        return choice.choose_reader(signal_inputs(Store(imported(rows, folder).folder)), ReaderChoice(), "cpu").model
 
     german = [row("Ulm ist eine Stadt in Deutschland.", "Ulm", "Deutschland", "P17")]
     assert (reader(ROWS, "english"), reader(german, "german")) == (choice.BASE, choice.MULTILINGUAL)

@@ -16,6 +16,7 @@ from reviewing import Client, causes_audit, said, small_audit
 
 from auditor import AuditorError
 from auditor.corpus.examples import Directed
+from auditor.corpus.relations.relation import turned
 from auditor.review.policy import CONFLICT
 from auditor.review.questions import Questions
 from auditor.stats.slips import NOT_ASKED, RIGHT, UNCLEAR, WRONG, needs_another_look
@@ -179,3 +180,39 @@ def test_label_studio_swaps_nothing_on_a_guess_even_once_the_wording_is_correcte
     run("disagreements", "--relations", "relations.csv")
     run("verdicts", write("export.json", tasks))
     assert [holds for _, *holds in said()] == [["cause"]] * 4
+
+
+@pytest.mark.parametrize("by_table", [False, True])
+def test_turning_a_wording_round_keeps_what_reviewers_said(by_table):
+    audit = small_audit(*(row(f"{part} is in Rome.", part, "Rome", "P9999") for part in ("Ostia", "Prati", "Monti")))
+    audit.name_relations(pd.DataFrame({"id": ["P9999"], "wording": ["{tail} lies in {head}"]}))
+    audit.verdicts(answers(e2="P9999:reversed"), reviewer="Bob")  # a sheet names the relation itself
+    with audit.review() as server:
+        client = Client(server, "Ann")
+        client.post("verdict", example="e0", holds=["P9999:reversed"], offered=["P0", "P9999", "P9999:reversed"])
+        client.post("verdict", example="e1", holds=[], offered=["P9999"])
+        before = [each.facts for each in stored_verdicts()]
+
+        def history():
+            return [each["answer"] for each in client.post("history")["entries"]]
+
+        assert history() == ["Not stated: Rome lies in Prati.", "Ostia lies in Rome."]
+        for wording in ("{tail} is found in {head}", "{head} is found in {tail}"):
+            if by_table:
+                audit.name_relations(pd.DataFrame({"id": ["P9999"], "wording": [wording]}))
+            else:
+                client.post("wording", label="P9999", wording=wording)
+            assert history() == ["Not stated: Rome lies in Prati.", "Ostia lies in Rome."]
+        assert [decided()[id].wrong for id in ("e0", "e1", "e2")] == [False, None, True]
+        client.post("earlier-wording", label="P9999")
+        assert [each.facts for each in stored_verdicts()] == before
+
+
+def test_a_label_that_was_confirmed_under_a_guess_stays_confirmed_and_a_no_to_the_guess_does_not_reject_it():
+    with causes_audit().review() as server:
+        client = Client(server, "Ann")
+        guess = client.next()["options"][0]["wording"]
+        client.post("verdict", example="e0", holds=["cause:reversed"], offered=["P0", "cause", "cause:reversed"])
+        client.post("verdict", example="e1", holds=[], offered=["cause"])
+        client.post("wording", label="cause", wording=turned(guess))
+    assert [decided()[id].wrong for id in ("e0", "e1")] == [False, None]

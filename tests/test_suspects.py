@@ -3,13 +3,14 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import TRUTH, row, write_corpus
+from helpers import TRUTH, decided, row, write_corpus
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
 from auditor import Audit
 from auditor.corpus.examples import Directed, segments
+from auditor.review.queues import Reviewer
 from auditor.signals.detectors import FEATURES, word_patterns
 from auditor.signals.detectors.structure import implied_relations
 from auditor.signals.listing import Listing
@@ -179,3 +180,14 @@ def test_word_patterns_learn_from_other_sentences_only():
 
 def test_every_weight_is_of_a_feature():
     assert {name for formula in bundled_weights() for name in formula.weights} <= {each.name for each in FEATURES}
+
+
+def test_a_pair_whose_label_was_not_judged_stays_a_suspect(audit):
+    top = audit.suspects(1, kind="missing").iloc[0]
+    audit.verdicts(pd.DataFrame({"id": [top["id"]], "verdict": [f"not {top['suggestion']}"]}), reviewer="Ann")
+    again = audit.suspects().set_index("id").loc[top["id"]]
+    assert again["verdict"] == "" and again["suggestion"] != top["suggestion"]
+    assert "reviewed: 0 examples" in repr(audit)
+    assert Reviewer("Ann", decided(audit.folder)).is_wanted_for(top["id"])
+    audit.verdicts(pd.DataFrame({"id": [top["id"]], "verdict": ["unsure"]}), reviewer="Ann")
+    assert top["id"] not in set(audit.suspects()["id"])

@@ -11,7 +11,7 @@ from helpers import LABELS, answers, decided, noisy_probabilities, run, stored_v
 from auditor import Audit, AuditorError
 from auditor.corpus.examples import Directed
 from auditor.files.writing import read_json
-from auditor.review.answers import Answers, BadAnswer
+from auditor.review.answers import Answers, BadAnswer, in_words
 from auditor.review.policy import CONFLICT
 from auditor.store.folder import Store
 from auditor.store.ledger import Facts, Verdict, add_verdicts
@@ -176,3 +176,22 @@ def test_label_studios_flat_exports(audit, as_file):
     )
     run("verdicts", write("export", as_file(flat)))
     assert [len(decided()[id].facts.holds) for id in tasks["id"]] == [1, 2]
+
+
+@pytest.mark.parametrize(("no", "yes"), [("False", "True"), ("no", "yes"), ("0", "1")])
+def test_a_label_that_may_be_meant_as_yes_or_no_is_refused_where_that_matters(no, yes):
+    known = Answers([no, yes], no)
+    for written in (yes.upper(), no):
+        with pytest.raises(BadAnswer, match="Write `only"):
+            known.facts(written, no, None)
+        assert known.facts(written, yes, None) == known.facts(f"only {written}", no, None)
+    flipped = Facts(holds=(Directed(yes),), complete=True)
+    assert known.facts(in_words(flipped, no), no, None) == flipped
+
+
+def test_numbered_labels_are_labels_and_one_spelt_like_our_words_is_not_guessed_at():
+    assert Answers("012", "0").facts("1", "2", None).holds == (Directed("1"),)
+    known = Answers(["for", "against", "neither"], "none")
+    with pytest.raises(BadAnswer, match="only neither"):
+        known.facts("neither", "for", "against")
+    assert known.facts("only neither", "for", "against").holds == (Directed("neither"),)

@@ -17,7 +17,7 @@ SHOWN = 10
 
 def check(
     dataset: o.Dataset,
-    reading: o.PatchedReading,
+    reading: o.ForData,
     strict: Annotated[bool, Option("--strict", help="Exit with 1 if there are faults.")] = False,
     output: Annotated[Path | None, Option(metavar="CSV", help="Write the examples here, as they were read.")] = None,
     as_json: o.Json = False,
@@ -26,7 +26,7 @@ def check(
     """Show statistics and structural faults, without a model."""
     from auditor.report.tables import checks_table, statistics_table
 
-    found = auditor.check(dataset, **reading.keywords, output=output, audit=audit, progress=display.Terminal())
+    found = auditor.check(dataset, **reading, output=output, audit=audit, progress=display.Terminal())
     if as_json:
         display.say_json(found)
     else:
@@ -37,13 +37,13 @@ def check(
     if strict and (faults := sum(finding["count"] for finding in found["findings"] if finding["fault"])):
         display.notice(f"--strict: {faults:,} faults.")
         raise typer.Exit(1)
-    display.hint(audit, f"`auditor disagreements {shlex.join([dataset, *reading.arguments])}` starts an audit.")
+    display.hint(audit, f"`auditor disagreements {shlex.join([dataset, *o.as_typed(reading)])}` starts an audit.")
 
 
 def resolve_types(
     *,
     dataset: o.OptionalDataset = None,
-    reading: o.PatchedReading,
+    reading: o.ForData,
     endpoint: o.Endpoint = None,
     contact: o.Contact = None,
     refresh: o.Refresh = False,
@@ -55,7 +55,7 @@ def resolve_types(
 ) -> None:
     """Fill in missing entity types from Wikidata."""
     with display.open_audit(audit).together() as opened:
-        opened.load(dataset, **reading.keywords)
+        opened.load(dataset, **reading)
         table = opened.resolve_types(endpoint=endpoint, contact=contact, refresh=refresh, file=types, output=output)
     rules = table["rule"].value_counts().reset_index(name="entities")
     display.show_frame(f"{(table['type_label'] != '').sum():,} of {len(table):,} entities got a type", rules)
@@ -88,22 +88,22 @@ def apply_patch(
     dataset: o.Dataset,
     patch: Annotated[Path, Argument(metavar="PATCH", help="From `auditor export --patch`, TACREV or Re-TACRED.")],
     output: Annotated[Path, Option(metavar="PATH", help="Where to write the corrected file.")],
-    reading: o.Reading,
+    reading: o.ForFiles,
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
     """Write a dataset with a patch applied."""
-    count = auditor.apply_patch(dataset, patch, output, **reading.keywords, audit=audit, progress=display.Terminal())
+    count = auditor.apply_patch(dataset, patch, output, **reading, audit=audit, progress=display.Terminal())
     display.say(f"Wrote {output}, with {count:,} changes from the patch.")
     display.hint(audit, f"`auditor check {shlex.quote(str(output))}` checks it.")
 
 
 def revise(
-    dataset: o.Dataset, reading: o.PatchedReading, as_json: o.Json = False, audit: o.AuditFolder = o.DEFAULT_AUDIT
+    dataset: o.Dataset, reading: o.ForData, as_json: o.Json = False, audit: o.AuditFolder = o.DEFAULT_AUDIT
 ) -> None:
     """Move the audit to a new version of its dataset."""
     import pandas as pd
 
-    done = display.open_audit(audit).revise(dataset, **reading.keywords)
+    done = display.open_audit(audit).revise(dataset, **reading)
     if as_json:
         display.say_json(done)
     else:

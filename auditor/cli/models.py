@@ -8,7 +8,6 @@ from typer import Argument, Option
 
 from auditor.cli import display
 from auditor.cli import options as o
-from auditor.errors import AuditorError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,16 +22,14 @@ GROUPS = {
 def train(
     dataset: o.Dataset,
     output: Annotated[Path, Option(metavar="DIR", help="Where to save the model.")],
-    reading: o.PatchedReading,
-    training: o.Training,
-    heads: o.Heads = None,
-    marking: o.Marking = None,
+    reading: o.ForData,
+    training: o.ForModel,
     device: o.Device = None,
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
     """Train a model on the training split, and save it."""
     opened = display.open_audit(audit, device)
-    opened.train(dataset, output, **reading.keywords, **vars(training), heads=heads, marking=marking)
+    opened.train(dataset, output, **reading, **training)
     display.say(f"The model is in {output}")
     display.hint(
         audit,
@@ -43,16 +40,13 @@ def train(
 def disagreements(
     *,
     dataset: o.OptionalDataset = None,
-    reading: o.PatchedReading,
+    reading: o.ForData,
     relations: o.Relations = None,
     predictions: Annotated[
         list[Path] | None, Option(metavar="PATH", help="Other models' output: a file or folder. May repeat.")
     ] = None,
     model: Annotated[Path | None, Option(metavar="DIR", help="A model that `auditor train` saved.")] = None,
-    training: o.Training,
-    heads: o.Heads = None,
-    marking: o.Marking = None,
-    folds: Annotated[int | None, Option(metavar="N", min=2, help="For out-of-fold prediction. Default: 3.")] = None,
+    training: o.ForPrediction,
     entailment_model: o.EntailmentModel = None,
     entailment_budget: o.EntailmentBudget = None,
     n: Annotated[int, Option("-n", metavar="N", min=0, help="How many pairs of each group to list; 0 for all.")] = 8,
@@ -60,31 +54,19 @@ def disagreements(
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
     """Train, load or import predictions, and list the confusion pairs."""
-    with display.open_audit(audit, device).together() as opened:
-        if dataset or reading.data or not predictions or opened.overview.has_text:
-            opened.load(dataset, **reading.keywords)
-        if relations and not predictions:
-            opened.name_relations(relations)
+    with display.open_audit(audit, device).together() as opened:  # so the pairs are shown before the reader starts
         categories = opened.disagreements(
+            dataset,
             predictions=predictions or None,
             model=model,
-            negative=reading.negative,
-            **vars(training),
-            heads=heads,
-            marking=marking,
-            folds=folds,
+            relations=relations,
+            entailment_model=entailment_model,
+            entailment_budget=entailment_budget,
+            **reading,
+            **training,
         )
-        if relations and predictions:  # which may be what brings the labels
-            opened.name_relations(relations)
-        about = opened.overview
-    if about.dataset and display.is_main_process():
-        _show_categories(categories, about.dataset.examples, n)
-    # Importing runs no model, so there the reader waits until the suspects are asked for.
-    if not about.is_imported or entailment_model or entailment_budget is not None:
-        try:
-            opened.entail(model=entailment_model, budget=entailment_budget)
-        except AuditorError as error:
-            display.notice(f"The predictions are stored, but the suspects lack entailment. {error}")
+        if (about := opened.overview.dataset) and display.is_main_process():
+            _show_categories(categories, about.examples, n)
     pair = "-".join(categories.iloc[0][["label", "prediction"]]) if len(categories) else ""
     display.hint(
         audit,
@@ -120,8 +102,8 @@ def experiment(
         Argument(metavar="NAME", help="cleaning, granularity, type-subsets, shortcuts, heads or re-representation."),
     ],
     dataset: o.OptionalDataset = None,
-    reading: o.PatchedReading,
-    training: o.Training,
+    reading: o.ForData,
+    training: o.ForTraining,
     seeds: Annotated[int, Option(metavar="N", min=1, help="Train each model this many times, and average.")] = 1,
     limit: Annotated[
         int | None, Option(metavar="N", min=2, help="Use at most this many examples of each split.")
@@ -133,8 +115,8 @@ def experiment(
     """Run an experiment, and add it to the report."""
     from auditor.report.tables import experiment_table
 
-    with display.open_audit(audit, device).together() as opened:
-        result = opened.load(dataset, **reading.keywords).experiment(name, seeds=seeds, limit=limit, **vars(training))
+    opened = display.open_audit(audit, device)
+    result = opened.experiment(name, dataset, seeds=seeds, limit=limit, **reading, **training)
     if as_json:
         display.say_json(result)
     else:

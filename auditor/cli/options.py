@@ -1,14 +1,15 @@
 """Arguments and options that several commands share."""
 
 import inspect
-from collections.abc import Callable
-from dataclasses import dataclass, fields, is_dataclass
+from collections.abc import Callable, Iterator
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
+import msgspec
 from typer import Argument, Option
 
+from auditor import DataOptions, FileOptions, ModelOptions, PredictionOptions, TrainingOptions
 from auditor.errors import AuditorError
 
 DEFAULT_AUDIT = Path("audit")
@@ -17,9 +18,6 @@ DATASET_HELP = "A file, folder or zip, or a known name: wikidata, conll04, tacre
 Dataset = Annotated[str, Argument(metavar="DATASET", help=DATASET_HELP)]
 OptionalDataset = Annotated[str | None, Argument(metavar="[DATASET]", help=f"{DATASET_HELP} Default: the audit's own.")]
 AuditFolder = Annotated[Path, Option("--audit", metavar="DIR", envvar="AUDITOR_AUDIT", help="The audit's folder.")]
-Patches = Annotated[
-    list[Path] | None, Option("--patch", metavar="FILE", help="Read the data through a patch. May repeat.")
-]
 Relations = Annotated[Path | None, Option(metavar="FILE", help="A table of relations: id, name, description, wording.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Csv = Annotated[
@@ -30,10 +28,6 @@ MachineVerdicts = Annotated[
 ]
 Reviewer = Annotated[str | None, Option(metavar="NAME", help="Who is reviewing. Default: your login name.")]
 
-Heads = Annotated[
-    str | None, Option(metavar="NAMES", help="Any of h1,h2,h3,decoder; or marker; or pair, the one-pass model.")
-]
-Marking = Annotated[str | None, Option(metavar="NAME", help="mix (the default), entities, mask or abstract.")]
 Device = Annotated[str | None, Option(metavar="NAME", help="cpu, cuda or mps. Default: the best there is.")]
 EntailmentModel = Annotated[
     str | None,
@@ -56,98 +50,83 @@ Contact = Annotated[
 Refresh = Annotated[bool, Option("--refresh", help="Forget the kept answers and ask again.")]
 
 
-@dataclass(frozen=True)
-class Reading:
-    """How to read a dataset."""
-
-    data: Annotated[Path | None, Option(metavar="PATH", help="Where a named dataset's files are.")] = None
-    format: Annotated[str | None, Option(metavar="NAME", help="The format's name. Default: recognised.")] = None
-    split: Annotated[
-        str | None, Option(metavar="NAME", help="The split to use: test, validation, train, or a file's name.")
-    ] = None
-    negative: Annotated[
-        str | None, Option(metavar="LABEL", help="The label that means no relation. Default: recognised.")
-    ] = None
-    columns: Annotated[
-        list[str] | None,
-        Option("--column", metavar="OURS=THEIRS", help="A table's name for a column, as in text=sentence. May repeat."),
-    ] = None
-    offsets: Annotated[
-        str | None,
-        Option(
-            metavar="NAME",
-            help="How spans count, where no names show it: characters, characters-inclusive, tokens, "
-            "tokens-inclusive, utf16, bytes and others.",
-        ),
-    ] = None
-    encoding: Annotated[str | None, Option(metavar="NAME", help="A text file's encoding, such as cp1251.")] = None
-    all_pairs: Annotated[
-        bool, Option("--all-pairs", help="Also audit the pairs of listed entities that have no relation.")
-    ] = False
-
-    @property
-    def keywords(self) -> dict[str, Any]:
-        pairs = [text.partition("=")[::2] for text in self.columns or ()]
-        if not all(ours and theirs for ours, theirs in pairs):
-            raise AuditorError("--column takes our name and the table's, as in --column text=sentence.")
-        return {**vars(self), "columns": dict(pairs)}
-
-    @property
-    def arguments(self) -> list[str]:
-        """As they were typed, for suggesting the next command."""
-        typed = []
-        for name, value in vars(self).items():
-            option = "--" + {"columns": "column", "patches": "patch"}.get(name, name.replace("_", "-"))
-            for each in value if isinstance(value, list) else filter(None, [value]):
-                typed += [option] if each is True else [option, str(each)]
-        return typed
-
-
-@dataclass(frozen=True)
-class PatchedReading(Reading):
-    patches: Patches = None
-
-    @property
-    def keywords(self) -> dict[str, Any]:
-        return {**super().keywords, "patches": self.patches or ()}
-
-
-@dataclass(frozen=True)
-class Training:
-    preset: Annotated[
-        str | None, Option(metavar="NAME", help="fast (the default), thorough, or paper, which needs a GPU.")
-    ] = None
-    encoder: Annotated[str | None, Option(metavar="NAME", help="A Hugging Face encoder, by name or folder.")] = None
-    epochs: Annotated[int | None, Option(metavar="N", min=1, help="Default: by the size of the data.")] = None
-    batch_size: Annotated[int | None, Option(metavar="N", min=1, help="Encoder inputs a step, over all processes.")] = (
-        None
-    )
-    learning_rate: Annotated[
-        float | None, Option(metavar="RATE", min=0, help="Of the encoder, or of the head where the encoder is frozen.")
-    ] = None
-    max_steps: Annotated[
-        int | None, Option(metavar="N", min=1, help="Stop each training after this many steps, as a trial.")
-    ] = None
-    seed: Annotated[
-        int | None, Option(metavar="S", min=0, max=2**31, help="Seeds the folds and the training. Default: 0.")
-    ] = None
+# A parameter of one of these types stands for an option for each field, and gets those that were given as keywords.
+Keywords = dict[str, Any]
+ForData = Annotated[Keywords, DataOptions]
+ForFiles = Annotated[Keywords, FileOptions]
+ForTraining = Annotated[Keywords, TrainingOptions]
+ForModel = Annotated[Keywords, ModelOptions]
+ForPrediction = Annotated[Keywords, PredictionOptions]
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Typer wants each option in the signature, so a parameter that is a dataclass is spread into its fields."""
-    own = inspect.signature(command).parameters
-    groups: dict[str, Any] = {name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)}
-    spread = [
-        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
-        for name, each in own.items()
-        for parameter in (inspect.signature(each.annotation).parameters.values() if name in groups else [each])
-    ]
+    """Typer wants each option in the signature, so a group of options is spread into its fields."""
+    groups, spread = {}, []
+    for name, parameter in inspect.signature(command).parameters.items():
+        if get_args(parameter.annotation)[:1] == (Keywords,):
+            groups[name] = get_args(parameter.annotation)[1]
+            spread += _parameters(groups[name])
+        else:
+            spread.append(parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY))
 
     @wraps(command)
     def gathering(**given: Any) -> None:
-        gathered = {name: kind(*(given.pop(field.name) for field in fields(kind))) for name, kind in groups.items()}
+        gathered = {name: _take_keywords(kind, given) for name, kind in groups.items()}
         command(**given, **gathered)
 
     gathering.__dict__["__signature__"] = inspect.Signature(spread)
     gathering.__annotations__ = {parameter.name: parameter.annotation for parameter in spread}
     return gathering
+
+
+def as_typed(reading: Keywords) -> list[str]:
+    """The reading options as arguments, for suggesting the next command."""
+    typed = []
+    for name, _, described in _fields(DataOptions):
+        flag, value = _flag(name, described), reading.get(name, [])
+        if isinstance(value, dict):
+            value = [f"{ours}={theirs}" for ours, theirs in value.items()]
+        for each in value if isinstance(value, list) else [value]:
+            typed += [flag] if each is True else [flag, str(each)]
+    return typed
+
+
+def _fields(kind: type[msgspec.Struct]) -> Iterator[tuple[str, Any, Any]]:
+    """Each one's name, type and help."""
+    for name, hint in get_type_hints(kind, include_extras=True).items():
+        yield name, *get_args(hint)
+
+
+def _flag(name: str, described: Any) -> str:
+    return described.flag or "--" + name.replace("_", "-")
+
+
+def _parameters(kind: type[msgspec.Struct]) -> Iterator[inspect.Parameter]:
+    for name, hint, described in _fields(kind):
+        option = Option(
+            _flag(name, described),
+            metavar=described.metavar or None,
+            help=described.text,
+            min=described.least,
+            max=described.most,
+        )
+        typed = list[str] | None if get_origin(hint) in (tuple, dict) else hint
+        default = False if hint is bool else None
+        yield inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[typed, option]
+        )
+
+
+def _take_keywords(kind: type[msgspec.Struct], given: Keywords) -> Keywords:
+    keywords = {}
+    for name, hint, described in _fields(kind):
+        value = given.pop(name)
+        if value is None or value is False:
+            continue
+        if get_origin(hint) is dict:
+            pairs = [text.partition("=")[::2] for text in value]
+            if not all(map(all, pairs)):
+                raise AuditorError(f"{_flag(name, described)} takes {described.metavar}. {described.text}")
+            value = dict(pairs)
+        keywords[name] = value
+    return keywords

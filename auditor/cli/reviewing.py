@@ -62,12 +62,14 @@ def suspects(
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
     """List unreviewed examples, most likely wrong first."""
-    opened = display.open_audit(audit, device)
-    if relations:
-        opened.name_relations(relations)
-    if entailment_model or entailment_budget is not None:
-        opened.entail(model=entailment_model, budget=entailment_budget)
-    table = opened.suspects(n, kind=kind, output=output)
+    table = display.open_audit(audit, device).suspects(
+        n,
+        kind=kind,
+        output=output,
+        relations=relations,
+        entailment_model=entailment_model,
+        entailment_budget=entailment_budget,
+    )
     _deliver(
         audit, table, output, f"{len(table):,} suspects", ["id", "score", "label", "suggestion", "sentence", "reason"]
     )

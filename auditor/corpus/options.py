@@ -1,45 +1,72 @@
-"""Where a dataset is, and how to read it."""
+"""Where a dataset is, and how to read it. The command line builds its help from this, so pandas is imported late."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 
-from auditor.corpus import in_memory
-from auditor.corpus.datasets import Dataset, find_dataset
-from auditor.corpus.examples import Split
-from auditor.corpus.formats.base import Reading
-from auditor.corpus.formats.columns import USUAL_NAMES
-from auditor.corpus.formats.spans import COUNTINGS
-from auditor.corpus.labels import labels_of, spelled_alike
-from auditor.corpus.parts import SPLIT_WORDS
 from auditor.errors import AuditorError
-from auditor.files.records import column_name
 from auditor.progress import SILENT, Progress
 
+if TYPE_CHECKING:
+    from auditor.corpus.datasets import Dataset
+    from auditor.corpus.examples import Split
+    from auditor.corpus.formats.base import Reading
 
-class DataOptions(msgspec.Struct, frozen=True):
+
+@dataclass(frozen=True)
+class Help:
+    """Makes a field an option of the commands and a keyword of the API."""
+
+    metavar: str
+    text: str
+    flag: str = ""  # where it is not the field's name
+    least: int | None = None
+    most: int | None = None
+
+
+class FileOptions(msgspec.Struct, frozen=True):
+    """How to read a dataset's files."""
+
+    data: Annotated[str | None, Help("PATH", "Where a named dataset's files are.")] = None
+    format: Annotated[str | None, Help("NAME", "The format's name. Default: recognised.")] = None
+    split: Annotated[str | None, Help("NAME", "The split to use: test, validation, train, or a file's name.")] = None
+    negative: Annotated[str | None, Help("LABEL", "The label that means no relation. Default: recognised.")] = None
+    columns: Annotated[
+        dict[str, str], Help("OURS=THEIRS", "A table's name for a column, as in text=sentence. May repeat.", "--column")
+    ] = {}
+    offsets: Annotated[
+        str | None,
+        Help(
+            "NAME",
+            "How spans count, where no names show it: characters, characters-inclusive, tokens, "
+            "tokens-inclusive, utf16, bytes and others.",
+        ),
+    ] = None
+    encoding: Annotated[str | None, Help("NAME", "A text file's encoding, such as cp1251.")] = None
+    all_pairs: Annotated[bool, Help("", "Also audit the pairs of listed entities that have no relation.")] = False
+
+
+class DataOptions(FileOptions, frozen=True):
     """How to read a dataset. An audit stores these."""
 
-    data: str | None = None  # where a named dataset's files are
-    format: str | None = None
-    split: str | None = None
-    negative: str | None = None
-    patches: tuple[str, ...] = ()
-    columns: dict[str, str] = {}  # a table's own name for each of our columns
-    offsets: str | None = None  # how spans count, where no names show it
-    encoding: str | None = None
-    all_pairs: bool = False  # pairs of listed entities that have no relation are examples too
+    patches: Annotated[tuple[str, ...], Help("FILE", "Read the data through a patch. May repeat.", "--patch")] = ()
 
     @property
     def patch_files(self) -> list[Path]:
         return [Path(patch) for patch in self.patches]
 
     @property
-    def reading(self) -> Reading:
+    def reading(self) -> "Reading":
+        from auditor.corpus.formats.base import Reading
+        from auditor.corpus.formats.columns import USUAL_NAMES
+        from auditor.corpus.formats.spans import COUNTINGS
+        from auditor.files.records import column_name
+
         columns = tuple((column_name(ours), str(theirs)) for ours, theirs in self.columns.items())
         if unknown := [ours for ours, _ in columns if ours not in USUAL_NAMES]:
             raise AuditorError(
@@ -55,8 +82,11 @@ class DataOptions(msgspec.Struct, frozen=True):
 
 
 @contextmanager
-def opened(named: Any, options: DataOptions, progress: Progress = SILENT) -> Iterator[Dataset]:
+def opened(named: Any, options: DataOptions, progress: Progress = SILENT) -> Iterator["Dataset"]:
     """`named` is a path, a known name, or a dataset in memory."""
+    from auditor.corpus import in_memory
+    from auditor.corpus.datasets import find_dataset
+
     reading = options.reading
     with TemporaryDirectory() as scratch:
         yield find_dataset(
@@ -70,8 +100,11 @@ def opened(named: Any, options: DataOptions, progress: Progress = SILENT) -> Ite
         )
 
 
-def read_splits(named: Any, options: DataOptions, progress: Progress = SILENT) -> tuple[list[Split], str]:
+def read_splits(named: Any, options: DataOptions, progress: Progress = SILENT) -> tuple[list["Split"], str]:
     """Every split, or the chosen one, and the negative label."""
+    from auditor.corpus.labels import labels_of, spelled_alike
+    from auditor.corpus.parts import SPLIT_WORDS
+
     with opened(named, options, progress) as dataset:
         names = [*dataset.layout.splits]
         if options.split or not names:

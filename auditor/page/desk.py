@@ -6,7 +6,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
-from uuid import uuid4
 
 from auditor.errors import AuditorError
 from auditor.experiments.running import word_credit
@@ -14,6 +13,7 @@ from auditor.fixes.rounds import started
 from auditor.page.messages import Answer
 from auditor.page.rounds import Rounds
 from auditor.page.suspects import Suspects
+from auditor.page.wording import Rereader
 from auditor.review import queues
 from auditor.review.policy import Decisions
 from auditor.review.questions import Questions
@@ -43,18 +43,19 @@ class Desk:
     def __init__(self, store: Store) -> None:
         self.lock, self._worker = threading.Lock(), ThreadPoolExecutor(1, "auditor-page")
         self._use(store)
-        self.decisions = Decisions(store)
         _ = store.twins  # now, and not during the first save
         self.suspects, self._rounds = Suspects(self._worker), Rounds(self._worker)
+        self.rereader = Rereader()
         self._showing: dict[str, tuple[str, float]] = {}
         self.row_of = cache(self._row_of)
 
     def close(self) -> None:
+        self.rereader.stop()
         self._worker.shutdown(cancel_futures=True)
 
     @property
     def jobs(self) -> list[Future[Any]]:
-        return [job for job in (self.suspects.job, self._rounds.job) if job]
+        return [job for job in (self.suspects.job, self._rounds.job, self.rereader.job) if job]
 
     def refresh(self) -> None:
         """Takes in what other commands and other reviewers have done."""
@@ -70,10 +71,12 @@ class Desk:
         """An unknown `queue` gives way to the first that has work. The reviewer may have `asked` for an example."""
         lists, due = self._queues(reviewer)
         name = queue if queue in lists else next(each.name for each in lists.values() if has_work(each))
-        if name == SUSPECTS:
+        # Until a new wording is read, its relation has no evidence. The last ranking serves, and no round is drawn.
+        is_reading = self.rereader.is_running()
+        if name == SUSPECTS and not (is_reading and lists[name].waiting):
             self.suspects.keep_up(self.store, self.decisions)
             lists[name] = self.suspects.queue(reviewer)
-        elif name == FIX:
+        elif name == FIX and not is_reading:
             self._rounds.keep_up(self.store, self.decisions)
             lists[name] = self._rounds.queue(self.store, self.decisions)
         turn: Turn | None
@@ -90,19 +93,17 @@ class Desk:
 
     def record(self, reviewer: Reviewer, answer: Answer) -> int:
         """The verdict's id. A save that is sent again is stored once."""
-        row, recording = (
-            self.row_of(answer.example),
-            queues.recording_name(answer.queue or ASIDE, answer.token or uuid4().hex),
-        )
+        row, queue = self.row_of(answer.example), answer.queue or ASIDE
         earlier = [each for each in reviewer.verdicts if each.example == answer.example]
-        if stored := [each.id for each in earlier if each.recording == recording]:
+        if stored := [each.id for each in earlier if each.recording == answer.token]:
             return stored[0]
         self._check_is_current(answer)
         # A blind second look does not show their note, so it cannot be meant to erase it.
         note = answer.note.strip() or (earlier[-1].note if earlier and answer.queue not in (ASIDE, CONFLICTS) else "")
-        through, rules = queues.sample_kinds(answer.queue), answer.queue == CONFLICTS
-        verdict = Verdict(answer.example, reviewer.name, self._facts(row, answer), note, through, rules)
-        return add_verdicts(self.store, [verdict], recording)[0]
+        through = queues.sample_kinds(queue, read_samples(self.store.database, ESTIMATE))
+        facts, rules = self._facts(row, answer), queue == CONFLICTS
+        verdict = Verdict(answer.example, reviewer.name, facts, note, through, rules, queue=queue)
+        return add_verdicts(self.store, [verdict], answer.token)[0]
 
     def undo(self, reviewer: Reviewer, id: int) -> Verdict | None:
         """None if it is already undone."""
@@ -124,13 +125,14 @@ class Desk:
         if not labels or (row := self.questions.reverse_rows[self.row_of(verdict.example)]) < 0:
             return ""
         pair = self.store.examples.iloc[row]
-        return "" if pair["id"] in self.decisions or pair["label"] in labels else pair["id"]
+        return "" if pair["id"] in self.decisions.reviewed or pair["label"] in labels else pair["id"]
 
     def ruling_on(self, example: str) -> Verdict | None:
         return self.decisions[example].ruling if example in self.decisions else None
 
     def _use(self, store: Store) -> None:
         self.store, self.questions, self.credit = store, Questions(store), word_credit(store)
+        self.decisions = Decisions(store)  # anew, since a turned wording turns stored verdicts
 
     def _row_of(self, example: str) -> int:
         if (row := int(self.store.rows_of([example])[0])) < 0:

@@ -3,12 +3,14 @@
 import msgspec
 
 from auditor.corpus.examples import Directed
+from auditor.corpus.relations.relation import filled
 from auditor.page.desk import Desk
 from auditor.report.sentences import Piece, pieces
 from auditor.review.questions import Questions
 from auditor.review.queues import Reviewer
 from auditor.review.recording import standing
-from auditor.store.ledger import Facts, Verdict
+from auditor.review.rewording import wording_as_read
+from auditor.store.ledger import Verdict
 
 PAGE = 50
 NO_DECISION = {"unsure": "Unsure.", "bad-span": "An entity is marked wrongly.", "conflict": "In dispute."}
@@ -49,18 +51,19 @@ def entry(desk: Desk, verdict: Verdict, row: int) -> Entry:
         verdict.id,
         verdict.example,
         pieces(desk.store.examples.iloc[row], None, shorten=True),
-        in_statements(desk.questions, row, verdict.facts),
+        in_statements(desk.questions, row, verdict),
         verdict.note,
         standing(verdict, desk.decisions),
         verdict.created,
     )
 
 
-def in_statements(questions: Questions, row: int, facts: Facts) -> str:
-    head, tail = questions.names(row)
+def in_statements(questions: Questions, row: int, verdict: Verdict) -> str:
+    facts, (head, tail) = verdict.facts, questions.names(row)
 
     def statement(relation: Directed) -> str:
-        return questions.relations[relation.label].statement(*((tail, head) if relation.reversed else (head, tail)))
+        wording = wording_as_read(questions, verdict, row, relation.label)
+        return filled(wording, *((tail, head) if relation.reversed else (head, tail)))
 
     if facts.status != "decided":
         return NO_DECISION[facts.status]

@@ -21,7 +21,7 @@ class Rounds:
         """It counts against the whole budget, since rounds mean nothing to the reviewer."""
         campaign = campaign_of(store)
         waiting = [Turn(ask.id, FIX, ask.claim) for ask in self._open(store, decisions)]
-        preparing = "Drawing the next round" * self._can_draw(campaign)
+        preparing = "Drawing the next round" if self._can_draw(campaign) else ""
         total = campaign.budget if preparing or waiting else campaign.reviews
         title = "Checks for bulk fixes"
         return Queue(FIX, title, waiting, campaign.reviews - len(waiting), max(total, campaign.reviews), preparing)
@@ -37,7 +37,7 @@ class Rounds:
             if campaign_of(store.reopened()) == campaign and not self._open(store, decisions):
                 self._drawn_for = campaign
         elif self.job is None and self._can_draw(campaign) and not self._open(store, decisions):
-            self.job = self._worker.submit(fix, store.reopened(), read=False)
+            self.job = self._worker.submit(fix, store.reopened())
 
     def forget(self) -> None:
         """After an undo, which may have opened a row again."""

@@ -7,6 +7,7 @@ from typing import TypeVar
 import msgspec
 from flask import Blueprint, Response, abort, render_template, request
 
+from auditor.corpus.examples import Directed
 from auditor.errors import AuditorError
 from auditor.files.digests import digest
 from auditor.page.choices import Choice, choice, search
@@ -16,7 +17,8 @@ from auditor.page.messages import Answer, Message, Search, Wording
 from auditor.page.screens import Saved, Screen, screen
 from auditor.page.wording import Typical, correct_wording, typical_examples
 from auditor.review.estimates import ErrorRate, error_rate
-from auditor.review.queues import ASIDE, CONFLICTS, Reviewer, Turn, queue_of
+from auditor.review.queues import ASIDE, CONFLICTS, Reviewer, Turn
+from auditor.review.rewording import undo_rewording
 
 PATIENCE_SECONDS = 0.5  # for a list that is being prepared, before the page is told to ask again
 M = TypeVar("M", bound=Message)
@@ -69,7 +71,7 @@ def routes(desk: Desk, offered_name: str) -> Blueprint:
     @answers("/undo", Message)
     def undo(reviewer: Reviewer, sent: Message) -> Screen:
         undone = desk.undo(reviewer, sent.verdict)
-        turn = Turn(undone.example, queue_of(undone)) if undone else None
+        turn = Turn(undone.example, undone.queue) if undone else None
         return screen(desk, reviewer, desk.deal(reviewer, sent.queue, turn), undone)
 
     @answers("/reopen", Message)
@@ -100,7 +102,17 @@ def routes(desk: Desk, offered_name: str) -> Blueprint:
     def reword(reviewer: Reviewer, sent: Wording) -> Choice:
         relation = desk.questions.answers.relation(sent.label)
         correct_wording(desk.store.reopened(), desk.questions, relation.label, sent.wording)
+        return reworded(relation)
+
+    @answers("/earlier-wording", Wording)
+    def earlier_wording(reviewer: Reviewer, sent: Wording) -> Choice:
+        relation = desk.questions.answers.relation(sent.label)
+        undo_rewording(desk.store.reopened(), {relation.label, desk.questions.other_way(relation.label)})
+        return reworded(relation)
+
+    def reworded(relation: Directed) -> Choice:
         desk.refresh()
+        desk.rereader.start(desk.store)
         return choice(desk.questions, relation)
 
     return pages

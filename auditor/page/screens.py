@@ -104,10 +104,10 @@ def _evidence(desk: Desk, reviewer: Reviewer, turn: Turn, row: int) -> tuple[lis
     verdicts = [each for each in decision.opinions.values() if turn.queue != ASIDE or each.person == reviewer.person]
     verdicts += filter(None, [decision.ruling])
     verdicts += judged.deciders if judged and turn.queue == JUDGE else []
-    lines = [
-        f"{_who(each, desk)}: {in_statements(desk.questions, row, each.facts)}" + f" “{each.note}”" * bool(each.note)
-        for each in verdicts
-    ]
+    lines = []
+    for each in verdicts:
+        line = f"{_who(each, desk)}: {in_statements(desk.questions, row, each)}"
+        lines.append(f"{line} “{each.note}”" if each.note else line)
     return lines, [relation for each in verdicts for relation in each.facts.holds]
 
 

@@ -50,7 +50,7 @@ class Suspects:
 
     def _is_behind(self, decisions: Decisions) -> bool:
         changes = abs(len(decisions.verdicts) - self._fitted_at)
-        return changes >= REFIT_EVERY or (changes > 0 and all(id in decisions for id in self._ranked))
+        return changes >= REFIT_EVERY or (changes > 0 and decisions.reviewed.keys() >= set(self._ranked))
 
 
 def _top(listing: Listing, taught: Taught) -> dict[str, Suspicion]:

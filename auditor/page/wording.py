@@ -1,4 +1,8 @@
-"""Correcting a relation's wording on the spot."""
+"""Correcting a relation's wording on the spot, and having it read."""
+
+from collections.abc import Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import contextmanager
 
 import msgspec
 import numpy as np
@@ -6,10 +10,12 @@ import numpy as np
 from auditor.corpus.relations.relation import turned
 from auditor.errors import AuditorError
 from auditor.predictions.current import predictions_of
+from auditor.progress import Advance, Progress
 from auditor.report.sentences import Piece, pieces
 from auditor.review.questions import Questions
+from auditor.review.rewording import reword
+from auditor.signals.reading import has_started, read_claims
 from auditor.store.folder import Store
-from auditor.store.records import OwnRelations
 
 SHOWN = 3
 LOOKED_AT = 200
@@ -39,7 +45,36 @@ def correct_wording(store: Store, questions: Questions, label: str, wording: str
         raise AuditorError("The wording is one short statement with both {head} and {tail} in it.")
     if label == store.negative:
         raise AuditorError(f"{label} means no relation, so it has no wording.")
-    details = dict((store.state.get(OwnRelations) or OwnRelations()).details)
-    for each, its_wording in {questions.other_way(label): turned(wording), label: wording}.items():
-        details[each] = {**details.get(each, {}), "wording": its_wording}
-    store.state.put(OwnRelations(details))
+    reword(store, {questions.other_way(label): turned(wording), label: wording})
+
+
+class Rereader(Progress):
+    """Has the reader read new wording in the background. It watches its own progress, so that it can stop."""
+
+    def __init__(self) -> None:
+        self.job: Future[None] | None = None
+        self._worker, self._is_stopped = ThreadPoolExecutor(1, "auditor-reader"), False
+
+    def start(self, store: Store) -> None:
+        if has_started(store):
+            self.job = self._worker.submit(read_claims, Store(store.folder, self, store.device), wait=True)
+
+    def is_running(self) -> bool:
+        """Raises a failure, once."""
+        if self.job and self.job.done():
+            job, self.job = self.job, None
+            job.result()
+        return self.job is not None
+
+    def stop(self) -> None:
+        """What it has read is kept, and the next command that needs the rest reads it."""
+        self._is_stopped = True
+        self._worker.shutdown(cancel_futures=True)
+
+    @contextmanager
+    def task(self, description: str, total: float | None = None, done: float = 0) -> Iterator[Advance]:
+        def advance(amount: float) -> None:
+            if self._is_stopped:
+                raise CancelledError
+
+        yield advance

@@ -10,6 +10,9 @@ from auditor.store.folder import Store
 from auditor.store.ledger import Facts
 
 WORDS = ("label", "prediction", "both", "neither", "wrong", "unsure", "bad-span")
+# Words that may be meant as "the label is right" or "it is wrong".
+AGREEING = dict.fromkeys(("true", "yes", "y", "right", "correct", "1"), True)
+AGREEING |= dict.fromkeys(("false", "no", "n", "incorrect", "0"), False)
 OTHER_WAY = {"(e1,e2)": "(e2,e1)", "(e2,e1)": "(e1,e2)"}
 
 
@@ -43,6 +46,11 @@ class Answers:
 
     def facts(self, written: str, label: str, prediction: str | None) -> Facts:
         word = re.sub(r"[\s_]+", "-", written.strip().casefold())
+        if self._is_ambiguous(word, label):
+            raise BadAnswer(
+                f"{written.strip()!r} is a label of this dataset, but may also be an opinion of the example's label. "
+                f"Write `only {self.known[word]}` if that relation holds, `label` if the label is right, or `wrong`"
+            )
         if word in ("unsure", "bad-span"):
             return Facts("unsure" if word == "unsure" else "bad-span")
         if word == "wrong":
@@ -63,15 +71,24 @@ class Answers:
             raise BadAnswer(f"{self.negative} means no relation, so it cannot hold together with another")
         return Facts("decided", holds, tuple(sorted(set(offered) - set(holds))), complete)
 
+    def _is_ambiguous(self, word: str, label: str) -> bool:
+        if word not in self.known:
+            return False
+        if word.isdecimal() and not all(each in ("0", "1") for each in self.known.values()):
+            return False  # among many numbered labels, 1 is no yes
+        return word in ("prediction", "both", "neither") or _reads_two_ways(word, label)
+
     def _listed(self, written: str) -> Facts:
         """All the relations that hold, unless the list has a `not` or an `at least`."""
         holds: list[Directed] = []
         rejected: list[Directed] = []
         complete = True
         for part in [part.strip() for part in written.split("|") if part.strip()] or [written]:
-            if part.casefold() not in self.known and (hedged := re.fullmatch(r"(not|at least)\s+(.+)", part, re.I)):
+            if part.casefold() not in self.known and (
+                hedged := re.fullmatch(r"(not|at least|only)\s+(.+)", part, re.I)
+            ):
                 (rejected if hedged[1].casefold() == "not" else holds).append(self.relation(hedged[2]))
-                complete = False
+                complete &= hedged[1].casefold() == "only"
             else:
                 holds.append(self.relation(part))
         if both := set(holds) & set(rejected):
@@ -91,12 +108,23 @@ def audit_answers(store: Store) -> Answers:
     return Answers([*predicted, *store.examples["label"].unique()], store.negative)
 
 
+def is_also_a_word(label: str) -> bool:
+    """Such a label, written alone as a verdict, needs `only` before it."""
+    return label.casefold() in (*WORDS, *AGREEING)
+
+
+def _reads_two_ways(word: str, label: str) -> bool:
+    """As the name of a label it confirms the example's, and as a yes or no it rejects it, or the other way round."""
+    return word in AGREEING and AGREEING[word] != (word == label.casefold())
+
+
 def in_words(facts: Facts, label: str) -> str:
     """As a reviewer would type it: `Answers.facts` gives the same facts back."""
     if facts.status != "decided":
         return facts.status if facts.is_answer else ""
     if facts.complete:
-        return "|".join(map(str, facts.holds))
+        listed = "|".join(map(str, facts.holds))
+        return f"only {listed}" if is_also_a_word(listed) else listed
     if word := {Facts(holds=(Directed(label),)): "label", Facts(rejected=(Directed(label),)): "wrong"}.get(facts):
         return word
     listed = "|".join([*map(str, facts.holds), *(f"not {each}" for each in facts.rejected)])

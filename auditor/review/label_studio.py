@@ -17,6 +17,7 @@ from auditor.files.sources import Source
 from auditor.files.tables import cell_text
 from auditor.files.writing import json_bytes
 from auditor.predictions.current import predictions_of
+from auditor.review.answers import is_also_a_word
 from auditor.review.questions import Question, Questions
 from auditor.store.folder import Store
 
@@ -110,8 +111,11 @@ def _answer(choices: Any, other: Any, note: Any, who: Any) -> dict[str, str]:
     relations = [*(choice for choice in chosen if choice != ANOTHER), *_texts(other)]
     doubts = [word for word in ("bad-span", "unsure") if word in chosen]
     who = cell_text(who.get("email") or who.get("id") if isinstance(who, dict) else who)
+    listed = "|".join(relations)
+    if is_also_a_word(listed):
+        listed = f"only {listed}"
     return {
-        "verdict": doubts[0] if doubts else "|".join(relations) or ("unsure" if chosen else ""),
+        "verdict": doubts[0] if doubts else listed or ("unsure" if chosen else ""),
         "reviewer": f"label-studio-{who}" if who.isdecimal() else who,
         "note": " ".join(_texts(note)),
     }

@@ -22,7 +22,7 @@ KINDS = MISSING, UNSUPPORTED, WRONG_RELATION = "missing", "unsupported", "wrong 
 
 @dataclass(frozen=True)
 class Decision:
-    """About an example that has been reviewed."""
+    """About an example that has a verdict."""
 
     row: int
     label: str
@@ -92,6 +92,11 @@ class Decisions(Mapping[str, Decision]):
 
     def __len__(self) -> int:
         return len(self._decided)
+
+    @property
+    def reviewed(self) -> dict[str, Decision]:
+        """Without the examples whose verdicts left the label itself unjudged."""
+        return {id: each for id, each in self.items() if not each.is_open}
 
     def history(self, id: str, version: str = "") -> list[Verdict]:
         """The example's own verdicts and notes, from every source. With a `version`, those that are set aside."""

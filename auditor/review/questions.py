@@ -53,6 +53,7 @@ class Questions:
                 "This audit has predictions but no sentences, so there is nothing to read. "
                 "Start one from the dataset with `auditor disagreements DATASET --predictions PATH`."
             )
+        self.store = store
         self.examples, self.alternatives = store.examples, predictions_of(store).table[["prediction", *ALTERNATIVES]]
         self.negative, self.relations, self.answers = store.negative, audit_relations(store), audit_answers(store)
         self.labels = [label for label in self.examples["label"].value_counts().index if label != self.negative]
@@ -82,7 +83,7 @@ class Questions:
         same = {each for each in offered if self._wording(each) in read}
         chosen += same & {Directed(self.examples["label"].iloc[row])}
         guessed = [each.label for each in chosen if self.is_guessed(each.label)]
-        return self.answers.chosen(self._holding(row, chosen, guessed), set(offered) - same)
+        return self.answers.chosen(self.holding(row, chosen, guessed), set(offered) - same)
 
     def task_facts(self, row: int, written: str) -> Facts:
         """For an answer that lists all the relations that hold, some by their `Option.reverse_value`."""
@@ -91,7 +92,7 @@ class Questions:
             for label in re.findall(rf"([^|]+){GUESSED_REVERSE}", written)
         ]
         chosen = [self.answers.relation(part) for part in written.replace(GUESSED_REVERSE, ":reversed").split("|")]
-        return self.answers.chosen(self._holding(row, chosen, guessed), (), complete=True)
+        return self.answers.chosen(self.holding(row, chosen, guessed), (), complete=True)
 
     def names(self, row: int) -> tuple[str, str]:
         example = self.examples.iloc[row]
@@ -113,7 +114,7 @@ class Questions:
         first = min([label for label in both if label.casefold() in self.answers.known] or [relation.label])
         return Directed(first, relation.reversed != (first != relation.label))
 
-    def _holding(self, row: int, chosen: list[Directed], guessed: Collection[str]) -> list[Directed]:
+    def holding(self, row: int, chosen: list[Directed], guessed: Collection[str] = ()) -> list[Directed]:
         """A guessed direction never counts against the label, and a swap never repeats another example."""
         label = self.examples["label"].iloc[row]
         opposite = self.answers.directed(label, True)

@@ -33,19 +33,11 @@ class Queue:
     preparing: str = ""  # what is being worked out, if more is to come
 
 
-def recording_name(queue: str, token: str) -> str:
-    """Of one save on the page. The ledger stores a recording once, and so remembers the list too."""
-    return f"page {queue} {token}"
-
-
-def queue_of(verdict: Verdict) -> str:
-    """The list that it was given in. Empty if it did not come from the page."""
-    return verdict.recording.split()[1] if verdict.recording.startswith("page ") else ""
-
-
-def sample_kinds(queue: str) -> tuple[str, ...]:
+def sample_kinds(queue: str, estimates: Iterable[Sample]) -> tuple[str, ...]:
     """For `Verdict.through`."""
-    return tuple({queue.partition("-")[0]} & {CATEGORY, ESTIMATE})
+    if queue == CATEGORY:
+        return (CATEGORY,)
+    return (ESTIMATE,) if queue in map(estimate_name, estimates) else ()
 
 
 def estimate_name(sample: Sample) -> str:
@@ -75,15 +67,15 @@ class Reviewer:
 
     @cached_property
     def on_page(self) -> list[Verdict]:
-        return list(filter(queue_of, self.verdicts))
+        return [each for each in self.verdicts if each.queue]
 
     def reviewed_in(self, queue: str) -> set[str]:
-        return {each.example for each in self.on_page if queue_of(each) == queue}
+        return {each.example for each in self.on_page if each.queue == queue}
 
     def is_wanted_for(self, id: str, *, shared: bool = False) -> bool:
         """With `shared`, or for second opinions, others' verdicts do not stand in for theirs. A ruling always does."""
         each = self.decisions.get(id)
-        if each is None:
+        if each is None or (each.is_open and not each.ruling):
             return True
         return (shared or self.second_opinions) and not each.ruling and self.person not in each.opinions
 
@@ -108,7 +100,7 @@ def category_queue(reviewer: Reviewer, samples: Iterable[Sample]) -> Queue:
 def suspects_queue(reviewer: Reviewer, ranked: Sequence[str], preparing: str) -> Queue:
     """The ranking leaves out what has been reviewed, so second opinions on that come first."""
     decisions = reviewer.decisions
-    reviewed = [id for id, each in decisions.items() if not each.through] if reviewer.second_opinions else []
+    reviewed = [id for id, each in decisions.reviewed.items() if not each.through] if reviewer.second_opinions else []
     waiting = _turns(filter(reviewer.is_wanted_for, [*reviewed, *ranked]), SUSPECTS)
     return Queue(SUSPECTS, "Suspects", waiting, len(reviewer.reviewed_in(SUSPECTS)), None, preparing)
 
@@ -130,14 +122,7 @@ def judge_queue(reviewer: Reviewer) -> Queue:
 
 
 def _unreviewed(reviewer: Reviewer, sampled: Iterable[str]) -> list[str]:
-    decisions = reviewer.decisions
-    return [
-        id
-        for id in sampled
-        if id not in decisions
-        or (decisions[id].is_open and not decisions[id].ruling)
-        or reviewer.is_wanted_for(id, shared=lot(-2, id)[0] % SHARED_ONE_IN == 0)
-    ]
+    return [id for id in sampled if reviewer.is_wanted_for(id, shared=lot(-2, id)[0] % SHARED_ONE_IN == 0)]
 
 
 def _turns(ids: Iterable[str], queue: str) -> list[Turn]:

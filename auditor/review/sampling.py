@@ -2,7 +2,7 @@
 
 import hashlib
 import heapq
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +10,9 @@ import numpy as np
 from auditor.errors import AuditorError
 from auditor.predictions.categories import parse_pair, top_categories
 from auditor.predictions.current import categories_of, predictions_of
-from auditor.review.policy import Decision
+from auditor.review.policy import Decision, Decisions
+from auditor.signals.listing import Listing
+from auditor.signals.reading import read_claims
 from auditor.stats.designs import review_order, stratify
 from auditor.store.folder import Store
 from auditor.store.samples import CATEGORY, ESTIMATE, Sample, packed, read_samples, save_samples
@@ -52,20 +54,35 @@ def draw_categories(store: Store, pair: str | None, size: int, seed: int) -> lis
     return [id for ids in orders.values() for id in ids]
 
 
-def draw_estimate(store: Store, scores: Callable[[], np.ndarray], size: int, seed: int) -> list[str]:
+def draw_estimate(decisions: Decisions, size: int, seed: int) -> list[str]:
     """A seed that was used before keeps its design, whatever has been retrained since."""
+    store = decisions.store
     if size < 2:
         raise AuditorError("--estimate needs at least 2 examples. 400 usually give an interval of 5 to 10 points.")
     sample = next((each for each in read_samples(store.database, ESTIMATE) if each.seed == seed), None)
     if sample is None:
-        strata, design = stratify((store.examples["label"] == store.negative).to_numpy(), scores())
+        strata, design = stratify((store.examples["label"] == store.negative).to_numpy(), _final_scores(decisions))
         save_samples(store, [Sample(ESTIMATE, seed, [], design=design, packed_strata=packed(strata))])
-        return draw_estimate(store, scores, size, seed)  # reads back whichever design was stored first
+        return draw_estimate(decisions, size, seed)  # reads back whichever design was stored first
     # After a revision the same seed must not bring up the examples whose review led to it.
     rows = review_order(sample.strata, sample.design, seed + (len(versions(store)) << 32), size)
     ids = _extended(sample.examples, store.examples["id"].iloc[rows].tolist(), size)
     save_samples(store, [replace(sample, examples=ids, sizes=[len(ids)])])
     return ids
+
+
+def _final_scores(decisions: Decisions) -> np.ndarray:
+    """Strata are fixed for good, so they wait for the reader, whichever command is running it."""
+    store = decisions.store
+    predictions_of(store)  # their absence is no failure of the reader's
+    try:
+        read_claims(store, wait=True)
+    except AuditorError as error:
+        store.progress.notice(
+            "The sample is drawn without the reader's full evidence, so its interval is still right, but wider. "
+            f"The reader could not run: {error}"
+        )
+    return Listing(store).scores(decisions.taught())
 
 
 def _extended(drawn: list[str], order: list[str], size: int) -> list[str]:

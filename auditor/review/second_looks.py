@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from auditor.review.policy import is_wrong
-from auditor.review.queues import Reviewer, Turn, estimate_name, queue_of
+from auditor.review.queues import Reviewer, Turn, estimate_name
 from auditor.review.sampling import lot
 from auditor.stats.slips import MOST_LOOKS, NOT_ASKED, RIGHT, UNCLEAR, WRONG, needs_another_look
 from auditor.store.ledger import Verdict
@@ -57,5 +57,5 @@ def _blind_looks(reviewer: Reviewer, queue: str) -> dict[str, list[Verdict]]:
     """By example. A verdict that they went back to and revised is no slip, so it ends the looks."""
     looks: dict[str, list[Verdict]] = defaultdict(list)
     for verdict in reviewer.verdicts:
-        looks[verdict.example] = [*looks[verdict.example], verdict] if queue_of(verdict) == queue else []
+        looks[verdict.example] = [*looks[verdict.example], verdict] if verdict.queue == queue else []
     return looks

@@ -34,7 +34,7 @@ IN_MEMORY = "a table"
 def as_sheet(decisions: Decisions, table: pd.DataFrame) -> pd.DataFrame:
     """`table` has `id` and `sentence`, as `Listing.rows` gives them."""
     sheet = table.assign(note="", fingerprint=decisions.store.dataset.fingerprint).reset_index(drop=True)
-    known = {id: RECORDED + in_words(each.facts, each.label) for id, each in decisions.items() if not each.is_open}
+    known = {id: RECORDED + in_words(each.facts, each.label) for id, each in decisions.reviewed.items()}
     sheet.insert(list(sheet.columns).index("sentence") + 1, "verdict", sheet["id"].map(known).astype("str").fillna(""))
     return sheet
 

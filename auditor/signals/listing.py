@@ -8,10 +8,10 @@ import pandas as pd
 
 from auditor.corpus.examples import Directed, marked_sentence
 from auditor.predictions.current import predictions_of
+from auditor.signals.detectors import reasons
 from auditor.signals.ranking import Fitted, Ranker
 from auditor.signals.signal import MISSING, UNSUPPORTED
 from auditor.signals.stored import audit_relations, signals_of
-from auditor.signals.table import reasons
 from auditor.signals.taught import Taught
 from auditor.store.folder import Store
 from auditor.store.records import STATEMENTS
@@ -50,8 +50,12 @@ class Listing:
         return self.fitted(taught).order()[0]
 
     def suggestions(self, rows: np.ndarray | list[int]) -> list[Directed | None]:
-        table = self._last_fit.suggestions.iloc[rows]
-        return [Directed(*each) if each[0] else None for each in zip(table["label"], table["reversed"], strict=True)]
+        """None where there is none, or a person has rejected it."""
+        fitted = self._last_fit
+        rejected = {(row, each) for row, finding in fitted.taught.findings.items() for each in finding.rejected}
+        table = fitted.suggestions.iloc[rows]
+        suggested = zip(rows, map(Directed, table["label"], table["reversed"]), strict=True)
+        return [each if each.label and (row, each) not in rejected else None for row, each in suggested]
 
     def rows(self, rows: np.ndarray | list[int]) -> pd.DataFrame:
         """id, label, prediction, their names, the marked sentence, and what Wikidata states if it was asked."""

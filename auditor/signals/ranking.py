@@ -133,7 +133,7 @@ class Fitted:
         from scipy.special import expit
 
         ranker, is_open = self.ranker, self.ranker.is_first.copy()
-        is_open[list(self.taught.findings)] = False
+        is_open[self.taught.reviewed] = False
         rows = np.flatnonzero(is_open)
         rows = rows[np.argsort(-self.log_odds[rows], kind="stable")]
         probes = (self._probes(rows, each) for each in ranker.groups.values() if each.pure)

@@ -1,27 +1,27 @@
 """Running an audit's reader. It works in rounds, and after each one other commands can use what it has read."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 from msgspec.structs import replace
 
 from auditor.corpus.language import ENGLISH
 from auditor.errors import AuditorError
-from auditor.files.digests import code_digest, digest, model_identity
+from auditor.files.digests import digest, model_identity
 from auditor.files.writing import remove
-from auditor.signals.reader.answers import Answers, stamp
-from auditor.signals.reader.asking import Asker
+from auditor.predictions.current import has_predictions
+from auditor.signals.reader import Asker, Claims, KeptAnswers, choose_wording, stamp
 from auditor.signals.reader.choice import BASE, LARGE, MULTILINGUAL, Reader, choose_reader
-from auditor.signals.reader.claims import Claims
-from auditor.signals.reader.wording import choose_wording
 from auditor.signals.stored import (
     ANSWERS,
+    WITH_READER,
     ChosenWording,
     ReadSoFar,
     audit_relations,
-    evidence_of,
-    inputs_of,
-    readings_of,
+    interview_of,
+    reader_sources,
+    signal_inputs,
     signals_of,
 )
 from auditor.store.folder import Store
@@ -31,21 +31,31 @@ FIRST_ROUND = 300
 GROWTH = 4  # of the claims read, from one round to the next
 
 
-def read_claims(store: Store, model: str | None = None, budget: int | None = None) -> None:
-    """Reads what is not yet read, unless another command is doing so. The audit remembers a `model` and a `budget`."""
+def read_claims(store: Store, model: str | None = None, budget: int | None = None, *, wait: bool = False) -> None:
+    """Reads what is not yet read. The audit remembers a `model` and a `budget`.
+
+    If another command is reading, the work is left to it, unless we are to `wait` until all is read.
+    """
     last = store.state.get(ReaderChoice) or ReaderChoice()
     choice = ReaderChoice(model or last.model, last.budget if budget is None else budget)
     if choice.budget is not None and choice.budget < 0:
         raise AuditorError("--entailment-budget is a number of claims, or 0 to do without the reader.")
-    if choice == last and _is_read(store, choice):
+    if choice == last and is_read(store):
         return
     (store.folder / ANSWERS).mkdir(exist_ok=True)
+    lock = FileLock(store.folder / ANSWERS / ".lock")
     try:
-        held = FileLock(store.folder / ANSWERS / ".lock").acquire(blocking=False)
+        held = lock.acquire(blocking=False)
     except Timeout:
-        if choice != last:
+        if wait:
+            _wait_for(store, lock)
+            read_claims(store, model, budget, wait=True)
+        elif choice != last:
             raise AuditorError(f"Another command is reading {store.folder}. Wait for it, or stop it.") from None
-        store.progress.notice("Another command is still reading the sentences. These results use what it has so far.")
+        else:
+            store.progress.notice(
+                "Another command is still reading the sentences. These results use what it has so far."
+            )
         return
     with held:
         if choice.budget == 0 or not store.dataset.has_text:
@@ -56,48 +66,66 @@ def read_claims(store: Store, model: str | None = None, budget: int | None = Non
             _read(store, choice)
 
 
-def _task(store: Store, choice: ReaderChoice) -> str:
-    return digest(
-        inputs_of(store), choice, choice.model and model_identity(choice.model), code_digest("corpus/relations")
-    )
+def has_started(store: Store) -> bool:
+    """Whether the ranking rests on the reader's answers, so that a new wording has to be read too."""
+    return store.state.get(ReadSoFar) is not None and has_predictions(store)
 
 
-def _is_read(store: Store, choice: ReaderChoice) -> bool:
-    read = store.state.get(ReadSoFar)
+def is_read(store: Store) -> bool:
+    """Whether the reader has nothing left to do, with today's predictions and wording."""
+    choice, read = store.state.get(ReaderChoice) or ReaderChoice(), store.state.get(ReadSoFar)
     if choice.budget == 0 or not store.dataset.has_text:
         return read is None
-    return (
-        read is not None
-        and read.finished == _task(store, choice)
-        and read.stamp == stamp(store.folder / ANSWERS / read.folder)
-    )
+    return read is not None and read.finished == _signals_key(store, read.reader)
+
+
+def _signals_key(store: Store, reader: Reader) -> str:
+    return WITH_READER.key(reader_sources(store, stamp(_answers_folder(store, reader))))
+
+
+def _answers_folder(store: Store, reader: Reader) -> Path:
+    return store.folder / ANSWERS / digest(model_identity(reader.model))
+
+
+def _wait_for(store: Store, lock: FileLock) -> None:
+    with store.progress.task("Waiting for another command to finish reading the sentences") as advance:
+        while True:
+            try:
+                with lock.acquire(timeout=1):
+                    break
+            except Timeout:
+                advance(0)  # whoever watches the progress may stop us
+    store.state.forget()
 
 
 def _read(store: Store, choice: ReaderChoice) -> None:
-    evidence = evidence_of(store)
-    reader = choose_reader(evidence, choice, store.device)
-    claims, answers = Claims(store.examples), Answers(store.folder / ANSWERS / digest(model_identity(reader.model)))
+    inputs = signal_inputs(store)
+    reader = choose_reader(inputs, choice, store.device)
+    claims, answers = Claims(store.examples), KeptAnswers(_answers_folder(store, reader))
     _tell_of_language(store, reader)
     before = store.state.get(ReadSoFar)
     with store.progress.task("Checking what the sentences state", reader.budget) as advance:
         asker = Asker(reader.model, store.device, claims, answers, advance)
-        wording = choose_wording(claims, evidence.relations, lambda asked: asker.ask(asked, reader.for_wording))
-        readings = readings_of(store, claims, evidence.relations.choosing(wording))
-        signals = signals_of(store) if before and before.folder == answers.folder.name else readings.signals
+        wording = choose_wording(claims, inputs.relations, lambda asked: asker.ask(asked, reader.for_wording))
+        # A choice outlasts the user's own wording, so that undoing theirs brings it back.
+        earlier = (store.state.get(ChosenWording) or ChosenWording()).wording
+        wording |= {label: each for label, each in earlier.items() if inputs.relations[label].source == "user"}
+        interview = interview_of(store, claims, inputs.relations.choosing(wording))
+        signals = signals_of(store) if before and before.folder == answers.folder.name else interview.signals
         for number, total in enumerate(_rounds(len(asker.used), reader.budget)):
             used = len(asker.used)
-            asker.ask(readings.wanted(signals, answers), total)
+            asker.ask(interview.wanted(signals, answers), total)
             read = ReadSoFar(reader, answers.folder.name, stamp(answers.folder), len(asker.used))
             with store.state.together():  # only now, so that a model that fails to load is not remembered
                 for record in (choice, ChosenWording(wording), read):
                     store.state.put(record)
-                signals = signals_of(store, readings)
+                signals = signals_of(store, interview)
             if number == 0 and before is None and used < total == len(asker.used) < reader.budget:
                 store.progress.notice(
                     "The first suspects are ready: `auditor review` and `auditor suspects` work from another terminal."
                 )
         advance(max(0, reader.budget - len(asker.used)))
-    store.state.put(replace(read, finished=_task(store, choice)))
+    store.state.put(replace(read, finished=_signals_key(store, reader)))
     for other in set((store.folder / ANSWERS).glob("[!.]*")) - {answers.folder}:
         remove(other)
     _tell_of_wording(store)

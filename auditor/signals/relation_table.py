@@ -15,7 +15,7 @@ FLAGS = {"guessed": "guessed", "turned": "turned round to fit the sentences", "n
 def relation_table(store: Store) -> pd.DataFrame:
     """A row per relation label, largest first. `--relations` takes it back, and `offered` shows what was edited.
 
-    `support` is the share of its sentences that seem to state the wording, and is missing until the reader has run.
+    `support` is the share of its sentences that seem to state the wording, and is missing until the reader has read it.
     """
     relations, labels = audit_relations(store), store.examples["label"]
     sizes = labels[labels != store.negative].value_counts()
@@ -23,6 +23,8 @@ def relation_table(store: Store) -> pd.DataFrame:
     if store.state.get(ReadSoFar):
         signals = signals_of(store)
         stated = (signals["label_not_stated"] < 0).astype(float).where(signals["has_reading"])
+        # The student also scores a wording that was never read, by what is usual for the other labels.
+        stated = stated.where(signals["was_read"].groupby(labels).transform("any"))
     support = stated.groupby(labels).mean().round(2)
     rows = [
         (label, each.name, size, each.wording, each.source, support[label], _flag(each, size, support[label]))

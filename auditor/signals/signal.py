@@ -15,7 +15,7 @@ KINDS = MISSING, UNSUPPORTED = "missing", "unsupported"  # of a no-relation labe
 
 
 @dataclass(frozen=True)
-class Evidence:
+class SignalInputs:
     """All that is known before any verdict. The frames have a row per example."""
 
     examples: pd.DataFrame
@@ -24,7 +24,7 @@ class Evidence:
     votes: bool = False  # the predictions are shares of votes, and not probabilities
     statements: pd.DataFrame | None = None
     links: PropertyLinks = field(default_factory=dict)
-    readings: pd.DataFrame | None = None  # see reader/readings.py
+    entailment: pd.DataFrame | None = None  # the other signals, and the reader's log_odds, rival_log_odds and expected
 
     @cached_property
     def missing(self) -> np.ndarray:
@@ -80,6 +80,6 @@ class Signal:
 
     name: str
     features: tuple[Feature, ...]
-    find: Callable[[Evidence], Found]
+    find: Callable[[SignalInputs], Found]
     reasons: Callable[[Any, Relations], Iterable[Reason]]
     groups: tuple[Group, ...] = ()

@@ -1,6 +1,7 @@
 """An audit's signals, from whatever the reader has answered so far. Nothing here runs a model or waits for one."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -8,20 +9,17 @@ import pandas as pd
 
 from auditor.corpus.relations import Relations
 from auditor.predictions.current import Chosen, predictions_of
-from auditor.signals.reader.answers import Answers
+from auditor.signals.detectors import signal_table
+from auditor.signals.reader import Claims, Interview, KeptAnswers
 from auditor.signals.reader.choice import Reader
-from auditor.signals.reader.claims import Claims
-from auditor.signals.reader.readings import Readings
-from auditor.signals.signal import Evidence
-from auditor.signals.table import signal_table
+from auditor.signals.signal import SignalInputs
 from auditor.store.artifacts import Artifact
 from auditor.store.data import read_whole
 from auditor.store.folder import Store
 from auditor.store.records import STATEMENTS, TYPES, Fetched, OwnRelations
 from auditor.store.state import Record
 
-CODE = ("signals/detectors", "signals/signal.py", "signals/table.py", "corpus/relations")
-READER_CODE = (*CODE, "signals/reader")
+CODE = ("signals/detectors", "signals/signal.py", "corpus/relations")
 ENTRIES = (TYPES, STATEMENTS, Fetched.entry, OwnRelations.entry)
 FILE = "signals.parquet"
 ANSWERS = "readings"
@@ -42,12 +40,15 @@ class ReadSoFar(Record, frozen=True):
     folder: str  # of its answers
     stamp: str
     claims: int
-    finished: str = ""  # the key of all that was asked for, once it is read
+    finished: str = ""  # the key of the signals, once all that was asked for is read
 
 
-class Inputs(msgspec.Struct, frozen=True):
+class Sources(msgspec.Struct, frozen=True):
+    """What stored signals are made from."""
+
     predictions: str
     entries: list[str | None]
+    answers: str = ""  # their stamp
 
 
 def audit_relations(store: Store, *, with_choices: bool = True) -> Relations:
@@ -58,10 +59,10 @@ def audit_relations(store: Store, *, with_choices: bool = True) -> Relations:
     return Relations(store.negative, known, chosen.wording)
 
 
-def evidence_of(store: Store) -> Evidence:
+def signal_inputs(store: Store) -> SignalInputs:
     """With each label's first wording, since the reader's choices depend on this."""
     predictions = predictions_of(store)
-    return Evidence(
+    return SignalInputs(
         store.examples,
         predictions.table,
         audit_relations(store, with_choices=False),
@@ -71,36 +72,46 @@ def evidence_of(store: Store) -> Evidence:
     )
 
 
-def inputs_of(store: Store, *more: str | None) -> Inputs:
-    return Inputs(predictions_of(store).run.key, [*store.state.identities(*ENTRIES), *more])
+def interview_of(store: Store, claims: Claims, relations: Relations) -> Interview:
+    patterns = PATTERNS.current(store, _pattern_sources(store))
+    return Interview(replace(signal_inputs(store), relations=relations), patterns, claims)
 
 
-def _find_patterns(store: Store, inputs: Inputs, folder: Path) -> None:
+def signals_of(store: Store, interview: Interview | None = None) -> pd.DataFrame:
+    """A row per example. Whoever has the audit's `interview` at hand saves time by passing it."""
+
+    def current() -> pd.DataFrame:
+        if (read := store.state.get(ReadSoFar)) is None:
+            return PATTERNS.current(store, _pattern_sources(store))
+        artifact = replace(WITH_READER, build=partial(_add_answers, interview=interview))
+        return artifact.current(store, reader_sources(store, read.stamp))
+
+    return store.kept("signals", [*ENTRIES, Chosen.entry, ChosenWording.entry, ReadSoFar.entry], current)
+
+
+def reader_sources(store: Store, stamp: str) -> Sources:
+    return Sources(predictions_of(store).run.key, store.state.identities(*ENTRIES, ChosenWording.entry), stamp)
+
+
+def _pattern_sources(store: Store) -> Sources:
+    return Sources(predictions_of(store).run.key, store.state.identities(*ENTRIES))
+
+
+def _find_patterns(store: Store, sources: Sources, folder: Path) -> None:
     with store.progress.task("Looking for patterns in the labels"):
-        signal_table(evidence_of(store)).to_parquet(folder / FILE)
+        signal_table(signal_inputs(store)).to_parquet(folder / FILE)
 
 
-def readings_of(store: Store, claims: Claims, relations: Relations) -> Readings:
-    return Readings(replace(evidence_of(store), relations=relations), PATTERNS.current(store, inputs_of(store)), claims)
+def _add_answers(store: Store, sources: Sources, folder: Path, interview: Interview | None = None) -> None:
+    read = store.state.get(ReadSoFar)
+    assert read is not None
+    interview = interview or interview_of(store, Claims(store.examples), audit_relations(store))
+    interview.with_answers(KeptAnswers(store.folder / ANSWERS / read.folder)).to_parquet(folder / FILE)
 
 
-def signals_of(store: Store, readings: Readings | None = None) -> pd.DataFrame:
-    """A row per example. Whoever has the audit's `readings` at hand saves time by passing them."""
-    entries = [*ENTRIES, Chosen.entry, ChosenWording.entry, ReadSoFar.entry]
-    return store.kept("signals", entries, lambda: _signals(store, readings))
+def _load(folder: Path) -> pd.DataFrame:
+    return read_whole(folder / FILE)
 
 
-def _signals(store: Store, readings: Readings | None) -> pd.DataFrame:
-    if (read := store.state.get(ReadSoFar)) is None:
-        return PATTERNS.current(store, inputs_of(store))
-
-    def build(store: Store, inputs: Inputs, folder: Path) -> None:
-        answers = Answers(store.folder / ANSWERS / read.folder)
-        own = readings or readings_of(store, Claims(store.examples), audit_relations(store))
-        own.with_answers(answers).to_parquet(folder / FILE)
-
-    inputs = inputs_of(store, read.stamp, *store.state.identities(ChosenWording.entry))
-    return replace(PATTERNS, name="signals/read", code=READER_CODE, build=build).current(store, inputs)
-
-
-PATTERNS = Artifact("signals/patterns", CODE, _find_patterns, lambda folder: read_whole(folder / FILE))
+PATTERNS = Artifact("signals/patterns", CODE, _find_patterns, _load)
+WITH_READER = Artifact("signals/read", (*CODE, "signals/reader"), _add_answers, _load)

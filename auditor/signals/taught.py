@@ -15,6 +15,11 @@ class Finding(NamedTuple):
     rejected: tuple[Directed, ...] = ()
     complete: bool = False  # nothing but `holds` holds
 
+    @property
+    def is_open(self) -> bool:
+        """It is about other relations only, so the label is still to be judged."""
+        return self.wrong is None and bool(self.holds or self.rejected)
+
 
 class ModelAnswer(NamedTuple):
     doubt: float  # the model's probability that the label is wrong; 0 or 1 where it gave none
@@ -23,7 +28,12 @@ class ModelAnswer(NamedTuple):
 
 @dataclass(frozen=True)
 class Taught:
-    """By row. `findings` are people's, and take a row off the suspects. `answers` are evidence, and never do."""
+    """By row. `findings` are people's, and `answers` are models'."""
 
     findings: Mapping[int, Finding] = field(default_factory=dict)
     answers: Mapping[int, ModelAnswer] = field(default_factory=dict)
+
+    @property
+    def reviewed(self) -> list[int]:
+        """The rows whose label a person has judged, which are suspects no longer."""
+        return [row for row, finding in self.findings.items() if not finding.is_open]

@@ -49,8 +49,8 @@ function preview() {
   byId("typical").replaceChildren(...rows);
 }
 
-async function save(wording) {
-  editing.saved(await send("/wording", { label: select.value, wording }));
+async function save(wording, path = "/wording") {
+  editing.saved(await send(path, { label: select.value, wording }));
   dialog.close();
 }
 
@@ -63,6 +63,7 @@ select.onchange = () => showRelation().catch(showError);
 input.oninput = preview;
 byId("wording-keep").onclick = () => save(input.value).catch(showError);
 byId("wording-turn").onclick = () => save(turned(input.value)).catch(showError);
+byId("wording-undo").onclick = () => save("", "/earlier-wording").catch(showError);
 dialog.onkeydown = ({ target, key, code, shiftKey, isComposing, repeat }) => {
   if (isBusy() || isComposing || repeat || target === select) return;
   const typed = key === "Enter" && (shiftKey ? "2" : "1");

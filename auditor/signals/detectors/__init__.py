@@ -1,6 +1,15 @@
-"""One module for each signal. To add one, list it here and run benchmarks/weights.py."""
+"""One module for each signal, and the table of all their columns. To add one, list it and run benchmarks/weights.py."""
 
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditor.corpus.examples import PAIR_COLUMNS, entity_codes
+from auditor.corpus.relations import Relations
 from auditor.signals.detectors import entailment, entity_types, model_doubt, stated, structure, word_patterns
+from auditor.signals.signal import Offer, Signal, SignalInputs
 
 SIGNALS = (
     model_doubt.SIGNAL,
@@ -12,3 +21,51 @@ SIGNALS = (
 )
 FEATURES = tuple(feature for signal in SIGNALS for feature in signal.features)
 GROUPS = tuple(group for signal in SIGNALS for group in signal.groups)
+NOTABLE = 0.2
+PLACE = {"": "", "_confidence": 0.0, "_reversed": False, "_rule": ""}  # an empty offer, by its columns' endings
+
+
+def signal_table(inputs: SignalInputs) -> pd.DataFrame:
+    """Every signal's columns for every example, with the two likeliest relations in place of its label."""
+    empty = {place + ending: value for place in ("suggestion", "rival") for ending, value in PLACE.items()}
+    return with_signals(_numbered(inputs).assign(**empty), inputs, SIGNALS)
+
+
+def _numbered(inputs: SignalInputs) -> pd.DataFrame:
+    """A number for each sentence, entity and set of exact duplicates, which every fit needs. 0 is no entity."""
+    examples = inputs.examples
+    if not inputs.has_text:
+        return pd.DataFrame({"sentence": 0, "head": 0, "tail": 0, "twin": np.arange(len(examples))}, examples.index)
+    sentences, (heads, tails) = pd.factorize(examples["text"])[0], entity_codes(examples)
+    twins = examples.assign(text=sentences).groupby([*PAIR_COLUMNS, "label"], sort=False).ngroup()
+    return pd.DataFrame({"sentence": sentences + 1, "head": heads + 1, "tail": tails + 1, "twin": twins})
+
+
+def with_signals(table: pd.DataFrame, inputs: SignalInputs, signals: Iterable[Signal]) -> pd.DataFrame:
+    for signal in signals:
+        columns, offers = signal.find(inputs)
+        features = {each.name: np.asarray(columns.get(each.name, 0), np.float32) for each in signal.features}
+        table = table.assign(**{**columns, **features})
+        for offer in offers:
+            table = _with_offer(table, offer)
+    return table
+
+
+def _with_offer(table: pd.DataFrame, offer: Offer) -> pd.DataFrame:
+    """The surest offer is the `suggestion`, and the surest other one is its `rival`."""
+    offered = offer.label != ""
+    is_new = (offer.label != table["suggestion"]) | (offer.reversed != table["suggestion_reversed"])
+    first = offered & (offer.confidence > table["suggestion_confidence"])
+    second = offered & is_new & (offer.confidence > table["rival_confidence"])
+    changed = {}
+    for ending, value in zip(PLACE, offer, strict=True):
+        suggestion, rival = table[f"suggestion{ending}"], table[f"rival{ending}"]
+        changed[f"rival{ending}"] = rival.mask(second, value).mask(first & is_new, suggestion)
+        changed[f"suggestion{ending}"] = suggestion.mask(first, value)
+    return table.assign(**changed)
+
+
+def reasons(example: Any, relations: Relations) -> list[str]:
+    """Why an example is a suspect, strongest first. It has the columns of the examples, predictions and signals."""
+    found = sorted((reason for signal in SIGNALS for reason in signal.reasons(example, relations)), reverse=True)
+    return [reason.text for reason in found if reason.strength >= NOTABLE]

@@ -8,23 +8,23 @@ import pandas as pd
 
 from auditor.corpus.examples import Directed
 from auditor.corpus.relations import Relations
-from auditor.signals.signal import MISSING, UNSUPPORTED, Evidence, Feature, Found, Offer, Reason, Signal
+from auditor.signals.signal import MISSING, UNSUPPORTED, Feature, Found, Offer, Reason, Signal, SignalInputs
 
 CLEARLY_BETTER = 2.5  # log-odds by which the second suggestion must beat the first
 PREFERRED = 0.7
 SELDOM = -2.0  # a label's mean log-odds
 
 
-def find(evidence: Evidence) -> Found:
-    if (readings := evidence.readings) is None:
-        return Found({name: np.zeros(len(evidence.examples), bool) for name in ("was_read", "has_reading")})
-    missing, labels = evidence.missing, evidence.examples["label"]
-    own, rival, expected = (readings[name].to_numpy() for name in ("log_odds", "rival_log_odds", "expected"))
-    better = (rival > 0) & (rival > own + CLEARLY_BETTER) & (readings["suggestion_rule"] == "").to_numpy()
+def find(inputs: SignalInputs) -> Found:
+    if (read := inputs.entailment) is None:
+        return Found({name: np.zeros(len(inputs.examples), bool) for name in ("was_read", "has_reading")})
+    missing, labels = inputs.missing, inputs.examples["label"]
+    own, rival, expected = (read[name].to_numpy() for name in ("log_odds", "rival_log_odds", "expected"))
+    better = (rival > 0) & (rival > own + CLEARLY_BETTER) & (read["suggestion_rule"] == "").to_numpy()
     own = np.where(better, rival, own)
     stated = np.where(missing, own, np.where(np.isnan(own), expected, own))
     usual = pd.Series(stated).groupby(labels).transform("mean").to_numpy()
-    guessed = labels.isin([label for label in labels.unique() if evidence.relations[label].source == "guessed"])
+    guessed = labels.isin([label for label in labels.unique() if inputs.relations[label].source == "guessed"])
     features = {
         "suggestion_stated": missing * stated,
         "label_not_stated": ~missing * -stated,
@@ -35,8 +35,8 @@ def find(evidence: Evidence) -> Found:
         "guess_often_stated": guessed.to_numpy() * usual,
     }
     columns = {name: np.nan_to_num(values) for name, values in features.items()}
-    confidence = np.maximum(PREFERRED, readings["suggestion_confidence"].to_numpy() + 0.01)
-    offer = Offer(readings["rival"].where(better, ""), confidence, readings["rival_reversed"].to_numpy())
+    confidence = np.maximum(PREFERRED, read["suggestion_confidence"].to_numpy() + 0.01)
+    offer = Offer(read["rival"].where(better, ""), confidence, read["rival_reversed"].to_numpy())
     return Found({**columns, "was_read": ~np.isnan(own), "has_reading": ~np.isnan(stated)}, [offer])
 
 

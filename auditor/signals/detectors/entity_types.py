@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from auditor.corpus.relations import Relations
-from auditor.signals.signal import UNSUPPORTED, Evidence, Feature, Found, Group, Reason, Signal
+from auditor.signals.signal import UNSUPPORTED, Feature, Found, Group, Reason, Signal, SignalInputs
 
 RAREST = 0.05  # among thousands of fine types, a very rare one is no surer a sign than a rare one
 
 
-def find(evidence: Evidence) -> Found:
-    examples = evidence.examples
+def find(inputs: SignalInputs) -> Found:
+    examples = inputs.examples
     usual = np.ones(len(examples), np.float32)  # of the rarer of the two types, from near 0 to 1
     for role in ("head", "tail"):
         typed = examples.loc[examples[f"{role}_type"] != "", ["label", f"{role}_type"]]
@@ -21,9 +21,7 @@ def find(evidence: Evidence) -> Found:
         typical = seen.groupby(typed["label"]).transform("median")
         usual[typed.index] = np.minimum(usual[typed.index], seen / typical)
     pair = examples["head_type"] + "-" + examples["tail_type"]
-    return Found(
-        {"unusual_types": ~evidence.missing * -np.log(usual.clip(RAREST)), "types": pair.mask(pair == "-", "")}
-    )
+    return Found({"unusual_types": ~inputs.missing * -np.log(usual.clip(RAREST)), "types": pair.mask(pair == "-", "")})
 
 
 def reasons(example: Any, relations: Relations) -> Iterator[Reason]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.relations import Relations
-from auditor.signals.signal import MISSING, UNSUPPORTED, Evidence, Feature, Found, Offer, Reason, Signal
+from auditor.signals.signal import MISSING, UNSUPPORTED, Feature, Found, Offer, Reason, Signal, SignalInputs
 
 FLOOR = 1e-5
 SURE = 0.85  # the confidence of a suggestion that has all of the model's probability
@@ -16,53 +16,53 @@ PRIOR_EXAMPLES = 0.2
 NOTABLE_ODDS = -2.0
 
 
-def find(evidence: Evidence) -> Found:
-    missing, predicted = evidence.missing, _predicted(evidence)
+def find(inputs: SignalInputs) -> Found:
+    missing, predicted = inputs.missing, _predicted(inputs)
     columns = {
-        "model_related": missing * related_log_odds(evidence),
-        "model_doubt": (~missing & predicted) * _label_doubt(evidence, predicted),
+        "model_related": missing * related_log_odds(inputs),
+        "model_doubt": (~missing & predicted) * _label_doubt(inputs, predicted),
     }
-    return Found(columns, list(_offers(evidence, predicted)))
+    return Found(columns, list(_offers(inputs, predicted)))
 
 
-def related_log_odds(evidence: Evidence) -> np.ndarray:
+def related_log_odds(inputs: SignalInputs) -> np.ndarray:
     """Of some relation holding, averaged over both directions where both were predicted."""
-    related = evidence.predictions["related_probability"]
-    both = (related + evidence.predictions.get("reverse_related", related).fillna(related)) / 2
-    probability, predicted = _softened(both, evidence).clip(FLOOR, 1 - FLOOR), _predicted(evidence)
+    related = inputs.predictions["related_probability"]
+    both = (related + inputs.predictions.get("reverse_related", related).fillna(related)) / 2
+    probability, predicted = _softened(both, inputs).clip(FLOOR, 1 - FLOOR), _predicted(inputs)
     odds = np.log(probability / (1 - probability))
-    others = odds[predicted & evidence.missing]
+    others = odds[predicted & inputs.missing]
     return np.where(predicted, odds, others.mean() if len(others) else NOTABLE_ODDS)
 
 
-def _predicted(evidence: Evidence) -> np.ndarray:
+def _predicted(inputs: SignalInputs) -> np.ndarray:
     """False for examples that a revision of the dataset added."""
-    return np.broadcast_to(evidence.predictions.get("predicted", True), len(evidence.predictions)).astype(bool)
+    return np.broadcast_to(inputs.predictions.get("predicted", True), len(inputs.predictions)).astype(bool)
 
 
-def _softened(probability: pd.Series, evidence: Evidence) -> np.ndarray:
+def _softened(probability: pd.Series, inputs: SignalInputs) -> np.ndarray:
     """A share of votes is no probability: a unanimous model is still often wrong."""
-    return (0.03 + 0.75 * probability if evidence.votes else probability).to_numpy(float)
+    return (0.03 + 0.75 * probability if inputs.votes else probability).to_numpy(float)
 
 
-def _label_doubt(evidence: Evidence, predicted: np.ndarray) -> np.ndarray:
+def _label_doubt(inputs: SignalInputs, predicted: np.ndarray) -> np.ndarray:
     """cleanlab's self-confidence against its label's threshold, on a log scale.
 
     A model doubts every example of a label that it has not learned, so that doubt counts for less. The threshold
     leans a little on the other labels', since a label's only example could never fall below its own.
     """
-    confidence = _softened(evidence.predictions["label_probability"], evidence).clip(FLOOR)
+    confidence = _softened(inputs.predictions["label_probability"], inputs).clip(FLOOR)
     known = pd.Series(confidence).where(predicted)
-    by_label = known.groupby(evidence.examples["label"])
+    by_label = known.groupby(inputs.examples["label"])
     sums, counts = (by_label.transform(total).to_numpy() for total in ("sum", "count"))
     threshold = (sums + PRIOR_EXAMPLES * known.mean()) / (counts + PRIOR_EXAMPLES)
     return np.nan_to_num(np.log(threshold / confidence).clip(-1, 6) * np.sqrt(threshold))
 
 
-def _offers(evidence: Evidence, predicted: np.ndarray) -> Iterator[Offer]:
+def _offers(inputs: SignalInputs, predicted: np.ndarray) -> Iterator[Offer]:
     """The model's best labels other than the given one; for a no-relation pair, in either direction."""
-    table, labels, negative = evidence.predictions, evidence.examples["label"], evidence.relations.negative
-    missing, asked = evidence.missing, evidence.missing & predicted
+    table, labels, negative = inputs.predictions, inputs.examples["label"], inputs.relations.negative
+    missing, asked = inputs.missing, inputs.missing & predicted
     instead = table["prediction"].where(predicted & (table["prediction"] != labels), negative)
     yield Offer(instead.mask(missing, ""), 0.5)
     related = (table["related_probability"] + table.get("reverse_related", pd.Series(0.0, table.index)).fillna(0)).clip(

@@ -8,22 +8,22 @@ import pandas as pd
 
 from auditor.corpus.examples import Directed, reverse_rows
 from auditor.corpus.relations import Relations
-from auditor.signals.signal import MISSING, UNSUPPORTED, Evidence, Feature, Found, Offer, Reason, Signal
+from auditor.signals.signal import MISSING, UNSUPPORTED, Feature, Found, Offer, Reason, Signal, SignalInputs
 from auditor.wikidata.statements import is_not_stated, stated_relations, with_statements
 
 
-def find(evidence: Evidence) -> Found:
+def find(inputs: SignalInputs) -> Found:
     """`now_stated`: a relation links a no-relation pair. `not_stated`: the label no longer links its pair."""
-    if evidence.statements is None or not evidence.has_text:
+    if inputs.statements is None or not inputs.has_text:
         return Found({})
-    examples, links = evidence.examples, evidence.links
+    examples, links = inputs.examples, inputs.links
     labels = set(examples["label"].unique())
-    asked = with_statements(examples, evidence.statements)
+    asked = with_statements(examples, inputs.statements)
     asked = asked.assign(label=examples["label"], listed_once=reverse_rows(examples) < 0).dropna()
     linking = np.full(len(examples), "", object)
     is_reversed, not_stated = np.zeros((2, len(examples)), bool)
     for row, forward, backward, label, listed_once in asked.itertuples():
-        if not evidence.missing[row]:
+        if not inputs.missing[row]:
             not_stated[row] = is_not_stated(label, forward, backward, links)
             continue
         ahead = [*forward.split("|"), *sorted(stated_relations(forward, backward, links))]

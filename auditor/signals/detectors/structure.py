@@ -9,7 +9,7 @@ import pandas as pd
 from auditor.corpus.examples import entity_codes, mentions, reverse_rows
 from auditor.corpus.relations import ITEM, Relations
 from auditor.corpus.relations.relation import turned
-from auditor.signals.signal import MISSING, Evidence, Feature, Found, Group, Offer, Reason, Signal
+from auditor.signals.signal import MISSING, Feature, Found, Group, Offer, Reason, Signal, SignalInputs
 
 NEIGHBOURS = 12  # a hub's other edges say little, and would make the join quadratic
 LABELS_PER_PAIR = 2
@@ -19,16 +19,16 @@ INVERSE_RULE = "where the reverse pair is {}"
 TEXTS = ["inverse_from", "elsewhere_from", "chain_from", "chain_first", "chain_second", "chain_via"]
 
 
-def find(evidence: Evidence) -> Found:
-    missing, index = evidence.missing, evidence.examples.index
-    if not evidence.has_text or not missing.any():
+def find(inputs: SignalInputs) -> Found:
+    missing, index = inputs.missing, inputs.examples.index
+    if not inputs.has_text or not missing.any():
         return Found(dict.fromkeys(TEXTS, pd.Series("", index, dtype="str")))
-    implied = implied_relations(evidence.examples, evidence.relations.negative)
+    implied = implied_relations(inputs.examples, inputs.relations.negative)
     texts = {name: implied[name].where(missing, "") for name in TEXTS}
     reverse = texts["inverse_from"]
     # An inverse is sure to hold only where the same sentence has the reverse pair.
-    opposite = evidence.examples["label"].reindex(reverse_rows(evidence.examples)).set_axis(index).where(missing)
-    inverse = opposite.map(_inverse_labels(evidence)).astype("str").fillna("")
+    opposite = inputs.examples["label"].reindex(reverse_rows(inputs.examples)).set_axis(index).where(missing)
+    inverse = opposite.map(_inverse_labels(inputs)).astype("str").fillna("")
     features = {
         "reverse_related": reverse != "",  # any relation the other way round says that the two are connected
         "known_inverse": inverse != "",
@@ -44,14 +44,14 @@ def find(evidence: Evidence) -> Found:
     return Found({**features, **texts}, offers)
 
 
-def _inverse_labels(evidence: Evidence) -> dict[str, str]:
+def _inverse_labels(inputs: SignalInputs) -> dict[str, str]:
     """Each label's inverse among the labels: a property's own, or else one whose wording is its own turned round."""
-    relations = {label: evidence.relations[label] for label in evidence.examples["label"].unique()}
+    relations = {label: inputs.relations[label] for label in inputs.examples["label"].unique()}
     by_wording = {each.wording: label for label, each in relations.items() if not each.direction_is_guessed}
     inverses = {}
     for label, each in relations.items():
         if each.id:
-            known = [each.inverse, *evidence.links.get(label, {}).get("inverse", ())]
+            known = [each.inverse, *inputs.links.get(label, {}).get("inverse", ())]
         else:
             known = [] if each.direction_is_guessed else [by_wording.get(turned(each.wording), "")]
         inverses[label] = next((other for other in known if other in relations), "")

@@ -12,7 +12,7 @@ import pandas as pd
 from auditor.corpus.examples import reverse_rows, sentence_keys, swapped
 from auditor.corpus.relations import Relations
 from auditor.signals.detectors import model_doubt
-from auditor.signals.signal import MISSING, Evidence, Feature, Found, Reason, Signal
+from auditor.signals.signal import MISSING, Feature, Found, Reason, Signal, SignalInputs
 
 FOLDS = 5
 TRAINING_ROWS = 100_000
@@ -20,14 +20,14 @@ NEARBY_CHARACTERS = 40
 CLOSE_WORDS = 12
 
 
-def find(evidence: Evidence) -> Found:
-    odds = np.full(len(evidence.examples), np.nan)
-    if evidence.has_text:
-        rows = np.flatnonzero(evidence.missing)
-        odds[rows] = related_log_odds(evidence.examples, evidence.relations.negative, rows)
+def find(inputs: SignalInputs) -> Found:
+    odds = np.full(len(inputs.examples), np.nan)
+    if inputs.has_text:
+        rows = np.flatnonzero(inputs.missing)
+        odds[rows] = related_log_odds(inputs.examples, inputs.relations.negative, rows)
     # With no second opinion, the first takes its weight.
-    either = np.where(np.isnan(odds), model_doubt.related_log_odds(evidence), odds)
-    return Found({"words_related": evidence.missing * either, "has_word_pattern": ~np.isnan(odds)})
+    either = np.where(np.isnan(odds), model_doubt.related_log_odds(inputs), odds)
+    return Found({"words_related": inputs.missing * either, "has_word_pattern": ~np.isnan(odds)})
 
 
 def related_log_odds(examples: pd.DataFrame, negative: str, rows: np.ndarray) -> np.ndarray:

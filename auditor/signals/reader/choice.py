@@ -4,7 +4,7 @@ import msgspec
 
 from auditor.corpus.language import ENGLISH, language_of
 from auditor.model.devices import device_kind
-from auditor.signals.signal import Evidence
+from auditor.signals.signal import SignalInputs
 from auditor.store.records import ReaderChoice
 
 BASE = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
@@ -24,13 +24,13 @@ class Reader(msgspec.Struct, frozen=True):
     for_wording: int = 0  # of the budget, at most
 
 
-def choose_reader(evidence: Evidence, choice: ReaderChoice, device: str | None) -> Reader:
+def choose_reader(inputs: SignalInputs, choice: ReaderChoice, device: str | None) -> Reader:
     """The user's choice, and otherwise the best that the language and the device allow."""
-    kind, language = device_kind(device), language_of(evidence.examples["text"].unique())
+    kind, language = device_kind(device), language_of(inputs.examples["text"].unique())
     model = choice.model or (MULTILINGUAL if language != ENGLISH else BASE if kind == "cpu" else LARGE)
     each, most = CLAIMS[kind]
-    unsure = sum(bool(evidence.relations[label].candidates) for label in evidence.examples["label"].unique())
-    related = int((~evidence.missing).sum())
+    unsure = sum(bool(inputs.relations[label].candidates) for label in inputs.examples["label"].unique())
+    related = int((~inputs.missing).sum())
     usual = min(most, max(FEWEST_CLAIMS, round(each * related) + min(PER_UNSURE_LABEL * unsure, related // 4)))
     budget = usual if choice.budget is None else choice.budget
     # Wording gets a quarter, or more of what the labels themselves leave over.

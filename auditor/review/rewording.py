@@ -1,0 +1,135 @@
+"""Changing the relations' names and wording, without changing what reviewers have said.
+
+On the page a person chooses statements, which are stored as relations with a direction. When a wording is turned round,
+the same statement stands for the other direction, so those verdicts are turned with it. Sheets name the relations
+themselves, and stay as they are.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+
+import msgspec
+
+from auditor.corpus.examples import Directed
+from auditor.corpus.relations.relation import turned
+from auditor.errors import AuditorError
+from auditor.review.questions import Questions
+from auditor.signals.stored import audit_relations
+from auditor.store.folder import Store
+from auditor.store.ledger import Facts, Verdict, move_verdict, read_verdicts
+from auditor.store.records import OwnRelations
+from auditor.store.state import Record
+
+
+class EarlierWording(msgspec.Struct, frozen=True):
+    statement: str  # with {head} and {tail}
+    own: str  # the user's wording, if it was theirs
+    guessed: bool
+    until: int  # the id of the last verdict that was given before it was replaced
+    was_turned: bool  # what replaced it is the same, the other way round
+
+
+class EarlierWordings(Record, frozen=True):
+    """By label, oldest first."""
+
+    entry = "earlier_wordings"
+    labels: dict[str, list[EarlierWording]] = {}
+
+
+def earlier_wordings(store: Store, label: str) -> list[EarlierWording]:
+    return (store.state.get(EarlierWordings) or EarlierWordings()).labels.get(label, [])
+
+
+def describe(store: Store, details: Mapping[str, dict[str, str]]) -> None:
+    """These become the user's own name, description and wording of each label."""
+    before, own, verdicts = audit_relations(store), _own(store), read_verdicts(store.database)
+    with store.state.together():
+        store.state.put(OwnRelations({**own, **details}))
+        after, turned_labels = audit_relations(store), set()
+        earlier = dict((store.state.get(EarlierWordings) or EarlierWordings()).labels)
+        for label in details:
+            old, new = (each[label].statement("{head}", "{tail}") for each in (before, after))
+            if old == new and before[label].source == after[label].source:
+                continue
+            replaced = EarlierWording(
+                statement=old,
+                own=own.get(label, {}).get("wording", ""),
+                guessed=before[label].direction_is_guessed,
+                until=verdicts[-1].id if verdicts else 0,
+                was_turned=new == turned(old),
+            )
+            earlier[label] = [*earlier.get(label, []), replaced]
+            if replaced.was_turned:
+                turned_labels.add(label)
+        store.state.put(EarlierWordings(earlier))
+        _turn_verdicts(store, verdicts, turned_labels)
+
+
+def reword(store: Store, wordings: Mapping[str, str]) -> None:
+    """By label. With an empty wording, the label goes back to the bundled or guessed one."""
+    details = {label: {**_own(store).get(label, {}), "wording": wording} for label, wording in wordings.items()}
+    describe(store, {label: {name: text for name, text in each.items() if text} for label, each in details.items()})
+
+
+def undo_rewording(store: Store, labels: set[str]) -> None:
+    """Goes back to the wording before the present one. Undoing twice changes nothing."""
+    wordings = {label: earlier[-1].own for label in labels if (earlier := earlier_wordings(store, label))}
+    if not wordings:
+        raise AuditorError("This wording has not been changed.")
+    reword(store, wordings)
+
+
+def wording_as_read(questions: Questions, verdict: Verdict, row: int, label: str) -> str:
+    """The statement that the reviewer had before them, the way round that the verdict's facts now are."""
+    since = _replaced_since(questions.store, verdict, label)
+    if not since:
+        return questions.relations[label].statement("{head}", "{tail}")
+    turns = sum(each.was_turned for each in since)
+    if turns % 2 and _follows_turns(questions, verdict, row, label):
+        return turned(since[0].statement)
+    return since[0].statement
+
+
+def _own(store: Store) -> dict[str, dict[str, str]]:
+    return (store.state.get(OwnRelations) or OwnRelations()).details
+
+
+def _replaced_since(store: Store, verdict: Verdict, label: str) -> list[EarlierWording]:
+    return [each for each in earlier_wordings(store, label) if verdict.queue and verdict.id <= each.until]
+
+
+def _follows_turns(questions: Questions, verdict: Verdict, row: int, label: str) -> bool:
+    """Under a guessed wording either direction confirmed the example's own label, and that stays so."""
+    own = questions.examples["label"].iloc[row]
+    confirmed = own in (label, questions.other_way(label)) and Directed(own) in verdict.facts.holds
+    was_guessed = _replaced_since(questions.store, verdict, label)[0].guessed
+    return not questions.is_symmetric(label) and not (confirmed and was_guessed)
+
+
+def _turn_verdicts(store: Store, verdicts: list[Verdict], labels: set[str]) -> None:
+    affected = [each for each in verdicts if each.queue and not each.version and labels & _named(each.facts)]
+    if not affected:
+        return
+    questions = Questions(store)
+    for verdict, row in zip(affected, store.rows_of([each.example for each in affected]), strict=True):
+        turning = {label for label in labels & _named(verdict.facts) if _follows_turns(questions, verdict, row, label)}
+        if turning:
+            facts = _turned_facts(questions, row, verdict.facts, turning)
+            store.state.change(partial(move_verdict, verdict=replace(verdict, facts=facts)))
+
+
+def _named(facts: Facts) -> set[str]:
+    return {each.label for each in (*facts.holds, *facts.rejected)}
+
+
+def _turned_facts(questions: Questions, row: int, facts: Facts, labels: set[str]) -> Facts:
+    def restated(relation: Directed) -> Directed:
+        if relation.label not in labels:
+            return relation
+        return questions.answers.directed(relation.label, not relation.reversed)
+
+    # Beside a relation, "no relation" only says that it belongs to the reverse pair, which is now decided again.
+    holds = [restated(each) for each in facts.holds if each.label != questions.negative]
+    holds = questions.holding(row, holds) if holds else list(facts.holds)
+    return questions.answers.chosen(holds, map(restated, (*facts.holds, *facts.rejected)), complete=facts.complete)
