@@ -122,8 +122,8 @@ FALLBACKS = {
 
 def _escape_latex(text: str) -> str:
     def word(found: re.Match[str]) -> str:
-        """A long one, such as a checksum or a label, may break."""
-        parts = re.findall(r"[^_:/]{1,12}[_:/]?|.", found[0]) if len(found[0]) > 1.5 * UNBROKEN else [found[0]]
+        """A long label may break at its separators. An id stays whole, and a checksum may break once."""
+        parts = re.findall(r"[^_:/]{1,40}[_:/]?|.", found[0]) if len(found[0]) > UNBROKEN else [found[0]]
         return r"\allowbreak{}".join(part.replace("--", "-\0-").translate(SPECIAL) for part in parts)
 
     escaped = re.sub(r"\S+", word, text)
@@ -177,9 +177,7 @@ def _floats(whole: Table) -> str:
         textwrap.wrap(name, max(width, 8), break_long_words=False)
         for name, width in zip(table.columns, widths, strict=True)
     ]
-    long = {
-        at: sqrt(UNBROKEN + width) for at, width in enumerate(widths) if width > UNBROKEN and not table.is_numeric(at)
-    }
+    long = {at: sqrt(UNBROKEN + width) for at, width in enumerate(widths) if _wraps(table, at)}
     shares = {at: weight / sum(long.values()) for at, weight in long.items()}
     fixed = 2 * len(widths) + sum(
         max([width, *map(cell_len, headings[at])]) for at, width in enumerate(widths) if at not in long
@@ -200,3 +198,9 @@ def _floats(whole: Table) -> str:
         pages=pages.values(),
         is_spaced=table.holds(Sentence),
     )
+
+
+def _wraps(table: Table, at: int) -> bool:
+    if table.is_numeric(at) or table.width(at) <= UNBROKEN:
+        return False
+    return any(re.search(r"[\s_:/]", cell_text(cell)) for cell in table.column(at))

@@ -18,6 +18,7 @@ from auditor.report.words import COMMAND
 
 LETTER, PADDING, PLOT = 0.48, 1.0, 6.5  # rem
 WRAPPED = 16  # the characters that a column of words keeps on one line
+LINE_BREAK = re.compile(r"\s|(?<=-)(?=\D)")  # where every browser may wrap
 KINDS = {"table": Table, "headline": Headline, "sentence": Sentence, "share": Share, "shaded": Shaded}
 
 
@@ -64,7 +65,7 @@ def _needed_width(table: Table) -> float:
     for at, heading in enumerate(table.columns):
         width = table.width(at)
         if not table.is_numeric(at):
-            words = (word for cell in table.column(at) for word in cell_text(cell).split())
+            words = (word for cell in table.column(at) for word in LINE_BREAK.split(cell_text(cell)))
             width = max([min(width, WRAPPED), *map(cell_len, words)])
         if table.aside in table.columns:  # its rows have two lines, and so intervals go under their estimates
             lines = (len(cell.interval or cell.absent) for cell in table.column(at) if isinstance(cell, Share))
