@@ -1,5 +1,6 @@
 """Label Studio's JSON export. Of a task's annotations, the ground truth is read, or else the last."""
 
+from functools import cached_property
 from itertools import accumulate
 
 from auditor.corpus.examples import Entity
@@ -48,17 +49,17 @@ def _paragraphs(data: Record, spans: list[Record]) -> list[str]:
 class Task(Document):
     def __init__(self, record: Record, reading: ReadingRules) -> None:
         super().__init__(record, reading)
-        *others, self.annotation = _annotations(record) or [{"result": []}]
+        annotations = _annotations(record)
+        *others, self.annotation = annotations or [{"result": []}]
         spans = [each for each in self.annotation["result"] if "start" in each.get("value", ())]
-        self.paragraphs = [Text(words, reading) for words in _paragraphs(record["data"], spans)]
-        self.starts = [0, *accumulate(len(each.text + BETWEEN_PARAGRAPHS) for each in self.paragraphs)]
-        joined = BETWEEN_PARAGRAPHS.join(each.text for each in self.paragraphs)
-        self.shown = Text(joined or _text(record["data"], spans), reading)
+        self.paragraphs = _paragraphs(record["data"], spans)
+        self.shown = Text(BETWEEN_PARAGRAPHS.join(self.paragraphs) or _text(record["data"], spans), reading)
         self.text, self.mentions = self.shown.text, {}
         for each in spans:
-            types = first_value(each["value"], ("labels", "paragraphlabels"))
+            value = each["value"]
+            types = value.get("labels") or value.get("paragraphlabels")
             if types or each["id"] not in self.mentions:  # other controls repeat the span
-                self.mentions[each["id"]] = [self._mention(each["value"], types[0] if types else None)]
+                self.mentions[each["id"]] = [self._mention(value, types[0] if types else None)]
         self.links = []
         for each in _relations(self.annotation):
             direction = each.get("direction")
@@ -66,7 +67,7 @@ class Task(Document):
             labels = each.get("labels") or [None]
             self.links += [Link(*ends, label, each, both_ways=direction == "bi") for label in labels]
         self.passed_over = [Link(None, None, unusable=OTHER_ANNOTATION) for each in others for _ in _relations(each)]
-        if not _annotations(record):
+        if not annotations:
             predictions = [each for each in record.get("predictions") or () if isinstance(each, dict)]
             self.passed_over = [
                 Link(None, None, unusable=ONLY_PREDICTED) for each in predictions for _ in _relations(each)
@@ -79,9 +80,15 @@ class Task(Document):
         first, last = whole(value["start"]), whole(value["end"])
         if not 0 <= first <= last < len(self.paragraphs):
             return OUT_OF_RANGE
-        opening = self.paragraphs[first].span(value["startOffset"], value["endOffset"], type, None, name)
-        end = self.paragraphs[last].span(0, value["endOffset"]).end
-        return opening._replace(start=self.starts[first] + opening.start, end=self.starts[last] + end)
+        opening = Text(self.paragraphs[first], self.reading).span(
+            value["startOffset"], value["endOffset"], type, None, name
+        )
+        end = Text(self.paragraphs[last], self.reading).span(0, value["endOffset"]).end
+        return opening._replace(start=self._starts[first] + opening.start, end=self._starts[last] + end)
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [0, *accumulate(len(each + BETWEEN_PARAGRAPHS) for each in self.paragraphs)]
 
     @classmethod
     def recognises(cls, record: Record) -> bool:
