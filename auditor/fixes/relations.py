@@ -50,7 +50,9 @@ class Estimate:
     @cached_property
     def missing(self) -> Interval | None:
         share, examples = self.rate.kinds[MISSING], len(self.log_odds)
-        return share and Interval(share.estimate * examples, share.low * examples, share.high * examples)
+        if share is None:
+            return None
+        return Interval(share.estimate * examples, share.low * examples, share.high * examples)
 
 
 def relations_with_noise(decisions: Decisions) -> pd.DataFrame:
