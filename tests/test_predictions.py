@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from cleanlab.count import compute_confident_joint
-from helpers import LABELS, noisy_probabilities, run, write
+from helpers import LABELS, noisy_probabilities, row, run, stored_predictions, write
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from auditor import AuditorError
+from auditor import Audit, AuditorError
 from auditor.predictions import summary
 from auditor.predictions.categories import parse_pair
 from auditor.stats.scores import score
@@ -155,3 +155,21 @@ def test_the_terminal_lists_as_many_categories_as_are_asked_for(audit):
     listed = run("disagreements", "-n", 0).out
     assert all(f"{each.label}-{each.prediction}" in listed for each in categories.itertuples())
     assert "lists the other" in run("disagreements", "-n", 1).out
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "id, prediction, P0, born in, P17",
+        "id ,prediction ,P0 ,born in ,P17 ",
+        'id, prediction, "P0", "born in", "P17"',
+        "id,prediction,\u00a0NA,Born-In,p17",
+        "id, prediction, prob_P0, prob_born_in, prob_P17",
+    ],
+)
+def test_probabilities_are_found_however_their_header_is_spaced(header):
+    labels = ["P0", "born in", "P17"]
+    rows = [row(f"Ann, Rome {label}", "Ann", "Rome", label, id=id) for id, label in zip("abc", labels, strict=True)]
+    lines = [header, "a, P0, 0.7, 0.2, 0.1", "b, P17, 0.1, 0.3, 0.6", "c, P17, 0.1, 0.1, 0.8"]
+    Audit().load(pd.DataFrame(rows)).disagreements(predictions=write("guesses.csv", "\n".join(lines)))
+    assert stored_predictions().table["label_probability"].tolist() == pytest.approx([0.7, 0.3, 0.8])

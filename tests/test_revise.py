@@ -1,6 +1,7 @@
 """Verdicts follow their examples into a new version of the dataset, and the rate only as far as it holds."""
 
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,8 @@ from hypothesis import strategies as st
 
 from auditor import Audit, AuditorError
 from auditor.corpus.matching import contents, places_in
+from auditor.store.folder import Store
+from auditor.store.versions import earlier_examples, earlier_rows, unchanged_rows
 
 
 def table(numbers):
@@ -108,12 +111,49 @@ def test_an_older_sheet_that_does_not_say_its_version_is_refused(reviewed):
 
 
 def test_predictions_are_not_joined_to_ids_that_have_moved(reviewed):
+    expected = reviewed.examples.set_index("text")["prediction"].to_dict()
     write("guesses.csv", reviewed.examples[["id", "prediction"]].to_csv(index=False))
     run("disagreements", "--predictions", "guesses.csv")
+    for numbers in (reversed(range(300)), range(300)):
+        revise(table(numbers))
+        shutil.rmtree("audit/runs")
+        run("disagreements", "--predictions", "guesses.csv")
+        assert reviewed.examples.set_index("text")["prediction"].to_dict() == expected
+
+
+@pytest.mark.parametrize("models", [1, 2])
+def test_the_database_restores_predictions_that_were_imported_before_two_revisions(reviewed, models):
+    for seed in range(models):
+        chances = np.random.default_rng(seed).random(300)
+        guesses = reviewed.examples[["id", "label"]].assign(P0=chances, P19=1 - chances)
+        write(f"models/{seed}.csv", guesses.to_csv(index=False))
+    run("disagreements", "--predictions", "models")
+    reviewed.verdicts(truthful(reviewed.sample("P19-P0", n=9)))
     revise(table(reversed(range(300))))
-    assert "before its revision" in run("disagreements", "--predictions", "guesses.csv", ok=False).err
-    revise(table(range(300)))
-    run("disagreements", "--predictions", "guesses.csv")
+    last = table([*range(150, 300), *range(2, 150), 0, 900])
+    revise(last.assign(label=last["label"].mask(last.index == 7, "P20")))
+    examples, report = reviewed.examples, reviewed.report()
+    assert report["categories"][0]["error_rate"]
+    Path("restored").mkdir()
+    shutil.copy("audit/audit.sqlite", "restored")
+    restored = Audit("restored")
+    pd.testing.assert_frame_equal(restored.examples, examples)
+    shutil.rmtree("restored/runs")
+    shutil.move("models", "moved")
+    run("disagreements", "next.csv", "--predictions", "moved", "--audit", "restored")
+    pd.testing.assert_frame_equal(restored.examples, examples)
+    assert all(restored.report()[part] == report[part] for part in ("error_rate", "categories", "scores"))
+
+
+def test_the_map_leads_both_ways_and_tells_what_is_unchanged():
+    audit = Audit().load(table([1, 2, 4, 5]))
+    version = Store(audit.folder).dataset.fingerprint
+    audit.revise(table([5, 7, 2, 1, 5]).assign(label=["P19", "P19", "P20", "P19", "P19"]))
+    store = Store(audit.folder)
+    earlier = earlier_examples(store, version)
+    assert earlier["row"].tolist() == [3, 2, -1, 0]
+    assert unchanged_rows(store, version, earlier.index).tolist() == [3, -1, -1, 0]
+    assert earlier_rows(store, version).tolist() == [3, -1, 1, 0, 3]
 
 
 def test_another_dataset_is_no_revision(reviewed):

@@ -6,16 +6,21 @@ import sqlite3
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
+from uuid import uuid4
 
 import pandas as pd
 import pytest
 from helpers import TRUTH, answers, run, stored_verdicts, truthfully, write, write_corpus
 
 from auditor import Audit, AuditorError
+from auditor.corpus.options import DataOptions
 from auditor.files import digests
-from auditor.store import migrations
+from auditor.store import artifacts, migrations
 from auditor.store.artifacts import Artifact
+from auditor.store.datasets import load_dataset
 from auditor.store.folder import Store
+from auditor.store.records import Contact
 
 FIRST = ["disagreements", "corpus", "--predictions", "predictions.csv", "--entailment-budget", 0]
 
@@ -92,6 +97,72 @@ def test_an_artifact_follows_its_inputs_and_its_code_and_leaves_no_others(monkey
     digests.code_digest.cache_clear()
     assert (values, built) == (["x", "x", "y", "y"], ["x", "y", "y"])
     assert len(list(Path("audit/things").glob("[!.]*"))) == 1
+
+
+def costly(store, inputs, folder):
+    """Like training, it leaves a model that it finds."""
+    if not (folder / "model").exists():
+        write(folder / "model/weights", uuid4().hex)
+    write(folder / "value", "12")
+
+
+COSTLY = Artifact("things", (), costly, lambda folder: int((folder / "value").read_text()))
+
+
+@pytest.mark.parametrize("error", [OSError("stale file handle"), ValueError("no such codec")])
+@pytest.mark.parametrize("failing", ["result", "list of files"])
+def test_a_passing_read_error_removes_nothing(monkeypatch, error, failing):
+    store = Store(Path("audit"))
+    COSTLY.current(store, "x")
+    before = {path: path.stat().st_mtime_ns for path in Path("audit/things").glob("[!.]*/**/*")}
+    fail = mock.Mock(side_effect=error)
+    if failing == "list of files":
+        monkeypatch.setattr(artifacts, "read_json", fail)
+    with pytest.raises((AuditorError, type(error)), match=str(error)):
+        replace(COSTLY, read=fail).current(store, "x")
+    assert {path: path.stat().st_mtime_ns for path in before} == before
+
+
+def test_only_the_file_that_is_damaged_is_made_again():
+    store = Store(Path("audit"))
+    folder = Path("audit/things", COSTLY.make(store, "x"))
+    weights = (folder / "model/weights").read_text()
+    write(folder / "value", "\0\0")
+    assert COSTLY.current(store, "x") == 12 and (folder / "model/weights").read_text() == weights
+
+
+@pytest.mark.parametrize("error", [RuntimeError, OSError, KeyboardInterrupt])
+def test_a_block_that_fails_changes_nothing(audit, error):
+    before = audit.examples
+    with pytest.raises(error), audit.together():
+        audit.load(write_corpus("other", 20, seed=1))
+        raise error
+    pd.testing.assert_frame_equal(audit.examples, before)
+
+
+def test_a_failed_step_leaves_nothing_in_a_block_that_goes_on(audit):
+    before = audit.examples
+    with audit.together():
+        audit.name_relations(pd.DataFrame({"id": ["P17"], "name": "land"}))
+        with pytest.raises(AuditorError, match="typo"):
+            audit.disagreements(negative="P47", predictions="typo.csv")
+    assert audit.overview.dataset.negative == "P0" and "land" in set(audit.relations()["name"])
+    assert audit.examples["prediction"].equals(before["prediction"])
+
+
+def test_an_interruption_keeps_a_first_dataset_and_unfinished_work_but_no_other_change():
+    def interrupted(store, inputs, folder):
+        write(folder / "model/weights", "an hour's work")
+        raise KeyboardInterrupt
+
+    store = Store(Path("audit"))
+    with pytest.raises(KeyboardInterrupt), store.changing():
+        load_dataset(store, write_corpus(sentences=20), DataOptions())
+        store.state.put(Contact("ann@example.org"))
+        replace(COSTLY, build=interrupted).make(store, "x")
+    store = Store(Path("audit"))
+    assert store.has_dataset and store.state.get(Contact) is None
+    assert Path("audit/things", COSTLY.make(store, "x"), "model/weights").read_text() == "an hour's work"
 
 
 def test_a_local_model_is_known_by_its_content():

@@ -1,27 +1,33 @@
-"""Moving an audit to a new version of its dataset."""
+"""Moving an audit to a new version of its dataset: its predictions, verdicts and samples, as far as each holds."""
 
 import sqlite3
+from dataclasses import dataclass, replace
+from math import ceil
 from typing import Any
 
 import msgspec
+import numpy as np
+import pandas as pd
 
-from auditor.corpus.matching import places_in
+from auditor.corpus.examples import Directed, marked_sentence, swapped
+from auditor.corpus.matching import contents, places_in
 from auditor.corpus.options import DataOptions
 from auditor.errors import AuditorError
 from auditor.fixes import stored
-from auditor.predictions.carrying import carry_predictions
-from auditor.predictions.current import Chosen, has_predictions, predictions_of
+from auditor.predictions.current import Chosen, carry_predictions, has_predictions, predictions_of
 from auditor.review.answers import in_words
-from auditor.review.carrying import Move, carried_samples, moved_verdicts, write_move
 from auditor.review.policy import Decisions
+from auditor.review.sampling import counted_part
 from auditor.store.datasets import OF_THE_CORPUS, keep_only, read_dataset, switch, with_defaults
 from auditor.store.folder import Store
-from auditor.store.ledger import Verdict
+from auditor.store.ledger import Facts, Verdict, move_verdict
 from auditor.store.records import STATEMENTS, Audited, Synthetic
-from auditor.store.samples import ESTIMATE, Sample, read_samples
-from auditor.store.versions import present_contents, retire_version, version_entries
+from auditor.store.samples import ESTIMATE, Sample, Stratum, insert_sample, packed, read_samples
+from auditor.store.versions import earlier_examples, earlier_rows, present_contents, retire_version, version_entries
 
 KEPT = OF_THE_CORPUS | {STATEMENTS, Synthetic.entry, Audited.entry, *stored.ENTRIES}
+NEGLIGIBLE = 0.01  # of the examples: if no more have gone or changed, the others' sample still describes them
+ARRIVALS = "new or changed in a revision"
 
 
 class SetAside(msgspec.Struct, frozen=True):
@@ -46,13 +52,27 @@ class Revised(msgspec.Struct, frozen=True):
     set_aside_verdicts: list[SetAside]
 
 
+@dataclass(frozen=True)
+class Move:
+    """From the examples and decisions of the old `version` to those of the new, which `store` has."""
+
+    store: Store
+    version: str
+    old: pd.DataFrame
+    decisions: Decisions
+
+    @property
+    def map(self) -> pd.DataFrame:
+        return earlier_examples(self.store, self.version)
+
+
 def revise(store: Store, named: Any, options: DataOptions) -> Revised:
     """Call it while the store is `changing`. The reading options that are not given are the audit's own."""
     if not store.dataset.has_text:
         raise AuditorError("This audit has no sentences by which verdicts could follow their examples.")
     own = msgspec.structs.replace(store.audited.origin.options, data=None, format=None, split=None, patches=())
     revised = read_dataset(store, named, with_defaults(options, own), preferred_split=store.dataset.split)
-    old, about, old_contents = store.examples, store.dataset, present_contents(store)
+    old, about = store.examples, store.dataset
     if (about.fingerprint, about.negative) == (revised.description.fingerprint, revised.description.negative):
         switch(store, revised)
         kept = {each.example for each in Decisions(store).verdicts.values() if not each.version}
@@ -63,39 +83,129 @@ def revise(store: Store, named: Any, options: DataOptions) -> Revised:
     retire_version(store)
     keep_only(store, KEPT | version_entries(store))
     switch(store, revised)
-    move = Move(store, old, about.fingerprint, decisions, places_in(present_contents(store), old_contents))
-    if (move.places < 0).all():
+    move = Move(store, about.fingerprint, old, decisions)
+    staying = move.map[move.map["row"] >= 0]
+    if staying.empty:
         raise AuditorError(
             f"{revised.description.name} has none of the sentences and spans of {about.name}, so it is no revision "
             "of it. Audit it in a folder of its own, with --audit DIR."
         )
-    sources, runs = places_in(old_contents, present_contents(store)), {}
+    runs = {}
     if predictions and chosen and about.negative == store.negative:
-        carry_predictions(store, predictions, chosen.recipe, sources)
+        carry_predictions(store, predictions, chosen.recipe, move.version)
         runs = {predictions.run.key: predictions_of(store).run.key}
-    after, carried = moved_verdicts(move, before), carried_samples(move, samples, runs)
-
-    def write(connection: sqlite3.Connection) -> None:
-        if connection.execute("SELECT count(*) FROM verdicts WHERE withdrawn IS NULL").fetchone()[0] != len(before):
-            raise AuditorError("Someone is reviewing this audit, so it is left as it was. Try again when they pause.")
-        write_move(connection, after, carried)
-
-    store.state.change(write)
+    after, carried = _moved_verdicts(move, before), _carried_samples(move, samples, runs)
+    store.state.change(lambda connection: _write(connection, after, carried))
     changes = list(zip(before, after, strict=True))
     aside = [now for then, now in changes if now.version and not then.version]
+    to_review, advice = _restoring_the_rate(samples, carried, after)
     return Revised(
-        len({then.example for then, now in changes if not then.version and not now.version}),
-        len({each.example for each in aside}),
-        len({now.example for then, now in changes if then.version and not now.version}),
-        int((sources < 0).sum()),
-        int((move.places < 0).sum()),
-        int(((move.places >= 0) & (store.examples["label"].to_numpy()[move.places] != old["label"].to_numpy())).sum()),
-        *_restoring_the_rate(samples, carried, after),
-        [
+        kept=len({then.example for then, now in changes if not then.version and not now.version}),
+        set_aside=len({each.example for each in aside}),
+        restored=len({now.example for then, now in changes if then.version and not now.version}),
+        added=int((earlier_rows(store, move.version) < 0).sum()),
+        removed=len(old) - len(staying),
+        relabelled=int((store.examples["label"].iloc[staying["row"]].array != staying["label"].array).sum()),
+        to_review=to_review,
+        advice=advice,
+        set_aside_verdicts=[
             SetAside(each.example, each.label, each.sentence, in_words(each.facts, each.label), each.reviewer)
             for each in aside
         ],
     )
+
+
+def _moved_verdicts(move: Move, verdicts: list[Verdict]) -> list[Verdict]:
+    """Each with its example's new id, or set aside. One that was set aside returns if its example has."""
+    store, turned = move.store, _turned_by_correction(move)
+    ids, labels = store.examples["id"], store.examples["label"]
+
+    def restated(facts: Facts, turn: bool) -> Facts:
+        def relation(old: Directed) -> Directed:
+            label = store.negative if old.label == move.decisions.negative else old.label
+            return Directed(label, old.reversed != turn and label != store.negative)
+
+        return replace(facts, holds=tuple(map(relation, facts.holds)), rejected=tuple(map(relation, facts.rejected)))
+
+    moved = []
+    for verdict in verdicts:
+        earlier = earlier_examples(store, verdict.version or move.version)
+        old_row = earlier.index.get_loc(verdict.example)
+        is_turned = not verdict.version and old_row in turned
+        row = turned[old_row] if is_turned else earlier["row"].iloc[old_row]
+        verdict = replace(verdict, facts=restated(verdict.facts, is_turned))
+        if row >= 0:
+            doubt = verdict.doubt if labels.iloc[row] == earlier["label"].iloc[old_row] else None
+            verdict = replace(verdict, example=ids.iloc[row], doubt=doubt, version="", sentence="", label="")
+        elif not verdict.version:
+            example = move.old.iloc[old_row]
+            verdict = replace(verdict, version=move.version, sentence=marked_sentence(example), label=example.label)
+        moved.append(verdict)
+    return moved
+
+
+def _turned_by_correction(move: Move) -> dict[int, int]:
+    """Old rows whose entities have changed places just as their verdicts asked, with their new rows."""
+    asked = {
+        each.row: each.correction.label
+        for each in move.decisions.values()
+        if each.correction and each.correction.swap and move.map["row"].iloc[each.row] < 0
+    }
+    wanted = contents(swapped(move.old.iloc[list(asked)]).assign(label=pd.array(list(asked.values()), dtype="str")))
+    places = places_in(present_contents(move.store), wanted)
+    return {row: int(place) for row, place in zip(asked, places, strict=True) if place >= 0}
+
+
+def _carried_samples(move: Move, samples: list[Sample], runs: dict[str, str]) -> list[Sample]:
+    """None survives a revision that may have followed the verdicts: the drawn rows would be cleaner than the rest."""
+    unchanged, new_ids = move.map["unchanged_row"], move.store.examples["id"]
+    gone = [id for sample in samples for id, row in unchanged.loc[sample.examples].items() if row < 0]
+    if (unchanged < 0).mean() > NEGLIGIBLE or any(id in move.decisions and move.decisions[id].wrong for id in gone):
+        return []
+    carried = []
+    for sample in samples:
+        places = unchanged.loc[sample.examples].to_numpy()
+        counted = len(counted_part(sample.examples, sample.sizes, sample.kind, move.decisions))
+        *sizes, counted = (int((places[:size] >= 0).sum()) for size in [*sample.sizes, counted])
+        sample = replace(sample, examples=new_ids.iloc[places[places >= 0]].tolist(), sizes=sizes)
+        if sample.kind == ESTIMATE:
+            carried.append(_with_arrivals(move, sample, counted))
+        elif sample.run in runs:
+            carried.append(replace(sample, run=runs[sample.run]))
+    return carried
+
+
+def _with_arrivals(move: Move, sample: Sample, counted: int) -> Sample:
+    """New and changed examples are a stratum of their own, whose draws are the next to review."""
+    unchanged, ids = move.map["unchanged_row"].to_numpy(), move.store.examples["id"]
+    strata = np.full(len(ids), len(sample.design))
+    strata[unchanged[unchanged >= 0]] = sample.strata[unchanged >= 0]
+    arrivals = np.flatnonzero(strata == len(sample.design))
+    share = len(arrivals) / (len(ids) - len(arrivals))
+    present, strata, sizes = np.unique(strata, return_inverse=True, return_counts=True)
+    design = [*sample.design, Stratum(ARRIVALS, 0, share)]
+    design = [Stratum(design[at].name, int(size), design[at].share) for at, size in zip(present, sizes, strict=True)]
+    wanted = max(2, ceil(share * (counted or len(sample.examples))))
+    drawn = ids.iloc[np.random.default_rng().permutation(arrivals)[:wanted]].tolist()
+    return replace(
+        sample,
+        examples=[*sample.examples[:counted], *drawn, *sample.examples[counted:]],
+        sizes=[size + len(drawn) for size in {*sample.sizes, counted} if size >= counted > 0 or size > counted],
+        design=design,
+        packed_strata=packed(strata),
+    )
+
+
+def _write(connection: sqlite3.Connection, verdicts: list[Verdict], samples: list[Sample]) -> None:
+    if connection.execute("SELECT count(*) FROM verdicts WHERE withdrawn IS NULL").fetchone()[0] != len(verdicts):
+        raise AuditorError("Someone is reviewing this audit, so it is left as it was. Try again when they pause.")
+    for table in ("sampled", "samples"):
+        connection.execute(f"DELETE FROM {table}")
+    for sample in samples:
+        insert_sample(connection, sample)
+    for verdict in verdicts:
+        # The samples through which it was given are gone, and later ones did not choose it.
+        move_verdict(connection, verdict if samples else replace(verdict, through=()))
 
 
 def _restoring_the_rate(before: list[Sample], after: list[Sample], verdicts: list[Verdict]) -> tuple[int, str]:

@@ -1,17 +1,18 @@
 """The predictions that an audit uses. They change only when they are asked for, and come back if they are lost."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import msgspec
 import pandas as pd
 
 from auditor.errors import AuditorError
 from auditor.model.settings import Settings
-from auditor.predictions import imports, routed
+from auditor.predictions import reading, routed
 from auditor.predictions.categories import count_categories
-from auditor.predictions.runs import Files, Loaded, Predictions, Recipe, Trained, examples_identity
-from auditor.store.artifacts import Artifact, is_whole
+from auditor.predictions.runs import Files, Loaded, Predictions, Recipe, Trained, examples_identity, save_carried
+from auditor.store.artifacts import Artifact
 from auditor.store.folder import Store
 from auditor.store.state import Record
 
@@ -24,7 +25,7 @@ class Chosen(Record, frozen=True):
 
 def _build(store: Store, recipe: Recipe, folder: Path) -> None:
     if isinstance(recipe.source, Files):
-        imports.import_again(store, recipe.source, folder)
+        reading.import_again(store, recipe.source, folder)
     else:
         routed.predict_audit(store, recipe.source, folder)
 
@@ -48,21 +49,24 @@ def categories_of(store: Store) -> pd.DataFrame:
 
 
 def use_imported(store: Store, given: pd.DataFrame | Sequence[Path], negative: str | None) -> None:
-    readers, files = imports.open_predictions(store, given, negative)
-    if (last := store.state.get(Chosen)) and isinstance(last.recipe.source, Files):
-        imports.refuse_old_ids(store, files, last.recipe.source)
-    artifact = replace(PREDICTIONS, build=lambda store, _, folder: imports.import_predictions(store, readers, folder))
-    choose(store, Recipe(examples_identity(store), None, files), artifact)
+    """The very predictions that a revision carried over still have the ids of the version that they were made for."""
+    readers, files = reading.open_predictions(store, given, negative)
+    recipe, last = Recipe(examples_identity(store), None, files), store.state.get(Chosen)
+    if last and isinstance(then := last.recipe.source, Files) and then.version and then.content == files.content:
+        store.progress.notice("These predictions are from before a revision, so they follow their examples by content.")
+        files = Files(files.paths, files.content, then.version)
+        recipe = msgspec.structs.replace(recipe, source=files, carried_from=last.recipe.carried_from)
+    _choose(store, recipe, lambda store, _, folder: reading.import_predictions(store, readers, files.version, folder))
 
 
 def use_model(store: Store, model: Settings | Path) -> None:
     """One that is trained with these settings, or the one saved in this folder."""
     recipe, last = routed.recipe_for(store, model), store.state.get(Chosen)
-    if is_whole(PREDICTIONS.folder(store, PREDICTIONS.key(recipe))):
+    if PREDICTIONS.has(store, recipe):
         store.progress.notice("These predictions are already computed.")
     elif last and last.recipe.types and recipe.types not in (None, last.recipe.types):
         store.progress.notice("Entity types have changed since the last predictions, so these are computed again.")
-    choose(store, recipe)
+    _choose(store, recipe, _build)
 
 
 def keep_up_to_date(store: Store, chosen: Chosen) -> None:
@@ -82,8 +86,26 @@ def keep_up_to_date(store: Store, chosen: Chosen) -> None:
         )
 
 
-def choose(store: Store, recipe: Recipe, artifact: Artifact[Recipe, Predictions] = PREDICTIONS) -> None:
-    key = artifact.key(recipe)
-    artifact.ensure(store, recipe, key)
+def carry_predictions(store: Store, old: Predictions, recipe: Recipe, version: str) -> None:
+    """Keeps the predictions for an earlier `version` of the dataset, for the examples that it still has."""
+
+    def build(store: Store, recipe: Recipe, folder: Path) -> None:
+        columns = old.table.filter(regex="^(prediction|predicted|reverse_.*)$")  # the others are summarised anew
+        save_carried(store, folder, version, old.run, old.probabilities(), columns=columns, models=old.by_model())
+
+    source = recipe.source
+    if isinstance(source, Files):
+        source = Files(source.paths, source.content, source.version or version)
+    _choose(store, Recipe(examples_identity(store), recipe.types, source, old.run.key), build)
+
+
+def _choose(store: Store, recipe: Recipe, build: Callable[[Store, Recipe, Path], None]) -> None:
+    key = replace(PREDICTIONS, build=build).make(store, recipe)
     store.state.put(Chosen(key, recipe))
-    store.afterwards(lambda: artifact.keep_only(store, key, recipe.paths))
+    store.state.afterwards(lambda: _remove_others(store))
+
+
+def _remove_others(store: Store) -> None:
+    """By what is chosen in the end, since one block may choose several times."""
+    if chosen := store.state.get(Chosen):
+        PREDICTIONS.keep_only(store, chosen.key, chosen.recipe.paths)

@@ -1,21 +1,31 @@
-"""Reading other models' predictions."""
+"""Taking other models' predictions as the audit's: reading their tables, checking them, and averaging them."""
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import NEGATIVE_NAMES
+from auditor.corpus.examples import NEGATIVE_NAMES, negative_label
+from auditor.corpus.labels import choose_negative
+from auditor.corpus.relations import PROPERTY
 from auditor.errors import AuditorError, some
 from auditor.files import limits
+from auditor.files.digests import checksum, digest
+from auditor.files.ids import confusable_ids, unknown_id
 from auditor.files.records import column_name
 from auditor.files.sources import Source, list_sources
-from auditor.files.tables import canonical_label, table_batches, text_column
+from auditor.files.tables import canonical_label, content_hash, table_batches, text_column
+from auditor.predictions.runs import IMPORTED, Files, Run, save_carried, save_run
+from auditor.predictions.summary import BATCH_ROWS
+from auditor.store.datasets import load_labels_alone
+from auditor.store.folder import Store
+from auditor.store.versions import earlier_examples
 
 PREDICTED = ("prediction", "label_pred")
 GOLD = ("label", "label_true")
@@ -46,11 +56,106 @@ class Spelling:
             label = self.negative
         return self.known.setdefault(label.casefold(), canonical_label(label))
 
+    def of_column(self, heading: str) -> str | None:
+        """The known label that a heading names, in which spaces, hyphens and underscores are alike."""
+        if heading.casefold() in self.known:
+            return self.known[heading.casefold()]
+        alike = (label for label in self.known.values() if column_name(label) == column_name(heading))
+        return next(alike, None)
+
     def column(self, labels: pd.Series) -> pd.Series:
         return labels.map({label: self(label) if label else "" for label in labels.value_counts().index}).astype("str")
 
 
-def prediction_sources(paths: Sequence[Path]) -> dict[str, Source]:
+Reader = Callable[[Spelling], Imported]
+
+
+def open_predictions(
+    store: Store, given: pd.DataFrame | Sequence[Path], negative: str | None
+) -> tuple[list[Reader], Files]:
+    """A reader per model. An audit without a dataset takes its examples from the first."""
+    readers, files = _readers(given)
+    if not (store.has_dataset and store.dataset.has_text):
+        _adopt_labels(store, readers[0](Spelling()), negative)
+    return readers, files
+
+
+def import_again(store: Store, files: Files, folder: Path) -> None:
+    if files.paths and all(Path(path).exists() for path in files.paths):
+        readers, now = _readers(list(map(Path, files.paths)))
+        if files.content in (None, now.content):
+            return import_predictions(store, readers, files.version, folder)
+    raise AuditorError(
+        f"The predictions in {store.folder} are missing or damaged, and cannot be read again: their file has "
+        "changed or moved, or they were given in memory. "
+        "The verdicts are safe. Import them again, with `auditor disagreements --predictions PATH`."
+    )
+
+
+def import_predictions(store: Store, readers: list[Reader], version: str | None, folder: Path) -> None:
+    """Several models are averaged; one without probabilities counts as a vote.
+
+    With a `version`, they have the ids of that earlier version of the dataset, against which they were checked.
+    """
+    examples = earlier_examples(store, version).reset_index() if version else store.examples
+    spelling = Spelling(examples["label"].unique().tolist(), store.negative)
+    average = _Average(len(examples))
+    models = pd.DataFrame()
+    with store.progress.task("Reading predictions", len(readers)) as advance:
+        for read in readers:
+            imported = read(spelling)
+            ids = imported.rows["id"]
+            places = np.where(ids.duplicated(), -1, pd.Index(examples["id"]).get_indexer(ids))
+            if not version:
+                _check_rows(store, imported, places)
+                _check_labels(store, imported, spelling)
+            models[imported.name] = average.add(imported, places, spelling)
+            advance(1)
+    run = Run(IMPORTED, sorted(spelling.known.values()), list(models), average.has_probabilities)
+    probabilities = average.matrix(run.labels)
+    if len(readers) == 1:
+        columns = pd.DataFrame({"prediction": models.iloc[:, 0]})
+    else:
+        parts = np.array_split(probabilities, 1 + len(examples) // BATCH_ROWS)  # argmax would copy the whole
+        likeliest = np.concatenate([part.argmax(1) for part in parts])
+        columns = pd.DataFrame({"prediction": pd.array(run.labels, dtype="str")[likeliest]})
+    if version:
+        save_carried(store, folder, version, run, probabilities, columns=columns, models=models)
+    else:
+        save_run(store, folder, run, probabilities, columns=columns, models=models)
+
+
+def probability_table(
+    probabilities: np.ndarray | pd.DataFrame, labels: Sequence[str] | None, ids: pd.Series
+) -> pd.DataFrame:
+    """A matrix as a table of predictions. Its rows are in the order of `ids`, or indexed by id."""
+    table = pd.DataFrame(probabilities)
+    names = list(table.columns if labels is None else labels)
+    if table.shape != (len(ids), len(names)) or (labels is None and not isinstance(probabilities, pd.DataFrame)):
+        raise AuditorError(
+            f"The probabilities need a row for each of the {len(ids):,} examples, and a label for each column."
+        )
+    by_id = table.index.name == "id" or not pd.api.types.is_integer_dtype(table.index)
+    return table.set_axis([f"prob_{name}" for name in names], axis=1).assign(
+        id=table.index if by_id else ids.to_numpy()
+    )
+
+
+def _readers(predictions: pd.DataFrame | Sequence[Path]) -> tuple[list[Reader], Files]:
+    if isinstance(predictions, pd.DataFrame):
+        table = predictions.reset_index(drop="id" in predictions.columns)
+        if "id" not in table:
+            raise AuditorError("The predictions need a column or an index named id.")
+        content = table.astype({name: "str" for name in table.columns if table[name].dtype == object})
+        files = Files((), digest(list(table.columns), content_hash(content)))
+        return [partial(_from_table, "predictions", "The predictions", table)], files
+    sources = _prediction_sources(predictions)
+    checksums = {source.path.resolve(): checksum(source.path) for source in sources.values()}
+    files = Files(tuple(map(str, checksums)), digest(list(checksums.values())))
+    return [partial(_read_predictions, name, source) for name, source in sources.items()], files
+
+
+def _prediction_sources(paths: Sequence[Path]) -> dict[str, Source]:
     """By model name."""
     sources = []
     for path in paths:
@@ -68,11 +173,11 @@ def prediction_sources(paths: Sequence[Path]) -> dict[str, Source]:
     return {source.stem if stems.count(source.stem) == 1 else str(source): source for source in sources}
 
 
-def read_predictions(name: str, source: Source, spelling: Spelling) -> Imported:
+def _read_predictions(name: str, source: Source, spelling: Spelling) -> Imported:
     labels = map(column_name, [*spelling.known, "p0", "no_relation"])
     label_columns = [prefix + label for label in labels for prefix in ("", "p_", "prob_", "probability_")]
     pieces = [
-        from_table(name, str(source), batch, spelling)
+        _from_table(name, str(source), batch, spelling)
         for batch in table_batches(source, [["id"], [*PREDICTED, *NESTED, *label_columns]])
     ]
     if not pieces:
@@ -84,7 +189,7 @@ def read_predictions(name: str, source: Source, spelling: Spelling) -> Imported:
     return Imported(name, str(source), rows, probabilities)
 
 
-def from_table(name: str, origin: str, table: pd.DataFrame, spelling: Spelling) -> Imported:
+def _from_table(name: str, origin: str, table: pd.DataFrame, spelling: Spelling) -> Imported:
     plain = table.rename(columns=column_name)
     plain = plain.loc[:, ~plain.columns.duplicated()]
     predicted, gold = (
@@ -109,12 +214,7 @@ def _probabilities(origin: str, table: pd.DataFrame, plain: pd.DataFrame, spelli
         objects = [_object(origin, row, value) for row, value in plain[nested].items()]
         values = pd.DataFrame(objects, index=table.index).fillna(0)
     else:
-        named = {}
-        for heading in map(str, table.columns):
-            if heading.casefold() in (*spelling.known, "no_relation") or re.fullmatch(r"[Pp]\d+", heading):
-                named[heading] = heading
-            elif prefixed := PREFIX.fullmatch(heading.strip()):
-                named[heading] = prefixed[1]
+        named = {heading: label for heading in table.columns if (label := _label_of(heading, spelling))}
         if len(named) < 2:
             return None
         values = table[list(named)].rename(columns=named)
@@ -128,8 +228,20 @@ def _probabilities(origin: str, table: pd.DataFrame, plain: pd.DataFrame, spelli
             "If they are logits, apply softmax first."
         )
     return pd.DataFrame(
-        matrix, index=table.index, columns=[spelling(str(label)) for label in values.columns], copy=False
+        matrix, index=table.index, columns=[spelling(str(label).strip()) for label in values.columns], copy=False
     )
+
+
+def _label_of(heading: object, spelling: Spelling) -> str | None:
+    """The label whose probabilities a column holds. Spaces and quotes around a heading are no part of it."""
+    bare = str(heading).strip().strip('"').strip()
+    if label := spelling.of_column(bare):
+        return label
+    if bare.casefold() in NEGATIVE_NAMES or re.fullmatch(r"[Pp]\d+", bare):
+        return bare
+    if prefixed := PREFIX.fullmatch(bare):
+        return spelling.of_column(prefixed[1]) or prefixed[1]
+    return None
 
 
 def _numbers(values: pd.DataFrame) -> np.ndarray:
@@ -150,17 +262,107 @@ def _object(origin: str, row: object, value: Any) -> dict[str, float]:
     return parsed
 
 
-def probability_table(
-    probabilities: np.ndarray | pd.DataFrame, labels: Sequence[str] | None, ids: pd.Series
-) -> pd.DataFrame:
-    """A matrix as a table of predictions. Its rows are in the order of `ids`, or indexed by id."""
-    table = pd.DataFrame(probabilities)
-    names = list(table.columns if labels is None else labels)
-    if table.shape != (len(ids), len(names)) or (labels is None and not isinstance(probabilities, pd.DataFrame)):
+def _adopt_labels(store: Store, imported: Imported, negative: str | None) -> None:
+    rows = imported.rows.drop_duplicates("id")
+    if store.has_dataset and negative in (None, store.negative) and set(rows["id"]) == set(store.examples["id"]):
+        stated = rows.set_index("id")["label"].reindex(store.examples["id"]).to_numpy()
+        if ((stated == store.examples["label"].to_numpy()) | (stated == "")).all():
+            return
+    if (empty := rows.index[rows["label"] == ""]).size:
         raise AuditorError(
-            f"The probabilities need a row for each of the {len(ids):,} examples, and a label for each column."
+            f"{imported.origin}, row {empty[0]}: no gold label. Add a `label` column, or name the DATASET."
         )
-    by_id = table.index.name == "id" or not pd.api.types.is_integer_dtype(table.index)
-    return table.set_axis([f"prob_{name}" for name in names], axis=1).assign(
-        id=table.index if by_id else ids.to_numpy()
+    given = sorted(rows["label"].unique())
+    labels = sorted({*given, *rows["prediction"].unique()})
+    # The gold labels' own name for no relation comes before a model's.
+    chosen = choose_negative(labels, negative, negative_label(given) if negative_label(given) in given else None)
+    load_labels_alone(store, rows, imported.name, chosen)
+
+
+def _check_labels(store: Store, imported: Imported, spelling: Spelling) -> None:
+    """Class numbers, say, would count as relations that are always wrong."""
+    own = {*store.examples["label"].unique(), store.negative}
+    named = {"predictions": imported.rows["prediction"].unique()}
+    if imported.probabilities:
+        named["probabilities"] = imported.probabilities[0].columns
+    for part, labels in named.items():
+        if not any(spelling(label) in own or PROPERTY.fullmatch(label) for label in labels):
+            raise AuditorError(
+                f"{imported.origin}: its {part} name {some(labels)}, and none of those is a label of the dataset. "
+                f"Use the labels themselves, such as {some(sorted(own), most=3)}."
+            )
+    covered = {spelling(label) for piece in imported.probabilities for label in piece.columns}
+    if covered and (absent := sorted(set(store.examples["label"].unique()) - covered)):
+        store.progress.notice(
+            f"{imported.origin} has no probability column for the label {some(absent)}. "
+            "The model is taken never to predict it, so its examples all look doubtful."
+        )
+
+
+def _check_rows(store: Store, imported: Imported, places: np.ndarray) -> None:
+    """`places` has each row's example. Only a repeat, or an example that was skipped, may have -1."""
+    rows, examples = imported.rows, store.examples
+
+    def refuse(where: np.ndarray, problem: Callable[[pd.Series], str]) -> None:
+        if where.any():
+            more = f" ({where.sum():,} rows in all)" if where.sum() > 1 else ""
+            raise AuditorError(f"{imported.origin}, row {rows.index[where][0]}: {problem(rows[where].iloc[0])}{more}.")
+
+    repeated = rows["id"].duplicated().to_numpy()
+    skipped = store.data.part("skipped")["id"] if store.dataset.skipped else []
+    refuse((places < 0) & ~repeated & ~rows["id"].isin(skipped).to_numpy(), lambda row: unknown_id(row["id"]))
+    suspect = ~rows.duplicated().to_numpy() | rows["id"].isin(confusable_ids(examples["id"])).to_numpy()
+    refuse(
+        repeated & suspect,
+        lambda row: f"the id {row['id']!r} stands twice. Keep one, or check that a spreadsheet has not changed ids",
     )
+    stated = rows["label"].to_numpy()
+    differs = (places >= 0) & (stated != "") & (stated != examples["label"].to_numpy()[places])
+    refuse(
+        differs & (not store.dataset.unpatched_fingerprint),
+        lambda row: (
+            f"the gold label {row['label']} is not the dataset's. Are these predictions for another dataset or split?"
+        ),
+    )
+    absent = np.bincount(places[places >= 0], minlength=len(examples)) == 0
+    if absent.any():
+        raise AuditorError(
+            f"{imported.origin} has no prediction for {absent.sum():,} of {len(examples):,} examples "
+            f"({some(examples['id'][absent].head(5))}). Give one for each, or choose the right --split."
+        )
+
+
+class _Average:
+    def __init__(self, examples: int) -> None:
+        self.examples, self.models, self.has_probabilities = examples, 0, False
+        self.sums: dict[str, np.ndarray] = {}
+
+    def add(self, imported: Imported, places: np.ndarray, spelling: Spelling) -> pd.Series:
+        """Returns the model's predictions in the examples' order. Empties `imported.probabilities`, to save memory."""
+        self.models += 1
+        used = places >= 0
+        predicted = spelling.column(imported.rows["prediction"][used]).set_axis(places[used]).sort_index()
+        if not imported.probabilities:
+            for label, rows in predicted.groupby(predicted).indices.items():
+                self._column(label)[rows] += 1
+        start = 0
+        while imported.probabilities:
+            self.has_probabilities = True
+            piece = imported.probabilities.pop(0)
+            own = places[start : start + len(piece)]
+            for label, values in zip(piece.columns, piece.to_numpy()[own >= 0].T, strict=True):
+                self._column(spelling(label))[own[own >= 0]] += values
+            start += len(piece)
+        return predicted.reset_index(drop=True)
+
+    def _column(self, label: str) -> np.ndarray:
+        if label not in self.sums:
+            self.sums[label] = np.zeros(self.examples, np.float32)
+        return self.sums[label]
+
+    def matrix(self, labels: list[str]) -> np.ndarray:
+        matrix = np.zeros((len(labels), self.examples), np.float32)
+        for row, label in enumerate(labels):
+            if label in self.sums:
+                matrix[row] = self.sums.pop(label) / self.models
+        return matrix.T

@@ -3,18 +3,19 @@
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from uuid import uuid4
 
 import msgspec
 import numpy as np
 import pandas as pd
 
+from auditor.files.digests import checksum, digest
 from auditor.files.writing import replacing
 from auditor.model.settings import Settings
-from auditor.predictions.summary import Noise, confident_learning, summarise
+from auditor.predictions.summary import BATCH_ROWS, ConfidentJoint, confident_learning, summarise
 from auditor.store.data import read_whole
 from auditor.store.database import now
 from auditor.store.folder import Store
+from auditor.store.versions import earlier_rows
 
 IMPORTED = "imported"
 
@@ -64,7 +65,7 @@ class Run(msgspec.Struct, omit_defaults=True):
     has_probabilities: bool = True
     settings: Settings | None = None
     device: str | None = None
-    key: str = ""  # new with each computation
+    key: str = ""  # of the result, so that restored predictions keep their samples
     created: str = ""
     versions: dict[str, str] = {}
 
@@ -74,12 +75,12 @@ class Predictions:
     folder: Path
     run: Run
     table: pd.DataFrame  # a row per example; `summary` has the columns
-    noise: Noise | None
+    noise: ConfidentJoint | None
 
     @classmethod
     def read(cls, folder: Path) -> "Predictions":
         run = msgspec.json.decode((folder / "run.json").read_bytes(), type=Run)
-        noise = msgspec.json.decode((folder / "noise.json").read_bytes(), type=Noise | None)
+        noise = msgspec.json.decode((folder / "noise.json").read_bytes(), type=ConfidentJoint | None)
         return cls(folder, run, read_whole(folder / "predictions.parquet"), noise)
 
     def probabilities(self) -> np.ndarray | None:
@@ -109,9 +110,44 @@ def save_run(
         with replacing(folder / "probabilities.npy") as scratch:
             np.save(scratch, probabilities)
     summary.to_parquet(folder / "predictions.parquet")
-    if models is not None:
+    if models is not None and len(run.models) > 1:
         models.to_parquet(folder / "models.parquet")
     versions = {name: version(name) for name in ("auditor", "cleanlab", "torch", "transformers")}
-    run = msgspec.structs.replace(run, key=uuid4().hex[:16], created=now(), versions=versions)
+    key = digest(examples_identity(store), run.labels, run.settings, checksum(folder / "predictions.parquet"))
+    run = msgspec.structs.replace(run, key=key, created=now(), versions=versions)
     for name, value in (("run", run), ("noise", noise)):
         (folder / f"{name}.json").write_bytes(msgspec.json.encode(value))
+
+
+def save_carried(
+    store: Store,
+    folder: Path,
+    version: str,
+    run: Run,
+    probabilities: np.ndarray | None,
+    *,
+    columns: pd.DataFrame,
+    models: pd.DataFrame,
+) -> None:
+    """As `save_run`, from predictions for an earlier `version` of the dataset. `columns` must have `prediction`.
+
+    An example that is new since then is marked as not `predicted`, and agrees with its label.
+    """
+    rows, labels = earlier_rows(store, version), store.examples["label"]
+    columns, known = columns.iloc[rows].reset_index(drop=True), rows >= 0
+    if "predicted" in columns:
+        known &= columns["predicted"].to_numpy()
+    blanks = {"prediction": labels, "reverse_relation": "", "reverse_probability": 0, "reverse_related": np.nan}
+    for name in columns.columns.intersection(list(blanks)):
+        columns[name] = columns[name].where(known, blanks[name])
+    models = pd.DataFrame(
+        {name: own.iloc[rows].set_axis(labels.index).where(known, labels) for name, own in models.items()}
+    )
+    names = pd.Index(sorted({*run.labels, *labels.unique()}))
+    carried = np.zeros((len(labels), len(names)), np.float32)
+    carried[np.arange(len(labels)), names.get_indexer(columns["prediction"])] = 1
+    if probabilities is not None:
+        for part in np.array_split(np.flatnonzero(known), 1 + len(labels) // BATCH_ROWS):
+            carried[np.ix_(part, names.get_indexer(run.labels))] = probabilities[rows[part]]
+    run = msgspec.structs.replace(run, labels=names.tolist())
+    save_run(store, folder, run, carried, columns=columns.assign(predicted=known), models=models)

@@ -10,19 +10,22 @@ ALTERNATIVES = [f"relation_{rank}" for rank in range(1, 5)]
 BATCH_ROWS = 20_000
 
 
-class NoiseCell(msgspec.Struct, frozen=True):
+class JointCell(msgspec.Struct, frozen=True):
     label: str
     true: str
     count: int
     share_of_true: float
 
 
-class Noise(msgspec.Struct, frozen=True):
-    """cleanlab's estimate, with the largest cell first."""
+class ConfidentJoint(msgspec.Struct, frozen=True):
+    """cleanlab's count of examples by given and true label, with the largest cell first."""
 
     flagged: int
     estimated_wrong_share: float
-    matrix: list[NoiseCell]
+    matrix: list[JointCell]
+
+
+Noise = ConfidentJoint  # the report still imports this name
 
 
 def summarise(given: pd.Series, labels: list[str], probabilities: np.ndarray, negative: str) -> pd.DataFrame:
@@ -51,8 +54,15 @@ def summarise(given: pd.Series, labels: list[str], probabilities: np.ndarray, ne
     return summary.assign(**{name: names[summary[name].to_numpy()] for name in ["prediction", *ALTERNATIVES]})
 
 
-def confident_learning(given: pd.Series, labels: list[str], probabilities: np.ndarray) -> tuple[np.ndarray, Noise]:
-    """cleanlab's flags, and its count of examples by given and true label (Northcutt et al. 2021)."""
+def confident_learning(
+    given: pd.Series, labels: list[str], probabilities: np.ndarray
+) -> tuple[np.ndarray, ConfidentJoint]:
+    """Flags [example] and the calibrated confident joint, from `probabilities` [example, label].
+
+    An example counts for the likeliest label whose probability reaches that label's mean where it is given, and is
+    flagged if neither that nor its likeliest label is its own (Northcutt, Jiang and Chuang 2021, as in cleanlab).
+    A label that is never given has no such mean, so no example counts for it. It needs at least two labels.
+    """
     from cleanlab.count import calibrate_confident_joint, compute_confident_joint
 
     codes = pd.Index(labels).get_indexer(given)
@@ -76,8 +86,8 @@ def confident_learning(given: pd.Series, labels: list[str], probabilities: np.nd
     np.fill_diagonal(joint, (confident - joint.sum(1)).clip(1))
     joint = calibrate_confident_joint(joint, codes)
     cells = [
-        NoiseCell(labels[row], labels[true], int(joint[row, true]), float(joint[row, true] / joint[:, true].sum()))
+        JointCell(labels[row], labels[true], int(joint[row, true]), float(joint[row, true] / joint[:, true].sum()))
         for row, true in zip(*np.nonzero(joint), strict=True)
     ]
     cells.sort(key=lambda cell: -cell.count)
-    return flagged, Noise(int(flagged.sum()), float(1 - joint.trace() / joint.sum()), cells)
+    return flagged, ConfidentJoint(int(flagged.sum()), float(1 - joint.trace() / joint.sum()), cells)

@@ -12,11 +12,12 @@ import pandas as pd
 from auditor.corpus.datasets import KNOWN_FORMATS
 from auditor.corpus.examples import fingerprint, without_text
 from auditor.corpus.options import DataOptions, opened
-from auditor.corpus.snapshots import Description, input_paths, take_snapshot
+from auditor.corpus.snapshots import Description, input_paths
 from auditor.errors import AuditorError
-from auditor.files.writing import read_json, write_json
-from auditor.store.data import DATA, checksums
-from auditor.store.folder import Store
+from auditor.files.digests import checksum
+from auditor.files.writing import read_json
+from auditor.progress import is_main_process
+from auditor.store.folder import DATA, DESCRIPTION, Store, write_data
 from auditor.store.ledger import HUMAN
 from auditor.store.records import (
     BARE_LABELS,
@@ -29,8 +30,8 @@ from auditor.store.records import (
     OwnRelations,
     ReaderChoice,
 )
+from auditor.store.state import State
 
-DESCRIPTION = "description.json"
 # Everything else in the state is about particular examples, and goes when they do.
 OF_THE_USER = {Contact.entry, ReaderChoice.entry, Fetched.entry}
 OF_THE_CORPUS = OF_THE_USER | {TYPES, OwnRelations.entry, GivenFiles.entry}
@@ -69,17 +70,17 @@ def read_dataset(store: Store, named: Any, options: DataOptions, preferred_split
         split = options.split or (preferred_split if preferred_split in dataset.parts else None)
         options = msgspec.structs.replace(_absolute(options), split=dataset.audited_split(split))
         paths = tuple(str(path.resolve()) for path in input_paths(dataset)) if is_file else ()
-        origin = Origin(str(named) if is_file else None, options, checksums(dataset), paths)
+        checksums = tuple(map(checksum, input_paths(dataset)))
+        origin = Origin(str(named) if is_file else None, options, checksums, paths)
         if store.has_dataset and sorted(origin.checksums) == sorted(store.audited.origin.checksums):
             negative = options.negative or store.audited.origin.options.negative
             origin = msgspec.structs.replace(origin, options=msgspec.structs.replace(options, negative=negative))
 
         def build(store: Store, origin: Origin, folder: Path) -> None:
-            described = take_snapshot(dataset, origin.options, folder, store.progress)
-            write_json(folder / DESCRIPTION, msgspec.to_builtins(described))
+            write_data(store, dataset, origin, folder)
 
-        key = DATA.key(origin)
         reading = replace(DATA, build=build, read=lambda folder: read_json(folder / DESCRIPTION))
+        key = reading.make(store, origin)
         return Audited(origin, key, msgspec.convert(reading.get(store, origin, key), Description))
 
 
@@ -88,33 +89,45 @@ def load_labels_alone(store: Store, rows: pd.DataFrame, name: str, negative: str
     examples = without_text(rows)
     described = Description(name, "predictions", "all", name, fingerprint(examples), negative, len(examples), False)
     origin = Origin(None, DataOptions(negative=negative), (described.fingerprint,))
-    adopt(store, Audited(origin, DATA.key(origin), described))
-    store.state.put_table(BARE_LABELS, examples)
+    adopt(store, Audited(origin, DATA.key(origin), described), bare_labels=examples)
 
 
-def adopt(store: Store, audited: Audited) -> None:
-    """Makes these examples the audit's. Other ones than before are refused once anyone has begun to review."""
+def adopt(store: Store, audited: Audited, *, bare_labels: pd.DataFrame | None = None) -> None:
+    """Makes these examples the audit's.
+
+    A first dataset replaces nothing, so it is stored at once: after Ctrl-C, `resolve-types` can work on it.
+    """
     if store.has_dataset:
-        old, new = store.dataset, audited.description
-        if (old.fingerprint, old.negative) != (new.fingerprint, new.negative):
-            refusal = _refusal(store, new)
-            counted = f"verdicts WHERE source = '{HUMAN}'" if store.is_demo else "samples UNION SELECT 1 FROM verdicts"
-
-            def refuse_if_reviewed(connection: sqlite3.Connection) -> None:
-                if connection.execute(f"SELECT 1 FROM {counted} LIMIT 1").fetchall():
-                    raise refusal
-
-            with store.database.reading() as connection:
-                refuse_if_reviewed(connection)
-            store.state.change(refuse_if_reviewed)  # again, since someone may begin while a model trains
-            store.state.change(_discard_demo_reviews)
-            keep_only(store, OF_THE_CORPUS if old.name == new.name else OF_THE_USER)
-            store.afterwards(
-                lambda: store.progress.notice(
-                    f"Nobody had reviewed {old.name} in {store.folder}, so this dataset takes its place."
-                )
-            )
+        _make_way(store, audited.description)
+    elif is_main_process():
+        with (at_once := State(store.database)).together():
+            at_once.put(audited)
+            if bare_labels is not None:
+                at_once.put_table(BARE_LABELS, bare_labels)
     switch(store, audited)
+    if bare_labels is not None:
+        store.state.put_table(BARE_LABELS, bare_labels)
+
+
+def _make_way(store: Store, new: Description) -> None:
+    """Other examples than before are refused once anyone has begun to review."""
+    old = store.dataset
+    if (old.fingerprint, old.negative) == (new.fingerprint, new.negative):
+        return
+    refusal = _refusal(store, new)
+    counted = f"verdicts WHERE source = '{HUMAN}'" if store.is_demo else "samples UNION SELECT 1 FROM verdicts"
+
+    def refuse_if_reviewed(connection: sqlite3.Connection) -> None:
+        if connection.execute(f"SELECT 1 FROM {counted} LIMIT 1").fetchall():
+            raise refusal
+
+    with store.database.reading() as connection:
+        refuse_if_reviewed(connection)
+    store.state.change(refuse_if_reviewed)  # again, since someone may begin while a model trains
+    store.state.change(_discard_demo_reviews)
+    keep_only(store, OF_THE_CORPUS if old.name == new.name else OF_THE_USER)
+    notice = f"Nobody had reviewed {old.name} in {store.folder}, so this dataset takes its place."
+    store.state.afterwards(lambda: store.progress.notice(notice))
 
 
 def keep_only(store: Store, names: Collection[str]) -> None:
@@ -124,7 +137,7 @@ def keep_only(store: Store, names: Collection[str]) -> None:
 def switch(store: Store, audited: Audited) -> None:
     if audited != store.state.get(Audited):
         store.state.put(audited)
-    store.afterwards(lambda: DATA.keep_only(store, store.audited.key))
+    store.state.afterwards(lambda: DATA.keep_only(store, store.audited.key))
 
 
 def _discard_demo_reviews(connection: sqlite3.Connection) -> None:

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,18 +14,33 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from filelock import FileLock, Timeout
 
+from auditor.corpus.datasets import Dataset
 from auditor.corpus.examples import PAIR_COLUMNS
+from auditor.corpus.options import opened
 from auditor.corpus.releases import Snapshot
-from auditor.corpus.snapshots import Description
+from auditor.corpus.snapshots import Description, take_snapshot
 from auditor.errors import AuditorError
 from auditor.files.sources import AUDIT_DATABASE
+from auditor.files.writing import write_json
 from auditor.progress import SILENT, Progress, is_main_process
-from auditor.store.data import DATA, Data
+from auditor.store.artifacts import Artifact
+from auditor.store.data import read_whole
 from auditor.store.database import Database
-from auditor.store.records import TYPES, Audited, Synthetic
+from auditor.store.records import BARE_LABELS, TYPES, Audited, Origin, Synthetic
 from auditor.store.state import State
 
+DESCRIPTION = "description.json"
 T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Data:
+    folder: Path
+    examples: pd.DataFrame  # with the types that the data gives
+
+    def part(self, name: str) -> pd.DataFrame:
+        """`training` or `skipped`."""
+        return pd.read_parquet(self.folder / f"{name}.parquet")
 
 
 class Store:
@@ -35,7 +51,7 @@ class Store:
         self.database = Database(folder / AUDIT_DATABASE)
         self.state = State(self.database)
         self._kept: dict[str, tuple[object, Any]] = {}
-        self._afterwards: list[Callable[[], None]] | None = None
+        self._is_changing = False
 
     def reopened(self) -> "Store":
         """Sees other commands' results, and keeps what is still current."""
@@ -52,39 +68,23 @@ class Store:
 
     @contextmanager
     def changing(self, *, whole: bool = False) -> Iterator[None]:
-        """Held by the one command that changes the dataset, types or predictions. A mistake in it changes nothing.
+        """Held by the one command that changes the dataset, types or predictions.
 
-        Unless the change must be `whole`, what was done before an interruption is kept, and so is a first dataset.
+        If the block fails or is interrupted, it changes nothing. Its artifacts stay, so a long run resumes.
         """
-        if self._afterwards is not None:
-            yield
+        if self._is_changing:
+            with self.state.together():
+                yield
             return
         with self.alone(".lock") if is_main_process() else nullcontext(), self.state.together():
             self.state.forget()
-            is_new, self._afterwards = not self.has_dataset, []
+            self._is_changing = True
             try:
                 yield
-            except BaseException as error:
-                if not whole and (is_new or not isinstance(error, AuditorError)):
-                    self._finish()
-                raise
-            else:
-                self._finish()
             finally:
-                self._afterwards = None
-
-    def afterwards(self, tidy: Callable[[], None]) -> None:
-        """Runs once the changes are lasting."""
-        assert self._afterwards is not None
-        self._afterwards.append(tidy)
-
-    def _finish(self) -> None:
-        if not is_main_process():
-            self.state.abandon()
-            return
-        self.state.commit()
-        for tidy in self._afterwards or ():
-            tidy()
+                self._is_changing = False
+            if not is_main_process():
+                self.state.abandon()
 
     @contextmanager
     def alone(self, lock: str) -> Iterator[None]:
@@ -181,3 +181,28 @@ class Store:
         own = self.data.examples["id"]
         found = own[own.isin(ids)]
         return pd.Series(found.index, index=found).reindex(list(ids), fill_value=-1).to_numpy(int)
+
+
+def write_data(store: Store, dataset: Dataset, origin: Origin, folder: Path) -> Description:
+    described = take_snapshot(dataset, origin.options, folder, store.progress)
+    write_json(folder / DESCRIPTION, msgspec.to_builtins(described))
+    return described
+
+
+def _read_again(store: Store, origin: Origin, folder: Path) -> None:
+    if (labels := store.state.table(BARE_LABELS)) is not None:
+        return labels.to_parquet(folder / "examples.parquet")
+    lost = (
+        f"The copy of {store.dataset.name} in {store.folder} is missing or damaged, and {{}}. The verdicts are safe. "
+        "Give the original again, with `auditor disagreements DATASET` or `Audit.load`."
+    )
+    if origin.named is None or not all(Path(path).exists() for path in origin.paths):
+        raise AuditorError(lost.format("its files are not where they were"))
+    with opened(origin.named, origin.options, store.progress) as dataset:
+        if write_data(store, dataset, origin, folder).fingerprint != store.dataset.fingerprint:
+            raise AuditorError(lost.format("its files now hold other examples"))
+
+
+DATA = Artifact(
+    "data", ("files", "corpus"), _read_again, lambda folder: Data(folder, read_whole(folder / "examples.parquet"))
+)

@@ -4,14 +4,12 @@ import json
 import sqlite3
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 from uuid import uuid4
 
 from auditor.corpus.examples import Directed
 from auditor.store.database import Database, now
-
-if TYPE_CHECKING:
-    from auditor.store.folder import Store
+from auditor.store.folder import Store
 
 SOURCES = HUMAN, MODEL, SIMULATED = "human", "model", "simulated"
 # A `note` is no answer. Nor is `unanswered`, a model's reply that could not be used. `conflict` is never stored.
@@ -68,7 +66,7 @@ class Verdict:
         return self.reviewer.casefold()
 
 
-def add_verdicts(store: "Store", verdicts: Iterable[Verdict], recording: str = "") -> list[int]:
+def add_verdicts(store: Store, verdicts: Iterable[Verdict], recording: str = "") -> list[int]:
     """Returns their ids. A `recording` that was made before is not made again, so a save can be retried."""
     with store.adding() as connection:
         if recording and (

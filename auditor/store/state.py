@@ -5,6 +5,7 @@ import io
 import sqlite3
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar, TypeVar
 
@@ -13,7 +14,8 @@ import pandas as pd
 
 from auditor.store.database import Database
 
-Change = Callable[[sqlite3.Connection], object]
+Write = Callable[[sqlite3.Connection], object]
+Entries = dict[str, str | None]  # by name: a record's JSON, a table's digest, or None for one that is dropped
 
 
 class Record(msgspec.Struct, frozen=True):
@@ -25,103 +27,123 @@ class Record(msgspec.Struct, frozen=True):
 R = TypeVar("R", bound=Record)
 
 
+@dataclass(frozen=True)
+class Change:
+    write: Write | None = None
+    entries: Entries = field(default_factory=dict)
+    tidy: Callable[[], None] | None = None
+
+
 class State:
     """Read once and kept, so open a new one to see what other commands have written since."""
 
     def __init__(self, database: Database) -> None:
         self.database = database
-        self._pending: list[Change] | None = None
+        self._pending: list[Change] = []
+        self._open_blocks = 0
         self._decoded: dict[str, Record] = {}
-        self._tables: dict[str, pd.DataFrame] = {}
+        self._tables: dict[str, pd.DataFrame] = {}  # by digest
 
     def get(self, kind: type[R]) -> R | None:
-        if kind.entry not in self._entries:
+        if (stored := self._entries.get(kind.entry)) is None:
             return None
         if not isinstance(record := self._decoded.get(kind.entry), kind):
-            record = self._decoded[kind.entry] = msgspec.json.decode(self._entries[kind.entry], type=kind)
+            record = self._decoded[kind.entry] = msgspec.json.decode(stored, type=kind)
         return record
 
     def put(self, record: Record) -> None:
         row = record.entry, msgspec.json.encode(record).decode()
-        self.change(lambda connection: connection.execute("REPLACE INTO state VALUES (?, ?)", row))
-        self._entries[record.entry], self._decoded[record.entry] = row[1], record
+        self.change(lambda connection: connection.execute("REPLACE INTO state VALUES (?, ?)", row), dict([row]))
+        self._decoded[record.entry] = record
 
     def table(self, name: str) -> pd.DataFrame | None:
-        if name not in self._entries:
+        if (digest := self._entries.get(name)) is None:
             return None
-        if name not in self._tables:
+        if digest not in self._tables:
             with self.database.reading() as connection:
                 content = connection.execute("SELECT content FROM tables WHERE name = ?", (name,)).fetchone()[0]
-            self._tables[name] = pd.read_parquet(io.BytesIO(content))
-        return self._tables[name]
+            self._tables[digest] = pd.read_parquet(io.BytesIO(content))
+        return self._tables[digest]
 
     def put_table(self, name: str, table: pd.DataFrame) -> None:
         content = table.to_parquet(index=False, compression="zstd")
-        row = name, hashlib.sha256(content).hexdigest(), content
-        self.change(lambda connection: connection.execute("REPLACE INTO tables VALUES (?, ?, ?)", row))
-        self._entries[name], self._tables[name] = row[1], table.reset_index(drop=True)
+        digest = hashlib.sha256(content).hexdigest()
+        row = name, digest, content
+        self.change(lambda connection: connection.execute("REPLACE INTO tables VALUES (?, ?, ?)", row), {name: digest})
+        self._tables[digest] = table.reset_index(drop=True)
 
     def identities(self, *names: str) -> list[str | None]:
         """Of these records and tables, for an artifact's inputs."""
         return [self._entries.get(name) for name in names]
 
     def names(self) -> set[str]:
-        return set(self._entries)
+        return {name for name, stored in self._entries.items() if stored is not None}
 
     def drop(self, names: Collection[str]) -> None:
         rows = [(name,) for name in names]
-        for table in ("state", "tables"):
-            self.change(_deleting(table, rows))
-        for (name,) in rows:
-            self._entries.pop(name, None)
 
-    def change(self, change: Change) -> None:
-        """Made at once, or with the others at the end of `together`."""
+        def delete(connection: sqlite3.Connection) -> None:
+            for table in ("state", "tables"):
+                connection.executemany(f"DELETE FROM {table} WHERE name = ?", rows)
+
+        self.change(delete, dict.fromkeys(names))
+
+    def change(self, write: Write, entries: Entries | None = None) -> None:
+        """Made at once, or with the others at the end of `together`. `entries` are those that `write` alters."""
         with self.together():
-            assert self._pending is not None
-            self._pending.append(change)
+            self._entries.update(entries or {})
+            self._pending.append(Change(write, entries or {}))
+
+    def afterwards(self, tidy: Callable[[], None]) -> None:
+        """Runs once the changes are lasting, and not at all if they are not made."""
+        with self.together():
+            self._pending.append(Change(tidy=tidy))
 
     @contextmanager
     def together(self) -> Iterator[None]:
-        """The block's changes are one transaction at its end. Until then this object alone sees them."""
-        if self._pending is not None:
-            yield
-            return
-        self._pending = []
+        """The block's changes are one transaction at its end. Until then this object alone sees them.
+
+        A block that fails leaves none of its changes, even if a block around it goes on.
+        """
+        earlier = len(self._pending)
+        self._open_blocks += 1
         try:
             yield
-            self.commit()
+            if self._open_blocks == 1:
+                self._commit()
         except BaseException:
+            del self._pending[earlier:]
             self.forget()
             raise
         finally:
-            self._pending = None
+            self._open_blocks -= 1
 
-    def commit(self) -> None:
-        """Makes the changes so far lasting, whatever happens to the rest of the block."""
-        if changes := self.abandon():
-            self.database.path.parent.mkdir(parents=True, exist_ok=True)
-            with self.database.transaction() as connection:
-                for change in changes:
-                    change(connection)
-
-    def abandon(self) -> list[Change]:
-        """The changes so far, which will now not be made."""
-        changes, self._pending = self._pending or [], []
-        return changes
+    def abandon(self) -> None:
+        """The changes so far will not be written, though this object still sees them."""
+        self._pending = []
 
     def forget(self) -> None:
+        """Reads the database again."""
         vars(self).pop("_entries", None)
-        self._decoded, self._tables = {}, {}
+        self._decoded = {}
+
+    def _commit(self) -> None:
+        changes, self._pending = self._pending, []
+        if writes := [change.write for change in changes if change.write]:
+            self.database.path.parent.mkdir(parents=True, exist_ok=True)
+            with self.database.transaction() as connection:
+                for write in writes:
+                    write(connection)
+        for change in changes:
+            if change.tidy:
+                change.tidy()
 
     @cached_property
-    def _entries(self) -> dict[str, str]:
-        """Each record's JSON, and each table's digest."""
-        if not self.database.path.is_file():
-            return {}
-        with self.database.reading() as connection:
-            return dict(connection.execute("SELECT * FROM state UNION ALL SELECT name, digest FROM tables").fetchall())
-
-
-def _deleting(table: str, rows: list[tuple[str]]) -> Change:
-    return lambda connection: connection.executemany(f"DELETE FROM {table} WHERE name = ?", rows)
+    def _entries(self) -> Entries:
+        entries: Entries = {}
+        if self.database.path.is_file():
+            with self.database.reading() as connection:
+                entries.update(connection.execute("SELECT * FROM state UNION ALL SELECT name, digest FROM tables"))
+        for change in self._pending:
+            entries.update(change.entries)
+        return entries
