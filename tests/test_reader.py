@@ -98,6 +98,12 @@ def test_a_wording_from_the_page_is_read_and_can_be_undone(audit, asked):
     assert audit.suspects().equals(before) and len(asked) == 11
 
 
+def test_a_new_wording_is_read_though_kept_answers_fill_the_budget(audit, asked):
+    audit.entail(budget=6)
+    audit.name_relations(pd.DataFrame({"id": ["P20"], "wording": ["{head} drew a map of {tail}"]}))
+    assert asked and relation_table(Store(audit.folder)).set_index("id").loc["P20", "support"] == 1
+
+
 def test_a_wording_that_was_not_read_has_no_support(audit, monkeypatch):
     monkeypatch.setattr("auditor.signals.reader.FEWEST_ANSWERS", 5)
     reword(Store(audit.folder), {"P19": "{head} ate {tail} with custard"})

@@ -111,7 +111,11 @@ def _read(store: Store, choice: ReaderChoice) -> None:
         earlier = (store.state.get(ChosenWording) or ChosenWording()).wording
         wording |= {label: each for label, each in earlier.items() if inputs.relations[label].source == "user"}
         interview = interview_of(store, claims, inputs.relations.choosing(wording))
-        signals = signals_of(store) if before and before.folder == answers.folder.name else interview.signals
+        signals = interview.signals
+        if before and before.folder == answers.folder.name:
+            signals = signals_of(store)
+            # Kept answers may fill the budget, so a new wording is served before they are counted.
+            asker.ask(interview.newly_worded(answers, reader.budget), len(asker.used) + reader.budget)
         for number, total in enumerate(_rounds(len(asker.used), reader.budget)):
             used = len(asker.used)
             asker.ask(interview.wanted(signals, answers), total)

@@ -247,6 +247,16 @@ class Interview:
         of_reader = [signal for signal in SIGNALS if any(feature.needs_reader for feature in signal.features)]
         return with_signals(self.signals, replace(self.inputs, entailment=entailment), of_reader)
 
+    def newly_worded(self, answers: KeptAnswers, budget: int) -> pd.DataFrame:
+        """Of each label whose wording is the user's and has no answer yet: its share of the `budget`, at random."""
+        labels = self.inputs.examples["label"]
+        claims = self.own[self.own["row"].isin(self.labelled)]
+        own = labels.iloc[claims["row"]].reset_index(drop=True)
+        is_users = own.isin([label for label in own.unique() if self.inputs.relations[label].source == "user"])
+        is_unread = pd.Series(np.isnan(answers.to(claims))).groupby(own).transform("all")
+        share = (own.groupby(own).transform("size") * budget / len(own)).clip(AT_RANDOM_PER_LABEL)
+        return claims[(is_users & is_unread & (in_turn(own) < share)).to_numpy(bool)]
+
     def wanted(self, signals: pd.DataFrame, answers: KeptAnswers) -> pd.DataFrame:
         """Claims, most useful first, given these `signals`.
 
