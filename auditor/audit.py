@@ -362,7 +362,7 @@ class Audit:
         *,
         patch: bool = False,
         changes: PathLike | None = None,
-        drop_rejected: bool = False,
+        drop_rejected: bool = True,
         reviewed_only: bool = False,
         machine_verdicts: bool = False,
     ) -> release.Exported:

@@ -65,7 +65,7 @@ def fix(
     if not done.to_review:
         display.hint(
             audit,
-            "`auditor export --output FILE --drop-rejected` writes the release, "
+            "`auditor export --output FILE` writes the release, "
             f"and `auditor fix --reviews {max(settled.reviewed, settled.budget) + 200}` goes on.",
         )
     elif output:
@@ -92,10 +92,12 @@ def export(
     patch: Annotated[bool, Option("--patch", help="Write only the changes, with no text.")] = False,
     changes: Annotated[Path | None, Option(metavar="CSV", help="List every change here, with its ground.")] = None,
     drop_rejected: Annotated[
-        bool, Option("--drop-rejected", help="Also remove examples whose label a verdict rejects with no replacement.")
-    ] = False,
+        bool,
+        Option("--drop-rejected/--keep-rejected", help="Remove examples whose label is rejected with no replacement."),
+    ] = True,
     reviewed_only: Annotated[bool, Option("--reviewed-only", help="Apply the verdicts, and no batch.")] = False,
     machine_verdicts: o.MachineVerdicts = False,
+    as_json: o.Json = False,
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
     """Write the corrected dataset or its patch, with a data card."""
@@ -107,20 +109,19 @@ def export(
         reviewed_only=reviewed_only,
         machine_verdicts=machine_verdicts,
     )
-    removed = f" and {done.removed:,} examples removed" if done.removed else ""
-    display.say(
-        f"Wrote {'the patch ' if done.is_patch else ''}{output}, with {done.changed:,} labels corrected{removed}."
-    )
-    if done.promise:
-        display.say(done.promise)
-    if done.card_path:
-        display.say(f"{done.card_path} is its data card. {done.caveat}".strip())
-    if len(done.unresolved):
-        display.say(
-            f"{len(done.unresolved):,} rejected or disputed labels have no replacement, and stay: "
-            f"{some(done.unresolved['id'])}. {done.unresolved_path} lists them."
-            + ("" if drop_rejected else " --drop-rejected removes the rejected ones.")
-        )
+    if as_json:
+        display.say_json(done.as_dict())
+    else:
+        display.say(f"Wrote {'the patch ' if done.is_patch else ''}{output}: {done.outcome.counts}.")
+        if done.outcome.promise:
+            display.say(done.outcome.promise)
+        if done.card_path:
+            display.say(f"{done.card_path} is its data card. {done.caveat}".strip())
+        if len(done.unresolved):
+            display.say(
+                f"Rejected, doubted or disputed labels that stay: {len(done.unresolved):,} "
+                f"({some(done.unresolved['id'])}). {done.unresolved_path} lists them."
+            )
     if done.not_human:
         display.notice(
             f"{done.not_human:,} corrections are not from people, and were left out. --machine-verdicts applies them."

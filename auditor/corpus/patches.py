@@ -111,6 +111,17 @@ def _once_each(source: Source, entries: Iterable[tuple[str, Correction | None]])
     return changes
 
 
+def composed(first: Changes, second: Changes) -> Changes:
+    """Both as changes to the file itself, where the `second` are to the examples as the `first` left them."""
+    changes = dict(first)
+    for id, correction in second.items():
+        if correction and (earlier := first.get(id)) and earlier.swap:
+            also = tuple(Directed(each.label, not each.reversed) for each in correction.also)
+            correction = Correction(correction.label, not correction.swap, also)
+        changes[id] = correction
+    return changes
+
+
 def fits_first_version(changes: Changes) -> bool:
     return all(change is not None and not change.also for change in changes.values())
 

@@ -8,18 +8,26 @@ from typing import Any
 import msgspec
 import pandas as pd
 
-from auditor.corpus.examples import Correction, Directed
+from auditor.corpus.dataset_files import OpenSplit
+from auditor.corpus.differences import Effect, Statement, compare, wanted
+from auditor.corpus.examples import Correction
 from auditor.corpus.formats import tacred
 from auditor.corpus.labels import labels_of
 from auditor.corpus.options import DataOptions, opened
-from auditor.corpus.patches import DROPPED, Changes, fits_first_version, patch_content, read_patch
-from auditor.corpus.rewriting import Release as Release
-from auditor.corpus.rewriting import released
+from auditor.corpus.patches import DROPPED, Changes, composed, fits_first_version, patch_content, read_patch
+from auditor.corpus.rewriting import Edited, edited, released
 from auditor.corpus.snapshots import UNPATCHED, Description, copied, input_paths, open_copy
 from auditor.errors import AuditorError
 from auditor.files.sources import Source
 from auditor.files.writing import json_bytes, read_json
 from auditor.progress import Progress
+
+
+@dataclass(frozen=True)
+class Release:
+    files: dict[Path, bytes]
+    effect: Effect
+    notices: list[str]  # of changes that the format could not hold
 
 
 @dataclass(frozen=True)
@@ -31,31 +39,51 @@ class Snapshot:
     options: DataOptions
 
     def corrected(self, corrections: Mapping[str, Correction], removed: Collection[str], output: Path) -> Release:
-        about = self.description
-        skipped = pd.read_parquet(self.folder / "skipped.parquet")
-        changes = _dropped(skipped[skipped["file"] == about.file]) | self._on_disk(corrections, removed)
-        return released(open_copy(self.folder, about), changes, about.negative, output)
+        split = open_copy(self.folder, self.description)
+        edits = self._edited(split, _joined(corrections, removed))
+        return Release(released(split, edits, output), edits.effect, edits.notices)
+
+    def tried(self, corrections: Mapping[str, Correction], removed: Collection[str]) -> Release:
+        """What `corrected` would do, without the files."""
+        changes = _joined(corrections, removed)
+        if changes and self.description.has_text:
+            edits = self._edited(open_copy(self.folder, self.description), changes)
+            return Release({}, edits.effect, edits.notices)
+        return Release({}, self._effect_on_bare_labels(changes) if changes else Effect(), [])
 
     def patch(self, corrections: Mapping[str, Correction], removed: Collection[str], output: Path) -> Release:
-        about, changes = self.description, self._on_disk(corrections, removed)
+        """It holds the changes that make a difference, and any patch that the dataset was read through."""
+        tried = self.tried(corrections, removed)
+        causes = {each.cause for each in tried.effect.differences}
+        made = {id: change for id, change in _joined(corrections, removed).items() if id in causes}
+        return replace(tried, files={output: json_bytes(self._patch_content(composed(self._patched(), made)))})
+
+    def _edited(self, split: OpenSplit, changes: Changes) -> Edited:
+        skipped = pd.read_parquet(self.folder / "skipped.parquet")
+        patched = _dropped(skipped[skipped["file"] == self.description.file]) | self._patched()
+        return edited(split, changes, self.description.negative, patched)
+
+    def _patched(self) -> Changes:
+        return msgspec.convert(read_json(self.folder / "patch.json"), Changes) if self.description.has_text else {}
+
+    def _effect_on_bare_labels(self, changes: Changes) -> Effect:
+        """An audit of predictions alone has no file but its patch, which holds whatever is asked."""
+        examples, effect = pd.read_parquet(self.folder / "examples.parquet", columns=["id", "label"]), Effect()
+        for id, label in examples[examples["id"].isin(changes)].itertuples(index=False):
+            example, change = Statement("", (0, 1), (1, 2), label), changes[id]
+            compare({id: example}, {id: change}, [example], wanted(example, change), effect)
+        return effect
+
+    def _patch_content(self, changes: Changes) -> Any:
+        about = self.description
         like_tacred = about.format == "tacred" or (not about.has_text and about.negative == "no_relation")
         if like_tacred and fits_first_version(changes):
-            return Release({output: json_bytes(self._tacrev_patch(changes))})
+            return self._tacrev_patch(changes)
         table = self.folder / (UNPATCHED if about.unpatched_fingerprint else "examples.parquet")
         examples = pd.read_parquet(table) if about.has_text and table.exists() else None
         all_pairs = bool((copies := copied(self.folder)) and copies.reading.all_pairs)
         fingerprint = about.unpatched_fingerprint or about.fingerprint
-        return Release({output: json_bytes(patch_content(about.split, fingerprint, changes, examples, all_pairs))})
-
-    def _on_disk(self, corrections: Mapping[str, Correction], removed: Collection[str]) -> Changes:
-        """Changes to the file itself, which may have been read through a patch."""
-        stored = read_json(self.folder / "patch.json") if self.description.has_text else {}
-        changes = msgspec.convert(stored, Changes)
-        for id, (label, swap, also) in corrections.items():
-            turned = bool((earlier := changes.get(id)) and earlier.swap)
-            further = tuple(Directed(each.label, each.reversed != turned) for each in also)
-            changes[id] = Correction(label, bool(swap) != turned, further)
-        return changes | dict.fromkeys(sorted(removed))
+        return patch_content(about.split, fingerprint, changes, examples, all_pairs)
 
     def _tacrev_patch(self, changes: Changes) -> list[dict[str, Any]]:
         """TACREV's script updates each record with its entry, so a reversed relation brings its spans along."""
@@ -73,6 +101,10 @@ class Snapshot:
                         key: value for key, value in row.record.items() if key.startswith(("subj_", "obj_"))
                     }
         return list(entries.values())
+
+
+def _joined(corrections: Mapping[str, Correction], removed: Collection[str]) -> Changes:
+    return {**corrections, **dict.fromkeys(sorted(removed))}
 
 
 def _dropped(skipped: pd.DataFrame) -> Changes:
@@ -105,5 +137,7 @@ def patched_release(
                 f"such as {min(unknown)}."
             )
         negative = dataset.negative(labels_of([unpatched, split]))
-        release = released(dataset.open(name, split.offsets), _dropped(split.skipped) | changes, negative, output)
-    return release, input_paths(dataset), min(len(changes), len(patch.changes))
+        files = dataset.open(name, split.offsets)
+        edits = edited(files, _dropped(split.skipped) | changes, negative)
+        release = Release(released(files, edits, output), edits.effect, edits.notices)
+    return release, input_paths(dataset), len(edits.effect.differences)

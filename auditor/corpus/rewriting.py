@@ -2,17 +2,19 @@
 
 import gzip
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from auditor.corpus.dataset_files import DatasetFile, OpenSplit, Row, open_file
+from auditor.corpus.dataset_files import DatasetFile, OpenSplit, Row, open_file, pairs_of
+from auditor.corpus.differences import Difference, Effect, Statement, compare, statement_of
 from auditor.corpus.examples import SPAN_COLUMNS
-from auditor.corpus.formats.base import Editing
+from auditor.corpus.formats.base import UNLISTED, Editing
 from auditor.corpus.formats.columns import headings
 from auditor.corpus.labels import one_label
 from auditor.corpus.offsets import with_conventions
-from auditor.corpus.patches import Changes
+from auditor.corpus.patches import Changes, composed
 from auditor.errors import AuditorError
 from auditor.files.columnar import Columnar
 from auditor.files.conversion import COLUMNAR_SUFFIXES, FLAT_SUFFIXES, JSON_SUFFIXES, converted
@@ -28,26 +30,72 @@ OTHER_SUFFIXES = (".txt", ".zip", ANNOTATIONS, ".xls", ".ods", ".xml", ".html", 
 
 
 @dataclass(frozen=True)
-class Release:
-    files: dict[Path, bytes]
-    notices: list[str] = field(default_factory=list)  # changes that the format could not hold
+class Edited:
+    """The records that corrections replace, by file and row, and what that does."""
+
+    records: dict[Source, dict[int, list[Any]]]
+    effect: Effect
+    notices: list[str]  # of changes that the format could not hold
 
 
-def released(split: OpenSplit, changes: Changes, negative: str, output: Path) -> Release:
+def edited(split: OpenSplit, changes: Changes, negative: str, patched: Changes | None = None) -> Edited:
+    """`changes` are to the examples as they read through the `patched` ones, and only their effect is counted."""
+    split, patched = with_conventions(split), patched or {}
+    on_disk = composed(patched, changes)
+    touched: list[Row] = []
+    lists_negatives = False
+    for row in split.rows() if on_disk else ():
+        if any(id in on_disk for id, _ in row.pairs):
+            touched.append(row)
+        lists_negatives = lists_negatives or any(one_label(pair.label) == negative for _, pair in row.pairs)
+    editing, effect = Editing(split.reading, negative, lists_negatives), Effect()
+    unlisted = negative if split.format.name == "docred" else UNLISTED
+
+    def corrected(row: Row, changes: Changes, editing: Editing) -> list[Any]:
+        edits = {(pair.sentence, pair.edge): changes[id] for id, pair in row.pairs if id in changes}
+        return split.format.corrected(deepcopy(row.record), edits, editing) if edits else [row.record]
+
+    def stated(records: list[Any]) -> list[Statement]:
+        pairs = (pair for record in records for pair in pairs_of(record, split.format, split.reading))
+        return [statement_of(pair, unlisted) for pair in pairs]
+
+    records: dict[Source, dict[int, list[Any]]] = defaultdict(dict)
+    for row in touched:
+        after = records[row.file.source][row.number] = corrected(row, on_disk, editing)
+        if asked := {id: changes[id] for id, _ in row.pairs if id in changes}:
+            examples = {id: statement_of(pair, unlisted) for id, pair in row.pairs}
+            before = list(examples.values())
+            if patched:
+                before = stated(corrected(row, patched, Editing(split.reading, negative, lists_negatives)))
+                examples |= {id: examples[id].corrected(*to[:2]) for id in examples if (to := patched.get(id))}
+            compare(examples, asked, before, stated(after), effect)
+    if split.format.name == "docred":
+        effect.differences = [fact for each in effect.differences for fact in _fact_by_fact(each)]
+    return Edited(records, effect, [f"{count:,} {what}." for what, count in editing.unheld.items()])
+
+
+def _fact_by_fact(difference: Difference) -> list[Difference]:
+    """A document has facts and no labels to replace, so one goes and another comes."""
+    if difference.lost and difference.gained:
+        return [difference._replace(gained=None), difference._replace(lost="")]
+    return [difference]
+
+
+def released(split: OpenSplit, edits: Edited, output: Path) -> dict[Path, bytes]:
     suffix = suffix_of(output.name)
     suffix = suffix if suffix in TABLE_SUFFIXES + OTHER_SUFFIXES else ""
     converts = _needs_converting(split, suffix, output)
-    files, notices = _corrected_files(with_conventions(split), changes, negative)
+    files = _rewritten_files(split, edits.records)
     if converts:
-        return Release({output: _converted(split, files, suffix)}, notices)
+        return {output: _converted(split, files, suffix)}
     by_name = {split.part.name_of(file.source): file.data for file in files} | _companions(split, files)
     if suffix == ".zip":
-        return Release({output: zipped({name: _as_named(name, data) for name, data in by_name.items()})}, notices)
+        return {output: zipped({name: _as_named(name, data) for name, data in by_name.items()})}
     if suffix == ANNOTATIONS:
-        return Release(dict(zip([output, output.with_suffix(".txt")], by_name.values(), strict=True)), notices)
+        return dict(zip([output, output.with_suffix(".txt")], by_name.values(), strict=True))
     if suffix or len(by_name) == 1:
-        return Release({output: files[0].data}, notices)
-    return Release({output / name: data for name, data in by_name.items()}, notices)
+        return {output: files[0].data}
+    return {output / name: data for name, data in by_name.items()}
 
 
 def _as_named(name: str, data: bytes) -> bytes:
@@ -82,28 +130,16 @@ def _needs_converting(split: OpenSplit, suffix: str, output: Path) -> bool:
     )
 
 
-def _corrected_files(split: OpenSplit, changes: Changes, negative: str) -> tuple[list[DatasetFile], list[str]]:
-    touched: list[Row] = []
-    lists_negatives = False
-    for row in split.rows() if changes else ():
-        if any(id in changes for id, _ in row.pairs):
-            touched.append(row._replace(pairs=[(id, pair) for id, pair in row.pairs if id in changes]))
-        lists_negatives = lists_negatives or any(one_label(pair.label) == negative for _, pair in row.pairs)
-    editing = Editing(split.reading, negative, lists_negatives)
-    by_file: dict[Source, dict[int, list[Any]]] = defaultdict(dict)
-    for row in touched:
-        edits = {(pair.sentence, pair.edge): changes[id] for id, pair in row.pairs}
-        by_file[row.file.source][row.number] = split.format.corrected(row.record, edits, editing)
+def _rewritten_files(split: OpenSplit, by_file: dict[Source, dict[int, list[Any]]]) -> list[DatasetFile]:
     records = [record for rows in by_file.values() for records in rows.values() for record in records]
     files = []
     for file in split.files:
         if isinstance(file.container, Columnar):
             file.container.add_classes(records)
-        changed = file.source in by_file or (records and isinstance(file.container, Columnar))
-        files.append(
-            file._replace(data=file.container.rewritten(by_file[file.source])) if file.container and changed else file
-        )
-    return files, [f"{count:,} {what}." for what, count in editing.unheld.items()]
+        if file.container and (file.source in by_file or (records and isinstance(file.container, Columnar))):
+            file = file._replace(data=file.container.rewritten(by_file.get(file.source, {})))
+        files.append(file)
+    return files
 
 
 def _converted(split: OpenSplit, files: list[DatasetFile], suffix: str) -> bytes:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import Directed, sentence_keys, swapped
+from auditor.corpus.examples import Correction, Directed, sentence_keys, swapped
 from auditor.errors import AuditorError
 from auditor.experiments.trials import Trials
 from auditor.files.digests import digest
 from auditor.fixes.batches import settle
-from auditor.fixes.changes import list_changes
+from auditor.fixes.changes import requests
 from auditor.model.settings import ONE_PASS
 from auditor.review.estimates import error_rate, reviewed_estimate
 from auditor.review.policy import Decisions
@@ -34,7 +34,9 @@ def cleaning(store: Store, trials: Trials, limit: int | None) -> dict[str, Any]:
     rows, design, is_random = _test_rows(decisions, sentences)
     old = examples[~np.isin(sentences, sentences[rows])]
     old = old.sample(limit, random_state=0) if limit and limit < len(old) else old
-    changes = list_changes(decisions, settle(store, decisions), drop_rejected=True).set_index("row")
+    asked = requests(decisions, settle(store, decisions))
+    corrections = [(each.correction or Correction(""))[:2] for each in asked.values()]
+    changes = pd.DataFrame(corrections, store.rows_of(asked), ["corrected", "swap"])
     changes = changes[changes.index.isin(old.index)]
     if changes.empty:
         raise AuditorError(

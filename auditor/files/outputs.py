@@ -3,6 +3,7 @@
 import gzip
 import io
 from collections.abc import Callable, Collection, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -49,6 +50,10 @@ def table_bytes(table: pd.DataFrame, path: Path) -> bytes:
     return workbook.getvalue()
 
 
+def as_written(path: Path, content: bytes) -> bytes:
+    return gzip.compress(content, 6, mtime=0) if path.suffix.casefold() == ".gz" else content
+
+
 def _as_text(cells: pd.Series | pd.Index) -> pd.Series | pd.Index:
     return cells.astype("str").str.replace(CONTROL, " ", regex=True).str.replace(FORMULA, r"'\1", regex=True)
 
@@ -88,17 +93,20 @@ class Outputs:
         if path is not None:
             self.write({path: table_bytes(table, path)})
 
-    def write(self, files: Mapping[Path, bytes]) -> None:
-        """All are checked before any is written. A name that ends in `.gz` is compressed."""
+    def write(self, files: Mapping[Path, bytes], *, describing: Path | None = None) -> None:
+        """All are checked and on the disk before any takes its place. A name that ends in `.gz` is compressed.
+
+        The file `describing` the others goes first and comes back last, so it never stands beside the wrong ones.
+        """
         for path in files:
             self.check(path)
-        for path, content in files.items():
-            content = gzip.compress(content, 6, mtime=0) if path.suffix.casefold() == ".gz" else content
-            if path.exists() and not path.is_file():  # a pipe or a terminal
-                path.write_bytes(content)
-            else:
-                with replacing(path) as scratch:
-                    scratch.write_bytes(content)
+        with ExitStack() as staged:
+            for path in sorted(files, key=lambda path: path != describing):
+                is_pipe = path.exists() and not path.is_file()
+                scratch = path if is_pipe else staged.enter_context(replacing(path))
+                scratch.write_bytes(as_written(path, files[path]))
+            if describing:
+                describing.unlink(missing_ok=True)
 
     def write_set(self, folder: Path, files: Mapping[str, bytes]) -> None:
         """Files whose names the user did not choose. They replace the set that we last wrote here, and nothing else."""

@@ -1,18 +1,22 @@
-"""The data card that goes with a release."""
+"""The data card that goes with a release. It is made to be published, so it names no reviewer and links nowhere."""
 
+import hashlib
+import os
 import re
-from collections.abc import Mapping
+from pathlib import Path
 
 import pandas as pd
 
 from auditor import __version__
+from auditor.corpus.formats.base import NO_SHARED_SENTENCE
 from auditor.errors import plain
+from auditor.files.outputs import as_written
 from auditor.fixes.batches import Settled
-from auditor.fixes.changes import VERDICT
+from auditor.fixes.changes import VERDICT, Counts, Outcome
 from auditor.review.estimates import error_rate
 from auditor.review.policy import Decisions
 from auditor.review.reviewers import reviews
-from auditor.stats.intervals import Interval
+from auditor.store.folder import Store
 
 METHOD = (
     "A model ranked the examples by how likely their label is to be wrong. Changes from the top of that ranking were "
@@ -23,56 +27,74 @@ METHOD = (
 )
 
 
-def data_card(
-    decisions: Decisions, settled: Settled, changes: pd.DataFrame, after: Interval | None, unresolved: int
-) -> str:
+def data_card(decisions: Decisions, settled: Settled, outcome: Outcome, folder: Path) -> str:
+    """`folder` is where the card will be."""
     about = decisions.store.dataset
-    kept = about.examples - int((changes["corrected"] == "").sum())
     parts = [
-        f"# {_text(about.name)}, with corrected labels",
-        f"Made by auditor {__version__} from the split {_text(about.split)} (fingerprint {about.fingerprint}). "
-        f"It keeps {kept:,} of the {about.examples:,} examples.",
+        f"# {_code(about.name)}, with corrected labels",
+        f"Made by auditor {__version__} from the split {_code(about.split)} (fingerprint {about.fingerprint}). "
+        f"Of examples, the input has {about.examples:,} and this release {outcome.examples:,}.",
+        _not_audited(decisions.store),
         "## Wrong labels",
-        _noise(decisions, after),
+        _noise(decisions, outcome),
         "## What changed",
-        *_changed(settled, changes, unresolved),
+        *_changed(settled, outcome),
         "## Who judged",
         _judges(decisions),
         "## Method",
-        METHOD if (changes["by"] != VERDICT).any() else "Each change rests on a verdict on that example.",
+        METHOD if outcome.in_bulk else "Each change rests on a verdict on that example.",
+        "## Files",
+        "This card describes the files with these SHA-256 checksums, and no others.",
+        _table(["File", "SHA-256"], _checksums(outcome, folder), numbers=False),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _noise(decisions: Decisions, after: Interval | None) -> str:
+def _not_audited(store: Store) -> str:
+    about = store.dataset
+    if not about.skipped:
+        return ""
+    skipped = store.data.part("skipped").iloc[: about.skipped]
+    reasons = skipped["reason"].str.split(":").str[0].value_counts()
+    listed = "; ".join(f"{_code(reason)} ({count:,})" for reason, count in reasons.items())
+    sentences = [f"Labels that were never audited, and are in none of the figures below: {about.skipped:,}."]
+    if NO_SHARED_SENTENCE in reasons:
+        sentences.append("Nor was any pair audited whose entities share no sentence, and most pairs do not.")
+    return " ".join([*sentences, f"The reasons: {listed}."])
+
+
+def _noise(decisions: Decisions, outcome: Outcome) -> str:
     if (before := error_rate(decisions)) is None:
         return "Not measured: no reviewed random sample covers this version of the dataset."
-    rates = {"Before": before, "In this release": after}
-    return (
-        "| | Share | 95% interval |\n|---|--:|--:|\n"
-        + "".join(
-            f"| {name} | {rate.estimate:.1%} | {rate.low:.1%} to {rate.high:.1%} |\n"
-            for name, rate in rates.items()
-            if rate
-        )
-        + f"\nFrom {before.reviewed:,} verdicts on a stratified random sample, less the errors that were fixed."
-    )
-
-
-def _changed(settled: Settled, changes: pd.DataFrame, unresolved: int) -> list[str]:
-    checks = {batch.name: f"{batch.confirmed:,} of {batch.checks:,}" for batch in settled.batches}
-    counts = (changes["corrected"] == "").groupby(changes["by"]).agg(["size", "sum"])
     rows = [
-        f"| {'Verdicts, one by one' if by == VERDICT else _text(by)} | {size - removed:,} | {removed:,} "
-        f"| {checks.get(by, '')} |"
-        for by, size, removed in counts.sort_values("size", ascending=False, kind="stable").itertuples()
+        [name, f"{rate.estimate:.1%}", f"{rate.low:.1%} to {rate.high:.1%}"]
+        for name, rate in (("Before", before), ("In this release", outcome.left))
+        if rate
     ]
+    source = f"From a stratified random sample of {before.reviewed:,}"
+    if outcome.left:
+        remark = f"{source}, less the errors that were fixed."
+    else:
+        remark = f"{source}. What is left is not measured: that takes people's verdicts alone."
+    return f"{_table(['', 'Share', '95% interval'], rows)}\n\n{remark}"
+
+
+def _changed(settled: Settled, outcome: Outcome) -> list[str]:
+    checks = {batch.name: f"{batch.confirmed:,} of {batch.checks:,}" for batch in settled.batches if batch.checks}
+
+    def row(title: str, changes: pd.DataFrame, checked: str = "") -> list[str]:
+        counts = Counts.of(changes)
+        return [title, f"{counts.relabelled:,}", f"{counts.removed:,}", f"{counts.added:,}", checked]
+
+    grounds = sorted(outcome.changes.groupby("by"), key=lambda ground: -len(ground[1]))
+    rows = [row("Verdicts, one by one" if by == VERDICT else _code(by), own, checks.get(by, "")) for by, own in grounds]
+    columns = ["Ground", "Relabelled", "Removed", "Added", "Random checks that agreed"]
+    stay = f"Labels that are rejected, doubted or disputed, and stay as they were: {len(outcome.unresolved):,}."
     return [
-        "\n".join(["| Ground | Relabelled | Removed | Random checks that agreed |", "|---|--:|--:|--:|", *rows])
-        if rows
-        else "Nothing.",
-        settled.promise if (changes["by"] != VERDICT).any() else "",
-        f"{unresolved:,} labels that verdicts reject or dispute are left as they were." if unresolved else "",
+        _table(columns, [*rows, row("All", outcome.changes)]) if rows else "Nothing.",
+        outcome.promise,
+        stay if outcome.unresolved else "",
+        *outcome.release.notices,
     ]
 
 
@@ -80,22 +102,34 @@ def _judges(decisions: Decisions) -> str:
     judged = reviews(decisions)
     if not judged.examples:
         return "Nobody."
-    agreement = judged.agreement
-    sentences = [
-        f"{judged.examples:,} examples have verdicts, from {_counted(judged.reviewers or judged.rulings)}.",
-        judged.rulings and f"Disputes were ruled on by {_counted(judged.rulings)}.",
-        agreement
-        and agreement.alpha is not None
-        and f"On {agreement.examples:,} judged twice, Krippendorff's alpha is {agreement.alpha:.2f}.",
-        judged.models and f"Model-labelled answers from {_counted(judged.models)} only guided the ranking.",
-        judged.caveat,
+    people = {name.casefold() for name in [*judged.reviewers, *judged.rulings]}
+    sentences = [f"Examples with verdicts: {judged.examples:,}. Reviewers: {len(people):,}."]
+    if judged.rulings:
+        sentences.append(f"Disputes that were ruled on: {sum(judged.rulings.values()):,}.")
+    if (agreement := judged.agreement) and agreement.alpha is not None:
+        sentences.append(f"On {agreement.examples:,} judged twice, Krippendorff's alpha is {agreement.alpha:.2f}.")
+    if judged.models:
+        sentences.append(f"Model-labelled answers, which only guided the ranking: {sum(judged.models.values()):,}.")
+    return " ".join([*sentences, judged.caveat]).strip()
+
+
+def _checksums(outcome: Outcome, folder: Path) -> list[list[str]]:
+    return [
+        [_code(Path(os.path.relpath(path, folder)).as_posix()), hashlib.sha256(as_written(path, content)).hexdigest()]
+        for path, content in outcome.release.files.items()
     ]
-    return " ".join(sentence for sentence in sentences if isinstance(sentence, str) and sentence)
 
 
-def _counted(names: Mapping[str, int]) -> str:
-    return ", ".join(f"{_text(name)} ({count:,})" for name, count in names.items())
+def _table(columns: list[str], rows: list[list[str]], *, numbers: bool = True) -> str:
+    rule = ["---", *["--:" if numbers else "---"] * (len(columns) - 1)]
+    lines = ([cell.replace("|", r"\|") for cell in cells] for cells in [columns, rule, *rows])
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
-def _text(text: object) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", " ".join(plain(str(text)).split()))
+def _code(text: object) -> str:
+    """Users' text goes in a code span, the one place where Markdown makes neither markup nor links of it."""
+    words = " ".join(plain(str(text)).split())
+    if "`" not in words:
+        return f"`{words}`"
+    fence = max(re.findall("`+", words), key=len) + "`"
+    return f"{fence} {words} {fence}"

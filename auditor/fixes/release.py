@@ -1,20 +1,21 @@
 """The corrected dataset or its patch, with its list of changes and its data card."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
+import msgspec
 import pandas as pd
 
-from auditor.corpus.examples import Directed, marked_sentence
+from auditor.corpus.examples import marked_sentence
 from auditor.errors import AuditorError
 from auditor.files.outputs import table_bytes
 from auditor.fixes.batches import settle
 from auditor.fixes.card import data_card
-from auditor.fixes.changes import VERDICT, list_changes
-from auditor.fixes.left import noise_after
-from auditor.review.answers import in_words
+from auditor.fixes.changes import Outcome, outcome_of, requests
 from auditor.review.outputs import outputs
-from auditor.review.policy import CONFLICT, Decisions
+from auditor.review.policy import Decisions
 from auditor.review.sheets import as_sheet
 from auditor.store.folder import Store
 
@@ -23,17 +24,46 @@ from auditor.store.folder import Store
 class Exported:
     path: Path
     is_patch: bool
-    changed: int  # labels that were corrected
-    removed: int
-    in_bulk: int  # of both
-    precision_low: float | None  # of those in bulk
-    promise: str  # that bound in words
-    changes: pd.DataFrame  # id, label, corrected, by
+    outcome: Outcome
     unresolved: pd.DataFrame  # a sheet of the labels that stay, though they cannot stand or are disputed
     unresolved_path: Path
     card_path: Path | None  # None beside a pipe
     not_human: int  # corrections that were left out
     caveat: str
+
+    @property
+    def changes(self) -> pd.DataFrame:
+        return self.outcome.changes
+
+    @property
+    def changed(self) -> int:
+        """Labels that were corrected, and relations that were added."""
+        return len(self.changes) - self.removed
+
+    @property
+    def removed(self) -> int:
+        return self.outcome.counts.removed
+
+    def as_dict(self) -> dict[str, Any]:
+        """What `export --json` prints."""
+        outcome = self.outcome
+        return {
+            "path": str(self.path),
+            "card": self.card_path and str(self.card_path),
+            "examples": outcome.examples,
+            "changes": len(self.changes),
+            "changed": self.changed,
+            **msgspec.structs.asdict(outcome.counts),
+            "by": self.changes["by"].value_counts().to_dict(),
+            "in_bulk": outcome.in_bulk,
+            "precision_low": outcome.precision_low,
+            "unresolved": len(self.unresolved),
+            "error_rate_after": msgspec.to_builtins(outcome.left),
+            "caveat": self.caveat,
+        }
+
+    def __repr__(self) -> str:
+        return f"Exported({str(self.path)!r}: {self.outcome.counts})"
 
 
 def export(
@@ -42,68 +72,39 @@ def export(
     *,
     patch: bool = False,
     changes: Path | None = None,
-    drop_rejected: bool = False,
+    drop_rejected: bool = True,
     reviewed_only: bool = False,
     machine_verdicts: bool = False,
 ) -> Exported:
     door, decisions = outputs(store), Decisions(store, machine_verdicts=machine_verdicts)
     door.check_table(changes)
     settled = settle(store, decisions)
-    made = list_changes(decisions, settled, drop_rejected=drop_rejected, reviewed_only=reviewed_only)
-    in_bulk, removed = made["by"] != VERDICT, made["corrected"] == ""
-    corrections = {id: each.correction for id, each in decisions.items()} | (
-        {} if reviewed_only else settled.corrections
-    )
     patch = patch or not store.dataset.has_text
-    release = (store.snapshot.patch if patch else store.snapshot.corrected)(
-        {id: change for id in made["id"].tolist() if (change := corrections[id])}, set(made["id"][removed]), output
-    )
-    unresolved, listed = _unresolved(decisions, made), _for_people(made)
-    unresolved_path, card_path = (output.with_name(output.name + ending) for ending in (".unresolved.csv", ".card.md"))
-    beside = {}
+    asked = requests(decisions, settled, drop_rejected=drop_rejected, reviewed_only=reviewed_only)
+    write = partial(store.snapshot.patch if patch else store.snapshot.corrected, output=output)
+    outcome = outcome_of(decisions, settled, asked, write)
+    files, unresolved = dict(outcome.release.files), _unresolved_sheet(decisions, outcome)
+    unresolved_path, card_path = output.with_name(f"{output.name}.unresolved.csv"), None
     if not output.exists() or output.is_file() or output.is_dir():
-        card = data_card(decisions, settled, made, noise_after(decisions, settled, made), len(unresolved))
-        beside[card_path] = card.encode()
+        card_path = output.with_name(f"{output.name}.card.md")
+        files[card_path] = data_card(decisions, settled, outcome, output.parent).encode()
         if len(unresolved) or unresolved_path.exists():
-            beside[unresolved_path] = table_bytes(unresolved, unresolved_path)
-    if changes and changes.resolve() in {path.resolve() for path in [*release.files, *beside]}:
-        raise AuditorError(f"{changes} is one of the release's own files. Give --changes another name.")
-    door.write(release.files | beside | ({changes: table_bytes(listed, changes)} if changes else {}))
-    for notice in release.notices:
+            files[unresolved_path] = table_bytes(unresolved, unresolved_path)
+    if changes:
+        if changes.resolve() in {path.resolve() for path in files}:
+            raise AuditorError(f"{changes} is one of the release's own files. Give --changes another name.")
+        files[changes] = table_bytes(outcome.changes, changes)
+    door.write(files, describing=card_path)
+    for notice in outcome.release.notices:
         store.progress.notice(notice)
-    return Exported(
-        path=output,
-        is_patch=patch,
-        changed=int((~removed).sum()),
-        removed=int(removed.sum()),
-        in_bulk=int(in_bulk.sum()),
-        precision_low=settled.precision_low if in_bulk.any() else None,
-        promise=settled.promise if in_bulk.any() else "",
-        changes=listed,
-        unresolved=unresolved,
-        unresolved_path=unresolved_path,
-        card_path=card_path if beside else None,
-        not_human=sum(bool(each.correction) for id, each in decisions.evidence.items() if id not in decisions),
-        caveat=decisions.caveat,
-    )
+    not_human = sum(bool(each.correction) for id, each in decisions.evidence.items() if id not in decisions)
+    return Exported(output, patch, outcome, unresolved, unresolved_path, card_path, not_human, decisions.caveat)
 
 
-def _for_people(changes: pd.DataFrame) -> pd.DataFrame:
-    corrected = [
-        str(Directed(*new)) for new in zip(changes["corrected"].tolist(), changes["swap"].tolist(), strict=True)
-    ]
-    return changes[["id", "label", "corrected", "by"]].assign(corrected=pd.Series(corrected, dtype="str"))
-
-
-def _unresolved(decisions: Decisions, changes: pd.DataFrame) -> pd.DataFrame:
-    changed = set(changes["id"].tolist())
-    left = sorted(
-        (each.row, in_words(each.facts, each.label))
-        for id, each in decisions.items()
-        if (each.lacks_label or each.facts == CONFLICT) and id not in changed
-    )
-    examples = decisions.store.examples.iloc[[row for row, _ in left]]
+def _unresolved_sheet(decisions: Decisions, outcome: Outcome) -> pd.DataFrame:
+    store = decisions.store
+    examples = store.examples.iloc[sorted(store.rows_of(outcome.unresolved))]
     table = examples[["id", "label"]].assign(
-        finding=[finding for _, finding in left], sentence=list(map(marked_sentence, examples.itertuples()))
+        finding=examples["id"].map(outcome.unresolved), sentence=list(map(marked_sentence, examples.itertuples()))
     )
     return as_sheet(decisions, table).assign(verdict="")

@@ -8,8 +8,7 @@ import pandas as pd
 
 from auditor.experiments.running import word_credit
 from auditor.fixes.batches import Settled, settle
-from auditor.fixes.changes import list_changes
-from auditor.fixes.left import noise_after
+from auditor.fixes.changes import Outcome, outcome_of, requests
 from auditor.fixes.noise import Noise, noise
 from auditor.predictions.current import has_predictions, predictions_of
 from auditor.predictions.runs import Predictions
@@ -64,17 +63,22 @@ class Findings:
         return settle(self.store, self.decisions)
 
     @cached_property
+    def outcome(self) -> Outcome:
+        """What `export` writes."""
+        asked = requests(self.decisions, self.settled)
+        return outcome_of(self.decisions, self.settled, asked, self.store.snapshot.tried)
+
+    @property
     def changes(self) -> pd.DataFrame:
-        """Those of `export --drop-rejected`."""
-        return list_changes(self.decisions, self.settled, drop_rejected=True)
+        return self.outcome.changes
 
     @cached_property
     def noise(self) -> Noise:
         return noise(self.store, self.decisions, self.settled)
 
-    @cached_property
+    @property
     def left(self) -> Interval | None:
-        return noise_after(self.decisions, self.settled, self.changes)
+        return self.outcome.left
 
     @cached_property
     def _credit(self) -> dict[str, str]:

@@ -4,23 +4,23 @@ from dataclasses import replace
 
 import msgspec
 
-from auditor.fixes.batches import Batch, floored
-from auditor.fixes.changes import VERDICT
+from auditor.fixes.batches import Batch
+from auditor.fixes.changes import VERDICT, Counts, Outcome
 from auditor.fixes.rounds import open_round, started
 from auditor.report.cells import Cell, Share, Table
 from auditor.report.document import Block, Section
 from auditor.report.examples import example_table
 from auditor.report.findings import Findings
-from auditor.report.words import counted, joined, sentences
+from auditor.report.words import counted, sentences
 from auditor.stats.intervals import Interval
 
 WORTH_FIXING = 0.01  # a share of wrong labels
 SHARE = "Wrong (95% interval)"
-EXPORT = "`auditor export --output FILE --drop-rejected`"
+EXPORT = "`auditor export --output FILE`"
 
 
 class Fixes(msgspec.Struct, frozen=True):
-    """Examples, by what `export --drop-rejected` does to them."""
+    """Changes, by their ground."""
 
     corrected: int  # by a verdict
     removed: int  # by a verdict that rejects the label and names no other
@@ -28,41 +28,50 @@ class Fixes(msgspec.Struct, frozen=True):
     precision_low: float | None  # of the batches together
 
 
+class Written(Counts, frozen=True):
+    """All that `export` does, as its card and `export --json` count it."""
+
+    examples: int
+    unresolved: int
+
+
 class Data(msgspec.Struct, frozen=True):
     error_rate_after: Interval | None
     fixes: Fixes
+    release: Written
     batches: list[Batch]
 
 
 def section(found: Findings) -> Section:
-    settled = found.settled
-    removes = found.changes.loc[found.changes["by"] == VERDICT, "corrected"] == ""
-    fixes = Fixes(int((~removes).sum()), int(removes.sum()), len(settled.changes), settled.precision_low)
-    answer = _answer(fixes)
+    settled, outcome = found.settled, found.outcome
+    judged = Counts.of(outcome.changes[outcome.changes["by"] == VERDICT])
+    fixes = Fixes(judged.relabelled + judged.added, judged.removed, outcome.in_bulk, outcome.precision_low)
+    written = Written(*msgspec.structs.astuple(outcome.counts), outcome.examples, len(outcome.unresolved))
+    answer = _answer(outcome, judged)
     accepted = [batch for batch in settled.batches if batch.status == "accepted"]
     others = [batch for batch in settled.batches if batch.status != "accepted"]
     blocks: list[Block] = [
         sentences(answer or "Nothing is fixed yet.", _campaign(found), answer and f"{EXPORT} applies the fixes."),
+        sentences(
+            outcome.unresolved and f"Rejected, doubted or disputed labels that stay: {len(outcome.unresolved):,}.",
+            *outcome.release.notices,
+        ),
         _before_and_after(found) if answer else "",
         _batch_table(found, "Accepted batches", "batches", accepted),
         replace(_batch_table(found, "Batches that are not applied", "batches-not-applied", others), folded=True),
         *_verdict_tables(found),
     ]
-    data = Data(found.left, fixes, settled.batches)
+    data = Data(found.left, fixes, written, settled.batches)
     return Section("fixes", "What was fixed, and what is left?", data, blocks, {"Fixed": answer}, _steps(found))
 
 
-def _answer(fixes: Fixes) -> str:
-    by_verdict = joined(
-        " and ",
-        fixes.corrected and f"correct {counted(fixes.corrected, 'label')}",
-        fixes.removed and f"remove {counted(fixes.removed, 'example')} for which no right label was named",
-    )
+def _answer(outcome: Outcome, judged: Counts) -> str:
+    if outcome.changes.empty:
+        return ""
     return sentences(
-        fixes.precision_low is not None
-        and f"Checked batches change {counted(fixes.in_batches, 'example')}, and with 95% confidence at least "
-        f"{floored(fixes.precision_low)} of those changes are right.",
-        by_verdict and f"Single verdicts {by_verdict}.",
+        f"The release has {counted(len(outcome.changes), 'change')}: {outcome.counts}.",
+        outcome.promise,
+        outcome.in_bulk and (outcome.changes["by"] == VERDICT).any() and f"By single verdicts: {judged}.",
     )
 
 
@@ -93,7 +102,7 @@ def _steps(found: Findings) -> list[str]:
 
 def _before_and_after(found: Findings) -> Table | str:
     if not (found.rate and found.left):
-        return "The noise that is left is not measured: that takes a reviewed random sample of the whole dataset."
+        return "The noise that is left is not measured: that takes a random sample that people reviewed."
     return Table(
         "Wrong labels, before and after the fixes",
         ["Dataset", SHARE],
