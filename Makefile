@@ -8,7 +8,7 @@ demo: $(READY)
 	$(BIN)/auditor demo --audit demo-audit
 
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .

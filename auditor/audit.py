@@ -18,7 +18,7 @@ from auditor.fixes import release, revising, rounds
 from auditor.fixes.relations import relations_with_noise
 from auditor.functions import Dataset, PathLike, Paths, as_paths, data_options, options_from, takes
 from auditor.model.options import ModelOptions, PredictionOptions, TrainingOptions
-from auditor.model.readers import read_together
+from auditor.model.processes import main_process_first, read_together
 from auditor.model.settings import choose_settings
 from auditor.predictions import current, routed
 from auditor.predictions.reading import probability_table
@@ -39,7 +39,7 @@ from auditor.signals.stored import audit_relations
 from auditor.store.datasets import load_dataset
 from auditor.store.folder import Store
 from auditor.store.ledger import HUMAN
-from auditor.store.records import ReaderChoice
+from auditor.store.state import ReaderChoice
 from auditor.wikidata import enriching
 
 if TYPE_CHECKING:
@@ -64,7 +64,8 @@ class Audit:
         If they give the reader work, it runs once they are stored.
         """
         if self._changing:
-            yield self
+            with self._changing.changing():
+                yield self
             return
         self._changing, self._reader_due = self._store(), None
         try:
@@ -84,7 +85,7 @@ class Audit:
         options = data_options(reading)
         if dataset is None and options.data is None:
             self._existing()
-        with routed.main_process_first(self.device), self.together():
+        with main_process_first(self.device), self.together():
             load_dataset(self._store(), dataset, options)
         return self
 
@@ -93,7 +94,7 @@ class Audit:
         """Moves the audit to a new version of its dataset. Verdicts follow their examples by content."""
         options = data_options(reading)
         store = self._existing()
-        with store.changing(whole=True):
+        with store.changing():
             return msgspec.to_builtins(revising.revise(store, dataset, options))
 
     @property
@@ -300,7 +301,7 @@ class Audit:
         ask_again: bool = False,
         dry_run: bool = False,
     ) -> "Judged":
-        """Has a language model at `endpoint` answer for at most `n` examples in all. Its answers are evidence."""
+        """Has a language model at `endpoint` answer for at most `n` examples in all, 3,000 by default."""
         from auditor.review.judge.client import Server
         from auditor.review.judge.run import judge
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from auditor.fixes.left import share_left
 from common import seconds, show
 from fix_worlds import (
     BUDGET,
@@ -22,7 +23,6 @@ from scale import corpus
 from scipy import special
 
 from auditor import Audit
-from auditor.fixes.left import share_left
 from auditor.predictions.current import predictions_of
 from auditor.signals.taught import ModelAnswer, Taught
 from auditor.stats.designs import review_order, stratify

@@ -24,7 +24,7 @@ from auditor import Audit, Progress
 from auditor.model.encoders import KEPT_BYTES
 from auditor.model.settings import ENGLISH_ENCODER, Settings
 from auditor.progress import Advance
-from auditor.signals.reader.choice import CLAIMS
+from auditor.signals.reader import CLAIMS
 
 AUDITOR = [sys.executable, "-m", "auditor"]
 # A child's peak memory starts from its parent's, so each command is started by a small process of its own.
@@ -129,7 +129,7 @@ def projection() -> pd.Series:
 
     def whole() -> None:
         audit.load(folder / "corpus").resolve_types(file=folder / "types.csv")
-        audit.disagreements(epochs=epochs, batch_size=batch_size)
+        audit.disagreements(epochs=epochs, batch_size=batch_size, entailment_budget=0)
         audit.entail(budget=CLAIMS["cpu"][1] // PROJECTED_FROM)
         audit.report(folder / "report.html")
 

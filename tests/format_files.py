@@ -9,8 +9,9 @@ import pyarrow as pa
 from helpers import row
 
 from auditor.corpus.checks import examples_as_read
+from auditor.corpus.datasets import opened, read_splits
 from auditor.corpus.examples import mentions
-from auditor.corpus.options import DataOptions, opened, read_splits
+from auditor.corpus.options import DataOptions
 from auditor.corpus.releases import Snapshot
 from auditor.corpus.snapshots import take_snapshot
 from auditor.files.columnar import table_bytes

@@ -76,7 +76,7 @@ def test_an_encoder_with_only_a_sentencepiece_file():
     )
     rows = [row(f"Ann met Bob {'in Ulm ' * n}", "Ann", "Bob", "ab"[n % 2]) for n in range(6)]
     audit = Audit().load(pd.DataFrame(rows))
-    audit.disagreements(encoder="encoder", epochs=1)
+    audit.disagreements(encoder="encoder", epochs=1, entailment_budget=0)
     assert audit.examples["prediction"].isin(["a", "b"]).all()
 
 
@@ -93,7 +93,7 @@ def test_a_launchers_processes_share_the_claims():
 import os, numpy
 from auditor.model.entailment import EntailmentModel
 from auditor.model.hardware import Hardware
-from auditor.model.readers import read_together
+from auditor.model.processes import read_together
 
 own = EntailmentModel._odds
 EntailmentModel._odds = lambda *given: print(f"read {{len(given[1])}};", flush=True) or own(*given)

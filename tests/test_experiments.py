@@ -62,7 +62,7 @@ def test_credited_words_matter_more_than_random_ones(encoder):
         for verb in ["married", "killed"] * 80
     ]
     audit = Audit().load(pd.DataFrame(rows))
-    audit.disagreements(encoder=encoder, heads="h1", epochs=3, batch_size=8, folds=2, seed=1)
+    audit.disagreements(encoder=encoder, heads="h1", epochs=3, batch_size=8, folds=2, seed=1, entailment_budget=0)
     found = audit.explain(40)
     assert found["fall_without_credited_words"] > max(0.05, 2 * abs(found["fall_without_random_words"]))
     audit.report("report.html")

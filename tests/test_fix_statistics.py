@@ -15,7 +15,7 @@ from auditor.fixes.choosing import next_round, round_size
 from auditor.fixes.evidence import REMOVE, Evidence, Round
 from auditor.fixes.outlook import Outlook
 from auditor.fixes.scouting import Rules
-from auditor.signals.learning import Effects
+from auditor.signals.ranking import Effects
 from auditor.signals.taught import Finding
 from auditor.stats.stakes import RISK, Draw, allowance, ceiling, chance_for, draw_in_order, most_wrong
 

@@ -141,7 +141,13 @@ def test_a_verdict_outranks_its_batch(fixed):
     kept, renamed = fixed.fix().settled.changes.query("label == 'P47'")["id"][:2]
     fixed.verdicts(pd.DataFrame({"id": [kept, renamed], "verdict": ["label", "P17:reversed"]}))
     changes = fixed.export("out.csv").changes.set_index("id")
-    assert kept not in changes.index and changes.loc[renamed].tolist() == ["P47", "P17:reversed", "verdict"]
+    assert kept not in changes.index
+    assert changes.loc[renamed].tolist() == [
+        "P47",
+        "P17:reversed",
+        "verdict",
+        "relabelled",
+    ]
 
 
 def test_a_withdrawn_batch_stays_out_until_it_is_restored(fixed):
@@ -165,17 +171,17 @@ def test_the_release_is_the_data_with_the_listed_changes(fixed):
     changes = pd.read_csv("changes.csv", dtype=str, keep_default_na=False)
     expected = DATA.set_index("id")["label"].copy()
     assert (
-        list(changes) == ["id", "label", "corrected", "by"]
+        list(changes) == ["id", "label", "corrected", "by", "change"]
         and (expected[changes["id"]] == changes["label"].array).all()
     )
     expected[changes["id"]] = changes["corrected"].array
     assert pd.read_csv("out.csv").set_index("id")["label"].to_dict() == expected[expected != ""].to_dict()
     card = Path("out.csv.card.md").read_text()
-    assert f"Ann ({BUDGET})" in card and "Remove doubted P47" in card and "Not measured" in card
+    assert "Reviewers: 2" in card and "Remove doubted P47" in card and "Not measured" in card
 
-    plain, reviewed = fixed.export("plain.csv"), fixed.export("reviewed.csv", reviewed_only=True)
+    plain, reviewed = fixed.export("plain.csv", drop_rejected=False), fixed.export("reviewed.csv", reviewed_only=True)
     assert len(plain.unresolved) == len(changes) - len(plain.changes) > 0
-    assert set(reviewed.changes["by"]) == {"verdict"} and reviewed.removed == 0
+    assert set(reviewed.changes["by"]) == {"verdict"}
     assert "own files" in run("export", "--output", "x.csv", "--changes", "x.csv", ok=False).err
 
 

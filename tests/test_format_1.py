@@ -35,7 +35,7 @@ def test_an_audit_gives_the_same_report_and_export():
     assert set(audit.examples["head_type"]) == {"human", ""}
     assert (audit.list_verdicts()["note"] == "seen").sum() == 20
     assert {each.queue for each in stored_verdicts()} == {""}
-    audit.export("again.csv")
+    audit.export("again.csv", drop_rejected=False)
     assert Path("again.csv").read_bytes() == Path("corrected.csv").read_bytes()
     assert Audit("bare").error_rate()["reviewed"] == 10 and Audit("bare").evaluate()["examples"] == 60
 
@@ -70,7 +70,7 @@ def test_a_patch_applies_to_the_unchanged_examples_of_a_revision():
 
 def test_a_saved_model_predicts_as_it_did():
     audit = Audit("loaded").load("pairs.csv")
-    audit.disagreements(model="model")
+    audit.disagreements(model="model", entailment_budget=0)
     expected = pd.read_csv("model-predictions.csv")
     assert audit.examples["prediction"].tolist() == expected["prediction"].tolist()
     assert audit.examples["confidence"].tolist() == pytest.approx(expected["confidence"].tolist(), abs=0.02)

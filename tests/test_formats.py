@@ -86,10 +86,10 @@ def test_a_relation_that_does_not_hold_goes_unless_the_file_lists_negatives(name
 def test_export_leaves_every_other_field():
     audit = Audit().load(write("test.json", TACRED))
     audit.verdicts(answers(tP17="no_relation", tP19="wrong"))
-    exported = audit.export("out.json")
+    exported = audit.export("out.json", drop_rejected=False)
     assert json.loads(Path("out.json").read_text()) == [TACRED[0] | {"relation": "no_relation"}, TACRED[1]]
     assert exported.unresolved["id"].tolist() == ["tP19"]
-    audit.export("patch.json", patch=True)
+    audit.export("patch.json", patch=True, drop_rejected=False)
     assert json.loads(Path("patch.json").read_text()) == [{"id": "tP17", "relation": "no_relation"}]
 
 

@@ -20,7 +20,7 @@ from auditor.corpus.examples import Directed
 from auditor.review.judge import client
 from auditor.review.judge import run as judging
 from auditor.review.judge.prompts import Prompt, Token
-from auditor.signals.judges import judge_log_odds
+from auditor.signals.ranking import judge_log_odds
 from auditor.signals.stored import audit_relations
 from auditor.signals.taught import Finding, ModelAnswer, Taught
 from auditor.store.folder import Store

@@ -104,7 +104,7 @@ def test_duplicates_share_a_fold():
 
 def test_out_of_fold_predictions_learn_the_relations_and_find_planted_noise(encoder):
     audit = Audit().load(write_corpus())
-    audit.disagreements(encoder=encoder, epochs=3, folds=2)
+    audit.disagreements(encoder=encoder, epochs=3, folds=2, entailment_budget=0)
     examples = audit.examples.assign(truth=lambda table: table["id"].map(TRUTH))
     missing = examples.query("label == 'P0' and prediction != 'P0'")
     assert len(missing) > 30 and (missing["prediction"] == missing["truth"]).mean() > 0.8
@@ -137,7 +137,7 @@ def test_the_paper_preset_trains_on_the_training_split_and_never_judges_it(encod
 
 def test_a_full_disk_leaves_a_checkpoint_that_resumes_exactly(encoder, monkeypatch):
     corpus = write_corpus(sentences=60)
-    Audit("unbroken").load(corpus).disagreements(encoder=encoder, epochs=2, folds=2)
+    Audit("unbroken").load(corpus).disagreements(encoder=encoder, epochs=2, folds=2, entailment_budget=0)
     saves, save_file = [], training.save_file
 
     def fill_disk(tensors, path):
@@ -195,8 +195,8 @@ def test_two_processes_train_together_and_predict_as_one_does(encoder):
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("disagreements among") == 1
     shared = stored_predictions("audit")
-    Audit("single").load("set").disagreements(model=shared.folder / "model")
-    Audit("alone").load("set").disagreements(encoder=encoder, epochs=1)
+    Audit("single").load("set").disagreements(model=shared.folder / "model", entailment_budget=0)
+    Audit("alone").load("set").disagreements(encoder=encoder, epochs=1, entailment_budget=0)
     np.testing.assert_allclose(shared.probabilities(), stored_predictions("single").probabilities(), atol=1e-5)
     np.testing.assert_allclose(shared.probabilities(), stored_predictions("alone").probabilities(), atol=0.01)
 

@@ -75,7 +75,7 @@ def test_rows_that_were_recorded_before_are_not_called_empty():
 
 def test_verdicts_typed_beside_an_export_are_safe():
     Audit().verdicts(answers(r0="wrong"))
-    run("export", "--output", "out.csv")
+    run("export", "--output", "out.csv", "--keep-rejected")
     pd.read_csv("out.csv.unresolved.csv").assign(verdict="P20").to_csv("out.csv.unresolved.csv", index=False)
     assert "not recorded" in run("export", "--output", "out.csv", ok=False).err
     run("verdicts", "out.csv.unresolved.csv")

@@ -3,6 +3,8 @@
 import ast
 import re
 import shlex
+from collections import Counter
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -88,6 +90,42 @@ def test_a_package_imports_only_from_those_above(layer):
         allowed = {"errors", "progress", "report", "demo", "cli"}
     files = [*(ROOT / "auditor" / layer).rglob("*.py"), *(ROOT / "auditor").glob(f"{layer}.py")]
     assert files and {file.name: used for file in files if (used := layers_used(file.read_text()) - allowed)} == {}
+
+
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path.read_text()
+    for path in (ROOT / "auditor").rglob("*.py")
+}
+
+
+def circle_among(modules):
+    """Imports inside functions and for typing count too. The top package only names the public API."""
+    uses = {
+        module: {name if name in modules else name.rpartition(".")[0] for name in imported(source)} & modules.keys()
+        for module, source in modules.items()
+        if module != "auditor"
+    }
+    try:
+        TopologicalSorter(uses).prepare()
+    except CycleError as error:
+        return error.args[1]
+    return None
+
+
+def test_no_modules_import_each_other():
+    assert circle_among({"auditor.a": "from auditor import b", "auditor.b": "def f():\n    from auditor.a import x"})
+    assert circle_among(MODULES) is None
+
+
+def test_a_class_name_means_one_thing():
+    names = Counter(
+        node.name
+        for source in MODULES.values()
+        for node in ast.parse(source).body
+        if isinstance(node, ast.ClassDef) and not node.name.startswith("_")
+    )
+    # Each section of the report has its `Data`.
+    assert [name for name, count in names.items() if count > 1 and name != "Data"] == []
 
 
 def test_every_package_has_its_place():

@@ -13,10 +13,11 @@ from format_files import CASES, FILES, TABLE, TACRED, facts, read, release, snap
 from helpers import Notices, write
 
 from auditor import AuditorError
+from auditor.corpus.datasets import opened
 from auditor.corpus.examples import Correction, Directed
 from auditor.corpus.formats.base import Editing
 from auditor.corpus.matching import contents
-from auditor.corpus.options import DataOptions, opened
+from auditor.corpus.options import DataOptions
 from auditor.corpus.releases import patched_release
 from auditor.files.outputs import Outputs
 from auditor.functions import apply_patch

@@ -18,8 +18,7 @@ from playwright.sync_api import expect
 from auditor import Audit
 from auditor.experiments.running import Experiments
 from auditor.report import writing
-from auditor.report.cells import Table
-from auditor.report.document import Section
+from auditor.report.document import Section, Table
 from auditor.review.policy import Decisions
 from auditor.store.folder import Store
 
@@ -329,13 +328,13 @@ def test_the_noise_matrix_leaves_out_rare_labels():
 
 def test_after_fix_it_lists_what_the_export_changes(fixed):
     fixed.verdicts(test_fixing.answered(fixed.estimate_sample(200)), reviewer="Ann")
-    fixed.export("release.csv", changes="changes.csv", drop_rejected=True)
+    fixed.export("release.csv", changes="changes.csv")
     report, changes = fixed.report(tables="tables"), pd.read_csv("changes.csv")
     grounds, batches = changes["by"].value_counts(), pd.read_csv("tables/batches.csv", index_col="Batch")
     assert report["fixes"]["corrected"] + report["fixes"]["removed"] == grounds.pop("verdict")
     assert batches["Examples"].to_dict() == grounds.to_dict()
-    assert f"change {grounds.sum():,} examples" in report["answers"]["Fixed"]
-    assert f"They remove {changes['corrected'].isna().sum():,} examples" in report["headlines"][1]
+    assert f"the {grounds.sum():,} changes made in batches" in report["answers"]["Fixed"]
+    assert f"{changes['corrected'].isna().sum():,} removed" in report["headlines"][1]
     assert report["answers"]["Worst relations"].startswith("P47 (shares border with)")
     assert pd.read_csv("tables/missing-relations.csv")["Relation"][0] == "P19 (place of birth)"
 

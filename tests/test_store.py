@@ -20,7 +20,7 @@ from auditor.store import artifacts, migrations
 from auditor.store.artifacts import Artifact
 from auditor.store.datasets import load_dataset
 from auditor.store.folder import Store
-from auditor.store.records import Contact
+from auditor.store.state import Contact
 
 FIRST = ["disagreements", "corpus", "--predictions", "predictions.csv", "--entailment-budget", 0]
 

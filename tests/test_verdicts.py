@@ -15,7 +15,7 @@ from auditor.review.answers import Answers, BadAnswer, in_words
 from auditor.review.policy import CONFLICT
 from auditor.store.folder import Store
 from auditor.store.ledger import Facts, Verdict, add_verdicts
-from auditor.store.records import Synthetic
+from auditor.store.state import Synthetic
 
 
 @pytest.mark.parametrize(

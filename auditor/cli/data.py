@@ -11,6 +11,7 @@ from typer import Argument, Option
 import auditor
 from auditor.cli import display
 from auditor.cli import options as o
+from auditor.errors import counted
 
 SHOWN = 10
 
@@ -139,7 +140,8 @@ def relations(
         ]
         shown = table.assign(name=table["name"].where(table["name"] != table["id"], ""), wrong_labels=rates)
         columns = ["id", "name", "examples", "wrong_labels", "wording", "source", "support", "flag"]
-        display.show_frame(f"{len(table):,} relations", shown[columns].dropna(axis=1, how="all"))
+        shown = shown[columns].dropna(axis=1, how="all").round(3).astype(object).fillna("")
+        display.show_frame(counted(int((table["wording"] != "").sum()), "relation"), shown)
     edit = f"edit the wording in {output}, and" if output else "--output FILE writes a table to edit, and"
     measure = (
         "" if table["error_rate"].notna().any() else " Reviewing `auditor sample --estimate 400` gives error rates."
@@ -154,4 +156,4 @@ def _with_rates(row: dict[str, Any]) -> dict[str, Any]:
     for name in ("error_rate", "wrong_count", "missing_count"):
         rate = {"estimate": row[name], "low": row.pop(f"{name}_low"), "high": row.pop(f"{name}_high")}
         row[name] = None if row[name] is None else rate
-    return {"label": row["id"], **row}
+    return row

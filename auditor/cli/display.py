@@ -24,7 +24,7 @@ from auditor.progress import Advance, Progress, is_main_process
 if TYPE_CHECKING:
     import pandas as pd
 
-    from auditor.report.cells import Cell, Table
+    from auditor.report.document import Cell, Table
 
 LOG_SECONDS = 20
 ENTITY_STYLES = {"head": "bold blue", "tail": "underline dark_orange3", "head tail": "bold underline magenta"}
@@ -52,7 +52,7 @@ def hint(folder: Path, text: str) -> None:
 
 
 def show_frame(title: str, frame: "pd.DataFrame", note: str = "") -> None:
-    from auditor.report.cells import Table
+    from auditor.report.document import Table
     from auditor.report.sentences import Sentence
 
     rows = [
@@ -64,7 +64,7 @@ def show_frame(title: str, frame: "pd.DataFrame", note: str = "") -> None:
 
 def show(shown: "Table") -> None:
     """Entities are coloured where colour shows, and otherwise keep their marks."""
-    from auditor.report.cells import cell_text
+    from auditor.report.document import cell_text
     from auditor.report.sentences import Sentence
 
     console = Console(highlight=False)

@@ -45,7 +45,7 @@ Endpoint = Annotated[
 ]
 Contact = Annotated[
     str | None,
-    Option(metavar="EMAIL", envvar="AUDITOR_CONTACT", help="How the service can reach you. The audit remembers it."),
+    Option(metavar="EMAIL", envvar="AUDITOR_CONTACT", help="An email or URL, which Wikidata requires. Remembered."),
 ]
 Refresh = Annotated[bool, Option("--refresh", help="Forget the kept answers and ask again.")]
 

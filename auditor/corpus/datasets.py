@@ -1,10 +1,17 @@
-"""A dataset, found by path or by name, and its splits."""
+"""A dataset, found by path or by name or given in memory, and its splits."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from auditor.corpus.dataset_files import OpenSplit, open_files
 from auditor.corpus.discovery import Layout, discover
@@ -12,13 +19,68 @@ from auditor.corpus.entity_types import CONTEXT_FILE, read_context_types
 from auditor.corpus.examples import Split
 from auditor.corpus.formats import FORMATS
 from auditor.corpus.formats.base import ReadingRules
-from auditor.corpus.labels import choose_negative, perhaps_negative
+from auditor.corpus.formats.columns import USUAL_NAMES, Given, headings
+from auditor.corpus.formats.spans import COUNTINGS
+from auditor.corpus.labels import choose_negative, labels_of, perhaps_negative, spelled_alike
+from auditor.corpus.options import DataOptions
 from auditor.corpus.parts import SPLIT_WORDS, WHOLE, Part, splits_named, standard_split
 from auditor.corpus.patches import Changes, NoPatch, Patch, changes_for, patched, read_patch
 from auditor.corpus.splits import read_split
 from auditor.errors import AuditorError, some
+from auditor.files.records import column_name
 from auditor.files.sources import AUDIT_DATABASE, Source, list_sources
 from auditor.progress import SILENT, Progress
+
+
+def saved(given: Any, scratch: Path, columns: Given) -> Path:
+    """A mapping, such as a `DatasetDict`, holds a table for each split."""
+    if not isinstance(given, Mapping):
+        return _save(given, scratch / "table", columns)
+    (folder := scratch / "tables").mkdir()
+    for split, table in given.items():
+        _save(table, folder / re.sub(r"[^\w-]", "_", str(split)), columns)
+    return folder
+
+
+def _save(given: Any, stem: Path, columns: Given) -> Path:
+    if hasattr(given, "features") and hasattr(given, "data") and hasattr(given, "with_format"):
+        given = given.with_format("arrow")[:].replace_schema_metadata(given.features.arrow_schema.metadata)
+    if not isinstance(given, pa.Table):
+        frame = _frame(given, columns)
+        try:
+            given = pa.table({name: _column(frame[name]) for name in frame.columns})
+        except pa.ArrowException:  # Parquet has no lists of mixed kinds, as FewRel's and DyGIE's are
+            frame.to_json(stem.with_suffix(".jsonl"), orient="records", lines=True, default_handler=str)
+            return stem.with_suffix(".jsonl")
+    pq.write_table(given, stem.with_suffix(".parquet"))
+    return stem.with_suffix(".parquet")
+
+
+def _frame(given: Any, columns: Given) -> pd.DataFrame:
+    if isinstance(given, list) and all(isinstance(row, dict) for row in given):
+        given = pd.DataFrame(given)
+    if not isinstance(given, pd.DataFrame):
+        raise AuditorError(
+            "A dataset is a path, a DataFrame, a list of records, a Hugging Face Dataset, or a mapping from splits "
+            f"to such tables, and not a {type(given).__name__}."
+        )
+    frame = given.reset_index(drop=given.index.name != "id" or "id" in given).rename(columns=str)
+    if frame.columns.has_duplicates:
+        raise AuditorError(f"Two columns are named {frame.columns[frame.columns.duplicated()][0]}. Rename one.")
+    label = headings(tuple(frame.columns), columns).get("label")
+    if label and (missing := frame[label].isna().sum()) and missing < len(frame):
+        raise AuditorError(
+            f"{missing:,} of {len(frame):,} labels are missing. pandas reads the labels NA, N/A and None as missing: "
+            "read the file with keep_default_na=False, or pass its path. If those rows have no label, drop them."
+        )
+    return frame
+
+
+def _column(values: pd.Series) -> pa.Array:
+    """Plain cells of mixed kinds become text."""
+    mixed = values.dtype == object and not pd.api.types.is_list_like(next(iter(values.dropna()), None))
+    return pa.array(values.astype("str") if mixed else values, from_pandas=True)
+
 
 KNOWN_FORMATS = {
     "wikidata": "wikidata",
@@ -137,6 +199,51 @@ class Dataset:
     @cached_property
     def _context_types(self) -> dict[str, str]:
         return read_context_types(self.context) if self.context else {}
+
+
+@contextmanager
+def opened(named: Any, options: DataOptions, progress: Progress = SILENT) -> Iterator[Dataset]:
+    """`named` is a path, a known name, or a dataset in memory."""
+    reading = _reading_rules(options)
+    with TemporaryDirectory() as scratch:
+        yield find_dataset(
+            named if isinstance(named, str | Path) else saved(named, Path(scratch), reading.columns),
+            data=Path(options.data) if options.data else None,
+            format=options.format,
+            negative=options.negative,
+            patches=options.patch_files,
+            reading=reading,
+            progress=progress,
+        )
+
+
+def read_splits(named: Any, options: DataOptions, progress: Progress = SILENT) -> tuple[list[Split], str]:
+    """Every split, or the chosen one, and the negative label."""
+    with opened(named, options, progress) as dataset:
+        names = [*dataset.layout.splits]
+        if options.split or not names:
+            names = [dataset.audited_split(options.split)]
+        # The split that would be audited settles the labels' spelling, as it does in an audit.
+        by_rank = sorted(names, key=[*SPLIT_WORDS, *names].index)
+        read = dict(zip(by_rank, spelled_alike([dataset.read(name, progress) for name in by_rank]), strict=True))
+    dataset.refuse_unused(options.patch_files)
+    splits = [read[name] for name in names]
+    return splits, dataset.negative(labels_of(splits), progress)
+
+
+def _reading_rules(options: DataOptions) -> ReadingRules:
+    columns = tuple((column_name(ours), str(theirs)) for ours, theirs in options.columns.items())
+    if unknown := [ours for ours, _ in columns if ours not in USUAL_NAMES]:
+        raise AuditorError(
+            f"--column takes OURS=THEIRS, and {unknown[0]} is not one of our columns: {', '.join(USUAL_NAMES)}."
+        )
+    if options.offsets and options.offsets not in COUNTINGS:
+        raise AuditorError(f"--offsets cannot be {options.offsets!r}. It takes {', '.join(COUNTINGS)}.")
+    try:
+        "a".encode(options.encoding or "utf-8")
+    except LookupError:
+        raise AuditorError(f"There is no encoding {options.encoding!r}. An example: windows-1251.") from None
+    return ReadingRules(columns, options.encoding, options.all_pairs, options.offsets)
 
 
 def find_dataset(

@@ -37,7 +37,7 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Found:
+class Surveyed:
     part: Part
     format: Format
     labelled: bool
@@ -47,7 +47,7 @@ class Found:
 def discover(path: Path, listed: list[Source], wanted: str | None, reading: ReadingRules, progress: Progress) -> Layout:
     formats = [FORMATS[wanted]] if wanted else list(FORMATS.values())
     formats.sort(key=lambda format: not (reading.columns and format.is_table))
-    found: list[Found] = []
+    found: list[Surveyed] = []
     failures: dict[Source, AuditorError] = {}
     for part in candidate_parts(listed, path):
         try:
@@ -67,7 +67,7 @@ def discover(path: Path, listed: list[Source], wanted: str | None, reading: Read
     return _layout(found, path, progress)
 
 
-def _are_annotators(found: list[Found], reading: ReadingRules) -> bool:
+def _are_annotators(found: list[Surveyed], reading: ReadingRules) -> bool:
     """doccano exports a zip with a file for each user. One may be called `test`, but then the documents repeat."""
     if len(found) < 2 or found[0].format.name != "doccano" or any(each.part.section for each in found):
         return False
@@ -77,14 +77,14 @@ def _are_annotators(found: list[Found], reading: ReadingRules) -> bool:
     return all(2 * len(one & other) > min(len(one), len(other)) for one, other in combinations(documents, 2))
 
 
-def _first_documents(found: Found, reading: ReadingRules) -> set[tuple[str, str]]:
+def _first_documents(found: Surveyed, reading: ReadingRules) -> set[tuple[str, str]]:
     records = islice(next(open_files(found.part, [found.format], reading)).records(), PROBED_RECORDS)
     return {
         (str(each.get("id")), str(each["text"])) for _, each in records if isinstance(each, dict) and "text" in each
     }
 
 
-def _survey(part: Part, root: Path, formats: Sequence[Format], reading: ReadingRules) -> list[Found]:
+def _survey(part: Part, root: Path, formats: Sequence[Format], reading: ReadingRules) -> list[Surveyed]:
     files = open_files(part, formats, reading)
     first = next(files)
     format = recognise(first, formats, reading)
@@ -94,15 +94,15 @@ def _survey(part: Part, root: Path, formats: Sequence[Format], reading: ReadingR
     records = chain([leading], following)
     if not section_of(leading, reading):
         labelled = any(holds(format.labelled, record, reading) for record in records)
-        return [Found(part, format, labelled, _kinds(part, root))]
+        return [Surveyed(part, format, labelled, _kinds(part, root))]
     sections: dict[str, bool] = defaultdict(bool)
     for record in records:
         section = section_of(record, reading)
         sections[section] = sections[section] or holds(format.labelled, record, reading)
     if len(sections) > MOST_SECTIONS or not any(map(splits_named, sections)) or len(sections) == 1:
         kinds = _kinds(part, root) or (splits_named(*sections) if len(sections) == 1 else [])
-        return [Found(part, format, any(sections.values()), kinds)]
-    return [Found(replace(part, section=name), format, has, splits_named(name)) for name, has in sections.items()]
+        return [Surveyed(part, format, any(sections.values()), kinds)]
+    return [Surveyed(replace(part, section=name), format, has, splits_named(name)) for name, has in sections.items()]
 
 
 def _kinds(part: Part, root: Path) -> list[str]:
@@ -110,7 +110,7 @@ def _kinds(part: Part, root: Path) -> list[str]:
     return splits_named(part.stem) or ([folder] if folder else [])
 
 
-def _in_one_format(path: Path, found: list[Found], progress: Progress) -> list[Found]:
+def _in_one_format(path: Path, found: list[Surveyed], progress: Progress) -> list[Surveyed]:
     """Those with labels, if any have them. Files that are named as splits decide the format."""
     labelled = [each for each in found if each.labelled] or found
     names = sorted({each.format.name for each in [each for each in labelled if each.kinds] or labelled})
@@ -128,7 +128,7 @@ def _own_name(part: Part) -> str:
     return part.stem if part.section is None else part.section or "unassigned"
 
 
-def _names(found: list[Found], root: Path) -> list[str]:
+def _names(found: list[Surveyed], root: Path) -> list[str]:
     """By which `--split` chooses each: its own name, or its path if another has that name too."""
     own = [_own_name(each.part) for each in found]
     paths = (each.part.sources[0].location.relative_to(root).as_posix() for each in found)
@@ -138,7 +138,7 @@ def _names(found: list[Found], root: Path) -> list[str]:
     ]
 
 
-def _layout(found: list[Found], root: Path, progress: Progress) -> Layout:
+def _layout(found: list[Surveyed], root: Path, progress: Progress) -> Layout:
     layout = Layout(found[0].format, {})
     by_kind: dict[str, list[tuple[str, Part]]] = defaultdict(list)
     for each, name in zip(found, _names(found, root), strict=True):

@@ -11,7 +11,7 @@ from auditor.errors import AuditorError
 from auditor.files.writing import write_json
 from auditor.store.folder import Store
 from auditor.store.ledger import SIMULATED
-from auditor.store.records import Synthetic
+from auditor.store.state import Synthetic
 
 SENTENCES, SPOILT = 640, ("P47", "P36")
 ESTIMATE_SAMPLE, BY_CATEGORY, REVIEWS = 150, 5, 80
@@ -42,7 +42,7 @@ def run_demo(audit: Audit, report: Path) -> float:
     review(audit.sample(n=BY_CATEGORY))
     while (fixing := audit.fix(reviews=REVIEWS, seed=0)).to_review:
         review(fixing.sheet)
-    audit.export(audit.folder / RELEASE, changes=audit.folder / RELEASE.with_name("changes.csv"), drop_rejected=True)
+    audit.export(audit.folder / RELEASE, changes=audit.folder / RELEASE.with_name("changes.csv"))
     audit.report(report)
     examples = audit.examples
     return float((examples["label"] != examples["id"].map(truth)).mean())

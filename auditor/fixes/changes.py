@@ -1,6 +1,6 @@
 """What verdicts and batches ask of a release, what its writer made of that, and the noise that is left."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from math import hypot
 from typing import NamedTuple
@@ -93,14 +93,20 @@ def _corrections(decisions: Decisions) -> dict[str, Correction]:
     named = {id: correction for id, each in decisions.items() if (correction := _correction(each))}
     examples = decisions.store.examples
     further = examples.iloc[[decisions[id].row for id, each in named.items() if each.also]]
-    neighbours = examples.loc[examples["text"].isin(further["text"]), [*PAIR_COLUMNS, "label"]]
-    stated = set(neighbours.itertuples(index=False, name=None))
+    neighbours = examples[examples["text"].isin(further["text"])]
+    forward = {decisions[id].row: each.label for id, each in named.items() if not each.swap}
+    corrected = examples.iloc[list(forward)].assign(label=list(forward.values()))
+    stated = {*_statements(neighbours), *_statements(corrected)}
     for id, text, *spans in further[["id", *PAIR_COLUMNS]].itertuples(index=False):
         ends = {False: spans, True: spans[2:] + spans[:2]}
         keys = {each: (text, *ends[each.reversed], each.label) for each in named[id].also}
         named[id] = named[id]._replace(also=tuple(each for each, key in keys.items() if key not in stated))
         stated.update(keys.values())
     return {id: each for id, each in named.items() if each != Correction(decisions[id].label)}
+
+
+def _statements(examples: pd.DataFrame) -> Iterable[tuple[object, ...]]:
+    return examples[[*PAIR_COLUMNS, "label"]].itertuples(index=False, name=None)
 
 
 def _correction(decision: Decision) -> Correction | None:

@@ -9,8 +9,7 @@ from scipy import special
 from auditor.corpus.examples import Directed
 from auditor.fixes.evidence import REMOVE, Evidence
 from auditor.fixes.scouting import Rules
-from auditor.signals.learning import Effects
-from auditor.signals.ranking import Fitted, Ranker
+from auditor.signals.ranking import Effects, Fitted, Ranker
 
 RULES = "inverse_from"  # the ranking's groups that tend to be all wrong or mostly right
 TRIES = 12  # rules that the first round looks at

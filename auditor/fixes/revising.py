@@ -21,8 +21,8 @@ from auditor.review.sampling import counted_part
 from auditor.store.datasets import OF_THE_CORPUS, keep_only, read_dataset, switch, with_defaults
 from auditor.store.folder import Store
 from auditor.store.ledger import Facts, Verdict, move_verdict
-from auditor.store.records import STATEMENTS, Audited, Synthetic
 from auditor.store.samples import ESTIMATE, Sample, Stratum, insert_sample, packed, read_samples
+from auditor.store.state import STATEMENTS, Audited, Synthetic
 from auditor.store.versions import earlier_examples, earlier_rows, present_contents, retire_version, version_entries
 
 KEPT = OF_THE_CORPUS | {STATEMENTS, Synthetic.entry, Audited.entry, *stored.ENTRIES}

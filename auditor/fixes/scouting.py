@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from auditor.signals.learning import Effects
+from auditor.signals.ranking import Effects
 
 PURE = 0.997  # the share of wrong labels under a rule that holds
 LIKELIEST = 0.9  # before any verdict, a rule is as likely to hold as its examples are to be wrong, up to this

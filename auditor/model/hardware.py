@@ -1,10 +1,12 @@
 """The device, the precision, and the threads and processes that share the work."""
 
+import atexit
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from datetime import timedelta
+from functools import cache
 from typing import Any, TypeVar
 
 import torch
@@ -19,10 +21,14 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
+@cache
 def launch_state(device: str | None) -> PartialState:
     """Joins a launcher's other processes. The first call fixes the device for the life of the process."""
     # The others wait while the first process downloads and reads the corpus.
-    return PartialState(cpu=device_kind(device) == "cpu", timeout=timedelta(hours=2))
+    state = PartialState(cpu=device_kind(device) == "cpu", timeout=timedelta(hours=2))
+    # Left to the interpreter, the group's threads sometimes abort a process that has finished its work.
+    atexit.register(state.destroy_process_group)
+    return state
 
 
 class Hardware:

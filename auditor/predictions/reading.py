@@ -17,12 +17,10 @@ from auditor.corpus.relations import PROPERTY
 from auditor.errors import AuditorError, some
 from auditor.files import limits
 from auditor.files.digests import checksum, digest
-from auditor.files.ids import confusable_ids, unknown_id
 from auditor.files.records import column_name
 from auditor.files.sources import Source, list_sources
-from auditor.files.tables import canonical_label, content_hash, table_batches, text_column
-from auditor.predictions.runs import IMPORTED, Files, Run, save_carried, save_run
-from auditor.predictions.summary import BATCH_ROWS
+from auditor.files.tables import canonical_label, confusable_ids, content_hash, table_batches, text_column, unknown_id
+from auditor.predictions.runs import BATCH_ROWS, IMPORTED, Files, Run, save_carried, save_run
 from auditor.store.datasets import load_labels_alone
 from auditor.store.folder import Store
 from auditor.store.versions import earlier_examples

@@ -1,7 +1,5 @@
 """Training and running the routing model for an audit. torch is imported only once there is work for it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from auditor.corpus.datasets import read_splits
 from auditor.corpus.examples import sentence_keys
 from auditor.corpus.language import ENGLISH, language_of
-from auditor.corpus.options import DataOptions, read_splits
+from auditor.corpus.options import DataOptions
 from auditor.errors import AuditorError
 from auditor.files.digests import checksum, digest, model_identity
 from auditor.files.tables import content_hash
 from auditor.files.writing import remove
-from auditor.model.devices import is_launched
 from auditor.model.settings import (
     ENGLISH_ENCODER,
     MULTILINGUAL_ENCODER,
@@ -28,25 +26,13 @@ from auditor.model.settings import (
 from auditor.predictions.runs import Loaded, Recipe, Run, Trained, examples_identity, save_run
 from auditor.progress import Progress, is_main_process
 from auditor.store.folder import Store
-from auditor.store.records import TYPES
+from auditor.store.state import TYPES
 
 if TYPE_CHECKING:
     from auditor.model.runs import Runner
 
 OUT_OF_FOLD = "out of fold"
 LEARNABLE_SHARE = 0.5
-
-
-@contextmanager
-def main_process_first(device: str | None) -> Iterator[None]:
-    """A launcher's other processes run the block afterwards, and so find its work done."""
-    if not is_launched():
-        yield
-        return
-    from auditor.model.hardware import launch_state
-
-    with launch_state(device).main_process_first():
-        yield
 
 
 def runner(store: Store, folder: Path, negative: str) -> "Runner":

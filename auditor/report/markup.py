@@ -12,8 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from rich.cells import cell_len
 
 from auditor.errors import plain
-from auditor.report.cells import Cell, Table, cell_text
-from auditor.report.document import LISTED, PRINTED, Report
+from auditor.report.document import LISTED, PRINTED, Cell, Report, Table, cell_text
 from auditor.report.sentences import Sentence
 from auditor.report.words import COMMAND, sentences
 

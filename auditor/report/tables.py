@@ -2,7 +2,7 @@
 
 import msgspec
 
-from auditor.report.cells import Table
+from auditor.report.document import Table
 from auditor.report.sections import data, experiments, scores
 from auditor.review.evaluation import Evaluation
 

@@ -11,8 +11,7 @@ from markupsafe import Markup
 from rich.cells import cell_len, chop_cells
 
 from auditor.errors import plain
-from auditor.report.cells import Count, Shaded, Share, Table, cell_text
-from auditor.report.document import LISTED, PRINTED, Headline, Report
+from auditor.report.document import LISTED, PRINTED, Count, Headline, Report, Shaded, Share, Table, cell_text
 from auditor.report.sentences import Sentence
 from auditor.report.words import COMMAND
 

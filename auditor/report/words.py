@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from auditor.corpus.examples import Directed
 from auditor.corpus.relations import Relations
-from auditor.errors import counted as counted
-from auditor.report.cells import Bounded
+from auditor.report.document import Bounded
 from auditor.store.ledger import Facts
 
 COMMAND = re.compile(r"`((?:auditor |--)[^`]*)`")

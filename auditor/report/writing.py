@@ -10,8 +10,7 @@ import pandas as pd
 from auditor.errors import AuditorError, counted
 from auditor.files.outputs import suffix_of, table_bytes
 from auditor.files.writing import json_bytes
-from auditor.report.cells import Cell, Shaded, Share, Table, cell_text
-from auditor.report.document import Report, Section
+from auditor.report.document import Cell, Report, Section, Shaded, Share, Table, cell_text
 from auditor.report.findings import Findings
 from auditor.report.markup import latex_report, latex_table, markdown_report, markdown_table
 from auditor.report.sections import SECTIONS

@@ -12,12 +12,12 @@ from auditor.review.policy import Decision, Decisions
 from auditor.review.sampling import category_order, counted_part
 from auditor.stats.intervals import Rate, bounded_share
 from auditor.store.folder import Store
-from auditor.store.records import Fetched
 from auditor.store.samples import CATEGORY, read_samples
+from auditor.store.state import Fetched
 from auditor.wikidata.statements import how_related
 
 EXAMPLES_PER_CATEGORY = 2
-Found = tuple[int, np.ndarray]  # a category's size, and for each counted example: P* holds, the label is wrong
+Answered = tuple[int, np.ndarray]  # a category's size, and for each counted example: P* holds, the label is wrong
 
 
 class Category(msgspec.Struct, frozen=True):
@@ -36,7 +36,7 @@ class Category(msgspec.Struct, frozen=True):
     note: str
 
 
-class Group(msgspec.Struct, frozen=True):
+class CategoryGroup(msgspec.Struct, frozen=True):
     """Its rates weight the measured categories by their size."""
 
     group: str
@@ -76,7 +76,7 @@ def example_rows(store: Store) -> np.ndarray:
     return store.rows_of([id for order in orders for id in order[:EXAMPLES_PER_CATEGORY]])
 
 
-def category_rates(decisions: Decisions) -> tuple[list[Category], list[Group]]:
+def category_rates(decisions: Decisions) -> tuple[list[Category], list[CategoryGroup]]:
     """How often P* holds and how often the label is wrong, in each category of disagreement and in each group.
 
     A category whose examples all have verdicts is counted whole. Any other is estimated from its random sample, with
@@ -87,14 +87,14 @@ def category_rates(decisions: Decisions) -> tuple[list[Category], list[Group]]:
     samples, links = category_samples(store), (store.state.get(Fetched) or Fetched()).links
     judged = judged_by_category(decisions)
     rows = []
-    answers: dict[str, list[Found]] = defaultdict(list)
+    answers: dict[str, list[Answered]] = defaultdict(list)
     for label, prediction, count, group, mirror in categories_of(store).to_numpy().tolist():
         orders, own = samples.get((label, prediction), []), judged.get((label, prediction), [])
         if sum(not decisions[id].is_open for id in own) == count:
             counted = seen = set(own)
         else:
             counted = {id for order, sizes in orders for id in counted_part(order, sizes, CATEGORY, decisions)}
-            seen = {id for order, _ in orders for id in order if id in decisions}
+            seen = {id for order, _ in orders for id in order if id in decisions and not decisions[id].is_open}
             seen = {id for id in seen if id in counted or CATEGORY in decisions[id].through}
         decided = {id for id in seen if decisions[id].wrong is not None}
         relation = Directed(label if prediction == store.negative else prediction)
@@ -122,21 +122,21 @@ def listed_categories(members: list[Category]) -> list[Category]:
     return members[:TOP_PER_GROUP] + [each for each in smaller if each.is_sampled and each.reviewed + each.undecided]
 
 
-def _total(group: str, members: list[Category], answers: list[Found]) -> Group:
+def _total(group: str, members: list[Category], answers: list[Answered]) -> CategoryGroup:
     if not any(row.error_rate for row in listed_categories(members)):
         answers = []  # tiny categories, reviewed whole because they were suspects, must not stand for their group
     count, reviewed, undecided = (
         sum(getattr(row, name) for row in members) for name in ("count", "reviewed", "undecided")
     )
     share = sum(size for size, _ in answers) / count if count else 0.0
-    return Group(group, count, len(members), reviewed, undecided, len(answers), share, *_weighted(answers))
+    return CategoryGroup(group, count, len(members), reviewed, undecided, len(answers), share, *_weighted(answers))
 
 
 def _answers(decision: Decision | None, relation: Directed) -> tuple[bool | None, bool | None]:
     return (decision.truth_of(relation), decision.wrong) if decision else (None, None)
 
 
-def _weighted(categories: list[Found]) -> tuple[Rate | None, Rate | None]:
+def _weighted(categories: list[Answered]) -> tuple[Rate | None, Rate | None]:
     if not any(len(found) for _, found in categories):
         return None, None
     sizes = np.array([size for size, _ in categories])

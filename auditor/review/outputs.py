@@ -14,7 +14,7 @@ from auditor.review.sheets import open_sheet, sheet_verdicts
 from auditor.signals.stored import audit_relations
 from auditor.store.folder import Store
 from auditor.store.ledger import Facts, Verdict, read_verdicts
-from auditor.store.records import GivenFiles
+from auditor.store.state import GivenFiles
 
 OWN = ("audit.sqlite", "data", "runs", "signals", "readings", "experiments", "wikidata")
 

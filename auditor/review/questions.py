@@ -8,11 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from auditor.corpus.examples import Directed, marked_sentence, reverse_rows
-from auditor.corpus.relations.relation import turned
-from auditor.corpus.relations.symmetry import is_symmetric
+from auditor.corpus.relations.relation import is_symmetric, turned
 from auditor.errors import AuditorError
 from auditor.predictions.current import predictions_of
-from auditor.predictions.summary import ALTERNATIVES
+from auditor.predictions.runs import ALTERNATIVES
 from auditor.review.answers import audit_answers
 from auditor.signals.stored import audit_relations
 from auditor.store.folder import Store

@@ -32,7 +32,7 @@ def reviews(decisions: Decisions) -> Reviews:
     own, evidence = ([each for each in part.values() if not each.is_shared] for part in (decisions, decisions.evidence))
     names = {verdict.person: verdict.reviewer for verdict in decisions.verdicts.values()}
     return Reviews(
-        examples=len(decisions),
+        examples=len(decisions.reviewed),
         wrong=sum(bool(each.wrong) for each in decisions.values()),
         conflicts=sum(each.facts == CONFLICT for each in own),
         sources=dict(Counter(each.deciders[0].source for each in [*own, *evidence])),

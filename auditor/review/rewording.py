@@ -18,8 +18,7 @@ from auditor.review.questions import Questions
 from auditor.signals.stored import audit_relations
 from auditor.store.folder import Store
 from auditor.store.ledger import Facts, Verdict, move_verdict, read_verdicts
-from auditor.store.records import OwnRelations
-from auditor.store.state import Record
+from auditor.store.state import OwnRelations, Record
 
 
 class EarlierWording(msgspec.Struct, frozen=True):

@@ -12,10 +12,9 @@ import pandas as pd
 
 from auditor.corpus.examples import marked_sentence
 from auditor.errors import AuditorError, some
-from auditor.files.ids import confusable_ids, unknown_id
 from auditor.files.records import column_name
 from auditor.files.sources import Source
-from auditor.files.tables import read_table, text_column
+from auditor.files.tables import confusable_ids, read_table, text_column, unknown_id
 from auditor.review import label_studio
 from auditor.review.answers import Answers, BadAnswer, audit_answers, in_words
 from auditor.review.policy import Decisions

@@ -14,7 +14,7 @@ from auditor.signals.signal import MISSING, UNSUPPORTED
 from auditor.signals.stored import audit_relations, signals_of
 from auditor.signals.taught import Taught
 from auditor.store.folder import Store
-from auditor.store.records import STATEMENTS
+from auditor.store.state import STATEMENTS
 from auditor.wikidata.statements import with_statements
 
 REASONS = 3

@@ -1,5 +1,7 @@
 """The order of the suspects: the signals' log-odds, refitted to the verdicts so far."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -8,12 +10,144 @@ import pandas as pd
 
 from auditor.errors import AuditorError
 from auditor.signals.detectors import FEATURES, GROUPS
-from auditor.signals.judges import judge_log_odds
-from auditor.signals.learning import Effects, learned_log_odds
 from auditor.signals.signal import KINDS, MISSING
 from auditor.signals.suggestions import Suggester
 from auditor.signals.taught import Taught
 from auditor.signals.weights import Weights, bundled_weights, prior_log_odds
+
+PURE = 0.99  # the share of wrong labels in a group where all are wrong, allowing for slips
+NODES, NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
+
+
+@dataclass(frozen=True)
+class Effects:
+    """A shift of the log-odds for each group of examples or, with `values`, a slope."""
+
+    codes: np.ndarray  # per example; 0 is no group
+    deviation: float
+    pure: float = 0.0  # the share of groups in which every label is wrong
+    values: np.ndarray | None = None
+
+    def counts(self, rows: np.ndarray, amounts: np.ndarray | None = None) -> np.ndarray:
+        """By group."""
+        return np.bincount(self.codes[rows], amounts, self.codes.max() + 1)
+
+
+def learned_log_odds(
+    prior: np.ndarray, slopes: np.ndarray, effects: Sequence[Effects], rows: np.ndarray, wrong: np.ndarray
+) -> np.ndarray:
+    """`slopes` has a column for each feature, scaled by how far its weight may move. `wrong` is 0 or 1, at `rows`."""
+    from scipy import optimize, sparse, special
+
+    if not len(rows):
+        return prior
+    blocks, seen = [sparse.csr_array(slopes[rows])], []
+    for each in effects:
+        present, columns = np.unique(each.codes[rows], return_inverse=True)
+        values = each.deviation * (each.codes[rows] > 0) * (1 if each.values is None else each.values[rows])
+        blocks.append(sparse.csr_array((values, (np.arange(len(rows)), columns))))
+        seen.append(present)
+    design, offset = sparse.hstack(blocks, format="csr").astype(float), prior[rows]
+    transposed = design.T.tocsr()
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        odds = offset + design @ weights
+        misfit = np.logaddexp(0, odds) - wrong * odds
+        return misfit.sum() + weights @ weights / 2, transposed @ (special.expit(odds) - wrong) + weights
+
+    weights = optimize.minimize(loss, np.zeros(design.shape[1]), jac=True, method="L-BFGS-B", tol=1e-6).x
+    first, *parts = np.split(weights, np.cumsum([block.shape[1] for block in blocks])[:-1])
+    odds, impure = prior + slopes @ first.astype(slopes.dtype), np.ones(len(prior))
+    fitted = offset + design @ weights
+    for each, present, part in zip(effects, seen, parts, strict=True):
+        shifts = np.zeros(each.codes.max() + 1)
+        shifts[present] = part * each.deviation
+        odds += shifts[each.codes] if each.values is None else shifts[each.codes] * each.values
+        if each.pure:
+            impure *= 1 - _purity(each, rows, wrong, fitted - shifts[each.codes[rows]])[each.codes]
+    probability = special.expit(odds)
+    raised = probability + (1 - impure) * (PURE - probability)
+    return np.where(raised > probability, special.logit(raised), odds)
+
+
+def _purity(effects: Effects, rows: np.ndarray, wrong: np.ndarray, odds: np.ndarray) -> np.ndarray:
+    """By group, how far the verdicts have raised the chance that all of it is wrong, from 0 to 1.
+
+    A Gaussian shift would need dozens of verdicts to say so. `odds` are those of `rows` without the group's shift:
+    wrong labels that were expected anyway show nothing.
+    """
+    from scipy import special
+
+    if_pure = effects.counts(rows, np.log(np.where(wrong, PURE, 1 - PURE)))
+    shifted = (special.log_expit((2 * wrong - 1) * (odds + effects.deviation * node)) for node in NODES)
+    by_shift = np.stack([effects.counts(rows, each) for each in shifted], 1)
+    otherwise = special.logsumexp(by_shift, 1, b=NODE_WEIGHTS / NODE_WEIGHTS.sum())
+    chance = special.expit(special.logit(effects.pure) + if_pure - otherwise)
+    chance[0] = 0
+    return ((chance - effects.pure) / (1 - effects.pure)).clip(0)
+
+
+RATES = np.array([0.02, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.98])
+IF_WRONG, IF_RIGHT = (rates.ravel() for rates in np.meshgrid(RATES, RATES))
+LEVELS = np.linspace(-6, 5, 12)  # of the other signals' log-odds
+SHIFTS = np.linspace(-3, 3, 7)  # by which those may be off for a whole label
+SHIFT_DEVIATION = 1.0
+MOST_UNREVIEWED = 400  # answers on a label count as no more than this, so that verdicts can outweigh them
+PRIOR_LABELS = 1.0
+
+
+def judge_log_odds(log_odds: np.ndarray, labels: np.ndarray, taught: Taught) -> np.ndarray:
+    """What to add to each example's `log_odds` of a wrong label; 0 where no model answered. `labels` are codes."""
+    from scipy.special import expit, logit, softmax
+
+    added = np.zeros(len(log_odds))
+    if not taught.answers:
+        return added
+    rows = np.fromiter(taught.answers, int)
+    doubt = np.array([answer.doubt for answer in taught.answers.values()])
+    wrong = np.array([taught.findings[row].wrong if row in taught.findings else None for row in rows.tolist()], float)
+    groups = np.unique(labels[rows], return_inverse=True)[1]
+    levels = np.abs(log_odds[rows, None] - LEVELS).argmin(1)
+    known = ~np.isnan(wrong)
+    unreviewed = _counts(groups[~known], levels[~known], doubt[~known], (groups.max() + 1, len(LEVELS)))
+    unreviewed *= np.minimum(1, MOST_UNREVIEWED / unreviewed.sum((1, 2), keepdims=True).clip(1))
+    reviewed = _counts(groups[known], wrong[known].astype(int), doubt[known], (groups.max() + 1, 2))
+
+    said = np.stack([_either(IF_RIGHT), _either(IF_WRONG)], 1)  # [judge, wrong, answer]
+    truth = _either(expit(LEVELS + SHIFTS[:, None]))  # [shift, level, wrong]
+    joint = np.einsum("slw,jwa->jslwa", truth, said)
+    fit = np.tensordot(unreviewed, np.log(joint.sum(3)), ([1, 2], [2, 3])) - (SHIFTS / SHIFT_DEVIATION) ** 2 / 2
+    fit += np.tensordot(reviewed, np.log(said), ([1, 2], [1, 2]))[..., None]
+    likelihood = softmax(fit, (1, 2))  # [label, judge, shift]
+    posterior = likelihood * _common_prior(likelihood.sum(2))[:, None]
+    posterior /= posterior.sum((1, 2), keepdims=True)
+    chance = np.tensordot(posterior, joint[:, :, :, 1] / joint.sum(3), 2)  # [label, level, answer]
+    effects = (logit(chance) - LEVELS[:, None])[groups, levels]
+    added[rows] = (effects * _either(doubt)).sum(1)
+    return added
+
+
+def _either(probability: np.ndarray) -> np.ndarray:
+    return np.stack([1 - probability, probability], -1)
+
+
+def _counts(groups: np.ndarray, kinds: np.ndarray, doubt: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """[label, kind, answer]. A probability counts towards both answers."""
+    counts = np.zeros((*shape, 2))
+    np.add.at(counts, (groups, kinds), _either(doubt))
+    return counts
+
+
+def _common_prior(likelihood: np.ndarray) -> np.ndarray:
+    """How common each kind of judge is among the labels, by EM from a belief that it is a little better than chance."""
+    belief = np.exp(1.5 * (IF_WRONG - IF_RIGHT))
+    prior = belief = belief / belief.sum()
+    for _ in range(20):
+        shares = likelihood * prior
+        prior = (shares / shares.sum(1, keepdims=True)).sum(0) + PRIOR_LABELS * belief
+        prior /= prior.sum()
+    return prior
+
 
 SLOPE_DEVIATION = 0.4  # how far verdicts may move what a feature typically adds to the log-odds
 PROBE, PROBED_SIZE = 1.0, 5  # a probe's log-odds rise with the log of its group's size above this

@@ -11,8 +11,18 @@ from auditor.errors import AuditorError
 from auditor.files.digests import digest, model_identity
 from auditor.files.writing import remove
 from auditor.predictions.current import has_predictions
-from auditor.signals.reader import Asker, Claims, KeptAnswers, choose_wording, stamp
-from auditor.signals.reader.choice import BASE, LARGE, MULTILINGUAL, Reader, choose_reader
+from auditor.signals.reader import (
+    BASE,
+    LARGE,
+    MULTILINGUAL,
+    Asker,
+    Claims,
+    KeptAnswers,
+    Reader,
+    choose_reader,
+    choose_wording,
+    stamp,
+)
 from auditor.signals.stored import (
     ANSWERS,
     WITH_READER,
@@ -25,7 +35,7 @@ from auditor.signals.stored import (
     signals_of,
 )
 from auditor.store.folder import Store
-from auditor.store.records import ReaderChoice
+from auditor.store.state import ReaderChoice
 
 FIRST_ROUND = 300
 GROWTH = 4  # of the claims read, from one round to the next

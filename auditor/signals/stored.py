@@ -10,14 +10,11 @@ import pandas as pd
 from auditor.corpus.relations import Relations
 from auditor.predictions.current import Chosen, predictions_of
 from auditor.signals.detectors import signal_table
-from auditor.signals.reader import Claims, Interview, KeptAnswers
-from auditor.signals.reader.choice import Reader
+from auditor.signals.reader import Claims, Interview, KeptAnswers, Reader
 from auditor.signals.signal import SignalInputs
-from auditor.store.artifacts import Artifact
-from auditor.store.data import read_whole
+from auditor.store.artifacts import Artifact, read_whole
 from auditor.store.folder import Store
-from auditor.store.records import STATEMENTS, TYPES, Fetched, OwnRelations
-from auditor.store.state import Record
+from auditor.store.state import STATEMENTS, TYPES, Fetched, OwnRelations, Record
 
 CODE = ("signals/detectors", "signals/signal.py", "corpus/relations")
 ENTRIES = (TYPES, STATEMENTS, Fetched.entry, OwnRelations.entry)
@@ -114,4 +111,4 @@ def _load(folder: Path) -> pd.DataFrame:
 
 
 PATTERNS = Artifact("signals/patterns", CODE, _find_patterns, _load)
-WITH_READER = Artifact("signals/read", (*CODE, "signals/reader"), _add_answers, _load)
+WITH_READER = Artifact("signals/read", (*CODE, "signals/reader.py"), _add_answers, _load)

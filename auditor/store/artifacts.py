@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
+import pandas as pd
+import pyarrow.parquet as pq
 from filelock import FileLock
 
 from auditor.errors import AuditorError
@@ -149,3 +151,8 @@ def _remove_inside(folder: Path, names: Collection[str | Path]) -> None:
 def _is_inside(path: Path, folder: Path) -> bool:
     """A list of files may come from someone else's audit."""
     return path.resolve().parent.is_relative_to(folder.resolve())
+
+
+def read_whole(path: Path) -> pd.DataFrame:
+    """Picking rows from a column in several chunks would copy it each time, so they are joined once."""
+    return pq.read_table(path).combine_chunks().to_pandas()

@@ -9,9 +9,9 @@ from typing import Any
 import msgspec
 import pandas as pd
 
-from auditor.corpus.datasets import KNOWN_FORMATS
+from auditor.corpus.datasets import KNOWN_FORMATS, opened
 from auditor.corpus.examples import fingerprint, without_text
-from auditor.corpus.options import DataOptions, opened
+from auditor.corpus.options import DataOptions
 from auditor.corpus.snapshots import Description, input_paths
 from auditor.errors import AuditorError
 from auditor.files.digests import checksum
@@ -19,7 +19,7 @@ from auditor.files.writing import read_json
 from auditor.progress import is_main_process
 from auditor.store.folder import DATA, DESCRIPTION, Store, write_data
 from auditor.store.ledger import HUMAN
-from auditor.store.records import (
+from auditor.store.state import (
     BARE_LABELS,
     TYPES,
     Audited,
@@ -29,8 +29,8 @@ from auditor.store.records import (
     Origin,
     OwnRelations,
     ReaderChoice,
+    State,
 )
-from auditor.store.state import State
 
 # Everything else in the state is about particular examples, and goes when they do.
 OF_THE_USER = {Contact.entry, ReaderChoice.entry, Fetched.entry}

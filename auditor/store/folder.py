@@ -14,20 +14,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from filelock import FileLock, Timeout
 
-from auditor.corpus.datasets import Dataset
+from auditor.corpus.datasets import Dataset, opened
 from auditor.corpus.examples import PAIR_COLUMNS
-from auditor.corpus.options import opened
 from auditor.corpus.releases import Snapshot
 from auditor.corpus.snapshots import Description, take_snapshot
 from auditor.errors import AuditorError
 from auditor.files.sources import AUDIT_DATABASE
 from auditor.files.writing import write_json
 from auditor.progress import SILENT, Progress, is_main_process
-from auditor.store.artifacts import Artifact
-from auditor.store.data import read_whole
+from auditor.store.artifacts import Artifact, read_whole
 from auditor.store.database import Database
-from auditor.store.records import BARE_LABELS, TYPES, Audited, Origin, Synthetic
-from auditor.store.state import State
+from auditor.store.state import BARE_LABELS, TYPES, Audited, Origin, State, Synthetic
 
 DESCRIPTION = "description.json"
 T = TypeVar("T")
@@ -67,7 +64,7 @@ class Store:
         return self._kept[name][1]
 
     @contextmanager
-    def changing(self, *, whole: bool = False) -> Iterator[None]:
+    def changing(self) -> Iterator[None]:
         """Held by the one command that changes the dataset, types or predictions.
 
         If the block fails or is interrupted, it changes nothing. Its artifacts stay, so a long run resumes.

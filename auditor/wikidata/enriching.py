@@ -13,7 +13,7 @@ import pandas as pd
 from auditor.corpus.relations import ITEM, PROPERTY
 from auditor.errors import AuditorError
 from auditor.store.folder import Store
-from auditor.store.records import STATEMENTS, TYPES, Contact, Fetched
+from auditor.store.state import STATEMENTS, TYPES, Contact, Fetched
 from auditor.wikidata import statements, types
 
 if TYPE_CHECKING:

@@ -52,9 +52,6 @@ class ReadingRules:
     numbered_labels: bool = False  # labels are stored as integers
 
 
-Reading = ReadingRules
-
-
 @dataclass(frozen=True)
 class Editing:
     """What all corrections to one split share."""

@@ -16,7 +16,7 @@ OWN_KEYS, HUGGING_FACE_KEYS = ("h", "t", "r"), ("head", "tail", "relation_id")
 HOLDS_ELSEWHERE = "relations stay in their documents: the judged sentence does not state them, but others may"
 
 
-class Document(Graph):
+class Docred(Graph):
     relations = "labels"
     lists_negatives = False
 
@@ -86,7 +86,7 @@ class Document(Graph):
 FORMAT = graph_format(
     "docred",
     ("sents", "vertexSet", "labels"),
-    Document,
+    Docred,
     negative=NEGATIVE,
     sentences=lambda record: len(record["sents"]),
 )

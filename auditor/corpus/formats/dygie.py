@@ -18,7 +18,7 @@ def _by_sentence(record: Record, key: str) -> list[Any]:
     return [record.get("sentence" if key == "sentences" else key) or []]
 
 
-class Document(Graph):
+class Dygie(Graph):
     """An entity's key is its start and end."""
 
     def __init__(self, record: Record, reading: ReadingRules) -> None:
@@ -66,7 +66,7 @@ class Document(Graph):
 FORMAT = graph_format(
     "dygie",
     ("sentences", "ner", "relations"),
-    Document,
+    Dygie,
     sentences=lambda record: len(_by_sentence(record, "sentences")),
     usual_offsets=lambda records: "document-tokens-inclusive",
 )

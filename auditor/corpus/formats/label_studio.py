@@ -46,7 +46,7 @@ def _paragraphs(data: Record, spans: list[Record]) -> list[str]:
     return []
 
 
-class Task(Document):
+class StudioTask(Document):
     def __init__(self, record: Record, reading: ReadingRules) -> None:
         super().__init__(record, reading)
         annotations = _annotations(record)
@@ -121,4 +121,4 @@ class Task(Document):
         return [self.record]
 
 
-FORMAT = graph_format("label-studio", ("data", "annotations"), Task, counts_texts=True)
+FORMAT = graph_format("label-studio", ("data", "annotations"), StudioTask, counts_texts=True)

@@ -10,7 +10,7 @@ from auditor.files.records import Record
 SPAN_KEYS = ("start", "end", "token_start", "token_end", "label")
 
 
-class Task(Document):
+class ProdigyTask(Document):
     """An entity's key is its start and end."""
 
     def __init__(self, record: Record, reading: ReadingRules) -> None:
@@ -54,4 +54,4 @@ class Task(Document):
         return item
 
 
-FORMAT = graph_format("prodigy", ("text", "spans", "relations", "answer"), Task, counts_texts=True)
+FORMAT = graph_format("prodigy", ("text", "spans", "relations", "answer"), ProdigyTask, counts_texts=True)

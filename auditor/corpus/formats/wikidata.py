@@ -11,7 +11,7 @@ from auditor.files.records import Record
 LITERAL_TYPES = {"DATE": "date", "NUMERIC": "number", "NUMERICAL": "number", "NUMBER": "number"}
 
 
-class Sentence(Graph):
+class EdgeSet(Graph):
     """An entity's key is its token positions."""
 
     relations = "edgeSet"
@@ -48,4 +48,4 @@ class Sentence(Graph):
         return (link.item or {}) | {"kbID": link.label, "left": list(link.head), "right": list(link.tail)}
 
 
-FORMAT = graph_format("wikidata", ("tokens", "vertexSet", "edgeSet"), Sentence, negative="P0")
+FORMAT = graph_format("wikidata", ("tokens", "vertexSet", "edgeSet"), EdgeSet, negative="P0")

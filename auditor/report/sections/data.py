@@ -5,13 +5,12 @@ import pandas as pd
 
 from auditor.errors import counted
 from auditor.files.writing import read_json
-from auditor.report.cells import Cell, Percent, Table
-from auditor.report.document import Block, Section
+from auditor.report.document import Block, Cell, Percent, Section, Table
 from auditor.report.findings import Findings
 from auditor.report.sentences import Sentence
 from auditor.report.words import PAPER, sentences
 from auditor.store.folder import Store
-from auditor.store.records import TYPES
+from auditor.store.state import TYPES
 from auditor.wikidata.types import entity_types
 
 TITLE = "Is the data well formed?"
@@ -37,7 +36,7 @@ class Instance(msgspec.Struct, frozen=True):
     detail: str
 
 
-class Finding(msgspec.Struct, frozen=True):
+class CheckResult(msgspec.Struct, frozen=True):
     check: str
     title: str
     split: str
@@ -53,7 +52,7 @@ class Check(msgspec.Struct, frozen=True):
     relations: int
     negative: str
     splits: list[SplitStatistics]
-    findings: list[Finding]
+    findings: list[CheckResult]
 
 
 class Skipped(msgspec.Struct, frozen=True):

@@ -5,14 +5,12 @@ import msgspec
 from auditor.errors import counted
 from auditor.experiments.running import Credit, current_credit
 from auditor.predictions.categories import CONFUSED, MISSING, UNSUPPORTED
-from auditor.report.cells import Cell, Share, Table
-from auditor.report.document import Block, Section
-from auditor.report.examples import Shown, example_table, outcome, shown, verdicts
-from auditor.report.findings import Findings
+from auditor.report.document import Block, Cell, Section, Share, Table
+from auditor.report.findings import Findings, ShownExample, example_table, outcome, shown, verdicts
 from auditor.report.words import PAPER, joined, sentences
 from auditor.review.category_rates import (
     Category,
-    Group,
+    CategoryGroup,
     category_samples,
     example_rows,
     judged_by_category,
@@ -34,8 +32,8 @@ RATE_NOTE = (
 class Data(msgspec.Struct, frozen=True):
     disagreements: int | None = None
     categories: list[Category] = []
-    groups: list[Group] = []
-    category_examples: list[Shown] = []
+    groups: list[CategoryGroup] = []
+    category_examples: list[ShownExample] = []
     credit: Credit | None = None
 
 
@@ -75,7 +73,7 @@ def _about_credit(credit: Credit) -> str:
     )
 
 
-def _table6(found: Findings, examples: list[Shown]) -> Table:
+def _table6(found: Findings, examples: list[ShownExample]) -> Table:
     """Until there is a rate to show, it has the counts alone."""
     (categories, groups), negative = found.categories, found.dataset.negative
     names = {MISSING: f"{negative}-All", UNSUPPORTED: f"All-{negative}", CONFUSED: "All-All"}
@@ -130,11 +128,11 @@ def _category_row(found: Findings, category: Category) -> list[Cell]:
     return [name, remarks, category.count, category.mirror, *_rates(category, absent)]
 
 
-def _rates(row: Category | Group, absent: str) -> list[Cell]:
+def _rates(row: Category | CategoryGroup, absent: str) -> list[Cell]:
     return [row.reviewed, row.undecided or None, Share(row.relation_holds, absent), Share(row.error_rate, absent)]
 
 
-def _openings(found: Findings, listed: dict[int, Category], examples: list[Shown]) -> dict[int, Table]:
+def _openings(found: Findings, listed: dict[int, Category], examples: list[ShownExample]) -> dict[int, Table]:
     """All of a category's reviewed examples, the random ones first. With none, a few that are drawn at random."""
     decisions, samples, judged = found.decisions, category_samples(found.store), judged_by_category(found.decisions)
     row_of = dict(zip(ids := [each.id for each in examples], found.store.rows_of(ids).tolist(), strict=True))
@@ -157,7 +155,7 @@ def _openings(found: Findings, listed: dict[int, Category], examples: list[Shown
     return openings
 
 
-def _random_examples(found: Findings, examples: list[Shown], name: str, subject: str) -> Table:
+def _random_examples(found: Findings, examples: list[ShownExample], name: str, subject: str) -> Table:
     rows: list[list[Cell]] = [
         [
             f"{each.label}-{each.prediction}",

@@ -4,8 +4,7 @@ import msgspec
 
 from auditor.errors import counted
 from auditor.experiments.running import Experiments
-from auditor.report.cells import Cell, Percent, Shaded, Table
-from auditor.report.document import Section
+from auditor.report.document import Cell, Percent, Section, Shaded, Table
 from auditor.report.findings import Findings
 from auditor.report.sections.scores import SCORES
 from auditor.report.words import PAPER, sentences

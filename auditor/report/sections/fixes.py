@@ -4,14 +4,13 @@ from dataclasses import replace
 
 import msgspec
 
+from auditor.errors import counted
 from auditor.fixes.batches import Batch
 from auditor.fixes.changes import VERDICT, Counts, Outcome
 from auditor.fixes.rounds import open_round, started
-from auditor.report.cells import Cell, Share, Table
-from auditor.report.document import Block, Section
-from auditor.report.examples import example_table
-from auditor.report.findings import Findings
-from auditor.report.words import counted, sentences
+from auditor.report.document import Block, Cell, Section, Share, Table
+from auditor.report.findings import Findings, example_table
+from auditor.report.words import sentences
 from auditor.stats.intervals import Interval
 
 WORTH_FIXING = 0.01  # a share of wrong labels

@@ -5,10 +5,8 @@ from dataclasses import replace
 import msgspec
 
 from auditor.errors import counted
-from auditor.report.cells import Cell, Share, Table
-from auditor.report.document import Block, Section
-from auditor.report.examples import example_table
-from auditor.report.findings import Findings
+from auditor.report.document import Block, Cell, Section, Share, Table
+from auditor.report.findings import Findings, example_table
 from auditor.report.words import between, sentences, tallied
 from auditor.review.judge.agreement import Agreeing, JudgeAgreement, judge_agreement
 

@@ -9,8 +9,7 @@ from auditor import __version__
 from auditor.corpus.snapshots import Description
 from auditor.errors import counted
 from auditor.predictions.runs import Run
-from auditor.report.cells import Table
-from auditor.report.document import Block, Section
+from auditor.report.document import Block, Section, Table
 from auditor.report.findings import Findings
 from auditor.report.words import PAPER, joined
 from auditor.review.estimates import ErrorRate
@@ -29,10 +28,11 @@ STRATA = (
 )
 
 
-class Reading(msgspec.Struct, frozen=True):
+class ReaderUsed(msgspec.Struct, frozen=True):
     """What the reader, an entailment model, has checked."""
 
     model: str
+    revision: str | None
     language: str
     budget: int
     claims: int
@@ -47,13 +47,16 @@ class Data(msgspec.Struct, frozen=True):
     sentences: int | None
     skipped: int
     run: Run | None
-    signals: Reading | None
+    signals: ReaderUsed | None
 
 
 def section(found: Findings) -> Section:
     about, run = found.dataset, found.predictions.run if found.predictions else None
     read = found.store.state.get(ReadSoFar)
-    reading = Reading(read.reader.model, read.reader.language, read.reader.budget, read.claims) if read else None
+    reading = None
+    if read:
+        reader = read.reader
+        reading = ReaderUsed(reader.model, reader.revision, reader.language, reader.budget, read.claims)
     sizes = about.examples, about.sentences, about.skipped
     data = Data(__version__, now(), found.store.is_demo, about, *sizes, run, reading)
     blocks: list[Block] = [ESTIMATOR, _strata(found.rate)] if found.rate else []
@@ -79,6 +82,7 @@ def _provenance(found: Findings, data: Data) -> Table:
         "Imported from": run and ", ".join(run.models),
         "Model": run and run.settings and _pairs(asdict(run.settings) | {"heads": "+".join(run.settings.heads)}),
         "Reader": read and f"{read.model}, on {counted(read.claims, 'claim')} (language: {read.language})",
+        "Reader's revision": read and read.revision,
         "Reviewers": _pairs(judged.reviewers),
         "Rulings": _pairs(judged.rulings),
         "Model-labelled": _pairs(judged.models),

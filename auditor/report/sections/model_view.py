@@ -6,9 +6,8 @@ import msgspec
 import pandas as pd
 
 from auditor.errors import counted
-from auditor.predictions.summary import Noise
-from auditor.report.cells import Cell, Percent, Shaded, Share, Table
-from auditor.report.document import Block, Section
+from auditor.predictions.runs import ConfidentJoint
+from auditor.report.document import Block, Cell, Percent, Section, Shaded, Share, Table
 from auditor.report.findings import Findings
 
 TITLE = "The model's own view"
@@ -26,7 +25,7 @@ class Confusion(msgspec.Struct, frozen=True):
 
 class Data(msgspec.Struct, frozen=True):
     confusion: Confusion | None = None
-    cleanlab: Noise | None = None
+    cleanlab: ConfidentJoint | None = None
 
 
 def section(found: Findings) -> Section:
@@ -61,7 +60,7 @@ def _heatmap(found: Findings, confusion: Confusion) -> Table:
     ).without_empty_columns()
 
 
-def _noise_matrix(found: Findings, noise: Noise, learned: set[str]) -> Table:
+def _noise_matrix(found: Findings, noise: ConfidentJoint, learned: set[str]) -> Table:
     measured = {(each.label, each.prediction): each.error_rate for each in found.categories[0]}
     cells = [cell for cell in noise.matrix if cell.label != cell.true]
     kept = [cell for cell in cells if {cell.label, cell.true} <= learned]

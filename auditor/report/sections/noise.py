@@ -2,10 +2,10 @@
 
 import msgspec
 
-from auditor.report.cells import Cell, Share, Table
-from auditor.report.document import Block, Headline, Section
+from auditor.errors import counted
+from auditor.report.document import Block, Cell, Headline, Section, Share, Table
 from auditor.report.findings import Findings
-from auditor.report.words import about, between, counted, listed, sentences, tallied
+from auditor.report.words import about, between, sentences, tallied
 from auditor.review.estimates import ErrorRate, reviewed_estimate, waiting_for
 from auditor.review.policy import MISSING, UNSUPPORTED, WRONG_RELATION
 from auditor.review.reviewers import Reviews
@@ -44,10 +44,7 @@ def _measured(found: Findings, rate: ErrorRate) -> list[Block]:
         detail = f"That is {count:,.0f} of {examples:,}, and exact, since every label was reviewed."
     blocks: list[Block] = [Headline(f"{rate.estimate:.1%}", "of the labels are wrong", detail)]
     if after and len(found.changes):
-        removed = int((found.changes["corrected"] == "").sum())
-        counts = {"remove": removed, "relabel": len(found.changes) - removed}
-        done = listed(f"{verb} {counted(count, 'example')}" for verb, count in counts.items() if count)
-        detail = f"95% interval {between(after)}. They {done}."
+        detail = f"95% interval {between(after)}. In the release: {found.outcome.counts}."
         blocks.append(Headline(f"{after.estimate:.1%}", "are wrong after the fixes", detail))
     return [*blocks, _by_kind(rate, examples)]
 

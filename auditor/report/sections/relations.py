@@ -6,10 +6,8 @@ from collections.abc import Callable, Iterable
 import msgspec
 
 from auditor.fixes.relations import NOT_NAMED, RelationNoise, missing_relations, noise_by_relation
-from auditor.report.cells import Cell, Count, Share, Table
-from auditor.report.document import Block, Section
-from auditor.report.examples import example_table
-from auditor.report.findings import Findings
+from auditor.report.document import Block, Cell, Count, Section, Share, Table
+from auditor.report.findings import Findings, example_table
 from auditor.report.words import about, sentences
 from auditor.review import policy
 from auditor.stats.intervals import Interval

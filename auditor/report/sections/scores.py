@@ -3,8 +3,7 @@
 import msgspec
 
 from auditor.errors import counted
-from auditor.report.cells import Cell, Percent, Share, Table
-from auditor.report.document import Section
+from auditor.report.document import Cell, Percent, Section, Share, Table
 from auditor.report.findings import Findings
 from auditor.report.words import sentences
 from auditor.review.evaluation import Evaluation, evaluate

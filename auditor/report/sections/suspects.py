@@ -3,10 +3,8 @@
 import msgspec
 
 from auditor.corpus.examples import Directed
-from auditor.report.cells import Cell, Table
-from auditor.report.document import Block, Section
-from auditor.report.examples import Shown, shown
-from auditor.report.findings import Findings
+from auditor.report.document import Block, Cell, Section, Table
+from auditor.report.findings import Findings, ShownExample, shown
 from auditor.signals.signal import MISSING, UNSUPPORTED
 
 TITLE = "What should be checked next?"
@@ -16,7 +14,7 @@ UNCHECKED = "These are the ranking's guesses. No review has checked them, and no
 
 
 class Data(msgspec.Struct, frozen=True):
-    suspects: list[Shown] = []
+    suspects: list[ShownExample] = []
 
 
 def section(found: Findings) -> Section:
@@ -31,7 +29,7 @@ def section(found: Findings) -> Section:
     return Section("suspects", TITLE, Data(suspects), [*blocks, *tables] if suspects else [], caveats=(UNCHECKED,))
 
 
-def _table(found: Findings, kind: str, suspects: list[Shown], suggestions: list[Directed | None]) -> Table:
+def _table(found: Findings, kind: str, suspects: list[ShownExample], suggestions: list[Directed | None]) -> Table:
     rows: list[list[Cell]] = [
         [each.cell, found.relations.title(each.label), _advice(found, suggestion), each.reason, each.wikidata, each.id]
         for each, suggestion in zip(suspects, suggestions, strict=True)

@@ -4,8 +4,7 @@ import msgspec
 import pandas as pd
 
 from auditor.errors import counted
-from auditor.report.cells import Cell, Percent, Table
-from auditor.report.document import Block, Section
+from auditor.report.document import Block, Cell, Percent, Section, Table
 from auditor.report.findings import Findings
 from auditor.signals.relation_table import relation_table
 

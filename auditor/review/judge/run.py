@@ -84,7 +84,7 @@ def _most_useful_first(decisions: Decisions, asked: np.ndarray, count: int) -> l
     worth = wrong * np.sqrt(1 - wrong)
     is_open = ~np.isin(twins, twins[asked])
     is_open[np.setdiff1d(np.arange(len(twins)), np.unique(twins, return_index=True)[1])] = False
-    worth[list(taught.findings)] = -1
+    worth[taught.reviewed] = -1
     decided = [row for row, finding in taught.findings.items() if finding.wrong is not None and is_open[row]]
     compared = np.random.default_rng(0).permutation(decided)[: math.ceil(FOR_COMPARISON * count)]
     worth[compared.astype(int)] = 1

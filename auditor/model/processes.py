@@ -1,9 +1,22 @@
-"""Sharing the reader's work among a launcher's processes. Importing this does not import torch."""
+"""Sharing work among a launcher's processes. Importing this does not import torch."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 
 from auditor.model.devices import is_launched
+
+
+@contextmanager
+def main_process_first(device: str | None) -> Iterator[None]:
+    """A launcher's other processes run the block afterwards, and so find its work done."""
+    if not is_launched():
+        yield
+        return
+    from auditor.model.hardware import launch_state
+
+    with launch_state(device).main_process_first():
+        yield
 
 
 def read_together(work: Callable[[], object], device: str | None) -> None:

@@ -5,24 +5,63 @@ choose the wording of the labels that have several. The rest of the budget goes 
 linear student scores the labels that were not read. reading.py runs all this for an audit.
 """
 
+import io
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import msgspec
 import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import SPAN_COLUMNS, mentions, sentence_keys
+from auditor.corpus.language import ENGLISH, language_of
 from auditor.corpus.relations import Relation, Relations
 from auditor.corpus.relations.relation import filled, turned
 from auditor.files.digests import digest
 from auditor.files.writing import remove, replacing
+from auditor.model.devices import device_kind
+from auditor.model.settings import REVISIONS
 from auditor.progress import Advance
 from auditor.signals.detectors import SIGNALS, with_signals
 from auditor.signals.signal import SignalInputs
 from auditor.signals.weights import bundled_weights, prior_log_odds
+from auditor.store.state import ReaderChoice
+
+BASE = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+LARGE = "MoritzLaurer/deberta-v3-large-zeroshot-v2.0"
+MULTILINGUAL = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
+SHORT_NAMES = {"base": BASE, "large": LARGE, "multilingual": MULTILINGUAL}
+FEWEST_CLAIMS = 1_000
+PER_UNSURE_LABEL = 20  # claims to choose its wording
+# Claims for each example that has a relation, and the most in all.
+CLAIMS = {"cpu": (0.8, 20_000), "mps": (2, 50_000), "cuda": (4, 500_000)}
+
+
+class Reader(msgspec.Struct, frozen=True):
+    model: str
+    budget: int
+    language: str
+    for_wording: int = 0  # of the budget, at most
+    revision: str | None = None  # the commit that a default model is pinned to
+
+
+def choose_reader(inputs: SignalInputs, choice: ReaderChoice, device: str | None) -> Reader:
+    """The user's choice, and otherwise the best that the language and the device allow."""
+    kind, language = device_kind(device), language_of(inputs.examples["text"].unique())
+    model = choice.model or (MULTILINGUAL if language != ENGLISH else BASE if kind == "cpu" else LARGE)
+    each, most = CLAIMS[kind]
+    unsure = sum(bool(inputs.relations[label].candidates) for label in inputs.examples["label"].unique())
+    related = int((~inputs.missing).sum())
+    usual = min(most, max(FEWEST_CLAIMS, round(each * related) + min(PER_UNSURE_LABEL * unsure, related // 4)))
+    budget = usual if choice.budget is None else choice.budget
+    # Wording gets a quarter, or more of what the labels themselves leave over.
+    for_wording = min(max(budget // 4, budget - related), 2 * budget // 3)
+    name = SHORT_NAMES.get(model, model)
+    return Reader(name, budget, language, for_wording, REVISIONS.get(name))
+
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -93,8 +132,9 @@ class KeptAnswers:
         self._known = pd.Series([], np.array([], np.uint64), np.float32)
         chunks = []
         for path in _chunks(folder):
+            content = path.read_bytes()  # a passing error here is no sign of damage
             try:
-                chunks.append(pd.read_parquet(path, columns=["log_odds"])["log_odds"])
+                chunks.append(pd.read_parquet(io.BytesIO(content), columns=["log_odds"])["log_odds"])
             except (OSError, ValueError, KeyError):
                 remove(path)
         self._take_in(chunks)
