@@ -84,9 +84,9 @@ def compare(
 
     for id in dict.fromkeys([*losers, *gains]):
         cause = id if id in asked else causes.get(examples[id].place, next(iter(asked)))
-        first, *further = gains.get(id) or [None]
-        effect.differences.append(Difference(id, examples[id].label if id in losers else "", first, cause))
-        effect.differences += [Difference(id, "", relation, cause) for relation in further]
+        lost, gained = examples[id].label if id in losers else "", gains[id]
+        effect.differences.append(Difference(id, lost, gained[0] if gained else None, cause))
+        effect.differences += [Difference(id, "", relation, cause) for relation in gained[1:]]
     for id in rejected:
         is_filled = not examples[id].label and (id in gains or any(map(new.__contains__, results[id])))
         if id not in losers and not is_filled:

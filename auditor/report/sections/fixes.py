@@ -45,7 +45,9 @@ def section(found: Findings) -> Section:
     settled, outcome = found.settled, found.outcome
     judged = Counts.of(outcome.changes[outcome.changes["by"] == VERDICT])
     fixes = Fixes(judged.relabelled + judged.added, judged.removed, outcome.in_bulk, outcome.precision_low)
-    written = Written(*msgspec.structs.astuple(outcome.counts), outcome.examples, len(outcome.unresolved))
+    written = Written(
+        **msgspec.structs.asdict(outcome.counts), examples=outcome.examples, unresolved=len(outcome.unresolved)
+    )
     answer = _answer(outcome, judged)
     accepted = [batch for batch in settled.batches if batch.status == "accepted"]
     others = [batch for batch in settled.batches if batch.status != "accepted"]
