@@ -61,7 +61,8 @@ ForPrediction = Annotated[Keywords, PredictionOptions]
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Typer wants each option in the signature, so a group of options is spread into its fields."""
-    groups, spread: list[inspect.Parameter] = {}, []
+    groups = {}
+    spread: list[inspect.Parameter] = []
     for name, parameter in inspect.signature(command).parameters.items():
         if get_args(parameter.annotation)[:1] == (Keywords,):
             groups[name] = get_args(parameter.annotation)[1]
