@@ -6,7 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import PAIR_COLUMNS, Split, entity_codes, marked_sentence, mentions, sentence_keys
+from auditor.corpus.examples import (
+    KEY_COLUMNS,
+    PAIR_COLUMNS,
+    Split,
+    entity_codes,
+    marked_sentence,
+    mentions,
+    of_documents,
+    pair_columns,
+    sentence_keys,
+)
 from auditor.corpus.formats.base import NO_SHARED_SENTENCE, NOT_ACCEPTED, ONLY_PREDICTED, OTHER_ANNOTATION
 from auditor.corpus.formats.names import cuts_word
 from auditor.corpus.labels import labels_of, perhaps_negative
@@ -59,7 +69,7 @@ def examples_as_read(splits: list[Split]) -> pd.DataFrame:
         split.examples.assign(split=split.name, **{role: mentions(split.examples, role) for role in ("head", "tail")})
         for split in splits
     ]
-    table = pd.concat(tables, ignore_index=True)
+    table = pd.concat(tables, ignore_index=True).drop(columns=KEY_COLUMNS, errors="ignore")
     first = ["id", "split", "text", "head", "tail", "label"]
     return table[[*first, *table.columns.drop(first)]]
 
@@ -89,7 +99,7 @@ def _within(split: Split) -> list[dict[str, Any]]:
         }
         for reason, rows in split.skipped.groupby(split.skipped["reason"].astype("str").str.split(":").str[0])
     ]
-    pair = examples.groupby(PAIR_COLUMNS, sort=False).ngroup()
+    pair = examples.groupby(pair_columns(examples), sort=False).ngroup()
     labelled = pd.DataFrame({"pair": pair, "label": pd.factorize(examples["label"])[0]})
     same_span = (examples["head_start"] == examples["tail_start"]) & (examples["head_end"] == examples["tail_end"])
     overlap = (examples["head_start"] < examples["tail_end"]) & (examples["tail_start"] < examples["head_end"])
@@ -101,6 +111,8 @@ def _within(split: Split) -> list[dict[str, Any]]:
         head != head.strip() or tail != tail.strip()
         for head, tail in zip(mentions(examples[cut], "head"), mentions(examples[cut], "tail"), strict=True)
     ]
+    # A document may give a pair several facts, and a mention several concepts.
+    in_sentences = not of_documents(examples)
     checks = [
         ("misnamed", "A span is not the entity that the file names", examples["id"].isin(split.misnamed), True),
         ("moved_spans", "A span has slipped, and is read at its name", examples["id"].isin(split.moved), True),
@@ -112,9 +124,9 @@ def _within(split: Split) -> list[dict[str, Any]]:
             "conflicting_labels",
             "One pair with several labels",
             labelled.groupby("pair")["label"].transform("nunique") > 1,
-            True,
+            in_sentences,
         ),
-        ("same_span", "Head and tail on the same span", same_span, True),
+        ("same_span", "Head and tail on the same span", same_span, in_sentences),
         ("overlapping_spans", "Head and tail overlap", overlap & ~same_span, False),
         ("rare_labels", f"Labels with fewer than {RARE_BELOW} examples", label_count < RARE_BELOW, False),
         (

@@ -12,7 +12,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from auditor.corpus.formats import FORMATS, columns
-from auditor.corpus.formats.base import Format, Pair, ReadingRules
+from auditor.corpus.formats.base import MALFORMED, Format, Pair, ReadingRules
 from auditor.corpus.formats.brat import Standoff
 from auditor.corpus.formats.spans import EMPTY
 from auditor.corpus.parts import Part, splits_named, text_of
@@ -24,7 +24,6 @@ from auditor.files.records import Container, Record, column_name, decode_text
 from auditor.files.sources import ANNOTATIONS, Source, reader
 from auditor.files.tables import cell_text
 
-MALFORMED = (KeyError, TypeError, ValueError, IndexError, AttributeError, OverflowError)
 PROBED_RECORDS = 500
 # Formats that are not read, by how their files start.
 UNREAD = {
@@ -77,8 +76,8 @@ class OpenSplit:
         }
 
     def rows(self) -> Iterator[Row]:
-        """Sentences are numbered through the files, the other splits in them included."""
-        first = 0
+        """Sentences or documents are numbered through the files, the other splits in them included."""
+        first, letter = 0, "d" if self.format.has_documents else "s"
         for file in self.files:
             for number, record in file.records():
                 try:
@@ -90,7 +89,7 @@ class OpenSplit:
                         pairs = pairs_of(record, self.format, self.reading)
                     except AuditorError as error:
                         raise AuditorError(f"{file.source}, row {number}: {error}") from None
-                    by_id = [(pair.id or f"s{first + pair.sentence}e{pair.edge}", pair) for pair in pairs]
+                    by_id = [(pair.id or f"{letter}{first + pair.sentence}e{pair.edge}", pair) for pair in pairs]
                     yield Row(file, number, record, by_id, count)
                 first += count
 

@@ -108,6 +108,10 @@ class Dataset:
     def format(self) -> str:
         return self.layout.format.name
 
+    def by_sentence(self) -> "Dataset":
+        """As audits and patches that were made of its sentences read it."""
+        return replace(self, layout=replace(self.layout, format=self.layout.format.by_sentence or self.layout.format))
+
     @property
     def parts(self) -> dict[str, Part]:
         return self.layout.others | self.layout.splits
@@ -137,7 +141,8 @@ class Dataset:
 
     def open(self, split: str, offsets: str | None = None) -> OpenSplit:
         part, format = self.parts[split], self.layout.format
-        reading = replace(self.reading, offsets=offsets or self.reading.offsets)
+        all_pairs = self.reading.all_pairs or format.has_documents
+        reading = replace(self.reading, offsets=offsets or self.reading.offsets, all_pairs=all_pairs)
         return OpenSplit(part, list(open_files(part, [format], reading)), format, reading)
 
     def read(self, split: str, progress: Progress = SILENT) -> Split:
@@ -191,7 +196,7 @@ class Dataset:
             progress.notice(f"{likely} is read as a relation. If it means no relation, pass --negative {likely}.")
         elif negative not in labels:
             notice = "No label seems to mean no relation. If one does, name it with --negative, as scores depend on it."
-            if self.layout.format.lists_entities:
+            if self.layout.format.lists_entities and not self.layout.format.has_documents:
                 notice += " --all-pairs audits the pairs without a label too."
             progress.notice(notice)
         return negative
@@ -276,7 +281,8 @@ def find_dataset(
             raise AuditorError(f"No {name} patch lies beside the TACRED files in {path}. Name it with --patch FILE.")
     reading = replace(reading, all_pairs=reading.all_pairs or any(patch.all_pairs for patch in found))
     title = name if name in KNOWN_FORMATS else path.resolve().name
-    return Dataset(title, layout, reading, negative, contexts[0] if contexts else None, found)
+    whole = Dataset(title, layout, reading, negative, contexts[0] if contexts else None, found)
+    return whole.by_sentence() if any(patch.is_of_sentences for patch in found) else whole
 
 
 def _location(dataset: str | Path, data: Path | None, progress: Progress) -> Path:

@@ -5,7 +5,7 @@ asked: every list and count of a release is a view of these differences.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -34,8 +34,8 @@ class Statement(NamedTuple):
     """What a file says of one ordered pair. A pair that it does not list has the empty label."""
 
     text: str
-    head: tuple[int, int]
-    tail: tuple[int, int]
+    head: Hashable  # a span of the text, or an entity of the record's document
+    tail: Hashable
     label: str
 
     def corrected(self, label: str, swap: bool) -> "Statement":
@@ -43,7 +43,7 @@ class Statement(NamedTuple):
         return Statement(self.text, head, tail, label)
 
     @property
-    def place(self) -> tuple[str, frozenset[tuple[int, int]]]:
+    def place(self) -> tuple[str, frozenset[Hashable]]:
         """The same for a pair and its reverse."""
         return self.text, frozenset((self.head, self.tail))
 
@@ -51,7 +51,11 @@ class Statement(NamedTuple):
 def statement_of(pair: Pair, unlisted: str = UNLISTED) -> Statement:
     """`unlisted` is the label that the format gives the pairs that its files leave out."""
     label = one_label(pair.label) or ""
-    return Statement(str(pair.text), pair.head[:2], pair.tail[:2], "" if label in (unlisted, UNLISTED) else label)
+    if label in (unlisted, UNLISTED):
+        label = ""
+    if pair.document:
+        return Statement("", *pair.entities, label)
+    return Statement(str(pair.text), pair.head[:2], pair.tail[:2], label)
 
 
 def compare(

@@ -10,6 +10,10 @@ import pandas as pd
 
 SPAN_COLUMNS = ["head_start", "head_end", "tail_start", "tail_end"]
 PAIR_COLUMNS = ["text", *SPAN_COLUMNS]
+# An entity's key is a hash of its document's text and of its concept id or first mention, so it outlasts renumbering.
+KEY_COLUMNS = ["head_key", "tail_key"]
+DOCUMENT_COLUMNS = ["document", "head_entity", "tail_entity"]
+GAP = " […] "  # where a passage skips sentences
 SKIPPED_COLUMNS = ["id", "file", "row", "reason"]
 NEGATIVE_NAMES = ["p0", "no_relation", "no relation", "no-relation", "norelation", "na", "n/a", "none", "other"]
 
@@ -22,6 +26,13 @@ class Entity(NamedTuple):
     type: str = ""
     id: str = ""
     name: str = ""
+
+
+class Document(NamedTuple):
+    name: str
+    text: str
+    sentence_starts: list[int]
+    mentions: dict[str, list[Entity]]  # by entity, in the order of the text
 
 
 class Directed(NamedTuple):
@@ -45,7 +56,10 @@ class Correction(NamedTuple):
 
 @dataclass(frozen=True)
 class Split:
-    """`examples` has id, text, label, and start, end, type and id for both head and tail."""
+    """`examples` has id, text, label, and start, end, type and id for both head and tail.
+
+    Those of documents also have `DOCUMENT_COLUMNS` and `KEY_COLUMNS`, and their text is a passage.
+    """
 
     name: str
     examples: pd.DataFrame
@@ -56,6 +70,24 @@ class Split:
     misnamed: dict[str, str] = field(default_factory=dict)  # by id, the file's name for a span that reads otherwise
     offsets: str | None = None  # how the file's spans count, if not as is usual
     moved: tuple[str, ...] = ()  # the ids of examples in which a span was moved to its name
+    documents: pd.DataFrame | None = None  # document, text, sentence_starts
+    mentions: pd.DataFrame | None = None  # document, entity, start, end, type
+
+
+def of_documents(examples: pd.DataFrame) -> bool:
+    return "head_key" in examples
+
+
+def pair_columns(examples: pd.DataFrame) -> list[str]:
+    """What makes two examples be about one ordered pair: a sentence and its spans, or a document's two entities."""
+    return KEY_COLUMNS if of_documents(examples) else PAIR_COLUMNS
+
+
+def document_columns(examples: pd.DataFrame) -> pd.DataFrame:
+    """What lists show of examples from documents, with the same index. Sentences have no such columns."""
+    if not of_documents(examples):
+        return examples[[]]
+    return examples[DOCUMENT_COLUMNS].assign(head=mentions(examples, "head"), tail=mentions(examples, "tail"))
 
 
 def fingerprint(examples: pd.DataFrame) -> str:
@@ -65,6 +97,8 @@ def fingerprint(examples: pd.DataFrame) -> str:
         for start in range(0, len(examples), 100_000):
             hasher.update("\0".join(examples[name].iloc[start : start + 100_000].tolist()).encode())
     hasher.update(examples[SPAN_COLUMNS].to_numpy("<i8").tobytes())
+    if of_documents(examples):
+        hasher.update(examples[KEY_COLUMNS].to_numpy("<i8").tobytes())
     return "fp" + hasher.hexdigest()[:16]  # the letters keep spreadsheets from reading a number
 
 
@@ -104,10 +138,13 @@ def entity_codes(examples: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
 
 
 def reverse_rows(examples: pd.DataFrame) -> np.ndarray:
-    """For each example, the position of one with the same sentence and the entities swapped, or -1."""
-    pairs = examples[SPAN_COLUMNS].assign(text=pd.factorize(examples["text"])[0], row=np.arange(len(examples)))
-    reverse = swapped(pairs).drop_duplicates(PAIR_COLUMNS)
-    return pairs[PAIR_COLUMNS].merge(reverse, how="left", on=PAIR_COLUMNS)["row"].fillna(-1).to_numpy(int)
+    """For each example, the position of one about the same pair with the entities swapped, or -1."""
+    columns = pair_columns(examples)
+    pairs = examples[columns].assign(row=np.arange(len(examples)))
+    if "text" in columns:
+        pairs["text"] = pd.factorize(pairs["text"])[0]
+    reverse = swapped(pairs).drop_duplicates(columns)
+    return pairs[columns].merge(reverse, how="left", on=columns)["row"].fillna(-1).to_numpy(int)
 
 
 def swapped(examples: pd.DataFrame) -> pd.DataFrame:

@@ -5,18 +5,21 @@ import hashlib
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import SPAN_COLUMNS
+from auditor.corpus.examples import pair_columns
 
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def contents(examples: pd.DataFrame) -> pd.DataFrame:
-    """`id`, `label`, and `pair`: a hash of the sentence and the spans, which is stored and must never change."""
-    codes, texts = pd.factorize(examples["text"])
-    hashes = b"".join(hashlib.blake2b(text.encode(), digest_size=8).digest() for text in texts.tolist())
-    pair = np.frombuffer(hashes, "<u8")[codes]
-    for name in SPAN_COLUMNS:
-        pair = (pair ^ examples[name].to_numpy(np.uint64)) * MIXER
+    """`id`, `label`, and `pair`: a hash of the `pair_columns`, which is stored and must never change."""
+    pair = np.zeros(len(examples), np.uint64)
+    for name in pair_columns(examples):
+        if name == "text":
+            codes, texts = pd.factorize(examples["text"])
+            hashes = b"".join(hashlib.blake2b(text.encode(), digest_size=8).digest() for text in texts.tolist())
+            pair = np.frombuffer(hashes, "<u8")[codes]
+        else:
+            pair = (pair ^ examples[name].to_numpy(np.uint64)) * MIXER
     return examples[["id", "label"]].assign(pair=pair).reset_index(drop=True)
 
 

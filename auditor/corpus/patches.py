@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -67,6 +68,11 @@ class Patch:
     head_first: dict[str, bool] = field(default_factory=dict)  # for TACREV entries that give the spans
     contents: pd.DataFrame | None = None  # of the examples that it changes
     all_pairs: bool = False
+
+    @property
+    def is_of_sentences(self) -> bool:
+        """The examples of documents have ids of their own kind."""
+        return not all(re.fullmatch(r"d\d+e\d+", id) for id in self.changes)
 
 
 def read_patch(source: Source) -> Patch:

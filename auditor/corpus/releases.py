@@ -59,7 +59,7 @@ def edited(split: OpenSplit, changes: Changes, negative: str, patched: Changes |
         lists_negatives = lists_negatives or any(one_label(pair.label) == negative for _, pair in row.pairs)
     ids = split.ids() if any(each and each.also for each in on_disk.values()) else set()
     editing, effect = Editing(split.reading, negative, lists_negatives, ids=ids), Effect()
-    unlisted = negative if split.format.name == "docred" else UNLISTED
+    unlisted = negative if split.format.lists_facts else UNLISTED
 
     def corrected(row: Row, changes: Changes, editing: Editing) -> list[Any]:
         edits = {(pair.sentence, pair.edge): changes[id] for id, pair in row.pairs if id in changes}
@@ -79,7 +79,7 @@ def edited(split: OpenSplit, changes: Changes, negative: str, patched: Changes |
                 before = stated(corrected(row, patched, Editing(split.reading, negative, lists_negatives)))
                 examples |= {id: examples[id].corrected(*to[:2]) for id in examples if (to := patched.get(id))}
             compare(examples, asked, before, stated(after), effect)
-    if split.format.name == "docred":
+    if split.format.lists_facts:
         effect.differences = [fact for each in effect.differences for fact in _fact_by_fact(each)]
     return Edited(records, effect, [f"{count:,} {what}." for what, count in editing.unheld.items()])
 

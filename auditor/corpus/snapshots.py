@@ -47,6 +47,7 @@ class Description(msgspec.Struct, frozen=True):
     skipped: int = 0
     unpatched_fingerprint: str | None = None
     training: TrainingFile | None = None
+    has_documents: bool = False
 
 
 class Copied(msgspec.Struct, frozen=True):
@@ -77,6 +78,9 @@ def take_snapshot(dataset: Dataset, options: DataOptions, folder: Path, progress
     with progress.task("Checking and storing the examples"):
         for part, split in zip(("examples", "training"), splits, strict=False):
             split.examples.to_parquet(folder / f"{part}.parquet")
+        if audited.documents is not None and audited.mentions is not None:
+            audited.documents.to_parquet(folder / "documents.parquet")
+            audited.mentions.to_parquet(folder / "mentions.parquet")
         if dataset.patches:
             unpatched.examples.to_parquet(folder / UNPATCHED)
         pd.concat([split.skipped for split in splits]).to_parquet(folder / "skipped.parquet", index=False)
@@ -96,6 +100,7 @@ def take_snapshot(dataset: Dataset, options: DataOptions, folder: Path, progress
         skipped=len(audited.skipped),
         unpatched_fingerprint=fingerprint(unpatched.examples) if dataset.patches else None,
         training=TrainingFile(splits[1].file, splits[1].checksum) if splits[1:] else None,
+        has_documents=dataset.layout.format.has_documents,
     )
 
 
@@ -114,12 +119,15 @@ def copied(folder: Path) -> Copied | None:
 
 def open_copy(folder: Path, description: Description) -> OpenSplit:
     format = FORMATS[description.format]
+    if not description.has_documents:
+        format = format.by_sentence or format
     if about := copied(folder):
         sources, companions = (
             tuple(Source(folder / COPIES, name) for name in names) for names in (about.sources, about.companions)
         )
         part = Part(sources, companions, about.section)
-        return OpenSplit(part, list(open_files(part, [format], about.reading)), format, about.reading)
+        reading = replace(about.reading, all_pairs=about.reading.all_pairs or format.has_documents)
+        return OpenSplit(part, list(open_files(part, [format], reading)), format, reading)
     part, reading = Part((Source(folder / SOURCE_COPY),)), ReadingRules()
     try:
         [file] = open_files(part, [format], reading)

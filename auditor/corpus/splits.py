@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -10,7 +11,16 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from auditor.corpus.dataset_files import OpenSplit, Row, pairs_of
-from auditor.corpus.examples import SKIPPED_COLUMNS, SPAN_COLUMNS, Entity, Split, negative_label
+from auditor.corpus.examples import (
+    DOCUMENT_COLUMNS,
+    KEY_COLUMNS,
+    SKIPPED_COLUMNS,
+    SPAN_COLUMNS,
+    Document,
+    Entity,
+    Split,
+    negative_label,
+)
 from auditor.corpus.formats import columns, table
 from auditor.corpus.formats.base import UNLISTED, Pair, ReadingRules
 from auditor.corpus.formats.markers import has_square_heads
@@ -151,6 +161,7 @@ def _sampled_pairs(split: OpenSplit, records: Sequence[Record], reading: Reading
 
 COLUMNS = ["id", "text", "label"]
 COLUMNS += [f"{role}_{field}" for role in ("head", "tail") for field in ("start", "end", "type", "id")]
+NUMBER_TYPES = dict.fromkeys([*SPAN_COLUMNS, "row"], "int32") | dict.fromkeys(KEY_COLUMNS, "int64")
 CHUNK_ROWS = 50_000
 NO_LABEL = "the label is empty"
 NOT_ONE_LABEL = "the label is not one relation: give each its own row"
@@ -183,7 +194,52 @@ def read_split(opened: OpenSplit, name: str, negative: str | None, progress: Pro
         read.misnamed,
         offsets,
         tuple(read.moved),
+        *(read.documents.tables() if opened.format.has_documents else ()),
     )
+
+
+class _Documents:
+    """Those that have examples, each under a name of its own."""
+
+    def __init__(self) -> None:
+        self.by_name: dict[str, Document] = {}
+        self.repeats: Counter[str] = Counter()
+        self.last: Document | None = None
+        self.name = ""
+        self.keys: dict[str, int] = {}
+
+    def cells(self, document: Document, head: str, tail: str) -> tuple[str, str, str, int, int]:
+        """An example's `DOCUMENT_COLUMNS` and `KEY_COLUMNS`."""
+        if document is not self.last:
+            self._add(document)
+        return self.name, head, tail, self.keys[head], self.keys[tail]
+
+    def _add(self, document: Document) -> None:
+        self.name = given = document.name or str(len(self.by_name))
+        while self.name in self.by_name:
+            self.repeats[given] += 1
+            self.name = f"{given} ({self.repeats[given] + 1})"
+        self.last = self.by_name[self.name] = document
+        text = hashlib.blake2b(document.text.encode()).digest()
+        anchors: Counter[str] = Counter()  # two entities may start with the same mention
+        self.keys = {}
+        for entity, (first, *_) in document.mentions.items():
+            anchors[anchor := first.id or f"{first.start} {first.end}"] += 1
+            hashed = hashlib.blake2b(f"{anchor} {anchors[anchor]}".encode(), digest_size=8, key=text)
+            self.keys[entity] = int.from_bytes(hashed.digest(), "little") >> 1
+
+    def tables(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        documents = [(name, each.text, each.sentence_starts) for name, each in self.by_name.items()]
+        mentions = [
+            (name, entity, *mention[:3])
+            for name, each in self.by_name.items()
+            for entity, own in each.mentions.items()
+            for mention in own
+        ]
+        return (
+            pd.DataFrame(documents, columns=["document", "text", "sentence_starts"]),
+            pd.DataFrame(mentions, columns=["document", "entity", "start", "end", "type"]),
+        )
 
 
 class _Examples:
@@ -199,6 +255,8 @@ class _Examples:
         self.doubtful: list[Record] = []  # their spans might fit if they counted otherwise
         self.seen: dict[str, tuple[int, int]] = {}
         self.sentences = self.characters = 0
+        self.documents = _Documents()
+        self.columns = COLUMNS + (DOCUMENT_COLUMNS + KEY_COLUMNS if self.split.format.has_documents else [])
         most = limits.most_expanded(sum(len(file.data) for file in self.split.files))
         for row in self.split.rows():
             self._add(row)
@@ -212,7 +270,8 @@ class _Examples:
         self._flush()
 
     def _add(self, row: Row) -> None:
-        self.sentences += row.sentences
+        document = next((pair.document for _, pair in row.pairs if pair.document), None)
+        self.sentences += len(document.sentence_starts) if document else row.sentences
         doubtful = False
         for id, pair in row.pairs:
             text, head, tail = pair[:3]
@@ -226,7 +285,8 @@ class _Examples:
                 self.skipped.append((id, row.file.source.name, row.number, reason))
                 doubtful |= reason.endswith("range")
                 continue
-            self.rows.append((id, text, label, *head[:4], *tail[:4], row.file.source.name, row.number))
+            cells = self.documents.cells(document, *pair.entities) if document else ()
+            self.rows.append((id, text, label, *head[:4], *tail[:4], *cells, row.file.source.name, row.number))
             self.characters += len(text)
             if moved:
                 self.moved.append(id)
@@ -252,9 +312,13 @@ class _Examples:
         return "the same row and id stand earlier"
 
     def _flush(self) -> None:
-        names = [*COLUMNS, "file", "row"]
-        types = {name: "int32" if name in (*SPAN_COLUMNS, "row") else "str" for name in names}
-        self.chunks.append(pd.DataFrame(self.rows, columns=names, dtype=object).astype(types))
+        names = [*self.columns, "file", "row"]
+        chunk = pd.DataFrame(self.rows, columns=names, dtype=object)
+        chunk = chunk.astype({name: NUMBER_TYPES.get(name, "str") for name in names})
+        for role in ("head", "tail") if self.split.format.has_documents else ():
+            concept = chunk[f"{role}_id"]
+            chunk[f"{role}_id"] = concept.where(concept != "", chunk["document"] + "#" + chunk[f"{role}_entity"])
+        self.chunks.append(chunk)
         self.rows = []
 
     def table(self, negative: str | None) -> pd.DataFrame:
@@ -276,7 +340,7 @@ class _Examples:
         if self.split.reading.all_pairs:
             name = negative or negative_label(labels, self.split.format.negative)
             examples["label"] = examples["label"].where(examples["label"] != UNLISTED, str(name))
-        return examples[COLUMNS].assign(label=one_spelling(examples["label"]))
+        return examples[self.columns].assign(label=one_spelling(examples["label"]))
 
     def _why_none(self) -> str:
         if {reason for *_, reason in self.skipped} == {NO_LABEL}:

@@ -71,7 +71,7 @@ def revise(store: Store, named: Any, options: DataOptions) -> Revised:
     if not store.dataset.has_text:
         raise AuditorError("This audit has no sentences by which verdicts could follow their examples.")
     own = msgspec.structs.replace(store.audited.origin.options, data=None, format=None, split=None, patches=())
-    revised = read_dataset(store, named, with_defaults(options, own), preferred_split=store.dataset.split)
+    revised = read_dataset(store, named, with_defaults(options, own), revising=True)
     old, about = store.examples, store.dataset
     if (about.fingerprint, about.negative) == (revised.description.fingerprint, revised.description.negative):
         switch(store, revised)

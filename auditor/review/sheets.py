@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import marked_sentence
+from auditor.corpus.examples import document_columns, marked_sentence
 from auditor.errors import AuditorError, some
 from auditor.files.records import column_name
 from auditor.files.sources import Source
@@ -33,6 +33,11 @@ IN_MEMORY = "a table"
 def as_sheet(decisions: Decisions, table: pd.DataFrame) -> pd.DataFrame:
     """`table` has `id` and `sentence`, as `Listing.rows` gives them."""
     sheet = table.assign(note="", fingerprint=decisions.store.dataset.fingerprint).reset_index(drop=True)
+    if (store := decisions.store).dataset.has_documents:
+        columns = document_columns(store.examples.iloc[store.rows_of(sheet["id"].tolist())])
+        sheet = sheet.drop(columns=columns.columns, errors="ignore")
+        for place, name in enumerate(columns, list(sheet.columns).index("id") + 1):
+            sheet.insert(place, name, columns[name].array)
     known = {id: RECORDED + in_words(each.facts, each.label) for id, each in decisions.reviewed.items()}
     sheet.insert(list(sheet.columns).index("sentence") + 1, "verdict", sheet["id"].map(known).astype("str").fillna(""))
     return sheet

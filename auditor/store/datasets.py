@@ -61,13 +61,16 @@ def with_defaults(options: DataOptions, defaults: DataOptions) -> DataOptions:
     )
 
 
-def read_dataset(store: Store, named: Any, options: DataOptions, preferred_split: str = "") -> Audited:
-    """Into a folder of its own, unless it is there. The audit does not change."""
+def read_dataset(store: Store, named: Any, options: DataOptions, *, revising: bool = False) -> Audited:
+    """Into a folder of its own, unless it is there. The audit does not change.
+
+    An audit of a file's sentences reads that file so until it is revised.
+    """
     is_file = isinstance(named, str | Path)
     if is_file and options.data is None and Path(named).exists() and str(named).casefold() not in KNOWN_FORMATS:
         named = Path(named).resolve()
     with opened(named, options, store.progress) as dataset:
-        split = options.split or (preferred_split if preferred_split in dataset.parts else None)
+        split = options.split or (store.dataset.split if revising and store.dataset.split in dataset.parts else None)
         options = msgspec.structs.replace(_absolute(options), split=dataset.audited_split(split))
         paths = tuple(str(path.resolve()) for path in input_paths(dataset)) if is_file else ()
         checksums = tuple(map(checksum, input_paths(dataset)))
@@ -75,6 +78,12 @@ def read_dataset(store: Store, named: Any, options: DataOptions, preferred_split
         if store.has_dataset and sorted(origin.checksums) == sorted(store.audited.origin.checksums):
             negative = options.negative or store.audited.origin.options.negative
             origin = msgspec.structs.replace(origin, options=msgspec.structs.replace(options, negative=negative))
+            if dataset.layout.format.has_documents and not (store.dataset.has_documents or revising):
+                dataset = dataset.by_sentence()
+                store.progress.notice(
+                    "This audit is of single sentences. `auditor revise` moves it to whole documents."
+                )
+        origin = msgspec.structs.replace(origin, has_documents=dataset.layout.format.has_documents)
 
         def build(store: Store, origin: Origin, folder: Path) -> None:
             write_data(store, dataset, origin, folder)

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from filelock import FileLock, Timeout
 
 from auditor.corpus.datasets import Dataset, opened
-from auditor.corpus.examples import PAIR_COLUMNS
+from auditor.corpus.examples import pair_columns
 from auditor.corpus.releases import Snapshot
 from auditor.corpus.snapshots import Description, take_snapshot
 from auditor.errors import AuditorError
@@ -36,7 +36,7 @@ class Data:
     examples: pd.DataFrame  # with the types that the data gives
 
     def part(self, name: str) -> pd.DataFrame:
-        """`training` or `skipped`."""
+        """`training`, `skipped`, `documents` or `mentions`."""
         return pd.read_parquet(self.folder / f"{name}.parquet")
 
 
@@ -149,6 +149,16 @@ class Store:
         """The audited examples, with resolved types filled in."""
         return self.kept("examples", [TYPES], lambda: self.with_types(self.data.examples))
 
+    @property
+    def documents(self) -> pd.DataFrame:
+        """`document`, `text` and `sentence_starts`, if the dataset `has_documents`."""
+        return self.kept("documents", (), lambda: self.data.part("documents"))
+
+    @property
+    def mentions(self) -> pd.DataFrame:
+        """`document`, `entity`, `start`, `end` and `type`, with offsets into the document's text."""
+        return self.kept("mentions", (), lambda: self.data.part("mentions"))
+
     def training_examples(self) -> pd.DataFrame | None:
         return self.with_types(self.data.part("training")) if self.dataset.training else None
 
@@ -168,8 +178,8 @@ class Store:
 
     @property
     def twins(self) -> np.ndarray:
-        """A number per example, shared by exact duplicates: those with the same sentence, spans and label."""
-        columns = [*PAIR_COLUMNS, "label"] if self.dataset.has_text else ["id"]
+        """A number per example, shared by exact duplicates: those with the same pair and label."""
+        columns = [*pair_columns(self.data.examples), "label"] if self.dataset.has_text else ["id"]
         return self.kept("twins", (), lambda: self.data.examples.groupby(columns, sort=False).ngroup().to_numpy())
 
     def rows_of(self, ids: Collection[str]) -> np.ndarray:
@@ -196,7 +206,8 @@ def _read_again(store: Store, origin: Origin, folder: Path) -> None:
     if origin.named is None or not all(Path(path).exists() for path in origin.paths):
         raise AuditorError(lost.format("its files are not where they were"))
     with opened(origin.named, origin.options, store.progress) as dataset:
-        if write_data(store, dataset, origin, folder).fingerprint != store.dataset.fingerprint:
+        as_before = dataset if store.dataset.has_documents else dataset.by_sentence()
+        if write_data(store, as_before, origin, folder).fingerprint != store.dataset.fingerprint:
             raise AuditorError(lost.format("its files now hold other examples"))
 
 

@@ -162,6 +162,7 @@ class Origin(msgspec.Struct, frozen=True):
     options: DataOptions
     checksums: tuple[str, ...]
     paths: tuple[str, ...] = ()
+    has_documents: bool = False  # the same files may have been read as sentences before
 
 
 class Audited(Record, frozen=True):

@@ -8,12 +8,13 @@ from functools import cached_property
 from itertools import count, filterfalse
 from typing import Any, NamedTuple
 
-from auditor.corpus.examples import Correction, Entity
+from auditor.corpus.examples import Correction, Document, Entity
 from auditor.corpus.formats.columns import counterparts, id_columns
 from auditor.files.records import Container, Record, literal
 from auditor.files.tables import cell_text
 
 UNLISTED = "\0"  # the label of a pair that the file does not list, until the negative label is known
+MALFORMED = (KeyError, TypeError, ValueError, IndexError, AttributeError, OverflowError)
 UNKNOWN_TYPES = {"", "UNK", "unk"}
 
 # Reasons for skipping an example that are no fault of the file.
@@ -37,6 +38,8 @@ class Pair(NamedTuple):
     sentence: int = 0
     edge: int = 0
     unusable: str = ""
+    document: Document | None = None
+    entities: tuple[str, str] = ("", "")  # the document's
 
 
 @dataclass(frozen=True)
@@ -100,6 +103,9 @@ class Format:
     lists_entities: bool = False
     is_table: bool = False  # its records can be rows of cells
     counts_texts: bool = False  # its sentences are its distinct texts, and not its records
+    lists_facts: bool = False  # it has no labels to replace, and what it does not list has no relation
+    has_documents: bool = False
+    by_sentence: "Format | None" = None  # how audits and patches that were made of its sentences read it
 
 
 def row_format(
@@ -138,6 +144,10 @@ def row_format(
         return bool(cell_text(label(record, reading)))
 
     return Format(name, fields, recognises, labelled, lambda *read: [pair(*read)], corrected, **more)
+
+
+def cause_of(error: Exception) -> str:
+    return f"it has no {error}" if isinstance(error, KeyError) else str(error)
 
 
 def known_type(name: Any) -> str:

@@ -1,13 +1,15 @@
-"""DocRED: each ordered pair of entities is audited in the first sentence that they share, once per label."""
+"""DocRED: sentences of tokens, entities as lists of mentions, and facts with the sentences that are their evidence."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import accumulate
+from typing import Any
 
 from auditor.corpus.examples import Entity
-from auditor.corpus.formats.base import NO_SHARED_SENTENCE, Editing, ReadingRules, rows_of
+from auditor.corpus.formats.base import NO_SHARED_SENTENCE, Editing, ReadingRules, rows_of, set_rows, whole
+from auditor.corpus.formats.documents import Annotated, Fact, document_format
 from auditor.corpus.formats.graphs import Graph, Link, Neighbours, graph_format
-from auditor.corpus.formats.spans import EMPTY, Text
+from auditor.corpus.formats.spans import EMPTY, OUT_OF_RANGE, Text, joined
 from auditor.files import limits
 from auditor.files.records import Record
 
@@ -16,7 +18,74 @@ OWN_KEYS, HUGGING_FACE_KEYS = ("h", "t", "r"), ("head", "tail", "relation_id")
 HOLDS_ELSEWHERE = "relations stay in their documents: the judged sentence does not state them, but others may"
 
 
-class Docred(Graph):
+def _keys(record: Record) -> tuple[str, str, str]:
+    renamed = isinstance(record["labels"], dict) or any("relation_id" in fact for fact in record["labels"][:1])
+    return HUGGING_FACE_KEYS if renamed else OWN_KEYS
+
+
+def _written(record: Record, like: Record | None, fact: tuple[Any, ...], evidence: Iterable[int]) -> Record:
+    keys = _keys(record)
+    item = (like or {}) | dict(zip(keys, fact, strict=True)) | {"evidence": list(evidence)}
+    if keys == HUGGING_FACE_KEYS:
+        names = {each["relation_id"]: each.get("relation_text") for each in rows_of(record["labels"])}
+        item["relation_text"] = names.get(fact[2]) or fact[2]
+    return item
+
+
+class Docred(Annotated):
+    """An entity is its place in `vertexSet`."""
+
+    name_keys = ("title",)
+
+    def __init__(self, record: Record, reading: ReadingRules) -> None:
+        super().__init__(record, reading)
+        firsts = accumulate(map(len, record["sents"]), initial=0)
+        self.sentences = [Text(words, reading, first) for words, first in zip(record["sents"], firsts, strict=False)]
+        self.text, self.sentence_starts = joined(self.sentences, reading)
+        self.mentions = {str(entity): list(map(self._mention, own)) for entity, own in enumerate(record["vertexSet"])}
+        head, tail, label = _keys(record)
+        self.facts = [
+            Fact(
+                str(whole(item[head], "a fact's head")),
+                str(whole(item[tail], "a fact's tail")),
+                item[label],
+                item,
+                tuple(whole(each, "a fact's evidence") for each in item.get("evidence") or ()),
+            )
+            for item in rows_of(record["labels"])
+        ]
+
+    @classmethod
+    def recognises(cls, record: Record) -> bool:
+        return {"sents", "vertexSet"} <= record.keys()
+
+    @classmethod
+    def labelled(cls, record: Record) -> bool:
+        return bool(rows_of(record.get("labels")))
+
+    def _mention(self, given: Record) -> Entity:
+        if not 0 <= (sentence := whole(given["sent_id"], "a mention's sentence")) < len(self.sentences):
+            return OUT_OF_RANGE
+        span = self.sentences[sentence].span(*given["pos"][:2], given.get("type"), None, given.get("name"))
+        if not 0 <= span.start <= span.end <= len(self.sentences[sentence].text):
+            return OUT_OF_RANGE
+        shift = self.sentence_starts[sentence]
+        return Entity(span.start + shift, span.end + shift, *span[2:])
+
+    def stored(self, facts: list[Fact], editing: Editing) -> Record:
+        items = [
+            _written(self.record, fact.item, (int(fact.head), int(fact.tail), fact.label), fact.evidence)
+            if fact.changed
+            else fact.item
+            for fact in facts
+        ]
+        set_rows(self.record, "labels", items)
+        return self.record
+
+
+class DocredSentences(Graph):
+    """Each ordered pair of entities in the first sentence that they share, once per label."""
+
     relations = "labels"
     lists_negatives = False
 
@@ -35,14 +104,12 @@ class Docred(Graph):
                     self.places[entity].add(sentence)
                     span = self.sentences[sentence].span(*each["pos"][:2], each.get("type"), id, each.get("name"))
                     self.present[sentence][entity] = span
-        facts = rows_of(record["labels"])
-        renamed = isinstance(record["labels"], dict) or any("relation_id" in fact for fact in facts[:1])
-        self.keys = HUGGING_FACE_KEYS if renamed else OWN_KEYS
-        self.links = list(map(self._link, facts))
+        self.keys = _keys(record)
+        self.links = list(map(self._link, rows_of(record["labels"])))
 
     @classmethod
     def recognises(cls, record: Record) -> bool:
-        return {"sents", "vertexSet"} <= record.keys()
+        return Docred.recognises(record)
 
     def _link(self, fact: Record) -> Link:
         head, tail, label = (fact[key] for key in self.keys)
@@ -76,17 +143,16 @@ class Docred(Graph):
         return elsewhere
 
     def written(self, link: Link) -> Record:
-        fact = (link.item or {}) | dict(zip(self.keys, link[:3], strict=True)) | {"evidence": [link.sentence]}
-        if self.keys == HUGGING_FACE_KEYS:
-            names = {each.label: each.item.get("relation_text") for each in self.links}
-            fact["relation_text"] = names.get(link.label) or link.label
-        return fact
+        return _written(self.record, link.item, link[:3], [link.sentence])
 
 
-FORMAT = graph_format(
+FIELDS = ("sents", "vertexSet", "labels")
+BY_SENTENCE = graph_format(
     "docred",
-    ("sents", "vertexSet", "labels"),
-    Docred,
+    FIELDS,
+    DocredSentences,
     negative=NEGATIVE,
     sentences=lambda record: len(record["sents"]),
+    lists_facts=True,
 )
+FORMAT = document_format("docred", FIELDS, Docred, negative=NEGATIVE, by_sentence=BY_SENTENCE)

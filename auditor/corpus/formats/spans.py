@@ -132,6 +132,13 @@ class Text:
         return {offset: character for character, offset in offsets} if widths else {}
 
 
+def joined(sentences: Sequence[Text], reading: ReadingRules) -> tuple[str, list[int]]:
+    """A document's text, and where each sentence starts in it."""
+    space = "" if reading.unspaced else " "
+    starts = accumulate((len(each.text) + len(space) for each in sentences[:-1]), initial=0)
+    return space.join(each.text for each in sentences), list(starts)
+
+
 def _entity(start: int, end: int, type: Any, id: Any, name: Any) -> Entity:
     return Entity(
         start,

@@ -1,0 +1,289 @@
+"""Formats whose facts are about whole documents. Each says where its text, entities and facts are; the rest is here.
+
+An example is a fact, or a pair of entities that has none. Its text is its passage: the few sentences that bear on it.
+"""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import combinations, permutations
+from typing import Any, ClassVar, NamedTuple
+
+from auditor.corpus.examples import GAP, Document, Entity
+from auditor.corpus.formats.base import MALFORMED, UNLISTED, Editing, Edits, Format, Pair, ReadingRules, cause_of
+from auditor.corpus.formats.graphs import SENTENCE_END
+from auditor.corpus.formats.names import nearest
+from auditor.corpus.formats.spans import EMPTY
+from auditor.errors import AuditorError
+from auditor.files import limits
+from auditor.files.records import Record
+from auditor.files.tables import cell_text
+
+Sentences = tuple[int, ...]  # by number, in order
+NO_CONCEPT = {"", "-", "-1", "None"}
+
+
+class Fact(NamedTuple):
+    """A relation between two entities. `item` is how the file states it, or what a `changed` one replaces."""
+
+    head: str
+    tail: str
+    label: Any = UNLISTED
+    item: Any = None
+    evidence: Sentences = ()
+    changed: bool = False
+
+
+class Passage(NamedTuple):
+    text: str
+    shifts: dict[int, int]  # by sentence, from a position in the document to the same in the passage
+
+
+class Annotated:
+    """One record. A subclass sets `text`, `sentence_starts`, `mentions` and `facts`, and says how facts are stored."""
+
+    name_keys: ClassVar[tuple[str, ...]] = ("id",)
+
+    text: str
+    sentence_starts: list[int]
+    mentions: dict[str, list[Entity]]  # by entity. A mention's `id` is its concept's, if the file gives one
+    facts: list[Fact]
+    directed = True
+    joins_mentions = False  # its entities are single mentions, which the field relates within a sentence
+
+    def __init__(self, record: Record, reading: ReadingRules) -> None:
+        self.record, self.reading = record, reading
+        self._passages: dict[Sentences, Passage] = {}
+
+    @classmethod
+    def name_of(cls, record: Record) -> str:
+        return next(filter(None, (cell_text(record.get(key)) for key in cls.name_keys)), "")
+
+    @classmethod
+    def recognises(cls, record: Record) -> bool:
+        raise NotImplementedError
+
+    @classmethod
+    def labelled(cls, record: Record) -> bool:
+        return bool(record.get("relations"))
+
+    def stored(self, facts: list[Fact], editing: Editing) -> Record:
+        """The record with these facts in place of its own."""
+        raise NotImplementedError
+
+    def may_relate(self, head: str, tail: str) -> bool:
+        """Whether the format could state a fact of this pair."""
+        return True
+
+    def pairs(self) -> list[Pair]:
+        name = self.name_of(self.record)
+        document = Document(name, self.text, self.sentence_starts, self._placed)
+        found = []
+        for edge, fact in enumerate(self._examples()):
+            if fact.head in self._placed and fact.tail in self._placed:
+                found.append(Pair(*self._shown(fact), fact.label, edge=edge, document=document, entities=fact[:2]))
+            else:
+                found.append(self._unplaced(fact, edge))
+        for entity, mentions in self.mentions.items():
+            for _ in range(len(mentions) - len(self._placed.get(entity, ()))):
+                reason = f"a mention is empty or outside the text: entity {entity} of document {name!r}"
+                found.append(Pair("", EMPTY, EMPTY, None, edge=len(found), unusable=reason))
+        return found
+
+    def corrected(self, edits: Edits, editing: Editing) -> Record:
+        """A fact that the file has is left to its own example. A replaced one keeps its place, and new ones follow."""
+        stated = {self._identity(fact) for fact in self.facts}
+        kept, further = [], []
+        for edge, fact in enumerate(self._examples()):
+            is_listed = fact.item is not None
+            if (0, edge) not in edits:
+                if is_listed:
+                    kept.append(fact)
+                continue
+            correction, stays, new = edits[0, edge], False, []
+            for label, reverse in [] if correction is None else [correction[:2], *correction.also]:
+                head, tail = (fact.tail, fact.head) if reverse else (fact.head, fact.tail)
+                wanted = Fact(head, tail, self._as_stored(label), None, fact.evidence or self._sentences(fact), True)
+                if self._identity(wanted) == self._identity(fact):
+                    stays = True
+                elif label != editing.negative and self._identity(wanted) not in stated:
+                    stated.add(self._identity(wanted))
+                    new.append(wanted)
+            if stays:
+                kept.append(fact)
+            elif is_listed and new:
+                kept.append(new.pop(0)._replace(item=fact.item))
+            further += new
+        facts = kept + further
+        return self.record if facts == self.facts else self.stored(facts, editing)
+
+    def _as_stored(self, label: str) -> Any:
+        return int(label) if self.reading.numbered_labels and label.isdecimal() else label
+
+    def _identity(self, fact: Fact) -> tuple[object, str]:
+        return fact[:2] if self.directed else frozenset(fact[:2]), cell_text(fact.label).casefold()
+
+    def _examples(self) -> list[Fact]:
+        """Facts come first, so that they have the same ids with and without the other pairs."""
+        if not self.reading.all_pairs:
+            return self.facts
+        listed = {fact[:2] for fact in self.facts}
+        if not self.directed:
+            listed |= {(tail, head) for head, tail in listed}
+        others = (Fact(*pair) for pair in self._candidates() if pair not in listed and self.may_relate(*pair))
+        return [*self.facts, *others]
+
+    def _candidates(self) -> Iterator[tuple[str, str]]:
+        groups: Iterable[Iterable[str]] = self._present.values() if self.joins_mentions else [self._placed]
+        for entities in map(list, groups):
+            if len(entities) > limits.DOCUMENT_ENTITIES:
+                raise ValueError(f"it has {len(entities):,} entities, over the limit of {limits.DOCUMENT_ENTITIES:,}")
+            if self.directed:
+                yield from permutations(entities, 2)
+            else:  # by type, which puts a chemical before a disease, as published facts do
+                yield from combinations(sorted(entities, key=lambda each: (self._placed[each][0].type, each)), 2)
+
+    def _unplaced(self, fact: Fact, edge: int) -> Pair:
+        """A span that is out of range is passed on as it is, since positions may yet count in another way."""
+        for entity in fact[:2]:
+            if not self.mentions.get(entity):
+                reason = f"a fact's entity has no mention: {entity} in document {self.name_of(self.record)!r}"
+                return Pair("", EMPTY, EMPTY, None, edge=edge, unusable=reason)
+        head, tail = ((self._placed.get(entity) or self.mentions[entity])[0] for entity in fact[:2])
+        return Pair(self.text, head, tail, fact.label, edge=edge)
+
+    @cached_property
+    def _placed(self) -> dict[str, list[Entity]]:
+        """The mentions that are in the text, in its order, each with its entity's commonest type."""
+        placed = {}
+        for entity, mentions in self.mentions.items():
+            sound = [
+                each
+                for each in mentions
+                if each.start >= 0 and each.end <= len(self.text) and self.text[each.start : each.end].strip()
+            ]
+            if sound:
+                type = Counter(each.type for each in sound).most_common(1)[0][0]
+                placed[entity] = sorted(each._replace(type=type) for each in sound)
+        return placed
+
+    @cached_property
+    def _by_sentence(self) -> dict[str, dict[int, list[Entity]]]:
+        found: dict[str, dict[int, list[Entity]]] = {entity: {} for entity in self._placed}
+        for entity, mentions in self._placed.items():
+            for each in mentions:
+                found[entity].setdefault(bisect_right(self.sentence_starts, each.start) - 1, []).append(each)
+        return found
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        return {entity: list(sentences) for entity, sentences in self._by_sentence.items()}
+
+    @cached_property
+    def _present(self) -> dict[int, dict[str, None]]:
+        """By sentence, its entities in order."""
+        present: dict[int, dict[str, None]] = defaultdict(dict)
+        for entity, sentences in self._places.items():
+            for sentence in sentences:
+                present[sentence][entity] = None
+        return dict(sorted(present.items()))
+
+    def _sentences(self, fact: Fact) -> Sentences:
+        """The evidence, with a mention of each entity. Without evidence, the one or two that join them best."""
+        if evidence := {each for each in fact.evidence if 0 <= each < len(self.sentence_starts)}:
+            for places in (self._places[fact.head], self._places[fact.tail]):
+                if evidence.isdisjoint(places):
+                    evidence.add(min((abs(own - other), own) for own, other in _neighbours(places, evidence))[1])
+            return tuple(sorted(evidence))
+        few, many = sorted((self._places[fact.head], self._places[fact.tail]), key=lambda each: (len(each), each))
+        ways = [tuple(sorted({*way})) for way in _neighbours(many, few)]
+        return min(ways, key=lambda way: self._remoteness(fact, way)) if ways[1:] else ways[0]
+
+    def _remoteness(self, fact: Fact, way: Sentences) -> tuple[bool, int, int, int]:
+        """One sentence is best, then two that are adjacent, and then two that a third entity bridges."""
+        first, last = way[0], way[-1]
+        if first == last:
+            head, tail = nearest(self._by_sentence[fact.head][first], self._by_sentence[fact.tail][first])
+            overlap = head.start < tail.end and tail.start < head.end
+            return False, 0, len(self.text) if overlap else abs(head.start - tail.start), first
+        is_far = last - first > 1 and self._present[first].keys().isdisjoint(self._present[last])
+        return is_far, last - first, 0, first
+
+    def _shown(self, fact: Fact) -> tuple[str, Entity, Entity]:
+        sentences = self._sentences(fact)
+        if sentences not in self._passages:
+            self._passages[sentences] = self._passage(sentences)
+        text, shifts = self._passages[sentences]
+        heads, tails = (
+            [
+                Entity(each.start + shift, each.end + shift, *each[2:])
+                for sentence, shift in shifts.items()
+                for each in self._by_sentence[entity].get(sentence, ())
+            ]
+            for entity in fact[:2]
+        )
+        return text, *nearest(heads, tails)
+
+    def _passage(self, sentences: Sentences) -> Passage:
+        text, shifts, starts = "", {}, self.sentence_starts
+        for sentence in sentences:
+            if text and sentence - 1 not in shifts:
+                text = text.rstrip() + GAP
+            shifts[sentence] = len(text) - starts[sentence]
+            text += self.text[starts[sentence] : starts[sentence + 1] if sentence + 1 < len(starts) else None]
+        return Passage(text.rstrip(), shifts)
+
+
+def _neighbours(places: Sequence[int], others: Iterable[int]) -> Iterator[tuple[int, int]]:
+    """For each of the `others`, the nearest of the sorted `places` on either side, paired with it."""
+    for other in others:
+        at = bisect_left(places, other)
+        yield from ((own, other) for own in places[max(0, at - 1) : at + 1])
+
+
+def sentence_starts(text: str, known: Iterable[int], mentions: dict[str, list[Entity]], *, split: bool) -> list[int]:
+    """The `known` starts, and with `split` those that punctuation shows. None is inside a mention."""
+    starts = sorted({0, *known, *(match.end() for match in SENTENCE_END.finditer(text) if split)})
+    inside = set()
+    for own in mentions.values():
+        for each in own:
+            inside.update(starts[bisect_right(starts, max(0, each.start)) : bisect_left(starts, each.end)])
+    return [start for start in starts if start == 0 or (0 < start < len(text) and start not in inside)]
+
+
+def concepts(identifier: Any) -> list[str]:
+    """A mention's concept ids. A variant's has bars of its own, as in `p|SUB|V|600|E`."""
+    ids = []
+    for part in re.split("[,;]" if not re.match(r"tmVar:", cell_text(identifier)) else ",", cell_text(identifier)):
+        is_variant = re.match(r"\s*(tmVar:)?[a-z]?\|", part)
+        ids += [each.strip() for each in ([part] if is_variant else part.split("|"))]
+    return [id for id in dict.fromkeys(ids) if id not in NO_CONCEPT]
+
+
+def document_format(name: str, fields: tuple[str, ...], kind: type[Annotated], **more: Any) -> Format:
+    def pairs(record: Record, reading: ReadingRules) -> list[Pair]:
+        try:
+            return kind(record, reading).pairs()
+        except MALFORMED as error:
+            title = kind.name_of(record) if isinstance(record, dict) else ""
+            raise AuditorError(
+                f"the document {f'{title!r} ' if title else ''}cannot be read: {cause_of(error)}."
+            ) from None
+
+    def corrected(record: Record, edits: Edits, editing: Editing) -> list[Record]:
+        return [kind(record, editing.reading).corrected(edits, editing)]
+
+    return Format(
+        name,
+        fields,
+        lambda record, reading: kind.recognises(record),
+        lambda record, reading: kind.labelled(record),
+        pairs,
+        corrected,
+        lists_entities=True,
+        lists_facts=True,
+        has_documents=True,
+        **more,
+    )
