@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 from tempfile import mkdtemp
+from unittest import mock
 
 import pandas as pd
 import pyarrow as pa
@@ -11,6 +12,7 @@ from helpers import row
 from auditor.corpus.checks import examples_as_read
 from auditor.corpus.datasets import opened, read_splits
 from auditor.corpus.examples import mentions
+from auditor.corpus.formats import FORMATS
 from auditor.corpus.options import DataOptions
 from auditor.corpus.releases import Snapshot
 from auditor.corpus.snapshots import take_snapshot
@@ -223,6 +225,11 @@ FILES = {
 LIST_ENTITIES = [name for name in FILES if name.startswith(("wiki", "conll04", "triples", "dygie", "label", "docc"))]
 LIST_ENTITIES += ["prodigy", "brat"]
 HOLD_SEVERAL = [name for name in FILES if not name.startswith("semeval")]
+
+
+def by_sentence():
+    """Inside it, documents are read as the releases before whole documents read them."""
+    return mock.patch.dict(FORMATS, {name: each.by_sentence for name, each in FORMATS.items() if each.by_sentence})
 
 
 def read(dataset, progress=SILENT, **options):

@@ -9,7 +9,7 @@ from unittest import mock
 
 import pandas as pd
 import pytest
-from format_files import FILES, LIST_ENTITIES, TABLE, read
+from format_files import FILES, LIST_ENTITIES, TABLE, by_sentence, read
 from helpers import answers, row, run, truthfully, write
 from markdown_it import MarkdownIt
 
@@ -76,7 +76,8 @@ def two_sentence_document():
 
 
 def test_a_fact_that_stays_is_unresolved_and_never_counted():
-    audit = Audit().load(write("input.json", [two_sentence_document()]))
+    with by_sentence():
+        audit = Audit().load(write("input.json", [two_sentence_document()]))
     audit.verdicts(answers(s0e0="wrong", s0e1="wrong"))
     done = run("export", "--output", "out.json", "--changes", "changes.csv", "--json").json
     assert json.loads(Path("out.json").read_text()) == json.loads(Path("input.json").read_text())
@@ -90,7 +91,7 @@ def test_a_fact_that_stays_is_unresolved_and_never_counted():
 
 def test_a_replaced_fact_of_a_document_is_two_changes():
     audit = Audit().load(write("input.json", FILES["docred"]()))
-    audit.verdicts(answers(s0e0="P131"))
+    audit.verdicts(answers(d0e0="P131"))
     changes = audit.export("out.json").changes
     assert changes[["label", "corrected", "change"]].values.tolist() == [["P17", "", "removed"], ["", "P131", "added"]]
 
@@ -140,7 +141,8 @@ def test_the_card_names_no_reviewer_and_links_nowhere():
 
 
 def test_the_card_says_what_was_never_audited(data):
-    audit = Audit().load(data / "formats/docred")
+    with by_sentence():
+        audit = Audit().load(data / "formats/docred")
     card = audit.export("out.json").card_path.read_text()
     assert f"none of the figures below: {audit.overview.dataset.skipped:,}" in card and "share no sentence" in card
 

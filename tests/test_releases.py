@@ -9,7 +9,7 @@ import datasets
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
-from format_files import CASES, FILES, TABLE, TACRED, facts, read, release, snapshot
+from format_files import CASES, FILES, TABLE, TACRED, by_sentence, facts, read, release, snapshot
 from helpers import Notices, write
 
 from auditor import AuditorError
@@ -90,14 +90,15 @@ def test_a_document_keeps_a_fact_that_another_sentence_may_state(evidence, elsew
     document["sents"] = document["sents"] * 2
     document["vertexSet"] = [[each, *[each | {"sent_id": 1}] * elsewhere] for [each] in document["vertexSet"]]
     document["labels"][0]["evidence"] = evidence
-    notices = release(write("input", [document]), {"s0e0": Correction("P131")})
+    with by_sentence():
+        notices = release(write("input", [document]), {"s0e0": Correction("P131")})
     new = {"h": 0, "t": 1, "r": "P131", "evidence": [0]}
     assert json.loads(Path("output").read_text())[0]["labels"] == [*document["labels"] * stays, new]
     assert ("stay in their documents" in notices) == stays
 
 
 def test_a_document_lists_no_negatives():
-    release(write("input", FILES["docred"]()), {"s0e0": Correction("P0")})
+    release(write("input", FILES["docred"]()), {"d0e0": Correction("P0")})
     assert json.loads(Path("output").read_text())[0]["labels"] == []
 
 
