@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from auditor import Audit
+from auditor.corpus.examples import DOCUMENT_COLUMNS
 
 WORK = Path(os.environ.get("AUDITOR_BENCHMARK_WORK", Path(__file__).parent / "work"))
 
@@ -31,11 +32,22 @@ def truth(name: str, ids: pd.Series) -> np.ndarray:
     )
 
 
+def document_truth(examples: pd.DataFrame, negative: str) -> pd.DataFrame:
+    """For the examples of `documents`, as a truth.csv would have it: `id`, `wrong` and `holds`."""
+    facts = pd.read_csv(data_path("bench/documents/facts.csv"), dtype=str)
+    by_pair = facts.groupby(DOCUMENT_COLUMNS)["relation"].agg("|".join).rename("holds")
+    holds = examples[DOCUMENT_COLUMNS].join(by_pair, on=DOCUMENT_COLUMNS)["holds"].fillna("")
+    wrong = [label not in (own or negative).split("|") for label, own in zip(examples["label"], holds, strict=True)]
+    return examples[["id"]].assign(wrong=wrong, holds=holds)
+
+
 def default_audit(name: str, seed: int = 0) -> Audit:
     """The audit of a benchmark with default settings. Finished work is reused."""
     audit = Audit(WORK / name)
     if name == "tacred":
         audit.disagreements(predictions=data_path("bench/tacred/predictions"))
+    elif name == "documents":
+        audit.load(data_path("bench/documents/documents.json")).disagreements(seed=seed)
     else:
         audit.load(data_path(f"bench/{name}")).disagreements(seed=seed)
     audit.entail()

@@ -1,11 +1,11 @@
 """The sets that detection is fitted and measured on: each one's default audit, with its truth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 import pandas as pd
-from common import WORK, data_path, default_audit
+from common import WORK, data_path, default_audit, document_truth
 
 from auditor import Audit
 from auditor.predictions.current import predictions_of
@@ -27,17 +27,30 @@ class NoisySet:
     store: Store
     truth: pd.DataFrame  # by row: `wrong` is NaN where it is withheld, and `holds` joins relations by |
     ranker: Ranker
+    name: str
     worth: float = 1.0  # of each row, in a fit
 
     @property
     def wrong(self) -> np.ndarray:
         return self.truth["wrong"].to_numpy(float)
 
+    @property
+    def further_holds(self) -> np.ndarray:
+        """1 where the further relation that the signals name does hold."""
+        named = zip(self.ranker.signals["further"], self.truth["holds"], strict=True)
+        return np.array([further in holds.split("|") for further, holds in named], float)
+
+    def subset(self, rows: np.ndarray) -> "NoisySet":
+        return replace(self, truth=self.truth.iloc[rows], ranker=self.ranker.subset(rows))
+
 
 @cache
 def noisy_set(name: str) -> NoisySet:
     if name == "conll04-planted":
         audit, truth = _planted()
+    elif name == "documents":
+        audit = default_audit(name)
+        truth = document_truth(audit.examples, Store(audit.folder).negative)
     else:
         audit = _guessed() if name == "kbp-guessed" else default_audit(name)
         truth = pd.read_csv(data_path(f"bench/{name.removesuffix('-guessed')}/truth.csv"), dtype={"id": str})
@@ -46,7 +59,7 @@ def noisy_set(name: str) -> NoisySet:
     ranker = Listing(store).ranker
     if name == "conll04-planted":  # its types decide its relations, so they would give every swap away
         ranker = Ranker(ranker.examples, ranker.signals.assign(unusual_types=0.0), ranker.negative)
-    return NoisySet(store, truth, ranker, WORTH.get(name, 1.0))
+    return NoisySet(store, truth, ranker, name, WORTH.get(name, 1.0))
 
 
 def _guessed() -> Audit:

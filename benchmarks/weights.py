@@ -1,15 +1,19 @@
-"""Fits the signals' weights on every set's truth, and writes them into the package. Usage: weights.py"""
+"""Fits the signals' weights on every set's truth, and writes them into the package. Usage: weights.py [documents]
 
+With `documents`, the weights for sentences stay as they are.
+"""
+
+import sys
 from collections.abc import Collection
 
 import msgspec
 import numpy as np
-from noisy_sets import FAMILIES, NAMES, noisy_set
+from noisy_sets import FAMILIES, NAMES, NoisySet, noisy_set
 from scipy import optimize, special
 
 from auditor.files.writing import write_json
-from auditor.signals.signal import KINDS, MISSING, UNSUPPORTED
-from auditor.signals.weights import FILE, Formula, Weights
+from auditor.signals.signal import FURTHER, KINDS, MISSING, UNSUPPORTED
+from auditor.signals.weights import FILE, Formula, Weights, bundled_weights
 
 MOST_ERRORS = 700  # a set with more is scaled down, so that it does not decide alone
 FEWEST_ERRORS = 20
@@ -17,11 +21,27 @@ WEIGHT_DEVIATION = 2.0
 SET_DEVIATION = 0.5  # of a set's own intercept, which takes up what the signals cannot know of its noise
 # docred's truth is per document, so it cannot show how often a sentence leaves its label unsaid.
 OWN_DEVIATIONS = {("docred", UNSUPPORTED): 10.0}
+# The benchmark's facts are hand-made, and too few are wrong to fit on. Distant ones are wrong as often as sentences'
+# labels. So a fact gets the weights for sentences, with this share of the way from their rate to the benchmark's.
+TOWARDS_HAND_MADE = 0.5
 
 
 def fit_weights(names: Collection[str], without: Collection[str] = ()) -> Weights:
     """The features in `without` get no weight."""
-    return tuple(_fit(Formula(kind, read), names, without) for kind in KINDS for read in (False, True))
+    sets = list(map(noisy_set, names))
+    return tuple(_fit(Formula(kind, read), sets, without) for kind in KINDS for read in (False, True))
+
+
+def document_weights(noisy: NoisySet, for_sentences: Weights) -> Weights:
+    formulas = [_fit(Formula(MISSING, read, in_document=True), [noisy]) for read in (False, True)]
+    facts = ~noisy.ranker.missing
+    for formula in for_sentences:
+        if formula.kind == UNSUPPORTED and not formula.in_document:
+            expected = special.expit(formula.log_odds(noisy.ranker.signals[facts])).mean()
+            shift = TOWARDS_HAND_MADE * (special.logit(noisy.wrong[facts].mean()) - special.logit(expected))
+            intercept = round(float(formula.intercept + shift), 3)
+            formulas.append(msgspec.structs.replace(formula, in_document=True, intercept=intercept))
+    return (*formulas, _fit(Formula(FURTHER, has_reading=False, in_document=True), [noisy]))
 
 
 def unseen_weights(name: str, without: Collection[str] = ()) -> Weights:
@@ -29,18 +49,20 @@ def unseen_weights(name: str, without: Collection[str] = ()) -> Weights:
     return fit_weights([other for family in FAMILIES if name not in family for other in family], without)
 
 
-def _fit(formula: Formula, sets: Collection[str], without: Collection[str]) -> Formula:
+def _fit(formula: Formula, sets: Collection[NoisySet], without: Collection[str] = ()) -> Formula:
     """Logistic regression. No weight is negative, since a feature only ever speaks against a label."""
     features = [feature for feature in formula.features if feature.name not in without]
     names, parts = [feature.name for feature in features], []
-    for number, name in enumerate(sets):
-        each, deviation = noisy_set(name), OWN_DEVIATIONS.get((name, formula.kind), SET_DEVIATION)
+    for number, each in enumerate(sets):
+        deviation = OWN_DEVIATIONS.get((each.name, formula.kind), SET_DEVIATION)
         signals, missing = each.ranker.signals, each.ranker.missing
-        rows = formula.covers(signals, missing) if formula.has_reading else missing == (formula.kind == MISSING)
-        rows = rows & ~np.isnan(each.wrong)
+        wrong = each.further_holds if formula.kind == FURTHER else each.wrong
+        takes_all = formula.kind in KINDS and not formula.has_reading  # whether they were read or not
+        rows = missing == (formula.kind == MISSING) if takes_all else formula.covers(signals, missing)
+        rows = rows & ~np.isnan(wrong)
         intercepts = np.tile([1, *deviation * np.eye(len(sets))[number]], (rows.sum(), 1))
-        share = np.full(rows.sum(), each.worth * MOST_ERRORS / max(MOST_ERRORS, each.wrong[rows].sum()))
-        parts.append((np.hstack([signals.loc[rows, names].to_numpy(float), intercepts]), each.wrong[rows], share))
+        share = np.full(rows.sum(), each.worth * MOST_ERRORS / max(MOST_ERRORS, wrong[rows].sum()))
+        parts.append((np.hstack([signals.loc[rows, names].to_numpy(float), intercepts]), wrong[rows], share))
     design, wrong, share = map(np.concatenate, zip(*parts, strict=True))
     penalty = np.array([*np.full(len(names), WEIGHT_DEVIATION**-2), 0.01, *np.ones(len(sets))])
 
@@ -57,9 +79,12 @@ def _fit(formula: Formula, sets: Collection[str], without: Collection[str]) -> F
     bounds += [(None, None)] * (1 + len(sets))
     found = optimize.minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds).x.round(3)
     weights = {name: float(found[column]) for column, name in enumerate(names) if is_measured[column]}
-    return Formula(formula.kind, formula.has_reading, float(found[len(names)]), weights | dict.fromkeys(without, 0.0))
+    weights |= dict.fromkeys(without, 0.0)
+    return msgspec.structs.replace(formula, intercept=float(found[len(names)]), weights=weights)
 
 
 if __name__ == "__main__":
-    write_json(FILE, msgspec.to_builtins(fit_weights(NAMES)))
+    kept = tuple(formula for formula in bundled_weights() if not formula.in_document)
+    sentences = kept if "documents" in sys.argv else fit_weights(NAMES)
+    write_json(FILE, msgspec.to_builtins((*sentences, *document_weights(noisy_set("documents"), sentences))))
     print(FILE.read_text())

@@ -10,6 +10,7 @@ import pandas as pd
 from auditor.corpus.examples import mentions
 from auditor.errors import AuditorError
 from auditor.experiments.trials import MEASURES, Trials
+from auditor.model.documents import MENTION_COLUMNS
 from auditor.model.settings import ENTITY_MARKER, MARKINGS, ONE_PASS, PAPER_HEADS, Settings, choose_settings
 from auditor.stats.scores import score
 
@@ -98,7 +99,7 @@ def _entities_alone(examples: pd.DataFrame) -> pd.DataFrame:
     head, tail = (pd.Series(mentions(examples, role), index=examples.index) for role in ("head", "tail"))
     head_first = head <= tail
     head_start, tail_start = (tail.str.len() + 1) * ~head_first, (head.str.len() + 1) * head_first
-    return examples.assign(
+    return examples.drop(columns=MENTION_COLUMNS, errors="ignore").assign(
         text=(head + " " + tail).where(head_first, tail + " " + head),
         head_start=head_start,
         head_end=head_start + head.str.len(),

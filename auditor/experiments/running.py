@@ -16,6 +16,8 @@ from auditor.model.settings import choose_settings, folds_of
 from auditor.predictions.current import Chosen, predictions_of
 from auditor.predictions.routed import (
     OUT_OF_FOLD,
+    model_examples,
+    model_training,
     require_sentences,
     runner,
     types_digest,
@@ -68,7 +70,7 @@ def run_experiment(store: Store, name: str, options: dict[str, Any], seeds: int,
         raise AuditorError(f"There is no experiment {name!r}. The experiments: {', '.join(EXPERIMENTS)}.")
     require_sentences(store)
     settings = with_encoder(choose_settings(**options), store.examples, store.progress)
-    test, training = store.examples, store.training_examples()
+    test, training = model_examples(store), model_training(store)
     if training is None:
         held_out = folds_of(test, HELD_OUT_PART, 0) == 0
         training, test = test[~held_out], test[held_out]
@@ -103,6 +105,8 @@ def explain(store: Store, rows: np.ndarray) -> Credit:
         raise AuditorError(
             "Only a model that routes over tokens gives credit to words. Run `auditor disagreements --heads h3`."
         )
+    if store.dataset.has_documents:
+        raise AuditorError("Credit is given to the words of sentences, and this dataset has whole documents.")
     from auditor.model.classifier import Classifier
     from auditor.model.explaining import removal_test
     from auditor.model.explaining import word_credit as credit_of

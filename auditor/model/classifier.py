@@ -60,9 +60,9 @@ class Classifier:
         self.network: PairHead | EntityMarkerNetwork | PaperNetwork
         if settings.is_frozen:
             self.network = LightNetwork(encoder, len(labels) + 1)
-            self.frozen = FrozenStates(encoder, self.network.depths, self.pad_id)
+            self.frozen = FrozenStates(encoder, self.network.depths, self.pad_id, self.marker.max_tokens)
         elif settings.one_pass:
-            self.network = TunedNetwork(encoder, len(labels) + 1)
+            self.network = TunedNetwork(encoder, len(labels) + 1, self.marker.max_tokens)
         elif settings.heads == (ENTITY_MARKER,):
             self.network = EntityMarkerNetwork(encoder, len(labels))
         else:
@@ -123,7 +123,7 @@ class Classifier:
 
 
 TOKEN_BUDGET = 2048
-BLOCK_SENTENCES = 10_000
+BLOCK_SENTENCES, BLOCK_ROWS = 10_000, 200_000
 
 Part = tuple[np.ndarray, np.ndarray]  # rows, and their probabilities
 
@@ -145,7 +145,10 @@ def predict_in_blocks(
     progress: Progress = SILENT,
 ) -> Iterator[Part]:
     """Blocks of sentences that are kept in the folder `blocks` are not computed again."""
-    block_of = pd.factorize(examples["text"])[0] // BLOCK_SENTENCES
+    texts = pd.factorize(examples["text"])[0]
+    sizes = np.bincount(texts)
+    ends = np.arange(len(sizes)) // BLOCK_SENTENCES + (sizes.cumsum() - sizes) // BLOCK_ROWS
+    block_of = pd.factorize(ends)[0][texts]
     finished = {path.name for path in blocks.glob("*.npy")} if blocks else set()
     hardware.wait()  # every process must see the same finished blocks
     shortened = 0

@@ -96,6 +96,20 @@ def padded(sequences: Sequence[np.ndarray], pad_id: int, device: torch.device) -
     return torch.from_numpy(ids).to(device), torch.from_numpy(present).to(device)
 
 
+def hidden_states(encoder: Any, ids: Tensor, present: Tensor, depths: Sequence[int], limit: int) -> list[Tensor]:
+    """For each depth, [passage, token, d]. Past `limit` tokens, a passage is read in windows.
+
+    Each later window has the passage's first token and then a quarter of context, which the window before has read.
+    """
+    windows, context = [], limit // 4
+    for start in (0, *range(limit, ids.shape[1], limit - context)):
+        places = torch.arange(max(0, start - context), ids.shape[1], device=ids.device)[:limit]
+        places[0] = 0
+        every = encoder(input_ids=ids[:, places], attention_mask=present[:, places], output_hidden_states=True)
+        windows.append([every.hidden_states[depth][:, min(start, context) :] for depth in depths])
+    return [torch.cat(parts, 1) for parts in zip(*windows, strict=True)]
+
+
 def padding_bias(present: Tensor, like: Tensor) -> Tensor:
     """What attention adds to its scores, so as not to see padding."""
     return like.new_zeros(present.shape).masked_fill(~present, -torch.inf)
@@ -120,8 +134,8 @@ def by_token_budget(lengths: np.ndarray, budget: int) -> list[np.ndarray]:
 class FrozenStates:
     """What a frozen encoder makes of each passage, computed once for every epoch and fold."""
 
-    def __init__(self, encoder: Any, depths: Sequence[int], pad_id: int) -> None:
-        self.encoder, self.depths, self.pad_id = encoder, depths, pad_id
+    def __init__(self, encoder: Any, depths: Sequence[int], pad_id: int, limit: int) -> None:
+        self.encoder, self.depths, self.pad_id, self.limit = encoder, depths, pad_id, limit
         self.width = len(depths) * encoder.config.hidden_size
         self.capacity = KEPT_BYTES // (2 * self.width)  # tokens
         self.exact = False
@@ -165,7 +179,6 @@ class FrozenStates:
     @torch.no_grad()
     def _read(self, encoder: Any, passages: list[np.ndarray]) -> list[tuple[bytes, np.ndarray]]:
         ids, present = padded(passages, self.pad_id, encoder.device)
-        every = encoder(input_ids=ids, attention_mask=present, output_hidden_states=True).hidden_states
-        states = torch.stack([every[depth] for depth in self.depths], 2).float()
+        states = torch.stack(hidden_states(encoder, ids, present, self.depths, self.limit), 2).float()
         rows = F.layer_norm(states, states.shape[-1:]).flatten(2).half().cpu().numpy()
         return [(passage.tobytes(), row[: len(passage)].copy()) for passage, row in zip(passages, rows, strict=True)]

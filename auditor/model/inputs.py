@@ -14,6 +14,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from auditor.model.documents import ROLES, is_whole
 from auditor.model.encoders import FrozenStates, padded
 
 MARKER_TOKENS = 4  # the paper's [e11], [e12], [e21] and [e22], added after the encoder's vocabulary
@@ -31,6 +32,9 @@ class Inputs:
     passage: np.ndarray  # [example]
     markers: np.ndarray  # [example, 4]: where the head opens and closes, then the tail
     shortened: int  # examples whose sentence did not fit the encoder
+    # Where the passages are whole documents:
+    mentions: list[np.ndarray]  # for each, [mention, 3]: its entity, and where it opens and closes
+    entities: np.ndarray  # [example, 2]: the head and the tail, numbered within the document
 
 
 class Marked(NamedTuple):
@@ -42,7 +46,8 @@ class Marked(NamedTuple):
 class Marker:
     """With `one_pass`, a sentence is marked once for all its entities; otherwise once for each pair.
 
-    With `reach`, only the tokens that near to an entity are kept.
+    With `reach`, only the tokens that near to an entity are kept. With `one_pass`, a whole document has every mention
+    marked, and may be longer than `max_tokens`: the encoder then reads it in windows.
     """
 
     def __init__(
@@ -56,6 +61,8 @@ class Marker:
         self.prefix, self.suffix = framed["input_ids"][: inside[0]], framed["input_ids"][inside[-1] + 1 :]
 
     def inputs(self, examples: pd.DataFrame) -> Inputs:
+        if self.one_pass and is_whole(examples):
+            return self._documents(examples)
         passages: list[np.ndarray] = []
         passage, markers = np.zeros(len(examples), int), np.zeros((len(examples), 4), int)
         shortened = 0
@@ -64,34 +71,55 @@ class Marker:
             markers[rows] = [marked.bounds[head] + marked.bounds[tail] for head, tail in pairs]
             passages.append(np.array(marked.ids, np.int32))
             shortened += was_shortened * len(rows)
-        return Inputs(passages, passage, markers, shortened)
+        return Inputs(passages, passage, markers, shortened, [], np.zeros((0, 2), int))
+
+    def _documents(self, examples: pd.DataFrame) -> Inputs:
+        passages, mentions = [], []
+        passage, markers, entities = (np.zeros((len(examples), *width), int) for width in ((), (4,), (2,)))
+        # Each [example, head or tail]
+        starts, ends, types, spans = (
+            np.stack([_shared(examples[f"{role}_{field}"]) for role in ROLES], 1)
+            for field in ("start", "end", "type", "mentions")
+        )
+        for rows, ids, offsets in self._tokenized(examples):
+            chosen = zip(starts[rows].flat, ends[rows].flat, types[rows].flat, strict=True)
+            typed = list(zip(spans[rows].flat, types[rows].flat, strict=True))
+            number = {entity: at for at, entity in enumerate(sorted(set(typed)))}
+            owners = [(at, (*span, type_name)) for (own, type_name), at in number.items() for span in own]
+            place = {span: at for at, span in enumerate(sorted({span for _, span in owners}))}
+            marked = self._around_entities(self._mark(ids, offsets, list(place)))
+            passage[rows] = len(passages)
+            markers[rows] = np.array(marked.bounds)[[place[span] for span in chosen]].reshape(-1, 4)
+            entities[rows] = np.reshape([number[entity] for entity in typed], (-1, 2))
+            passages.append(np.array(marked.ids, np.int32))
+            mentions.append(np.array([[at, *marked.bounds[place[span]]] for at, span in owners]))
+        return Inputs(passages, passage, markers, 0, mentions, entities)
 
     def marked(self, examples: pd.DataFrame) -> Iterator[tuple[list[int], Marked, list[tuple[int, int]], bool]]:
         """Each passage, with its examples' rows, their entities' numbers, and whether it was shortened."""
+        heads, tails = (_spans(examples, role) for role in ROLES)
+        for rows, ids, offsets in self._tokenized(examples):
+            if self.one_pass:
+                spans = sorted({span for row in rows for span in (heads[row], tails[row])})
+                whole = self._mark(ids, offsets, spans)
+                if len((near := self._around_entities(whole)).ids) <= self.max_tokens:
+                    place = {span: at for at, span in enumerate(spans)}
+                    pairs = [(place[heads[row]], place[tails[row]]) for row in rows]
+                    yield rows, near, pairs, len(whole.ids) > self.max_tokens
+                    continue
+            for row in rows:
+                pair = self._mark(ids, offsets, [heads[row], tails[row]])
+                yield [row], self._around_entities(pair, self.max_tokens), [(0, 1)], len(pair.ids) > self.max_tokens
+
+    def _tokenized(self, examples: pd.DataFrame) -> Iterator[tuple[list[int], list[int], list[tuple[int, int]]]]:
+        """Each text's rows, its tokens, and their places in it."""
         codes, texts = pd.factorize(examples["text"])
         order = np.argsort(codes, kind="stable")
         starts = np.searchsorted(codes[order], np.arange(len(texts) + 1))
-        heads, tails = (
-            list(zip(*(examples[f"{role}_{field}"].tolist() for field in ("start", "end", "type")), strict=True))
-            for role in ("head", "tail")
-        )
-        for first in range(0, len(texts), 5_000):
-            encoded = self._tokenize(texts[first : first + 5_000].tolist())
-            for number, (ids, offsets) in enumerate(
-                zip(encoded["input_ids"], encoded["offset_mapping"], strict=True), first
-            ):
-                rows = order[starts[number] : starts[number + 1]].tolist()
-                if self.one_pass:
-                    spans = sorted({span for row in rows for span in (heads[row], tails[row])})
-                    whole = self._mark(ids, offsets, spans)
-                    if len((near := self._around_entities(whole)).ids) <= self.max_tokens:
-                        place = {span: at for at, span in enumerate(spans)}
-                        pairs = [(place[heads[row]], place[tails[row]]) for row in rows]
-                        yield rows, near, pairs, len(whole.ids) > self.max_tokens
-                        continue
-                for row in rows:
-                    pair = self._mark(ids, offsets, [heads[row], tails[row]])
-                    yield [row], self._around_entities(pair, self.max_tokens), [(0, 1)], len(pair.ids) > self.max_tokens
+        for first in range(0, len(texts), 1_000):
+            encoded = self._tokenize(texts[first : first + 1_000].tolist())
+            for number, tokens in enumerate(zip(encoded["input_ids"], encoded["offset_mapping"], strict=True), first):
+                yield order[starts[number] : starts[number + 1]].tolist(), *tokens
 
     def _tokenize(self, texts: list[str]) -> Any:
         return self.tokenizer(
@@ -148,14 +176,34 @@ class Marker:
     def _around_entities(self, marked: Marked, limit: int | None = None) -> Marked:
         """Drops the tokens that are out of reach, and then the farthest from any entity until `limit` are left."""
         positions = np.arange(len(marked.ids))
-        distance = np.abs(positions[:, None] - np.ravel(marked.bounds)).min(1)
+        edges = np.sort(np.ravel(marked.bounds))
+        after = np.searchsorted(edges, positions).clip(1, len(edges) - 1)
+        distance = np.minimum(np.abs(positions - edges[after - 1]), np.abs(positions - edges[after]))
         distance[: len(self.prefix)] = distance[len(positions) - len(self.suffix) :] = 0
         kept = np.sort(np.argsort(distance, kind="stable")[: (distance <= self.reach).sum()][:limit]).tolist()
         bounds = np.searchsorted(kept, marked.bounds).tolist()
         return Marked([marked.ids[at] for at in kept], [marked.characters[at] for at in kept], bounds)
 
 
+def _spans(examples: pd.DataFrame, role: str) -> list[Span]:
+    return list(zip(*(examples[f"{role}_{field}"].tolist() for field in ("start", "end", "type")), strict=True))
+
+
+def _shared(column: pd.Series) -> np.ndarray:
+    """Rows with the same text share one string."""
+    return np.asarray(column.astype("category") if column.dtype == "str" else column)
+
+
 PAIRS_AT_ONCE = 1024
+
+
+class Mentions(NamedTuple):
+    """Of a minibatch's documents. Entities and tokens are numbered through the whole batch."""
+
+    entity: Tensor  # [mention]
+    opens: Tensor  # [mention]
+    closes: Tensor  # [mention]
+    pairs: Tensor  # [example, 2]: the head's and the tail's entity
 
 
 class Minibatch(NamedTuple):
@@ -164,6 +212,7 @@ class Minibatch(NamedTuple):
     passage: Tensor  # [example]
     markers: Tensor  # [example, 4]
     frozen: Tensor | None  # [passage, token, d], where the encoder is frozen
+    mentions: Mentions | None  # where the passages are whole documents
 
 
 def in_parts(groups: Iterable[np.ndarray]) -> list[np.ndarray]:
@@ -197,7 +246,15 @@ class Batcher:
         ids, present = padded(own, self.pad_id, self.device)
         passage, markers = (torch.from_numpy(part).to(self.device) for part in (places, self.inputs.markers[rows]))
         states = self.frozen.of(own, ids.shape[1]).to(self.device).float() if self.frozen else None
-        return Minibatch(ids, present, passage, markers, states)
+        mentions = self._mentions(rows, passages, places, ids.shape[1]) if self.inputs.mentions else None
+        return Minibatch(ids, present, passage, markers, states, mentions)
+
+    def _mentions(self, rows: np.ndarray, passages: np.ndarray, places: np.ndarray, length: int) -> Mentions:
+        own = [self.inputs.mentions[at] for at in passages]
+        firsts = np.cumsum([0, *(each[:, 0].max() + 1 for each in own)])
+        mentions = np.concatenate([each + [firsts[at], at * length, at * length] for at, each in enumerate(own)])
+        pairs = self.inputs.entities[rows] + firsts[places, None]
+        return Mentions(*(torch.from_numpy(part).to(self.device) for part in (*mentions.T, pairs)))
 
     def passages(self, numbers: np.ndarray) -> list[np.ndarray]:
         return [self.inputs.passages[at] for at in numbers]

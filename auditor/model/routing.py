@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from auditor.model.encoders import drop_layers_above, padding_bias
-from auditor.model.inputs import Minibatch
+from auditor.model.encoders import drop_layers_above, hidden_states, padding_bias
+from auditor.model.inputs import Mentions, Minibatch
 
 
 def _normal(*shape: int, deviation: float) -> nn.Parameter:
@@ -77,6 +77,7 @@ class Routing(nn.Module):
 # The one-pass networks: the encoder reads a sentence once, and a small routing head reads each of its pairs.
 
 OUTPUTS, OUTPUT_WIDTH = 8, 64
+SIGHT = 16  # tokens on each side of a mention that a pair looks at in a document, so that length costs it nothing
 DISTANCE_STEPS = torch.tensor([-32, -16, -8, -4, -2, -1, 0, 1, 2, 4, 8, 16, 32])
 
 
@@ -107,14 +108,17 @@ class PairHead(nn.Module):
         by_passage = self.states(batch)
         states = [kind.flatten(0, 1) for kind in by_passage]  # [token of the batch, d]
         markers = batch.markers + batch.passage[:, None] * batch.ids.shape[1]
-        heads, tails = _entities(states, markers)
+        heads, tails = _pooled_entities(states, batch.mentions) if batch.mentions else _entities(states, markers)
         head_open, head_close, tail_open, tail_close = markers.unbind(1)
         gap = torch.where(tail_open > head_open, tail_open - head_close, tail_close - head_open)
         between = torch.stack([torch.minimum(head_close, tail_close), torch.maximum(head_open, tail_open)])
+        first, last = between.amin(0), between.amax(0)
+        if batch.mentions:
+            first = torch.maximum(first, last - SIGHT)
         product = self.as_head(heads[:, -2]) * self.as_tail(tails[:, -2]) * 3  # each factor starts at deviation 1/√3
         pair = [
             product,
-            normalised(_mean(states[-1], between.amin(0), between.amax(0))),
+            normalised(_mean(states[-1], first, last)),
             self.distance(torch.bucketize(gap, DISTANCE_STEPS.to(gap.device))),
             *self.more_vectors(batch, by_passage[-1], heads[:, -2], tails[:, -2]),
         ]
@@ -125,27 +129,33 @@ class PairHead(nn.Module):
 class TunedNetwork(PairHead):
     """The head reads the encoder itself, whose upper layers learn with it."""
 
-    def __init__(self, encoder: Any, classes: int) -> None:
+    def __init__(self, encoder: Any, classes: int, limit: int) -> None:
         layers = encoder.config.num_hidden_layers
-        self.depths = sorted({layers // 3, 2 * layers // 3, layers})
+        self.depths, self.limit = sorted({layers // 3, 2 * layers // 3, layers}), limit
         super().__init__(encoder, classes, encoder.config.hidden_size, len(self.depths))
 
     def states(self, batch: Minibatch) -> list[Tensor]:
-        encoded = self.encoder(input_ids=batch.ids, attention_mask=batch.present, output_hidden_states=True)
-        return [encoded.hidden_states[depth] for depth in self.depths]
+        return hidden_states(self.encoder, batch.ids, batch.present, self.depths, self.limit)
 
 
 def _entities(states: list[Tensor], markers: Tensor) -> tuple[Tensor, ...]:
-    """Heads and tails, each [example, vector, d]: the span's mean at each depth, then its opening marker on top.
-
-    An entity is pooled once, however many pairs it is in.
-    """
+    """Heads and tails, each [example, vector, d]. An entity is pooled once, however many pairs it is in."""
     tokens = len(states[-1])
     spans = torch.cat([markers[:, :2], markers[:, 2:]])
     keys, entity = torch.unique(spans[:, 0] * tokens + spans[:, 1], return_inverse=True)
-    opens, closes = keys // tokens, keys % tokens
-    pooled = torch.stack([*(_mean(depth, opens, closes) for depth in states), states[-1][opens]], 1)
-    return normalised(pooled).index_select(0, entity).chunk(2)
+    return normalised(_spans(states, keys // tokens, keys % tokens)).index_select(0, entity).chunk(2)
+
+
+def _pooled_entities(states: list[Tensor], mentions: Mentions) -> tuple[Tensor, ...]:
+    """As `_entities`, with each entity the mean of its mentions."""
+    spans = _spans(states, mentions.opens, mentions.closes)
+    entities = normalised(torch.zeros_like(spans).index_add(0, mentions.entity, spans))
+    return entities.index_select(0, mentions.pairs.T.flatten()).chunk(2)
+
+
+def _spans(states: list[Tensor], opens: Tensor, closes: Tensor) -> Tensor:
+    """[span, vector, d]: the span's mean at each depth, then its opening marker on top."""
+    return torch.stack([*(_mean(depth, opens, closes) for depth in states), states[-1][opens]], 1)
 
 
 def _mean(states: Tensor, first: Tensor, last: Tensor) -> Tensor:
@@ -196,15 +206,15 @@ class LightNetwork(PairHead):
         return [words, words + 2 * torch.cat(context, -1)]
 
     def more_vectors(self, batch: Minibatch, states: Tensor, head: Tensor, tail: Tensor) -> list[Tensor]:
-        x = normalised(states).index_select(0, batch.passage)  # [example, token, d]
+        positions, present, x = _in_sight(batch, normalised(states))
         queries = self.queries(torch.cat([head, tail], 1)).unflatten(1, (GLANCES, WIDTH))
-        offsets = torch.arange(x.shape[1], device=x.device) - batch.markers[..., None]
+        offsets = positions[:, None] - batch.markers[..., None]
         distances = offsets[:, ::2].clamp(max=0) + offsets[:, 1::2].clamp(min=0)  # [example, head or tail, token]
         places = torch.bucketize(distances, DISTANCE_STEPS.to(x.device))
         # Adam moves a parameter by about its learning rate a step, so the factors make these learn faster.
         by_place = 4 * (self.from_head + self.from_tail.transpose(0, 1) + self.from_both).flatten(0, 1)
         scores = 2 * WIDTH**-0.5 * queries @ x.mT + F.embedding(places[:, 0] * PLACES + places[:, 1], by_place).mT
-        scores = scores + padding_bias(batch.present, x)[batch.passage, None]
+        scores = scores + padding_bias(present, x)[:, None]
         return list(normalised(scores.softmax(-1) @ x).unbind(1))
 
     def _dropout(self, batch: Minibatch) -> Tensor:
@@ -213,6 +223,19 @@ class LightNetwork(PairHead):
         draws = torch.rand(MASKS, 1, self.narrow.in_features, generator=random)
         masks = ((draws >= DROPOUT) / (1 - DROPOUT)).to(batch.ids.device)
         return masks[(batch.ids * batch.present).sum(1) % MASKS]
+
+
+def _in_sight(batch: Minibatch, states: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """What each pair looks at: positions [example or 1, token], which are no padding, and [example, token, d]."""
+    length = states.shape[1]
+    if not batch.mentions:
+        positions = torch.arange(length, device=states.device)[None]
+        return positions, batch.present[batch.passage], states.index_select(0, batch.passage)
+    middles = (batch.markers[:, ::2] + batch.markers[:, 1::2]) // 2
+    positions = (middles[..., None] + torch.arange(-SIGHT, SIGHT, device=states.device)).flatten(1)
+    tokens = batch.passage[:, None] * length + positions.clamp(0, length - 1)
+    present = batch.present.flatten()[tokens] & (positions >= 0) & (positions < length)
+    return positions, present, F.embedding(tokens, states.flatten(0, 1))
 
 
 # The paper's networks, which read each pair apart.

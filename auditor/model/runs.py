@@ -11,6 +11,7 @@ import pandas as pd
 from auditor.corpus.examples import reverse_rows, sentence_keys, swapped
 from auditor.files.writing import remove
 from auditor.model.classifier import Classifier, predict_in_blocks
+from auditor.model.documents import is_whole
 from auditor.model.hardware import Hardware
 from auditor.model.settings import Settings, folds_of
 from auditor.model.training import Trainer, train
@@ -85,7 +86,8 @@ class Runner:
     def _on_one_encoder(self, settings: Settings, examples: pd.DataFrame, folds: list[Fold]) -> Iterator[Classifier]:
         """Each fold's classifier. If the sentences' states fit in memory, they are computed once, for all the folds."""
         shared = Classifier.untrained(settings, [], self.negative)
-        batcher = shared.batcher(pd.concat([examples, swapped(examples)]), self.hardware.device)
+        both_ways = examples if is_whole(examples) else pd.concat([examples, swapped(examples)])
+        batcher = shared.batcher(both_ways, self.hardware.device)
         assert shared.frozen
         if fits := batcher.lengths.sum() < shared.frozen.capacity:
             shared.frozen.prepare(batcher.inputs.passages, self.hardware, progress=self.progress)

@@ -11,6 +11,7 @@ import pandas as pd
 from auditor.corpus.examples import sentence_keys
 from auditor.errors import AuditorError
 from auditor.files.writing import read_json
+from auditor.model.documents import is_whole
 
 MARKINGS = ("mix", "entities", "mask", "abstract")
 PAPER_HEADS = ("h1", "h2", "h3", "decoder")
@@ -74,6 +75,10 @@ class Settings:
         if self.preset == "paper":  # Appendix A
             epochs, batch_size = (1, 128) if large else (6, 64)
             batch_size = 24 if len(self.heads) > 1 else batch_size
+        elif self.one_pass and is_whole(examples):  # a document is worth about eight sentences
+            most_epochs, shown = (12, 1_300) if self.is_frozen else (6, 1_000)
+            epochs = min(most_epochs, max(1 if passages > 25_000 else 3, round(shown / passages)))
+            batch_size = 2 if passages < 1_000 else 4
         elif self.is_frozen:
             # A sentence with many pairs has more to teach, for the same time.
             shown = 20_000 if len(examples) > 3 * passages else 10_000
@@ -131,11 +136,12 @@ def _heads(wanted: str | tuple[str, ...]) -> tuple[str, ...]:
 
 
 def folds_of(examples: pd.DataFrame, folds: int, seed: int) -> np.ndarray:
-    """A fold per example. A sentence and its duplicates share one."""
+    """A fold per example. A sentence or a whole document, and its duplicates, share one."""
     sentences, codes = np.unique(sentence_keys(examples["text"]), return_inverse=True)
     if len(sentences) < 2:
         raise AuditorError(
-            "One sentence is too few: a model must not judge what it was trained on. Use --model or --predictions."
+            f"One {'document' if is_whole(examples) else 'sentence'} is too few: a model must not judge what it was "
+            "trained on. Use --model or --predictions."
         )
     return (np.random.default_rng(seed).permutation(len(sentences)) % folds)[codes]
 

@@ -19,6 +19,7 @@ from auditor.corpus.examples import reverse_rows, swapped
 from auditor.errors import AuditorError
 from auditor.files.writing import replacing
 from auditor.model.classifier import Classifier, as_os_error
+from auditor.model.documents import other_facts
 from auditor.model.encoders import by_token_budget, rounded_up
 from auditor.model.hardware import Hardware
 from auditor.model.inputs import Batcher, in_parts
@@ -112,6 +113,7 @@ class Trainer:
             examples, labels, classifier.negative, both_directions=settings.one_pass
         )
         self.batcher = classifier.batcher(table, hardware.device)
+        self.other_facts = other_facts(table, self.classes, len(labels) + settings.one_pass)
         self.negative = labels.index(classifier.negative) if classifier.negative in labels else -1
         self.steps = draw_steps(settings, settings.schedule(examples), self.batcher, self.classes == self.negative)
         self.usual_weight = np.mean([self.weights[rows].sum() for rows in self.steps.rows])
@@ -165,7 +167,10 @@ class Trainer:
         with nullcontext() if settings.is_frozen else self.hardware.mixed_precision(config):
             logits, extras = self.model(self.batcher.batch(rows))
         targets = torch.from_numpy(self.classes[rows]).to(device)
-        losses = _losses(logits + self.undersampling, extras, targets, self.negative)
+        logits = logits + self.undersampling
+        if self.other_facts.nnz:
+            logits = logits.masked_fill(torch.from_numpy(self.other_facts[rows].toarray()).to(device), -torch.inf)
+        losses = _losses(logits, extras, targets, self.negative)
         return losses @ torch.from_numpy(weights).to(device)
 
 

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.datasets import read_splits
-from auditor.corpus.examples import sentence_keys
+from auditor.corpus.examples import Split, sentence_keys
 from auditor.corpus.language import ENGLISH, language_of
 from auditor.corpus.options import DataOptions
 from auditor.errors import AuditorError
 from auditor.files.digests import checksum, digest, model_identity
 from auditor.files.tables import content_hash
 from auditor.files.writing import remove
+from auditor.model.documents import MENTION_COLUMNS, whole_documents
 from auditor.model.settings import (
     ENGLISH_ENCODER,
     MULTILINGUAL_ENCODER,
@@ -47,6 +48,24 @@ def require_sentences(store: Store) -> None:
         raise AuditorError("This audit has no sentences for a model to read. Name the DATASET.")
 
 
+def model_examples(store: Store) -> pd.DataFrame:
+    """The audited examples, as a model may see them."""
+    if store.dataset.has_documents:
+        return whole_documents(store.examples, store.documents, store.mentions)
+    return store.examples
+
+
+def model_training(store: Store) -> pd.DataFrame | None:
+    """The training split. An audit keeps only its own split's documents, so those are always predicted out of fold."""
+    return None if store.dataset.has_documents else store.training_examples()
+
+
+def _split_examples(split: Split) -> pd.DataFrame:
+    if split.documents is None or split.mentions is None:
+        return split.examples
+    return whole_documents(split.examples, split.documents, split.mentions)
+
+
 def with_encoder(settings: Settings, examples: pd.DataFrame, progress: Progress) -> Settings:
     """The user's or the preset's encoder, or else one for the sentences' language."""
     if settings.encoder:
@@ -66,7 +85,7 @@ def recipe_for(store: Store, model: Settings | Path) -> Recipe:
         settings, training = read_saved(model).settings, None
         source = Loaded(str(model.resolve()), checksum(model / WEIGHTS))
     else:
-        settings, training = with_encoder(model, store.examples, store.progress), store.training_examples()
+        settings, training = with_encoder(model, store.examples, store.progress), model_training(store)
         source = Trained(settings, model_identity(settings.encoder))
     types = types_digest(store.examples, training) if settings.uses_types else None
     return Recipe(examples_identity(store), types, source)
@@ -74,7 +93,7 @@ def recipe_for(store: Store, model: Settings | Path) -> Recipe:
 
 def predict_audit(store: Store, source: Trained | Loaded, folder: Path) -> None:
     """Loads the model, or trains on the training split, or else out of fold."""
-    examples = store.examples
+    examples = model_examples(store)
     if isinstance(source, Loaded):
         settings = read_saved(Path(source.folder)).settings
         refuse_if_trained_on(Path(source.folder), examples)
@@ -101,7 +120,7 @@ def predict_audit(store: Store, source: Trained | Loaded, folder: Path) -> None:
 
 def _useful_training(store: Store) -> pd.DataFrame | None:
     """Few-shot datasets give each split its own relations, and there every example would be a disagreement."""
-    training, labels = store.training_examples(), store.examples["label"]
+    training, labels = model_training(store), store.examples["label"]
     related = labels[labels != store.negative]
     if training is not None and related.isin(training["label"].unique()).mean() < LEARNABLE_SHARE:
         store.progress.notice("The training split lacks most of these relations, so they are predicted out of fold.")
@@ -117,12 +136,13 @@ def train_model(store: Store, named: Any, options: DataOptions, settings: Settin
         raise AuditorError(
             f"There is no training split among {', '.join(split.name for split in splits)}. Choose one with --split."
         )
-    others = [split.examples for split in splits if split is not chosen[0]]
-    examples = store.with_types(without_sentences(chosen[0].examples, others, store.progress))
+    others = [_split_examples(split) for split in splits if split is not chosen[0]]
+    examples = store.with_types(without_sentences(_split_examples(chosen[0]), others, store.progress))
     settings = with_encoder(settings, examples, store.progress)
     # The revision comes with auditor's version, and an upgrade alone does not cost hours.
     asked = {name: value for name, value in asdict(settings).items() if name != "revision"}
-    key = digest(content_hash(examples), asked, model_identity(settings.encoder), negative)
+    content = content_hash(examples.drop(columns=MENTION_COLUMNS, errors="ignore"))
+    key = digest(content, asked, model_identity(settings.encoder), negative)
     stamp = output / "training.key"
     if stamp.is_file() and stamp.read_text() == key:
         return store.progress.notice(f"{output} already holds this model.")

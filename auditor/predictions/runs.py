@@ -9,8 +9,10 @@ import msgspec
 import numpy as np
 import pandas as pd
 
+from auditor.corpus.examples import of_documents
 from auditor.files.digests import checksum, digest
 from auditor.files.writing import replacing
+from auditor.model.documents import other_facts
 from auditor.model.settings import Settings
 from auditor.store.artifacts import read_whole
 from auditor.store.database import now
@@ -60,6 +62,29 @@ def summarise(given: pd.Series, labels: list[str], probabilities: np.ndarray, ne
     summary = pd.concat(pieces, ignore_index=True)
     names = pd.array([*labels, ""], dtype="str")
     return summary.assign(**{name: names[summary[name].to_numpy()] for name in ["prediction", *ALTERNATIVES]})
+
+
+def set_aside_other_facts(examples: pd.DataFrame, labels: list[str], probabilities: np.ndarray) -> None:
+    """In place. A pair's other facts are no disagreement, so each row keeps its probabilities given none of those.
+
+    Where a model allowed nothing else, it is taken to agree with the row.
+    """
+    own = pd.Index(labels).get_indexer(examples["label"])
+    rows, others = other_facts(examples, own, len(labels)).nonzero()
+    probabilities[rows, others] = 0
+    rows = np.unique(rows)
+    probabilities[rows, own[rows]] += ~probabilities[rows].any(1)
+    probabilities[rows] /= probabilities[rows].sum(1, keepdims=True)
+
+
+def _other_relations(given: pd.Series, labels: list[str], probabilities: np.ndarray, negative: str) -> pd.DataFrame:
+    """For each fact: the likeliest relation that its pair does not have, and its probability."""
+    facts = given[given != negative]
+    others = np.where(np.isin(labels, [negative]), 0, probabilities[facts.index])
+    others[np.arange(len(facts)), pd.Index(labels).get_indexer(facts)] = 0
+    table = pd.DataFrame({"other_relation": np.array(labels)[others.argmax(1)], "other_probability": others.max(1)})
+    table = table.set_axis(facts.index)[others.any(1)].reindex(given.index)
+    return table.fillna({"other_relation": "", "other_probability": 0})
 
 
 def confident_learning(
@@ -188,6 +213,11 @@ def save_run(
 ) -> None:
     """`columns` add to the summary or replace its own. `models` has each imported model's predictions."""
     given, noise = store.examples["label"], None
+    if of_documents(store.examples):
+        set_aside_other_facts(store.examples, run.labels, probabilities)
+        # A model's own choice may be one of the pair's other facts, so the prediction is summarised anew.
+        columns = columns.drop(columns="prediction", errors="ignore")
+        columns = columns.assign(**_other_relations(given, run.labels, probabilities, store.negative))
     summary = summarise(given, run.labels, probabilities, store.negative).assign(**columns)
     if (run.has_probabilities or len(run.models) > 1) and len(run.labels) > 1:
         summary["flagged"], noise = confident_learning(given, run.labels, probabilities)

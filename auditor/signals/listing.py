@@ -9,6 +9,7 @@ import pandas as pd
 from auditor.corpus.examples import Directed, marked_sentence
 from auditor.predictions.current import predictions_of
 from auditor.signals.detectors import reasons
+from auditor.signals.detectors.further import further_reason
 from auditor.signals.ranking import Fitted, Ranker
 from auditor.signals.signal import MISSING, UNSUPPORTED
 from auditor.signals.stored import audit_relations, signals_of
@@ -57,6 +58,11 @@ class Listing:
         suggested = zip(rows, map(Directed, table["label"], table["reversed"]), strict=True)
         return [each if each.label and (row, each) not in rejected else None for row, each in suggested]
 
+    def further(self, rows: np.ndarray | list[int]) -> list[Directed | None]:
+        """The relation that may hold beside the example's own, where that is what it is listed for."""
+        names, is_listed = self.signals["further"].iloc[rows], self._last_fit.lacks_further[rows]
+        return [Directed(name) if listed else None for name, listed in zip(names, is_listed, strict=True)]
+
     def rows(self, rows: np.ndarray | list[int]) -> pd.DataFrame:
         """id, label, prediction, their names, the marked sentence, and what Wikidata states if it was asked."""
         examples, predictions = (self.store.examples.iloc[rows], self._predictions["prediction"].iloc[rows])
@@ -76,11 +82,12 @@ class Listing:
     def reasons(self, rows: np.ndarray | list[int]) -> list[str]:
         parts = [table.iloc[rows] for table in (self.store.examples, self._predictions, self.signals)]
         examples = pd.concat(parts, axis=1).itertuples()
-        texts = (
-            "; ".join([*taught, *reasons(example, self.relations)][:REASONS]) or "no signal stands out"
-            for taught, example in zip(self._taught_reasons(rows), examples, strict=True)
-        )
-        return [f"{text[0].upper()}{text[1:]}." for text in texts]
+        texts = []
+        for example, taught, further in zip(examples, self._taught_reasons(rows), self.further(rows), strict=True):
+            found = [further_reason(example, self.relations)] if further else taught + reasons(example, self.relations)
+            text = "; ".join(found[:REASONS]) or "no signal stands out"
+            texts.append(f"{text[0].upper()}{text[1:]}.")
+        return texts
 
     def suspects(self, taught: Taught, count: int, kind: str | None = None) -> pd.DataFrame:
         """The first `count` unreviewed examples, or all for 0, indexed by row."""
@@ -89,10 +96,19 @@ class Listing:
         return self.rows(rows).assign(
             score=scores,
             probability=fitted.probability[rows],
-            kind=np.where(self.ranker.missing[rows], MISSING, UNSUPPORTED),
-            suggestion=[str(each or "") for each in self.suggestions(rows)],
+            kind=np.where(fitted.missing[rows], MISSING, UNSUPPORTED),
+            suggestion=self._as_verdicts(rows),
             reason=self.reasons(rows),
         )
+
+    def _as_verdicts(self, rows: np.ndarray) -> list[str]:
+        """Suggestions as a reviewer would write them. Where no label means "no relation", that is not suggested."""
+        unknown = None if self.ranker.missing.any() else Directed(self.store.negative)
+        labels = self.store.examples["label"].iloc[rows]
+        return [
+            f"{label}|{further}" if further else "" if instead in (None, unknown) else str(instead)
+            for label, instead, further in zip(labels, self.suggestions(rows), self.further(rows), strict=True)
+        ]
 
     @property
     def _last_fit(self) -> Fitted:

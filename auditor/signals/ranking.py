@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from auditor.corpus.examples import Directed
 from auditor.errors import AuditorError
 from auditor.signals.detectors import FEATURES, GROUPS
 from auditor.signals.signal import KINDS, MISSING
 from auditor.signals.suggestions import Suggester
 from auditor.signals.taught import Taught
-from auditor.signals.weights import Weights, bundled_weights, prior_log_odds
+from auditor.signals.weights import Weights, bundled_weights, further_log_odds, prior_log_odds
 
 PURE = 0.99  # the share of wrong labels in a group where all are wrong, allowing for slips
 NODES, NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
@@ -214,7 +215,7 @@ class Ranker:
 
     @cached_property
     def slopes(self) -> np.ndarray:
-        values = self.signals[[feature.name for feature in FEATURES]].to_numpy(np.float32)
+        values = self.signals[[feature.name for feature in FEATURES if feature.kind in KINDS]].to_numpy(np.float32)
         typical = np.sqrt(np.square(values).sum(0) / np.count_nonzero(values, 0).clip(1))
         return values * (SLOPE_DEVIATION / typical.clip(1)).astype(np.float32)
 
@@ -253,25 +254,56 @@ class Fitted:
         """Per example: `label`, `reversed`, the `confidence` that it holds if the label is wrong, and its `rule`."""
         return self.ranker.suggester.suggest(self.taught, self.ranker.is_first)
 
+    @cached_property
+    def further(self) -> np.ndarray:
+        """Each example's probability that its pair also has the relation in the signals' `further`; 0 without one.
+
+        A verdict that does not name that relation counts against it.
+        """
+        from scipy.special import expit
+
+        ranker, findings = self.ranker, self.taught.findings
+        probability, rows = np.zeros(len(ranker.prior)), np.flatnonzero(ranker.signals["further"] != "")
+        if len(rows):
+            signals, labels = ranker.signals.iloc[rows], ranker.examples["label"].iloc[rows]
+            seen = np.flatnonzero(np.isin(rows, self.decided))
+            held = [Directed(name) in findings[row].holds for row, name in signals["further"].iloc[seen].items()]
+            alike = signals.groupby([labels, "further"]).ngroup().to_numpy() + 1
+            effects = [Effects(np.ones(len(rows), int), 1.0), Effects(alike, 1.5)]
+            prior, no_slopes = further_log_odds(signals, ranker.weights), np.zeros((len(rows), 0))
+            probability[rows] = expit(learned_log_odds(prior, no_slopes, effects, seen, np.array(held, float)))
+        return probability
+
+    @cached_property
+    def lacks_further(self) -> np.ndarray:
+        """Where a further fact is likelier than a wrong label, and so is what the example is listed for."""
+        return self.further > self.probability
+
+    @cached_property
+    def missing(self) -> np.ndarray:
+        """Where an example is listed for a missing relation."""
+        return self.ranker.missing | self.lacks_further
+
     def order(self, kind: str | None = None) -> tuple[np.ndarray, np.ndarray]:
         """The unreviewed rows, first to check first and one of each set of duplicates, and their scores."""
         if kind not in (None, *KINDS):
             raise AuditorError(f"There is no kind {kind!r}. Use {' or '.join(KINDS)}.")
         rows, scores = self._scored
-        wanted = slice(None) if kind is None else self.ranker.missing[rows] == (kind == MISSING)
+        wanted = slice(None) if kind is None else self.missing[rows] == (kind == MISSING)
         return rows[wanted], scores[wanted]
 
     @cached_property
     def _scored(self) -> tuple[np.ndarray, np.ndarray]:
         """A score is the probability, less for what has been seen much and more for what has not been tried."""
-        from scipy.special import expit
+        from scipy.special import expit, logit
 
         ranker, is_open = self.ranker, self.ranker.is_first.copy()
         is_open[self.taught.reviewed] = False
         rows = np.flatnonzero(is_open)
-        rows = rows[np.argsort(-self.log_odds[rows], kind="stable")]
+        odds = np.where(self.lacks_further, logit(self.further), self.log_odds)
+        rows = rows[np.argsort(-odds[rows], kind="stable")]
         probes = (self._probes(rows, each) for each in ranker.groups.values() if each.pure)
-        scores = expit(self.log_odds[rows] + sum(probes))
+        scores = expit(odds[rows] + sum(probes))
         in_kind, in_relation = (self._seen_before(rows, each) for each in (ranker.kinds, ranker.relations))
         is_plain = self._plainness()[ranker.relations.codes[rows]] * ~ranker.missing[rows]
         scores *= (1 - BY_KIND.after(in_kind)) * (1 - BY_RELATION.after(in_relation))

@@ -16,7 +16,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import SPAN_COLUMNS, mentions, sentence_keys
+from auditor.corpus.examples import SPAN_COLUMNS, mentions, of_documents, sentence_keys
 from auditor.corpus.language import ENGLISH, language_of
 from auditor.corpus.relations import Relation, Relations
 from auditor.corpus.relations.relation import filled, turned
@@ -38,6 +38,7 @@ FEWEST_CLAIMS = 1_000
 PER_UNSURE_LABEL = 20  # claims to choose its wording
 # Claims for each example that has a relation, and the most in all.
 CLAIMS = {"cpu": (0.8, 20_000), "mps": (2, 50_000), "cuda": (4, 500_000)}
+PASSAGE_COST = 2  # a document's passage takes about as long to read as this many sentences
 
 
 class Reader(msgspec.Struct, frozen=True):
@@ -56,6 +57,8 @@ def choose_reader(inputs: SignalInputs, choice: ReaderChoice, device: str | None
     unsure = sum(bool(inputs.relations[label].candidates) for label in inputs.examples["label"].unique())
     related = int((~inputs.missing).sum())
     usual = min(most, max(FEWEST_CLAIMS, round(each * related) + min(PER_UNSURE_LABEL * unsure, related // 4)))
+    if of_documents(inputs.examples):
+        usual = max(FEWEST_CLAIMS, usual // PASSAGE_COST)
     budget = usual if choice.budget is None else choice.budget
     # Wording gets a quarter, or more of what the labels themselves leave over.
     for_wording = min(max(budget // 4, budget - related), 2 * budget // 3)
@@ -72,6 +75,7 @@ if TYPE_CHECKING:
 # Claims
 
 CONTEXT_CHARACTERS = 200
+PASSAGE_CONTEXT = 500  # a passage is chosen for its sentences, so little of it can go
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -80,6 +84,7 @@ class Claims:
 
     def __init__(self, examples: pd.DataFrame) -> None:
         self.examples = examples
+        self.context = PASSAGE_CONTEXT if of_documents(examples) else CONTEXT_CHARACTERS
 
     def worded(self, rows: np.ndarray, wordings: pd.Series | Sequence[str] | str) -> pd.DataFrame:
         claims = pd.DataFrame({"row": rows}).assign(wording=wordings if isinstance(wordings, str) else list(wordings))
@@ -98,7 +103,7 @@ class Claims:
         sentences, statements = [], []
         for example, wording in zip(self.examples.iloc[claims["row"]].itertuples(), claims["wording"], strict=True):
             spans = (example.head_start, example.head_end), (example.tail_start, example.tail_end)
-            sentences.append(_around(example.text, *sorted(spans)))
+            sentences.append(_around(example.text, *sorted(spans), self.context))
             statements.append(filled(wording, *(example.text[start:end][:CONTEXT_CHARACTERS] for start, end in spans)))
         return sentences, statements
 
@@ -107,18 +112,18 @@ class Claims:
         examples = self.examples
         pairs = examples[["text"]].assign(head=mentions(examples, "head"), tail=mentions(examples, "tail"))
         # In a long text, what is read depends on where the entities are.
-        places = examples[SPAN_COLUMNS].astype("int64").mul(examples["text"].str.len() > 2 * CONTEXT_CHARACTERS, axis=0)
+        places = examples[SPAN_COLUMNS].astype("int64").mul(examples["text"].str.len() > 2 * self.context, axis=0)
         return pd.util.hash_pandas_object(pairs.join(places), index=False).to_numpy()
 
 
-def _around(text: str, first: tuple[int, int], second: tuple[int, int]) -> str:
+def _around(text: str, first: tuple[int, int], second: tuple[int, int], context: int) -> str:
     """A long text is cut away from the entities, which saves time, and the model's own limit never cuts them off."""
-    if len(text) <= 2 * CONTEXT_CHARACTERS:
+    if len(text) <= 2 * context:
         return text
-    start, end = max(0, first[0] - CONTEXT_CHARACTERS), max(first[1], second[1]) + CONTEXT_CHARACTERS
-    if second[0] - first[1] <= 2 * CONTEXT_CHARACTERS:
+    start, end = max(0, first[0] - context), max(first[1], second[1]) + context
+    if second[0] - first[1] <= 2 * context:
         return text[start:end]
-    return f"{text[start : first[1] + CONTEXT_CHARACTERS]} ... {text[second[0] - CONTEXT_CHARACTERS : end]}"
+    return f"{text[start : first[1] + context]} ... {text[second[0] - context : end]}"
 
 
 # Kept answers

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.relations import Relations
+from auditor.model.documents import whole_documents
 from auditor.wikidata.statements import PropertyLinks
 
 KINDS = MISSING, UNSUPPORTED = "missing", "unsupported"  # of a no-relation label, and of any other
+FURTHER = "further"  # no kind of wrong label: a document's pair has a fact, and lacks another
 
 
 @dataclass(frozen=True)
@@ -25,10 +27,15 @@ class SignalInputs:
     statements: pd.DataFrame | None = None
     links: PropertyLinks = field(default_factory=dict)
     entailment: pd.DataFrame | None = None  # the other signals, and the reader's log_odds, rival_log_odds and expected
+    documents: tuple[pd.DataFrame, pd.DataFrame] | None = None  # and their mentions
 
     @cached_property
     def missing(self) -> np.ndarray:
         return (self.examples["label"] == self.relations.negative).to_numpy()
+
+    @property
+    def whole_documents(self) -> pd.DataFrame | None:
+        return whole_documents(self.examples, *self.documents) if self.documents else None
 
     @cached_property
     def has_text(self) -> bool:
@@ -81,5 +88,5 @@ class Signal:
     name: str
     features: tuple[Feature, ...]
     find: Callable[[SignalInputs], Found]
-    reasons: Callable[[Any, Relations], Iterable[Reason]]
+    reasons: Callable[[Any, Relations], Iterable[Reason]] = lambda example, relations: ()
     groups: tuple[Group, ...] = ()

@@ -16,7 +16,7 @@ from auditor.store.artifacts import Artifact, read_whole
 from auditor.store.folder import Store
 from auditor.store.state import STATEMENTS, TYPES, Fetched, OwnRelations, Record
 
-CODE = ("signals/detectors", "signals/signal.py", "corpus/relations")
+CODE = ("signals/detectors", "signals/signal.py", "corpus/relations", "model/documents.py")
 ENTRIES = (TYPES, STATEMENTS, Fetched.entry, OwnRelations.entry)
 FILE = "signals.parquet"
 ANSWERS = "readings"
@@ -66,6 +66,7 @@ def signal_inputs(store: Store) -> SignalInputs:
         votes=not predictions.run.has_probabilities,
         statements=store.state.table(STATEMENTS),
         links=(store.state.get(Fetched) or Fetched()).links,
+        documents=(store.documents, store.mentions) if store.dataset.has_documents else None,
     )
 
 

@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 
 from auditor.signals.detectors import FEATURES
-from auditor.signals.signal import MISSING, Feature
+from auditor.signals.signal import FURTHER, MISSING, Feature
 
 FILE = Path(__file__).with_name("weights.json")
 
 
 class Formula(msgspec.Struct, frozen=True):
-    """For one kind of label, with the reader's answer or without."""
+    """For one kind of label, with the reader's answer or without, in sentences or in documents."""
 
     kind: str
     has_reading: bool
+    in_document: bool = False
     intercept: float = 0.0
     weights: dict[str, float] = {}
 
@@ -29,7 +30,15 @@ class Formula(msgspec.Struct, frozen=True):
         return self.weights.get(feature.name, feature.assumed)
 
     def covers(self, signals: pd.DataFrame, missing: np.ndarray) -> np.ndarray:
-        return (missing == (self.kind == MISSING)) & (signals["has_reading"].to_numpy() == self.has_reading)
+        if self.kind == FURTHER:
+            return (signals["further"] != "").to_numpy()
+        alike = (signals["has_reading"] == self.has_reading) & (signals["in_document"] == self.in_document)
+        return (missing == (self.kind == MISSING)) & alike.to_numpy()
+
+    def log_odds(self, signals: pd.DataFrame) -> np.ndarray:
+        return self.intercept + sum(
+            self.weight(feature) * signals[feature.name].to_numpy() for feature in self.features
+        )
 
 
 Weights = tuple[Formula, ...]
@@ -41,8 +50,14 @@ def bundled_weights() -> Weights:
 
 
 def prior_log_odds(signals: pd.DataFrame, missing: np.ndarray, weights: Weights) -> np.ndarray:
+    """That each example's label is wrong."""
     odds = np.zeros(len(signals))
     for formula in weights:
-        terms = (formula.weight(feature) * signals[feature.name].to_numpy() for feature in formula.features)
-        odds += formula.covers(signals, missing) * (formula.intercept + sum(terms))
+        if formula.kind != FURTHER and (rows := formula.covers(signals, missing)).any():
+            odds += rows * formula.log_odds(signals)
     return odds
+
+
+def further_log_odds(signals: pd.DataFrame, weights: Weights) -> np.ndarray:
+    """That the relation in `further` holds, for examples that have one."""
+    return next(formula for formula in weights if formula.kind == FURTHER).log_odds(signals)

@@ -6,15 +6,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import PAIR_COLUMNS, entity_codes
+from auditor.corpus.examples import KEY_COLUMNS, entity_codes, of_documents, pair_columns
 from auditor.corpus.relations import Relations
-from auditor.signals.detectors import entailment, entity_types, model_doubt, stated, structure, word_patterns
+from auditor.signals.detectors import (
+    entailment,
+    entity_types,
+    further,
+    layout,
+    model_doubt,
+    stated,
+    structure,
+    word_patterns,
+)
 from auditor.signals.signal import Offer, Signal, SignalInputs
 
 SIGNALS = (
     model_doubt.SIGNAL,
     word_patterns.SIGNAL,
+    layout.SIGNAL,
     structure.SIGNAL,
+    further.SIGNAL,
     entity_types.SIGNAL,
     stated.SIGNAL,
     entailment.SIGNAL,
@@ -28,16 +39,20 @@ PLACE = {"": "", "_confidence": 0.0, "_reversed": False, "_rule": ""}  # an empt
 def signal_table(inputs: SignalInputs) -> pd.DataFrame:
     """Every signal's columns for every example, with the two likeliest relations in place of its label."""
     empty = {place + ending: value for place in ("suggestion", "rival") for ending, value in PLACE.items()}
-    return with_signals(_numbered(inputs).assign(**empty), inputs, SIGNALS)
+    return with_signals(_numbered(inputs).assign(in_document=of_documents(inputs.examples), **empty), inputs, SIGNALS)
 
 
 def _numbered(inputs: SignalInputs) -> pd.DataFrame:
-    """A number for each sentence, entity and set of exact duplicates, which every fit needs. 0 is no entity."""
+    """A number for each sentence or document, entity and set of exact duplicates, for every fit. 0 is no entity."""
     examples = inputs.examples
     if not inputs.has_text:
         return pd.DataFrame({"sentence": 0, "head": 0, "tail": 0, "twin": np.arange(len(examples))}, examples.index)
-    sentences, (heads, tails) = pd.factorize(examples["text"])[0], entity_codes(examples)
-    twins = examples.assign(text=sentences).groupby([*PAIR_COLUMNS, "label"], sort=False).ngroup()
+    if of_documents(examples):
+        sentences = pd.factorize(examples["document"])[0]
+        heads, tails = (pd.factorize(examples[key])[0] for key in KEY_COLUMNS)
+    else:
+        sentences, (heads, tails) = pd.factorize(examples["text"])[0], entity_codes(examples)
+    twins = examples.assign(text=sentences).groupby([*pair_columns(examples), "label"], sort=False).ngroup()
     return pd.DataFrame({"sentence": sentences + 1, "head": heads + 1, "tail": tails + 1, "twin": twins})
 
 

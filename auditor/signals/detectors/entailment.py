@@ -41,17 +41,18 @@ def find(inputs: SignalInputs) -> Found:
 
 
 def reasons(example: Any, relations: Relations) -> Iterator[Reason]:
+    unit = "passage" if example.in_document else "sentence"
     if example.label == relations.negative:
         suggestion = relations.title(Directed(example.suggestion, example.suggestion_reversed))
-        yield Reason(0.2 * example.suggestion_stated, f"the sentence seems to state {suggestion}")
+        yield Reason(0.2 * example.suggestion_stated, f"the {unit} seems to state {suggestion}")
         return
-    subject = "the sentence does not" if example.was_read else "sentences like this one do not"
+    subject = f"the {unit} does not" if example.was_read else f"{unit}s like this one do not"
     guessed = ", in its guessed wording" if relations[example.label].source == "guessed" else ""
     if example.has_reading:
         text = f"{subject} seem to state {relations.title(example.label)}{guessed}"
         yield Reason(0.4 * (example.label_not_stated + 1), text)
     if example.label_seldom_stated > -SELDOM:
-        yield Reason(0.1 * example.label_seldom_stated, "sentences with this label seldom seem to state it")
+        yield Reason(0.1 * example.label_seldom_stated, f"{unit}s with this label seldom seem to state it")
 
 
 RELATION_FEATURES = ("label_not_stated", "similar_not_stated", "label_seldom_stated", "guess_often_stated")

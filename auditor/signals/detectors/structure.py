@@ -1,12 +1,12 @@
 """What the dataset's other labels imply about a pair. Every rule is learned from the dataset itself."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import entity_codes, mentions, reverse_rows
+from auditor.corpus.examples import KEY_COLUMNS, entity_codes, mentions, of_documents, pair_columns, swapped
 from auditor.corpus.relations import ITEM, Relations
 from auditor.corpus.relations.relation import turned
 from auditor.signals.signal import MISSING, Feature, Found, Group, Offer, Reason, Signal, SignalInputs
@@ -26,9 +26,12 @@ def find(inputs: SignalInputs) -> Found:
     implied = implied_relations(inputs.examples, inputs.relations.negative)
     texts = {name: implied[name].where(missing, "") for name in TEXTS}
     reverse = texts["inverse_from"]
-    # An inverse is sure to hold only where the same sentence has the reverse pair.
-    opposite = inputs.examples["label"].reindex(reverse_rows(inputs.examples)).set_axis(index).where(missing)
-    inverse = opposite.map(_inverse_labels(inputs)).astype("str").fillna("")
+    # An inverse is sure to hold only where the same sentence or document has the reverse pair.
+    inverses, pair = inverse_labels(inputs), pair_columns(inputs.examples)
+    having = inputs.examples[inputs.examples["label"].map(inverses) != ""]
+    backward = swapped(having[[*pair, "label"]]).drop_duplicates(pair)
+    opposite = inputs.examples[pair].merge(backward, how="left", on=pair)["label"].set_axis(index).where(missing)
+    inverse = opposite.map(inverses).astype("str").fillna("")
     features = {
         "reverse_related": reverse != "",  # any relation the other way round says that the two are connected
         "known_inverse": inverse != "",
@@ -44,7 +47,7 @@ def find(inputs: SignalInputs) -> Found:
     return Found({**features, **texts}, offers)
 
 
-def _inverse_labels(inputs: SignalInputs) -> dict[str, str]:
+def inverse_labels(inputs: SignalInputs) -> dict[str, str]:
     """Each label's inverse among the labels: a property's own, or else one whose wording is its own turned round."""
     relations = {label: inputs.relations[label] for label in inputs.examples["label"].unique()}
     by_wording = {each.wording: label for label, each in relations.items() if not each.direction_is_guessed}
@@ -58,12 +61,22 @@ def _inverse_labels(inputs: SignalInputs) -> dict[str, str]:
     return inverses
 
 
-def _entities(examples: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Codes of the heads and the tails, and each code's name.
+class Entities(NamedTuple):
+    heads: np.ndarray
+    tails: np.ndarray
+    names: np.ndarray  # by code
 
-    Ids other than Wikidata's may hold within one document only, so entities of the same name are one.
+
+def _entities(examples: pd.DataFrame) -> tuple[Entities, Entities]:
+    """Those of the whole dataset, and those of the graph that inverses and chains are in.
+
+    A document is a graph of its own, and its ids are concepts'. Sentences make one graph, in which entities of the same
+    name are one, since ids other than Wikidata's may hold within one source only.
     """
-    codes = np.concatenate(entity_codes(examples))
+    if in_documents := of_documents(examples):
+        codes = pd.factorize(examples[KEY_COLUMNS].to_numpy().ravel("F"))[0]
+    else:
+        codes = np.concatenate(entity_codes(examples))
     first = np.unique(codes, return_index=True)[1]
     firsts = {
         "head": examples.iloc[first[first < len(examples)]],
@@ -71,32 +84,44 @@ def _entities(examples: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarra
     }
     names = pd.Series([name for role, rows in firsts.items() for name in mentions(rows, role)], dtype="str")
     ids = pd.concat([rows[f"{role}_id"] for role, rows in firsts.items()], ignore_index=True)
-    merged = pd.factorize(ids.where(ids.str.fullmatch(ITEM.pattern), names.str.lower()))[0]
-    heads, tails = np.split(merged[codes], 2)
-    return heads, tails, names.groupby(merged).first().to_numpy(object)
+    is_shared = ids != "" if in_documents else ids.str.fullmatch(ITEM.pattern)
+    merged = pd.factorize(ids.where(is_shared, names.str.lower()))[0]
+    everywhere = Entities(*np.split(merged[codes], 2), names.groupby(merged).first().to_numpy(object))
+    return everywhere, Entities(*np.split(codes, 2), names.to_numpy(object)) if in_documents else everywhere
+
+
+class EntityPairs(NamedTuple):
+    """The work is done once for each entity pair and label, however many sentences repeat it."""
+
+    rows: pd.DataFrame
+    edges: pd.DataFrame
+    row_of: np.ndarray  # [example]
+
+
+def _entity_pairs(entities: Entities, labels: np.ndarray, related: np.ndarray) -> EntityPairs:
+    rows = pd.DataFrame({"head": entities.heads, "tail": entities.tails, "label": labels, "related": related})
+    groups = rows.groupby(list(rows.columns))
+    rows = groups.size().rename("count").reset_index().reset_index(names="row")
+    rows = rows[rows["head"] != rows["tail"]]
+    edges = rows[rows["related"]].sort_values("count", ascending=False, kind="stable")
+    edges = edges.groupby(["head", "tail"]).head(LABELS_PER_PAIR).rename(columns={"label": "pattern"})
+    return EntityPairs(rows.drop(columns="count"), edges.drop(columns=["row", "related"]), groups.ngroup().to_numpy())
 
 
 def implied_relations(examples: pd.DataFrame, negative: str) -> pd.DataFrame:
     """For each example and rule: how often pairs in its position have a relation, which one, and the evidence.
 
-    `elsewhere`: the same pair has a relation in another sentence. `inverse`: the reverse pair has one.
+    `elsewhere`: the same pair has a relation in another sentence or document. `inverse`: the reverse pair has one.
     `chain`: both entities are related to a third.
     """
-    heads, tails, entities = _entities(examples)
+    everywhere, linked = _entities(examples)
     codes, labels = pd.factorize(examples["label"], sort=True)
-    rows = pd.DataFrame(
-        {"head": heads, "tail": tails, "label": codes, "related": (examples["label"] != negative).to_numpy()}
-    )
-    # The work is done once for each entity pair and label, however many sentences repeat it.
-    keys = ["head", "tail", "label", "related"]
-    row_of = rows.groupby(keys).ngroup().to_numpy()
-    rows = rows.groupby(keys).size().rename("count").reset_index().reset_index(names="row")
-    rows = rows[rows["head"] != rows["tail"]]
-    edges = rows[rows["related"]].sort_values("count", ascending=False, kind="stable")
-    edges = edges.groupby(["head", "tail"]).head(LABELS_PER_PAIR).rename(columns={"label": "pattern"})
-    edges, rows = edges.drop(columns=["row", "related"]), rows.drop(columns="count")
+    related = (examples["label"] != negative).to_numpy()
+    whole = _entity_pairs(everywhere, codes, related)
+    graph = whole if linked is everywhere else _entity_pairs(linked, codes, related)
+    rows, edges = graph.rows, graph.edges
     backward = edges.rename(columns={"head": "tail", "tail": "head"})
-    same = rows.merge(edges, on=["head", "tail"])
+    same = whole.rows.merge(whole.edges, on=["head", "tail"])
     matches = {
         "elsewhere": same[(same["label"] != same["pattern"]) | (same["count"] > 1)],
         "inverse": rows.merge(backward, on=["head", "tail"]),
@@ -105,7 +130,7 @@ def implied_relations(examples: pd.DataFrame, negative: str) -> pd.DataFrame:
     names = np.array([*labels, ""], object)
     implied = {}
     for rule, matched in matches.items():
-        best = _strongest(matched).reindex(row_of)
+        best = _strongest(matched).reindex(whole.row_of if rule == "elsewhere" else graph.row_of)
         pattern = best["pattern"].fillna(-1).to_numpy(int)
         implied[rule] = best["rate"].fillna(0).to_numpy(np.float32)
         implied[f"{rule}_relation"] = names[best["implied"].fillna(-1).to_numpy(int)]
@@ -114,7 +139,7 @@ def implied_relations(examples: pd.DataFrame, negative: str) -> pd.DataFrame:
             first, second = (names[np.where(pattern < 0, -1, step % len(labels))] for step in steps)
             implied |= {"chain_first": first, "chain_second": second}
             implied["chain_from"] = np.where(pattern < 0, "", first + " and " + second)
-            implied["chain_via"] = np.append(entities, "")[best["middle"].fillna(-1).to_numpy(int)]
+            implied["chain_via"] = np.append(linked.names, "")[best["middle"].fillna(-1).to_numpy(int)]
         else:
             implied[f"{rule}_from"] = names[pattern]
     return pd.DataFrame(implied)

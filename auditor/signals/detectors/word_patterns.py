@@ -22,6 +22,8 @@ CLOSE_WORDS = 12
 
 def find(inputs: SignalInputs) -> Found:
     odds = np.full(len(inputs.examples), np.nan)
+    if inputs.documents:  # a passage may come from a fact's evidence, and would give the label away
+        return Found({"has_word_pattern": ~np.isnan(odds)})
     if inputs.has_text:
         rows = np.flatnonzero(inputs.missing)
         odds[rows] = related_log_odds(inputs.examples, inputs.relations.negative, rows)

@@ -1,0 +1,92 @@
+"""Examples as a model sees them when they come from documents. None of this imports torch.
+
+An example's own passage may come from its fact's evidence, and would give the label away. So a model gets the whole
+document, and the two mentions that are nearest to each other.
+"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from auditor.corpus.examples import DOCUMENT_COLUMNS, of_documents
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+ROLES = ("head", "tail")
+MENTION_COLUMNS = ["head_mentions", "tail_mentions"]
+
+
+def whole_documents(examples: pd.DataFrame, documents: pd.DataFrame, mentions: pd.DataFrame) -> pd.DataFrame:
+    """The examples, with their document as `text`, and their nearest mentions as the offsets.
+
+    `sentences_apart` is between those mentions, and `shared_sentences` name both entities. For head and tail,
+    `_mentions` has the entity's spans, and `_rank` counts the entities named before it.
+    """
+    mentions = mentions.sort_values(["document", "start", "end"], kind="stable", ignore_index=True)
+    entity_of, entities = pd.factorize(pd.MultiIndex.from_frame(mentions[["document", "entity"]]))
+    heads, tails = (
+        entities.get_indexer(pd.MultiIndex.from_frame(examples[["document", f"{role}_entity"]])) for role in ROLES
+    )
+    starts, ends = mentions["start"].to_numpy(), mentions["end"].to_numpy()
+    first_entity = pd.Series(entity_of).groupby(mentions["document"]).transform("min").to_numpy()
+    sentence_starts = dict(zip(documents["document"], documents["sentence_starts"], strict=True))
+    members = mentions.groupby("document").indices
+    nearest = np.zeros((len(examples), 2), int)
+    sentence_of, shared = np.zeros(len(mentions), int), np.zeros(len(examples), int)
+    for document, rows in examples.groupby("document").indices.items():
+        own = members[document]
+        first = first_entity[own[0]]
+        entity, head, tail = entity_of[own] - first, heads[rows] - first, tails[rows] - first
+        sentence_of[own] = np.searchsorted(sentence_starts[document], starts[own], "right")
+        nearest[rows] = own[_nearest_mentions(entity, starts[own], ends[own], sentence_of[own])[head, tail]]
+        named = np.zeros((entity.max() + 1, sentence_of[own].max() + 1), np.float32)
+        named[entity, sentence_of[own]] = 1
+        shared[rows] = (named @ named.T)[head, tail]
+    spans = pd.Series(list(zip(starts.tolist(), ends.tolist(), strict=True))).groupby(entity_of).agg(tuple).to_numpy()
+    codes, texts = pd.factorize(documents["text"])
+    columns = {
+        "text": pd.Categorical.from_codes(
+            codes[pd.Index(documents["document"]).get_indexer(examples["document"])], texts
+        ),
+        "sentences_apart": np.abs(sentence_of[nearest[:, 0]] - sentence_of[nearest[:, 1]]),
+        "shared_sentences": shared,
+    }
+    for role, entity, mention in zip(ROLES, (heads, tails), nearest.T, strict=True):
+        columns |= {f"{role}_start": starts[mention], f"{role}_end": ends[mention]}
+        columns |= {f"{role}_mentions": spans[entity], f"{role}_rank": entity - first_entity[mention]}
+    return examples.assign(**columns)
+
+
+def _nearest_mentions(entity: np.ndarray, starts: np.ndarray, ends: np.ndarray, sentence: np.ndarray) -> np.ndarray:
+    """[head, tail, head's or tail's], from one document's mentions in order: by sentences, and then by characters."""
+    count, positions = entity.max() + 1, np.arange(len(entity))
+    # Of each entity, the last mention up to each position, or -1.
+    earlier = np.maximum.accumulate(np.where(entity[:, None] == np.arange(count), positions[:, None], -1))
+    gaps = (sentence[:, None] - sentence[earlier]) * (ends.max() + 1) + (starts[:, None] - ends[earlier]).clip(0)
+    gaps = np.where(earlier < 0, np.inf, gaps)
+    later = np.stack([own[gaps[own].argmin(0)] for own in map(np.flatnonzero, entity == np.arange(count)[:, None])])
+    others = np.arange(count)
+    gap, head_last = gaps[later, others], np.stack([later, earlier[later, others]], -1)
+    is_nearer = (gap < gap.T) | ((gap == gap.T) & (later <= later.T))
+    return np.where(is_nearer[..., None], head_last, head_last.transpose(1, 0, 2)[..., ::-1])
+
+
+def is_whole(examples: pd.DataFrame) -> bool:
+    """Whether these came from `whole_documents`."""
+    return MENTION_COLUMNS[0] in examples
+
+
+def other_facts(examples: pd.DataFrame, classes: np.ndarray, count: int) -> "csr_array":
+    """[example, class], true where another row gives that class to the same pair. It is no rival to the row's own."""
+    from scipy.sparse import csr_array
+
+    rows, others = np.zeros((2, 0), int)
+    if of_documents(examples):
+        pairs = examples.groupby(DOCUMENT_COLUMNS, sort=False).ngroup().to_numpy()
+        facts = pd.DataFrame({"pair": pairs, "own": classes}).reset_index(names="row")
+        facts = facts[facts["pair"].duplicated(keep=False)]
+        both = facts.merge(facts[["pair", "own"]].rename(columns={"own": "other"}), on="pair")
+        rows, others = both.loc[both["own"] != both["other"], ["row", "other"]].to_numpy().T
+    return csr_array((np.ones(len(rows), bool), (rows, others)), (len(examples), count))

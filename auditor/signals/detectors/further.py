@@ -1,0 +1,80 @@
+"""Whether a document's pair that has a fact lacks a further one, and which. The pair's first row carries it."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditor.corpus.examples import KEY_COLUMNS, of_documents, swapped
+from auditor.corpus.relations import Relations
+from auditor.signals.detectors.structure import CAUTION, inverse_labels
+from auditor.signals.signal import FURTHER, Feature, Found, Signal, SignalInputs
+
+FLOOR = 1e-4
+RARE = 0.01  # a lower rate of keeping company is as good as none
+SOURCES = ["inverse", "company", "model"]
+
+
+def find(inputs: SignalInputs) -> Found:
+    examples = inputs.examples
+    if not of_documents(examples):
+        return Found(dict.fromkeys(["further", "further_source"], pd.Series("", examples.index, dtype="str")))
+    facts = examples.loc[~inputs.missing, [*KEY_COLUMNS, "label", "head_type", "tail_type"]].reset_index(names="row")
+    candidates = pd.concat([_inverses(facts, inputs), _company(facts), _next_choices(facts, inputs)])
+    candidates = candidates.groupby([*KEY_COLUMNS, "further"])[SOURCES].max().fillna(0).reset_index()
+    given = pd.MultiIndex.from_frame(facts[[*KEY_COLUMNS, "label"]])
+    is_new = ~pd.MultiIndex.from_frame(candidates[[*KEY_COLUMNS, "further"]]).isin(given)
+    candidates = candidates[is_new & (candidates["further"] != "")]
+    best = candidates.iloc[candidates[SOURCES].sum(axis=1).argsort(kind="stable")].drop_duplicates(
+        KEY_COLUMNS, keep="last"
+    )
+    best = facts.drop_duplicates(KEY_COLUMNS).merge(best, on=KEY_COLUMNS).set_index("row")
+    features = {
+        "further_inverse": best["inverse"],
+        "further_company": np.log1p(best["company"] / RARE),
+        "further_model": np.log(best["model"].clip(FLOOR)),
+    }
+    texts = {"further": best["further"], "further_source": best[SOURCES].idxmax(axis=1)}
+    return Found(
+        {name: column.astype(float).reindex(examples.index, fill_value=0) for name, column in features.items()}
+        | {name: column.astype("str").reindex(examples.index, fill_value="") for name, column in texts.items()}
+    )
+
+
+def _inverses(facts: pd.DataFrame, inputs: SignalInputs) -> pd.DataFrame:
+    return swapped(facts).assign(further=facts["label"].map(inverse_labels(inputs)).astype("str"), inverse=1.0)
+
+
+def _company(facts: pd.DataFrame) -> pd.DataFrame:
+    """The relations that come with each fact's own on other pairs of its types, and how often."""
+    alike = ["label", "head_type", "tail_type"]
+    together = facts.merge(facts[[*KEY_COLUMNS, "label"]].rename(columns={"label": "further"}), on=KEY_COLUMNS)
+    counts = together.groupby([*alike, "further"]).size().rename("count").reset_index()
+    sizes = counts.groupby(alike)["count"].transform("max")  # a fact always comes with itself
+    rates = counts.assign(company=counts["count"] / (sizes + CAUTION))
+    return facts.merge(rates[rates["company"] > RARE], on=alike)
+
+
+def _next_choices(facts: pd.DataFrame, inputs: SignalInputs) -> pd.DataFrame:
+    predictions = inputs.predictions.iloc[facts["row"]]
+    return facts.assign(further=predictions["other_relation"].array, model=predictions["other_probability"].array)
+
+
+def further_reason(example: Any, relations: Relations) -> str:
+    why = {
+        "inverse": "the reverse pair has its inverse",
+        "company": f"other pairs have it together with {relations.title(example.label)}",
+        "model": "the model gives it a chance",
+    }
+    return f"the pair may also have {relations.title(example.further)}, since {why[example.further_source]}"
+
+
+SIGNAL = Signal(
+    "further facts",
+    (
+        Feature("further_inverse", FURTHER, 3.0),
+        Feature("further_company", FURTHER, 0.5),
+        Feature("further_model", FURTHER, 0.3),
+    ),
+    find,
+)
