@@ -191,3 +191,8 @@ def test_a_pair_whose_label_was_not_judged_stays_a_suspect(audit):
     assert Reviewer("Ann", decided(audit.folder)).is_wanted_for(top["id"])
     audit.verdicts(pd.DataFrame({"id": [top["id"]], "verdict": ["unsure"]}), reviewer="Ann")
     assert top["id"] not in set(audit.suspects()["id"])
+
+
+def test_no_relation_is_not_suggested_where_the_dataset_has_no_such_label():
+    rows = [row(f"Ulm{at} is in Germany", f"Ulm{at}", "Germany", "P17") for at in range(3)]
+    assert audit_of(rows, ["P17", "P17", "P131"]).suspects(0)["suggestion"].tolist() == ["P131", "", ""]

@@ -77,7 +77,7 @@ class Settings:
             batch_size = 24 if len(self.heads) > 1 else batch_size
         elif self.one_pass and is_whole(examples):  # a document is worth about eight sentences
             most_epochs, shown = (12, 1_300) if self.is_frozen else (6, 1_000)
-            epochs = min(most_epochs, max(1 if passages > 25_000 else 3, round(shown / passages)))
+            epochs = min(most_epochs, max(1 if passages > 25_000 else 2, round(shown / passages)))
             batch_size = 2 if passages < 1_000 else 4
         elif self.is_frozen:
             # A sentence with many pairs has more to teach, for the same time.

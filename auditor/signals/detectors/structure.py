@@ -70,8 +70,8 @@ class Entities(NamedTuple):
 def _entities(examples: pd.DataFrame) -> tuple[Entities, Entities]:
     """Those of the whole dataset, and those of the graph that inverses and chains are in.
 
-    A document is a graph of its own, and its ids are concepts'. Sentences make one graph, in which entities of the same
-    name are one, since ids other than Wikidata's may hold within one source only.
+    A document is a graph of its own, and sentences make one together. Across the dataset, entities of one name are
+    one, unless they have a Wikidata id or a document's concept id: other ids may hold within one source only.
     """
     if in_documents := of_documents(examples):
         codes = pd.factorize(examples[KEY_COLUMNS].to_numpy().ravel("F"))[0]
@@ -84,7 +84,11 @@ def _entities(examples: pd.DataFrame) -> tuple[Entities, Entities]:
     }
     names = pd.Series([name for role, rows in firsts.items() for name in mentions(rows, role)], dtype="str")
     ids = pd.concat([rows[f"{role}_id"] for role, rows in firsts.items()], ignore_index=True)
-    is_shared = ids != "" if in_documents else ids.str.fullmatch(ITEM.pattern)
+    if in_documents:
+        local = [rows["document"] + "#" + rows[f"{role}_entity"] for role, rows in firsts.items()]
+        is_shared = ids != pd.concat(local, ignore_index=True)
+    else:
+        is_shared = ids.str.fullmatch(ITEM.pattern)
     merged = pd.factorize(ids.where(is_shared, names.str.lower()))[0]
     everywhere = Entities(*np.split(merged[codes], 2), names.groupby(merged).first().to_numpy(object))
     return everywhere, Entities(*np.split(codes, 2), names.to_numpy(object)) if in_documents else everywhere

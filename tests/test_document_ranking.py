@@ -1,0 +1,180 @@
+"""Whole documents: what the routing model reads of them, and how their pairs and facts are ranked."""
+
+import json
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from auditor import Audit
+from auditor.corpus.examples import Directed
+from auditor.errors import AuditorError
+from auditor.model.classifier import Classifier, predict
+from auditor.model.documents import whole_documents
+from auditor.model.encoders import hidden_states
+from auditor.model.hardware import Hardware
+from auditor.model.settings import choose_settings, folds_of
+from auditor.predictions.current import predictions_of
+from auditor.predictions.routed import model_examples
+from auditor.signals.detectors import layout
+from auditor.signals.listing import Listing
+from auditor.signals.taught import Finding, Taught
+from auditor.store.folder import Store
+
+TOWN, LAND, PERSON, YEAR = range(4)
+FACTS = [(TOWN, LAND, "P17"), (TOWN, LAND, "P131"), (LAND, TOWN, "P150"), (PERSON, TOWN, "P19")]
+
+
+def document(number, facts=FACTS, evidence=(0,), filler=0):
+    town, land, person = f"Town{number}", f"Land{number}", f"Anna{number}"
+    sentences = [f"{town} lies in {land} .", *["It rained in 1900 ."] * (1 + filler), f"{person} was born in {town} ."]
+    sentences = [sentence.split() for sentence in sentences]
+    entities = [
+        [
+            {"name": name, "type": type, "sent_id": at, "pos": [words.index(name), words.index(name) + 1]}
+            for at, words in enumerate(sentences)
+            if name in words
+        ]
+        for name, type in ((town, "TOWN"), (land, "LAND"), (person, "PER"), ("1900", "TIME"))
+    ]
+    labels = [{"h": head, "t": tail, "r": label, "evidence": list(evidence)} for head, tail, label in facts]
+    return {"title": f"D{number}", "sents": sentences, "vertexSet": entities, "labels": labels}
+
+
+def loaded(documents, name="audit"):
+    Path(f"{name}.json").write_text(json.dumps(documents))
+    return Audit(name).load(f"{name}.json")
+
+
+def repeating(documents):
+    """With a model that repeats every label, and no reader."""
+    audit = loaded(documents)
+    audit.disagreements(
+        predictions=audit.examples[["id"]].assign(prediction=audit.examples["label"]), entailment_budget=0
+    )
+    return audit
+
+
+def of_pair(table, title, head, tail):
+    return table[
+        (table["document"] == title) & (table["head_entity"] == str(head)) & (table["tail_entity"] == str(tail))
+    ]
+
+
+@given(st.lists(st.integers(0, 3), min_size=2, max_size=14), st.sets(st.integers(1, 13)))
+def test_a_pair_gets_its_nearest_mentions(entities, breaks):
+    starts = np.array([0, *sorted(breaks)]) * 10
+    mentions = pd.DataFrame({"document": "D", "entity": entities, "start": np.arange(len(entities)) * 10})
+    mentions = mentions.assign(end=mentions["start"] + 4, sentence=np.searchsorted(starts, mentions["start"], "right"))
+    documents = pd.DataFrame({"document": ["D"], "text": "x" * 140, "sentence_starts": [starts]})
+    pairs = pd.DataFrame(product(set(entities), repeat=2), columns=["head_entity", "tail_entity"]).assign(document="D")
+    for pair in whole_documents(pairs, documents, mentions).itertuples():
+        heads, tails = (mentions[mentions["entity"] == each] for each in (pair.head_entity, pair.tail_entity))
+        ways = product(heads.itertuples(), tails.itertuples())
+        nearest = min((abs(head.sentence - tail.sentence), abs(head.start - tail.start)) for head, tail in ways)
+        assert (pair.sentences_apart, abs(pair.head_start - pair.tail_start)) == nearest
+        assert pair.head_start in set(heads["start"]) and pair.tail_start in set(tails["start"])
+        assert pair.shared_sentences == len(set(heads["sentence"]) & set(tails["sentence"]))
+        assert pair.head_mentions == tuple(zip(heads["start"], heads["end"], strict=True))
+
+
+@pytest.mark.parametrize("options", [{}, {"preset": "thorough"}, {"heads": "marker"}])
+def test_neither_facts_nor_their_evidence_change_what_a_model_is_given(encoder, options):
+    model = Classifier.untrained(choose_settings(encoder=encoder, **options), ["P0", "P17"], "P0")
+    answers = []
+    for name, facts, evidence in (("one", FACTS, [0]), ("other", [(PERSON, YEAR, "P569")], [0, 1, 2])):
+        examples = model_examples(Store(loaded([document(0, facts, evidence)], name).folder))
+        pairs = examples.drop_duplicates(["head_entity", "tail_entity"]).sort_values(["head_entity", "tail_entity"])
+        answers.append(predict(model, pairs, Hardware("cpu")))
+    np.testing.assert_allclose(*answers, atol=1e-5)
+
+
+def test_a_long_document_is_one_passage_and_its_batch_changes_nothing(encoder):
+    examples = model_examples(Store(loaded([document(0, filler=70), document(1)]).folder))
+    model = Classifier.untrained(choose_settings(encoder=encoder), ["P0", "P17"], "P0")
+    inputs = model.marker.inputs(examples)
+    assert len(inputs.passages) == 2 and len(inputs.passages[0]) > model.marker.max_tokens
+    assert [len(each) for each in inputs.mentions] == [75, 5]
+    short = (examples["document"] == "D1").to_numpy()
+    together, alone = (predict(model, rows, Hardware("cpu")) for rows in (examples, examples[short]))
+    np.testing.assert_allclose(together[short], alone, atol=1e-4)
+
+
+def test_windows_keep_every_token_in_its_place(encoder):
+    network = Classifier.untrained(choose_settings(encoder=encoder), ["P0"], "P0").network.encoder.eval()
+    ids = torch.arange(2000, 2050)[None]
+    [states] = hidden_states(network, ids, ids > 0, [0], limit=16)
+    likeness = states[0] @ torch.nn.functional.normalize(network.get_input_embeddings()(ids[0])).T
+    assert likeness.argmax(1).tolist() == list(range(50))
+
+
+def test_the_model_finds_a_hidden_fact_and_takes_no_second_fact_for_a_disagreement(encoder):
+    audit = loaded([document(0, FACTS[:3]), *map(document, range(1, 24))])
+    audit.disagreements(encoder=encoder, epochs=8, entailment_budget=0)
+    store = Store(audit.folder)
+    assert pd.Series(folds_of(model_examples(store), 3, 0)).groupby(store.examples["document"]).nunique().eq(1).all()
+    table = store.examples.join(predictions_of(store).table)
+    disagreeing = table[table["label"] != table["prediction"]]
+    assert disagreeing["id"].tolist() == of_pair(table, "D0", PERSON, TOWN)["id"].tolist()
+    assert of_pair(table, "D1", TOWN, LAND)["label_probability"].min() > 0.8
+    assert audit.suspects(1, entailment_budget=0)[["document", "suggestion"]].to_numpy().tolist() == [["D0", "P19"]]
+
+
+def test_a_saved_model_refuses_a_document_that_it_has_seen_under_other_facts(encoder):
+    Path("train.json").write_text(json.dumps([document(0), document(1)]))
+    Audit("training").train("train.json", output="model", encoder=encoder, max_steps=1)
+    with pytest.raises(AuditorError, match="was trained on"):
+        loaded([document(1, FACTS[3:]), document(2)]).disagreements(model="model", entailment_budget=0)
+
+
+def test_an_imported_prediction_of_the_pairs_other_fact_is_no_disagreement():
+    audit = loaded([document(0)])
+    labels = audit.examples["label"].replace({"P131": "P17", "P19": "P17"})
+    audit.disagreements(predictions=audit.examples[["id"]].assign(prediction=labels), entailment_budget=0)
+    table = audit.examples
+    assert table.loc[table["label"] != table["prediction"], "label"].tolist() == ["P19"]
+
+
+def test_a_pair_that_lacks_a_further_fact_is_listed_for_it():
+    audit = repeating([document(0, [FACTS[0], *FACTS[2:]]), *map(document, range(1, 8))])
+    suspects = audit.suspects(0, entailment_budget=0)
+    assert sorted(suspects["id"]) == sorted(audit.examples["id"])
+    top = suspects.iloc[0]
+    assert top[["document", "label", "suggestion", "kind"]].tolist() == ["D0", "P17", "P17|P131", "missing"]
+    assert "may also have P131" in top["reason"] and top["probability"] < 0.1 < 0.9 < top["score"]
+    assert not suspects["suggestion"][1:].str.contains("|", regex=False).any()
+
+
+def test_verdicts_teach_whether_a_further_fact_holds():
+    lacking = [document(number, [FACTS[0], FACTS[3]]) for number in range(12)]
+    listing = Listing(Store(repeating([*lacking, *map(document, range(12, 18))]).folder))
+    *reviewed, last = np.flatnonzero(listing.signals["further"] == "P131").tolist()
+    chances = [
+        listing.fitted(Taught(dict.fromkeys(reviewed, Finding(False, tuple(map(Directed, holds)))))).further[last]
+        for holds in (["P17"], ["P17", "P131"])
+    ]
+    assert chances[0] < 0.2 and chances[1] > 0.8
+
+
+def test_inverses_and_chains_stay_within_a_document():
+    same_names = document(0, [], filler=1) | {"title": "Other"}
+    audit = repeating([document(0, FACTS[2:]), same_names, document(1)])
+    table = audit.examples.join(Listing(Store(audit.folder)).signals[["known_inverse", "chain_via", "elsewhere_from"]])
+    assert of_pair(table, "D0", TOWN, LAND)["known_inverse"].item() == 1
+    assert of_pair(table, "D0", PERSON, LAND)["chain_via"].item() == "Town0"
+    other = table[table["document"] == "Other"]
+    assert not other["known_inverse"].any() and set(other["chain_via"]) == {""}
+    assert of_pair(table, "Other", PERSON, TOWN)["elsewhere_from"].item() == "P19"
+
+
+def test_the_layout_learns_from_other_documents_only():
+    examples = model_examples(Store(loaded(list(map(document, range(40)))).folder))
+    related, own = (examples["label"] != "P0").to_numpy(), (examples["document"] == "D0").to_numpy()
+    odds = layout.related_log_odds(examples, related)
+    assert odds[related].min() > 0 > odds[~related].max()
+    assert (layout.related_log_odds(examples, related ^ own)[own] == odds[own]).all()
