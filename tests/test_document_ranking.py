@@ -178,3 +178,10 @@ def test_the_layout_learns_from_other_documents_only():
     odds = layout.related_log_odds(examples, related)
     assert odds[related].min() > 0 > odds[~related].max()
     assert (layout.related_log_odds(examples, related ^ own)[own] == odds[own]).all()
+
+
+@pytest.mark.parametrize("facts", [[], FACTS[:1]])
+def test_documents_with_no_fact_or_a_single_one_are_ranked(encoder, facts):
+    audit = loaded([document(0, facts), document(1, [])])
+    audit.disagreements(encoder=encoder, epochs=1, entailment_budget=0)
+    assert audit.suspects(0)["score"].between(0, 1).sum() == 24

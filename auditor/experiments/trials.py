@@ -10,6 +10,7 @@ from msgspec import structs
 
 from auditor.files.digests import code_digest, digest, model_identity
 from auditor.files.writing import read_json, remove, write_json
+from auditor.model.documents import set_aside_other_facts
 from auditor.model.settings import Settings, choose_settings
 from auditor.stats.scores import score
 from auditor.store.folder import Store
@@ -65,6 +66,7 @@ class Trials:
 
             model = self.model(settings)
             probabilities = predict(model, self.test, self.runner.hardware, progress=self.runner.progress)
+            set_aside_other_facts(self.test, model.labels, probabilities)
             return [model.labels[best] for best in probabilities[:, : len(model.labels)].argmax(1)]
 
         predicted = self.kept("predictions", settings, compute)

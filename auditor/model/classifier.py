@@ -123,7 +123,7 @@ class Classifier:
 
 
 TOKEN_BUDGET = 2048
-BLOCK_SENTENCES, BLOCK_ROWS = 10_000, 200_000
+BLOCK_SENTENCES, BLOCK_ROWS = 10_000, 100_000
 
 Part = tuple[np.ndarray, np.ndarray]  # rows, and their probabilities
 

@@ -29,12 +29,12 @@ def whole_documents(examples: pd.DataFrame, documents: pd.DataFrame, mentions: p
     heads, tails = (
         entities.get_indexer(pd.MultiIndex.from_frame(examples[["document", f"{role}_entity"]])) for role in ROLES
     )
-    starts, ends = mentions["start"].to_numpy(), mentions["end"].to_numpy()
+    starts, ends = mentions["start"].to_numpy(np.int32), mentions["end"].to_numpy(np.int32)
     first_entity = pd.Series(entity_of).groupby(mentions["document"]).transform("min").to_numpy()
     sentence_starts = dict(zip(documents["document"], documents["sentence_starts"], strict=True))
     members = mentions.groupby("document").indices
     nearest = np.zeros((len(examples), 2), int)
-    sentence_of, shared = np.zeros(len(mentions), int), np.zeros(len(examples), int)
+    sentence_of, shared = np.zeros(len(mentions), np.int32), np.zeros(len(examples), np.int32)
     for document, rows in examples.groupby("document").indices.items():
         own = members[document]
         first = first_entity[own[0]]
@@ -46,16 +46,19 @@ def whole_documents(examples: pd.DataFrame, documents: pd.DataFrame, mentions: p
         shared[rows] = (named @ named.T)[head, tail]
     spans = pd.Series(list(zip(starts.tolist(), ends.tolist(), strict=True))).groupby(entity_of).agg(tuple).to_numpy()
     codes, texts = pd.factorize(documents["text"])
+    places = pd.Index(documents["document"]).get_indexer(examples["document"])
     columns = {
-        "text": pd.Categorical.from_codes(
-            codes[pd.Index(documents["document"]).get_indexer(examples["document"])], texts
-        ),
+        "text": pd.Categorical.from_codes(codes[places], texts),  # each is held once
         "sentences_apart": np.abs(sentence_of[nearest[:, 0]] - sentence_of[nearest[:, 1]]),
         "shared_sentences": shared,
     }
     for role, entity, mention in zip(ROLES, (heads, tails), nearest.T, strict=True):
-        columns |= {f"{role}_start": starts[mention], f"{role}_end": ends[mention]}
-        columns |= {f"{role}_mentions": spans[entity], f"{role}_rank": entity - first_entity[mention]}
+        columns |= {
+            f"{role}_start": starts[mention],
+            f"{role}_end": ends[mention],
+            f"{role}_mentions": spans[entity],
+            f"{role}_rank": (entity - first_entity[mention]).astype(np.int32),
+        }
     return examples.assign(**columns)
 
 
@@ -64,7 +67,7 @@ def _nearest_mentions(entity: np.ndarray, starts: np.ndarray, ends: np.ndarray, 
     count, positions = entity.max() + 1, np.arange(len(entity))
     # Of each entity, the last mention up to each position, or -1.
     earlier = np.maximum.accumulate(np.where(entity[:, None] == np.arange(count), positions[:, None], -1))
-    gaps = (sentence[:, None] - sentence[earlier]) * (ends.max() + 1) + (starts[:, None] - ends[earlier]).clip(0)
+    gaps = (sentence[:, None] - sentence[earlier]) * float(ends.max() + 1) + (starts[:, None] - ends[earlier]).clip(0)
     gaps = np.where(earlier < 0, np.inf, gaps)
     later = np.stack([own[gaps[own].argmin(0)] for own in map(np.flatnonzero, entity == np.arange(count)[:, None])])
     others = np.arange(count)
@@ -88,5 +91,19 @@ def other_facts(examples: pd.DataFrame, classes: np.ndarray, count: int) -> "csr
         facts = pd.DataFrame({"pair": pairs, "own": classes}).reset_index(names="row")
         facts = facts[facts["pair"].duplicated(keep=False)]
         both = facts.merge(facts[["pair", "own"]].rename(columns={"own": "other"}), on="pair")
-        rows, others = both.loc[both["own"] != both["other"], ["row", "other"]].to_numpy().T
+        rows, others = both.loc[(both["own"] != both["other"]) & (both["other"] >= 0), ["row", "other"]].to_numpy().T
     return csr_array((np.ones(len(rows), bool), (rows, others)), (len(examples), count))
+
+
+def set_aside_other_facts(examples: pd.DataFrame, labels: list[str], probabilities: np.ndarray) -> np.ndarray:
+    """In place. A pair's other facts are no disagreement, so each row keeps its probabilities given none of those.
+
+    Where a model allowed nothing else, it is taken to agree with the row. Returns the rows that changed.
+    """
+    own = pd.Index(labels).get_indexer(examples["label"])
+    rows, others = other_facts(examples, own, len(labels)).nonzero()
+    probabilities[rows, others] = 0
+    rows = np.unique(rows)
+    probabilities[rows, own[rows]] += ~probabilities[rows].any(1)
+    probabilities[rows] /= probabilities[rows].sum(1, keepdims=True)
+    return rows

@@ -15,6 +15,7 @@ from torch.nn import functional as F
 from auditor.errors import AuditorError
 from auditor.model.hardware import Hardware
 from auditor.model.integers import quantise
+from auditor.model.memory import release_freed_memory
 from auditor.model.settings import REVISIONS
 from auditor.progress import SILENT, Progress
 
@@ -150,6 +151,7 @@ class FrozenStates:
             return
         wanted = {passage.tobytes(): passage for passage in passages}
         self._kept = {key: self._kept[key] for key in wanted if key in self._kept}
+        release_freed_memory()
         missing = [passage for key, passage in wanted.items() if key not in self._kept]
         lengths = np.array([len(passage) for passage in missing])
         groups = [[missing[at] for at in group] for group in by_token_budget(lengths, token_budget(hardware.device))]

@@ -16,6 +16,7 @@ from auditor.files.digests import checksum, digest, model_identity
 from auditor.files.tables import content_hash
 from auditor.files.writing import remove
 from auditor.model.documents import MENTION_COLUMNS, whole_documents
+from auditor.model.memory import release_freed_memory
 from auditor.model.settings import (
     ENGLISH_ENCODER,
     MULTILINGUAL_ENCODER,
@@ -101,6 +102,7 @@ def predict_audit(store: Store, source: Trained | Loaded, folder: Path) -> None:
         settings = source.settings
     if settings.uses_types:
         _notice_types(store)
+    release_freed_memory()
     run = runner(store, folder, store.negative)
     if isinstance(source, Loaded):
         from auditor.model.classifier import Classifier
@@ -112,6 +114,7 @@ def predict_audit(store: Store, source: Trained | Loaded, folder: Path) -> None:
         method = "trained on the training split"
     else:
         method, output = OUT_OF_FOLD, run.out_of_fold(settings, examples)
+    release_freed_memory()
     if is_main_process():
         details = Run(method, output.labels, settings=settings, device=run.hardware.device.type)
         save_run(store, folder, details, output.probabilities, columns=output.reverse)

@@ -12,7 +12,7 @@ import pandas as pd
 from auditor.corpus.examples import of_documents
 from auditor.files.digests import checksum, digest
 from auditor.files.writing import replacing
-from auditor.model.documents import other_facts
+from auditor.model.documents import set_aside_other_facts
 from auditor.model.settings import Settings
 from auditor.store.artifacts import read_whole
 from auditor.store.database import now
@@ -64,23 +64,10 @@ def summarise(given: pd.Series, labels: list[str], probabilities: np.ndarray, ne
     return summary.assign(**{name: names[summary[name].to_numpy()] for name in ["prediction", *ALTERNATIVES]})
 
 
-def set_aside_other_facts(examples: pd.DataFrame, labels: list[str], probabilities: np.ndarray) -> None:
-    """In place. A pair's other facts are no disagreement, so each row keeps its probabilities given none of those.
-
-    Where a model allowed nothing else, it is taken to agree with the row.
-    """
-    own = pd.Index(labels).get_indexer(examples["label"])
-    rows, others = other_facts(examples, own, len(labels)).nonzero()
-    probabilities[rows, others] = 0
-    rows = np.unique(rows)
-    probabilities[rows, own[rows]] += ~probabilities[rows].any(1)
-    probabilities[rows] /= probabilities[rows].sum(1, keepdims=True)
-
-
 def _other_relations(given: pd.Series, labels: list[str], probabilities: np.ndarray, negative: str) -> pd.DataFrame:
     """For each fact: the likeliest relation that its pair does not have, and its probability."""
     facts = given[given != negative]
-    others = np.where(np.isin(labels, [negative]), 0, probabilities[facts.index])
+    others = np.where(np.array(labels) == negative, 0, probabilities[facts.index])
     others[np.arange(len(facts)), pd.Index(labels).get_indexer(facts)] = 0
     table = pd.DataFrame({"other_relation": np.array(labels)[others.argmax(1)], "other_probability": others.max(1)})
     table = table.set_axis(facts.index)[others.any(1)].reindex(given.index)
@@ -214,10 +201,10 @@ def save_run(
     """`columns` add to the summary or replace its own. `models` has each imported model's predictions."""
     given, noise = store.examples["label"], None
     if of_documents(store.examples):
-        set_aside_other_facts(store.examples, run.labels, probabilities)
-        # A model's own choice may be one of the pair's other facts, so the prediction is summarised anew.
-        columns = columns.drop(columns="prediction", errors="ignore")
+        rows = set_aside_other_facts(store.examples, run.labels, probabilities)
         columns = columns.assign(**_other_relations(given, run.labels, probabilities, store.negative))
+        if "prediction" in columns:  # an imported model's own choice may be one of the pair's other facts
+            columns.loc[rows, "prediction"] = np.array(run.labels)[probabilities[rows].argmax(1)]
     summary = summarise(given, run.labels, probabilities, store.negative).assign(**columns)
     if (run.has_probabilities or len(run.models) > 1) and len(run.labels) > 1:
         summary["flagged"], noise = confident_learning(given, run.labels, probabilities)

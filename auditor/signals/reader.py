@@ -23,6 +23,7 @@ from auditor.corpus.relations.relation import filled, turned
 from auditor.files.digests import digest
 from auditor.files.writing import remove, replacing
 from auditor.model.devices import device_kind
+from auditor.model.memory import release_freed_memory
 from auditor.model.settings import REVISIONS
 from auditor.progress import Advance
 from auditor.signals.detectors import SIGNALS, with_signals
@@ -187,6 +188,7 @@ class Asker:
         self.used |= kept
         pending = claims[~known].drop_duplicates("key")[: max(0, budget - len(self.used))]
         for start in range(0, len(pending), CHUNK):
+            release_freed_memory()
             chunk = pending[start : start + CHUNK]
             self.answers.add(chunk, self._reader.log_odds(*self.claims.texts(chunk), self.advance))
             self.used.update(chunk["key"].tolist())

@@ -8,6 +8,7 @@ import msgspec
 import pandas as pd
 
 from auditor.corpus.relations import Relations
+from auditor.model.memory import release_freed_memory
 from auditor.predictions.current import Chosen, predictions_of
 from auditor.signals.detectors import signal_table
 from auditor.signals.reader import Claims, Interview, KeptAnswers, Reader
@@ -108,6 +109,7 @@ def _add_answers(store: Store, sources: Sources, folder: Path, interview: Interv
 
 
 def _load(folder: Path) -> pd.DataFrame:
+    release_freed_memory()
     return read_whole(folder / FILE)
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from auditor.corpus.examples import KEY_COLUMNS, entity_codes, of_documents, pair_columns
 from auditor.corpus.relations import Relations
+from auditor.model.memory import release_freed_memory
 from auditor.signals.detectors import (
     entailment,
     entity_types,
@@ -58,6 +59,7 @@ def _numbered(inputs: SignalInputs) -> pd.DataFrame:
 
 def with_signals(table: pd.DataFrame, inputs: SignalInputs, signals: Iterable[Signal]) -> pd.DataFrame:
     for signal in signals:
+        release_freed_memory()
         columns, offers = signal.find(inputs)
         features = {each.name: np.asarray(columns.get(each.name, 0), np.float32) for each in signal.features}
         table = table.assign(**{**columns, **features})
