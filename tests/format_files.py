@@ -7,6 +7,7 @@ from unittest import mock
 
 import pandas as pd
 import pyarrow as pa
+from bioc import biocjson, biocxml
 from helpers import row
 
 from auditor.corpus.checks import examples_as_read
@@ -66,7 +67,83 @@ def xlsx():
     return Path("made.xlsx").read_bytes()
 
 
+def bioc_json(by_concept=True):
+    def relation(e):
+        if by_concept:
+            return {"id": "R0", "infons": {"entity1": "subject", "entity2": "object", "type": e.label}}
+        nodes = [{"refid": str(e.tail_start), "role": "Arg2"}, {"refid": str(e.head_start), "role": "Arg1"}]
+        return {"id": "R0", "infons": {"type": e.label}, "nodes": nodes}
+
+    def annotations(e):
+        return [
+            {"id": str(start), "infons": {"identifier": key, "type": "E"}, "text": name}
+            | {"locations": [{"offset": start, "length": end - start}]}
+            for key, name, start, end in roles(e)
+        ]
+
+    documents = [
+        {"id": e.label, "passages": [{"offset": 0, "text": e.text, "annotations": annotations(e)}]}
+        | {"relations": [relation(e)]}
+        for e in NAMED.itertuples()
+    ]
+    return {"source": "made up", "documents": documents}
+
+
+def bioc_xml(by_concept=True):
+    """As the `bioc` package writes it."""
+    blank = {"infons": {}, "annotations": [], "relations": [], "sentences": [], "nodes": [], "date": "", "key": ""}
+    whole = json.loads(
+        json.dumps(bioc_json(by_concept)), object_hook=lambda part: blank | part if "type" not in part else part
+    )
+    return biocxml.dumps(biocjson.loads(json.dumps(whole)))
+
+
+def bigbio(by_concept):
+    return lines(
+        {
+            "id": e.label,
+            "passages": [{"id": f"{e.label}p", "text": [e.text], "offsets": [[0, len(e.text)]]}],
+            "entities": [
+                {"id": f"{e.label}{key}", "type": "E", "text": [name], "offsets": [[start, end]]}
+                | {"normalized": [{"db_name": "MESH", "db_id": key}] if by_concept else []}
+                for key, name, start, end in roles(e)
+            ],
+            "relations": [
+                {"id": f"{e.label}r", "type": e.label, "arg1_id": f"{e.label}subject", "arg2_id": f"{e.label}object"}
+            ],
+        }
+        for e in NAMED.itertuples()
+    )
+
+
+def chemprot(group=""):
+    examples = list(NAMED.itertuples())
+    tables = {
+        "abstracts": [f"{e.Index}\t{e.text}\tAn abstract.\n" for e in examples],
+        "entities": [
+            f"{e.Index}\tT{start}\tE\t{start}\t{end}\t{name}\n" for e in examples for _, name, start, end in roles(e)
+        ],
+        "relations": [f"{e.Index}\t{group}{e.label}\tArg1:T{e.head_start}\tArg2:T{e.tail_start}\n" for e in examples],
+    }
+    return zipped({f"set_{name}.tsv": "".join(rows).encode() for name, rows in tables.items()})
+
+
 FILES = {
+    "pubtator": lambda: "\n".join(
+        f"{e.Index}|t|{e.text}\n{e.Index}|a|An abstract.\n"
+        + "".join(f"{e.Index}\t{start}\t{end}\t{name}\tE\t{key}\n" for key, name, start, end in roles(e))
+        + f"{e.Index}\t{e.label}\tsubject\tobject\n"
+        for e in NAMED.itertuples()
+    ),
+    "bioc-json": bioc_json,
+    "bioc-json-mentions": lambda: bioc_json(by_concept=False),
+    "bioc-xml": bioc_xml,
+    "bioc-xml-mentions": lambda: bioc_xml(by_concept=False),
+    "bigbio": lambda: bigbio(by_concept=True),
+    "bigbio-mentions": lambda: bigbio(by_concept=False),
+    "bigbio-parquet": lambda: pd.DataFrame(map(json.loads, bigbio(by_concept=True).splitlines())).to_parquet(),
+    "drugprot": chemprot,
+    "chemprot": lambda: chemprot("CPR:4\tY \t"),
     "wikidata": lambda: [
         {"tokens": w, "vertexSet": [], "edgeSet": [{"kbID": r, "left": [*range(*h)], "right": [*range(*t)]}]}
         for w, h, t, r in EACH
@@ -222,8 +299,10 @@ FILES = {
         }
     ),
 }
-LIST_ENTITIES = [name for name in FILES if name.startswith(("wiki", "conll04", "triples", "dygie", "label", "docc"))]
+LIST_ENTITIES = [name for name in FILES if name.startswith(("wiki", "conll04", "triples", "label", "docc"))]
 LIST_ENTITIES += ["prodigy", "brat"]
+DOCUMENTS = [name for name in FILES if name.startswith(("docred", "dygie", "pubtator", "bi", "drugprot", "chemprot"))]
+ZIPPED = ["brat", "drugprot", "chemprot"]
 HOLD_SEVERAL = [name for name in FILES if not name.startswith("semeval")]
 
 

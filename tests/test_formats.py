@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from format_files import FILES, HOLD_SEVERAL, LIST_ENTITIES, SENTENCES, TABLE, TACRED, facts, read, release
+from format_files import FILES, HOLD_SEVERAL, LIST_ENTITIES, SENTENCES, TABLE, TACRED, ZIPPED, facts, read, release
 from helpers import answers, run, write
 
 import auditor
@@ -41,13 +41,13 @@ def after(file, change, label="P17", **options):
 
 def test_is_recognised_by_content_plain_or_gzipped(name, file):
     assert facts(file) == [BORN, LIES]
-    if name != "brat":
+    if name not in ZIPPED:
         assert facts(write("input.gz", gzip.compress(file.read_bytes()))) == [BORN, LIES]
 
 
 def test_export_without_changes_is_the_input(name, file):
-    release(file, {}, output=(output := Path("output.zip" if name == "brat" else "output")))
-    if name == "brat":
+    release(file, {}, output=(output := Path("output.zip" if name in ZIPPED else "output")))
+    if name in ZIPPED:
         assert {*zipfile.ZipFile(output).namelist()} == {*zipfile.ZipFile(file).namelist()}
     else:
         assert output.read_bytes() == file.read_bytes()

@@ -9,7 +9,7 @@ from unittest import mock
 
 import pandas as pd
 import pytest
-from format_files import FILES, LIST_ENTITIES, TABLE, by_sentence, read
+from format_files import DOCUMENTS, FILES, LIST_ENTITIES, TABLE, by_sentence, read
 from helpers import answers, row, run, truthfully, write
 from markdown_it import MarkdownIt
 
@@ -31,7 +31,7 @@ VERDICTS = [
 
 def stated(dataset, name):
     examples = read(dataset)
-    if name.startswith("docred"):
+    if name in DOCUMENTS:
         examples = examples.query("label != 'P0'")
     return Counter(zip(examples["head"], examples["label"], examples["tail"], strict=True))
 

@@ -5,15 +5,17 @@
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
+from auditor.corpus.examples import Correction
 from auditor.corpus.formats import FORMATS, columns
-from auditor.corpus.formats.base import MALFORMED, Format, Pair, ReadingRules
+from auditor.corpus.formats.base import MALFORMED, Edits, Format, Pair, ReadingRules
 from auditor.corpus.formats.brat import Standoff
+from auditor.corpus.formats.pubtator import chemprot_lines
 from auditor.corpus.formats.spans import EMPTY
 from auditor.corpus.parts import Part, splits_named, text_of
 from auditor.errors import AuditorError, some
@@ -25,13 +27,8 @@ from auditor.files.sources import ANNOTATIONS, Source, reader
 from auditor.files.tables import cell_text
 
 PROBED_RECORDS = 500
-# Formats that are not read, by how their files start.
-UNREAD = {
-    "WebAnno TSV": rb"#FORMAT=WebAnno",
-    "PubTator": rb"(?m)^\w+\|t\|.*\s+\w+\|a\|",
-    "BioC": rb'<collection>|"infons"\s*:',
-    "ChemProt's or DrugProt's TSV": rb"(?m)^\d+\t(T\d+\t\S+\t\d+\t\d+\t|.*\tArg1:T\d+\tArg2:T\d+)",
-}
+WEBANNO = b"#FORMAT=WebAnno"
+CHEMPROT_TABLE = rb"(?m)^\d+\t(T\d+\t\S+\t\d+\t\d+\t|.*\tArg1:T\d+\tArg2:T\d+|[^\t\n]+\t[^\t\n]{200})"
 
 
 class NoDataset(AuditorError):
@@ -56,6 +53,9 @@ class Row(NamedTuple):
     pairs: list[tuple[str, Pair]]  # by id
     sentences: int
 
+    def edits(self, changes: Mapping[str, Correction | None]) -> Edits:
+        return {(pair.sentence, pair.edge): changes[id] for id, pair in self.pairs if id in changes}
+
 
 @dataclass(frozen=True)
 class OpenSplit:
@@ -63,14 +63,17 @@ class OpenSplit:
     files: list[DatasetFile]
     format: Format
     reading: ReadingRules
+    patched: Mapping[tuple[Source, int], Record] = field(default_factory=dict)  # by row, documents as a patch left them
 
     def records(self) -> Iterator[Record]:
-        records = (record for file in self.files for _, record in file.records())
+        records = (record for file in self.files for _, record in self._records(file))
         return (record for record in records if isinstance(record, dict) and self._holds(record))
 
     def ids(self) -> set[str]:
         """What a new row's id must differ from. The files' other splits count too."""
-        records = (record for file in self.files for _, record in file.records() if isinstance(record, dict))
+        records = (record for file in self.files for _, record in self._records(file) if isinstance(record, dict))
+        if self.format.ids:
+            return {cell_text(id) for each in records for id in self.format.ids(each)}
         return {
             cell_text(each[key]) for each in records for key in columns.id_columns(tuple(each), self.reading.columns)
         }
@@ -79,7 +82,7 @@ class OpenSplit:
         """Sentences or documents are numbered through the files, the other splits in them included."""
         first, letter = 0, "d" if self.format.has_documents else "s"
         for file in self.files:
-            for number, record in file.records():
+            for number, record in self._records(file):
                 try:
                     count = self.format.sentences(record)
                 except MALFORMED:
@@ -92,6 +95,11 @@ class OpenSplit:
                     by_id = [(pair.id or f"{letter}{first + pair.sentence}e{pair.edge}", pair) for pair in pairs]
                     yield Row(file, number, record, by_id, count)
                 first += count
+
+    def _records(self, file: DatasetFile) -> Iterator[tuple[int, Any]]:
+        if not self.patched:
+            return file.records()
+        return ((number, self.patched.get((file.source, number), record)) for number, record in file.records())
 
     def _holds(self, record: Any) -> bool:
         return self.part.section is None or section_of(record, self.reading) == self.part.section
@@ -119,6 +127,11 @@ def open_files(part: Part, formats: Sequence[Format], reading: ReadingRules) -> 
     with reader() as read:
         for source in part.sources:
             data = read(source)
+            if part.is_in_tables:
+                contents = [(source, data), *((each, read(each)) for each in part.companions)]
+                tables = [(each, *decode_text(each, content, reading.encoding)) for each, content in contents]
+                yield DatasetFile(source, data, chemprot_lines(tables))
+                continue
             if source.suffix != ANNOTATIONS:
                 yield open_file(source, data, formats, reading)
                 continue
@@ -170,9 +183,13 @@ def refuse_missing_columns(source: Source, own: list[str], reading: ReadingRules
 def _what_was_found(file: DatasetFile, formats: Sequence[Format], reading: ReadingRules) -> str:
     wanted = "a known format" if formats[1:] else f"the {formats[0].name} format"
     opening = f"{file.source} holds no dataset in {wanted}."
-    for name, start in UNREAD.items():
-        if re.search(start, file.data[:4096]):
-            return f"{opening} It looks like {name}, which is not read. Convert it to brat's format, or to a table."
+    if WEBANNO in file.data[:4096]:
+        return f"{opening} It looks like WebAnno TSV, which is not read. Convert it to brat's format, or to a table."
+    if re.search(CHEMPROT_TABLE, file.data[:4096]):
+        return (
+            f"{opening} It looks like ChemProt's or DrugProt's TSV. Name the folder with all three files, whose names "
+            "differ only in `abstracts`, `entities` and `relations`."
+        )
     called = "columns"
     first = next((record for _, record in islice(file.records(), 1)), None)
     if isinstance(grid := file.container, Grid):

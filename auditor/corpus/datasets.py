@@ -25,7 +25,7 @@ from auditor.corpus.labels import choose_negative, labels_of, perhaps_negative, 
 from auditor.corpus.options import DataOptions
 from auditor.corpus.parts import SPLIT_WORDS, WHOLE, Part, splits_named, standard_split
 from auditor.corpus.patches import Changes, NoPatch, Patch, changes_for, patched, read_patch
-from auditor.corpus.splits import read_split
+from auditor.corpus.splits import read_split, with_documents_patched
 from auditor.errors import AuditorError, some
 from auditor.files.records import column_name
 from auditor.files.sources import AUDIT_DATABASE, Source, list_sources
@@ -183,6 +183,10 @@ class Dataset:
             if (own := changes_for(split, patch, progress, by_content=in_place)) is not None:
                 changes |= own
                 self._applied.add(patch.source.path.resolve())
+        if changes and self.layout.format.has_documents:
+            negative = self.negative(labels_of([split]))
+            documents = with_documents_patched(self.open(split.name, split.offsets), changes, negative)
+            return read_split(documents, split.name, negative, SILENT), changes
         drops = any(patch.kind == "retacred" for patch in self.patches)
         return patched(split, changes, drop_unlisted=drops) if self.patches else split, changes
 

@@ -46,6 +46,7 @@ class Surveyed:
 
 def discover(path: Path, listed: list[Source], wanted: str | None, reading: ReadingRules, progress: Progress) -> Layout:
     formats = [FORMATS[wanted]] if wanted else list(FORMATS.values())
+    formats += [each.by_sentence for each in formats if each.by_sentence]  # for files whose records are sentences
     formats.sort(key=lambda format: not (reading.columns and format.is_table))
     found: list[Surveyed] = []
     failures: dict[Source, AuditorError] = {}

@@ -44,6 +44,11 @@ class Part:
         return self.folder.name if stem in ("", "data") and stem != first.stem else stem
 
     @property
+    def is_in_tables(self) -> bool:
+        """As ChemProt is: the source has the relations, and the companions the abstracts and the entities."""
+        return bool(self.companions) and self.sources[0].suffix == ".tsv"
+
+    @property
     def title(self) -> str:
         return self.sources[0].name if len(self.sources) == 1 else self.stem
 
@@ -67,10 +72,11 @@ def name_pattern(source: Source) -> str:
 
 
 def candidate_parts(listed: Sequence[Source], root: PurePath) -> Iterator[Part]:
-    """Shards are one part, and so are the brat documents of one split. Nothing is opened."""
+    """Shards are one part, and so are ChemProt's tables and the brat documents of one split. Nothing is opened."""
     present = set(listed)
     texts = {source: text_of(source) for source in listed if source.suffix == ANNOTATIONS}
-    passed_over = set(texts.values())
+    tables = {source: own for source in listed if (own := _tables_beside(source, present))}
+    passed_over = {*texts.values(), *(each for own in tables.values() for each in own)}
     groups: dict[object, list[Source]] = defaultdict(list)
     for source in listed:
         if source in texts:
@@ -83,8 +89,21 @@ def candidate_parts(listed: Sequence[Source], root: PurePath) -> Iterator[Part]:
         saved = [sources[0].beside(name) for name in SAVED_DATASET]
         if sources[0] in texts:
             yield Part(tuple(sources), tuple(texts[source] for source in sources))
+        elif sources[0] in tables:
+            yield Part(tuple(sources), tables[sources[0]])
         else:
             yield Part(tuple(sources), tuple(saved) if sources[0].suffix == ".arrow" and present >= {*saved} else ())
+
+
+def _tables_beside(relations: Source, present: set[Source]) -> tuple[Source, ...]:
+    """The abstracts and the entities, if both are there. DrugProt's own files spell the first `abstracs`."""
+    if relations.suffix != ".tsv" or "relations" not in relations.name:
+        return ()
+    named = (
+        relations.beside(relations.name.replace("relations", word)) for word in ("abstracts", "abstracs", "entities")
+    )
+    *abstracts, entities = named
+    return next(((each, entities) for each in abstracts if {each, entities} <= present), ())
 
 
 def text_of(annotations: Source) -> Source:

@@ -14,7 +14,7 @@ import pandas as pd
 from auditor.corpus.dataset_files import DatasetFile, OpenSplit, Row, open_file, pairs_of
 from auditor.corpus.datasets import opened
 from auditor.corpus.differences import Difference, Effect, Statement, compare, statement_of, wanted
-from auditor.corpus.examples import SPAN_COLUMNS, Correction
+from auditor.corpus.examples import SPAN_COLUMNS, Correction, Directed
 from auditor.corpus.formats import tacred
 from auditor.corpus.formats.base import UNLISTED, Editing
 from auditor.corpus.formats.columns import headings
@@ -22,7 +22,7 @@ from auditor.corpus.labels import labels_of, one_label
 from auditor.corpus.options import DataOptions
 from auditor.corpus.patches import DROPPED, Changes, composed, fits_first_version, patch_content, read_patch
 from auditor.corpus.snapshots import UNPATCHED, Description, copied, input_paths, open_copy
-from auditor.corpus.splits import with_conventions
+from auditor.corpus.splits import with_conventions, with_documents_patched
 from auditor.errors import AuditorError
 from auditor.files.columnar import Columnar
 from auditor.files.conversion import COLUMNAR_SUFFIXES, FLAT_SUFFIXES, JSON_SUFFIXES, converted
@@ -49,6 +49,8 @@ class Edited:
 
 def edited(split: OpenSplit, changes: Changes, negative: str, patched: Changes | None = None) -> Edited:
     """`changes` are to the examples as they read through the `patched` ones, and only their effect is counted."""
+    if patched and split.format.has_documents:
+        return edited(with_documents_patched(split, patched, negative), changes, negative)
     split, patched = with_conventions(split), patched or {}
     on_disk = composed(patched, changes)
     touched: list[Row] = []
@@ -57,12 +59,12 @@ def edited(split: OpenSplit, changes: Changes, negative: str, patched: Changes |
         if any(id in on_disk for id, _ in row.pairs):
             touched.append(row)
         lists_negatives = lists_negatives or any(one_label(pair.label) == negative for _, pair in row.pairs)
-    ids = split.ids() if any(each and each.also for each in on_disk.values()) else set()
+    ids = split.ids() if split.format.ids or any(each and each.also for each in on_disk.values()) else set()
     editing, effect = Editing(split.reading, negative, lists_negatives, ids=ids), Effect()
     unlisted = negative if split.format.lists_facts else UNLISTED
 
     def corrected(row: Row, changes: Changes, editing: Editing) -> list[Any]:
-        edits = {(pair.sentence, pair.edge): changes[id] for id, pair in row.pairs if id in changes}
+        edits = row.edits(changes)
         return split.format.corrected(deepcopy(row.record), edits, editing) if edits else [row.record]
 
     def stated(records: list[Any]) -> list[Statement]:
@@ -70,6 +72,8 @@ def edited(split: OpenSplit, changes: Changes, negative: str, patched: Changes |
         return [statement_of(pair, unlisted) for pair in pairs]
 
     records: dict[Source, dict[int, list[Any]]] = defaultdict(dict)
+    for (source, number), record in split.patched.items():
+        records[source][number] = [record]
     for row in touched:
         after = records[row.file.source][row.number] = corrected(row, on_disk, editing)
         if asked := {id: changes[id] for id, _ in row.pairs if id in changes}:
@@ -89,6 +93,25 @@ def _fact_by_fact(difference: Difference) -> list[Difference]:
     if difference.lost and difference.gained:
         return [difference._replace(gained=None), difference._replace(lost="")]
     return [difference]
+
+
+def _changes_made(split: OpenSplit, edits: Edited, negative: str) -> Changes:
+    """The changes to the examples of the files' own documents that give them the facts of the edited ones."""
+    split, changes = with_conventions(split), {}
+    for row in (row for row in split.rows() if row.number in edits.records.get(row.file.source, ())):
+        [record] = edits.records[row.file.source][row.number]
+        before = {id: statement_of(pair, negative) for id, pair in row.pairs}
+        after = dict.fromkeys(statement_of(pair, negative) for pair in pairs_of(record, split.format, split.reading))
+        holds = {id: [Directed(each.label)] if each.label and each in after else [] for id, each in before.items()}
+        touched = [id for id, each in before.items() if each.label and each not in after]
+        by_pair = {each[:3]: id for id, each in reversed(before.items())}
+        stated = set(before.values())
+        for fact in (each for each in after if each.label and each not in stated):
+            is_reversed = fact[:3] not in by_pair
+            touched.append(id := by_pair[fact.corrected(fact.label, is_reversed)[:3]])
+            holds[id].append(Directed(fact.label, is_reversed))
+        changes |= {id: Correction(*holds[id][0], tuple(holds[id][1:])) if holds[id] else None for id in touched}
+    return changes
 
 
 def released(split: OpenSplit, edits: Edited, output: Path) -> dict[Path, bytes]:
@@ -206,7 +229,12 @@ class Snapshot:
         tried = self.tried(corrections, removed)
         causes = {each.cause for each in tried.effect.differences}
         made = {id: change for id, change in _joined(corrections, removed).items() if id in causes}
-        return replace(tried, files={output: json_bytes(self._patch_content(composed(self._patched(), made)))})
+        if self.description.has_documents and self._patched():
+            split = open_copy(self.folder, self.description)
+            changes = _changes_made(split, self._edited(split, made), self.description.negative)
+        else:
+            changes = composed(self._patched(), made)
+        return replace(tried, files={output: json_bytes(self._patch_content(changes))})
 
     def _edited(self, split: OpenSplit, changes: Changes) -> Edited:
         skipped = pd.read_parquet(self.folder / "skipped.parquet")

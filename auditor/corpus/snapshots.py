@@ -49,6 +49,11 @@ class Description(msgspec.Struct, frozen=True):
     training: TrainingFile | None = None
     has_documents: bool = False
 
+    @property
+    def unit(self) -> str:
+        """What an example's text is."""
+        return "passage" if self.has_documents else "sentence"
+
 
 class Copied(msgspec.Struct, frozen=True):
     """Which of the copies is what, and how they were read."""

@@ -3,26 +3,29 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from copy import deepcopy
 from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from auditor.corpus.dataset_files import OpenSplit, Row, pairs_of
+from auditor.corpus.dataset_files import OpenSplit, Row, holds, pairs_of
 from auditor.corpus.examples import (
     DOCUMENT_COLUMNS,
     KEY_COLUMNS,
     SKIPPED_COLUMNS,
     SPAN_COLUMNS,
+    Correction,
     Document,
     Entity,
     Split,
     negative_label,
 )
 from auditor.corpus.formats import columns, table
-from auditor.corpus.formats.base import UNLISTED, Pair, ReadingRules
+from auditor.corpus.formats.base import MALFORMED, UNLISTED, Editing, Pair, ReadingRules
 from auditor.corpus.formats.markers import has_square_heads
 from auditor.corpus.formats.names import cuts_word, find_name, same_name
 from auditor.corpus.formats.spans import COUNTINGS, NOT_FOUND
@@ -77,6 +80,10 @@ def previewed(split: OpenSplit) -> Preview:
 def with_conventions(split: OpenSplit) -> OpenSplit:
     """Most sentences decide, so that an English one keeps the spaces between the Chinese words that it quotes."""
     sample = list(islice(split.records(), SAMPLE_RECORDS))
+    if split.format.has_documents:
+        labelled = (each for each in split.records() if holds(split.format.labelled, each, split.reading))
+        first_fact = next(map(split.format.first_fact, labelled), None)
+        split = replace(split, reading=replace(split.reading, first_fact=first_fact))
     pairs = _sampled_pairs(split, sample, split.reading)
     texts = {pair.text for pair in pairs if (pair.head, pair.tail) != (NOT_FOUND, NOT_FOUND)}
     unspaced = sum(5 * len(UNSPACED_SCRIPTS.findall(text)) > len(text) for text in texts)
@@ -88,6 +95,18 @@ def with_conventions(split: OpenSplit) -> OpenSplit:
         numbered_labels=any(type(pair.label) is int for pair in pairs),
     )
     return replace(split, reading=reading)
+
+
+def with_documents_patched(split: OpenSplit, changes: Mapping[str, Correction | None], negative: str) -> OpenSplit:
+    """A patch changes which examples a document has, so it is applied to the records, which are then read anew."""
+    split = with_conventions(split)
+    editing = Editing(split.reading, negative, lists_negatives=False, ids=split.ids())
+    patched = {
+        (row.file.source, row.number): split.format.corrected(deepcopy(row.record), edits, editing)[0]
+        for row in split.rows()
+        if (edits := row.edits(changes))
+    }
+    return replace(split, patched=patched)
 
 
 def with_best_offsets(preview: Preview, records: Sequence[Record], candidates: Iterable[str]) -> Preview:
@@ -170,6 +189,7 @@ NOT_ONE_LABEL = "the label is not one relation: give each its own row"
 def read_split(opened: OpenSplit, name: str, negative: str | None, progress: Progress) -> Split:
     """`negative` is the user's name for no relation, which pairs that the file does not list get."""
     preview = previewed(opened)
+    _refuse_too_many_pairs(preview.split)
     read = _Examples(preview)
     if read.doubtful and not opened.reading.offsets:
         better = with_best_offsets(preview, [*read.doubtful, *preview.records], SUBTLE)
@@ -196,6 +216,20 @@ def read_split(opened: OpenSplit, name: str, negative: str | None, progress: Pro
         tuple(read.moved),
         *(read.documents.tables() if opened.format.has_documents else ()),
     )
+
+
+def _refuse_too_many_pairs(split: OpenSplit) -> None:
+    if split.format.most_examples is None:
+        return
+    pairs = 0
+    for count, record in enumerate(split.records()):
+        with suppress(*MALFORMED):  # reading the split reports it
+            pairs += split.format.most_examples(record, split.reading)
+        if pairs > limits.DOCUMENT_PAIRS:
+            raise AuditorError(
+                f"{split.part} is over the limit of {limits.DOCUMENT_PAIRS:,} pairs of entities a split, which its "
+                f"first {count + 1:,} documents pass. Audit it in parts."
+            )
 
 
 class _Documents:

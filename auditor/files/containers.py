@@ -7,8 +7,6 @@ import codecs
 import re
 from collections.abc import Callable
 
-import msgspec
-
 from auditor.errors import AuditorError
 from auditor.files.columnar import MAGIC, Columnar
 from auditor.files.grids import Delimited, Workbook
@@ -66,13 +64,13 @@ def open_container(
 def _json_container(source: Source, data: bytes, is_record: Callable[[Record], bool]) -> Container | None:
     """`data` is UTF-8. None if it is not JSON."""
     if re.match(rb'\s*\[\s*([\]{]|\[\s*["\d\[{])', data):
-        return JsonArray(source, decode_json(data, source, list[msgspec.Raw]))
+        return JsonArray(source, data)
     if not re.match(rb'\s*\{\s*"', data):
         return None
     if re.match(rb"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{", data):
         return JsonLines(source, data.splitlines(keepends=True))
     if len(data) > LARGEST_LONE_RECORD or not is_record(decode_json(data, source)):
-        grouped = JsonGroups(source, decode_json(data, source, dict[str, msgspec.Raw]))
+        grouped = JsonGroups(source, data)
         if any(grouped.groups.values()):
             return grouped
     return JsonLines(source, [data])

@@ -1,7 +1,8 @@
 """JSON as an array, as lines, and as an object of arrays."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -11,17 +12,46 @@ from auditor.files.records import Record, Replacements, decode_json, literal
 from auditor.files.sources import Source
 
 
+def _written_like(record: Any, old: bytes) -> bytes:
+    """With the spacing, indentation, line ends and escapes of the record that it replaces."""
+    escaped = old.isascii() and b"\\u" in old
+    if lines := re.match(rb"[\[{](\r?\n)([ \t]*)", old):
+        margin = old[old.rindex(b"\n") + 1 : -1]
+        text = json.dumps(record, ensure_ascii=escaped, indent=lines[2].removeprefix(margin).decode())
+        return text.encode().replace(b"\n", lines[1] + margin)
+    spaced = re.match(rb'\{"[^"]*": |\[[^,]*, ', old)
+    return json.dumps(record, ensure_ascii=escaped, separators=(", ", ": ") if spaced else (",", ":")).encode()
+
+
+def _spliced(data: bytes, items: Iterable[tuple[msgspec.Raw, list[Any] | None]]) -> bytes:
+    """`items` are in the order of `data`, each with the one record that replaces it, if any does."""
+    pieces, done, position = [], 0, 0
+    for item, records in items:
+        start = data.index(old := bytes(item), position)
+        position = start + len(old)
+        if records:
+            pieces += [data[done:start], _written_like(records[0], old)]
+            done = position
+    return b"".join([*pieces, data[done:]])
+
+
+def _one_for_one(changes: Replacements) -> bool:
+    return all(len(records) == 1 for records in changes.values())
+
+
 class JsonArray:
     suffix = ".json"
 
-    def __init__(self, source: Source, items: list[msgspec.Raw]) -> None:
-        self.source, self.items = source, items
+    def __init__(self, source: Source, data: bytes) -> None:
+        self.source, self.data, self.items = source, data, decode_json(data, source, list[msgspec.Raw])
 
     def records(self) -> Iterator[tuple[int, Any]]:
         for number, item in enumerate(self.items, start=1):
             yield number, decode_json(item, self.source)
 
     def rewritten(self, changes: Replacements) -> bytes:
+        if _one_for_one(changes):
+            return _spliced(self.data, ((item, changes.get(number)) for number, item in enumerate(self.items, start=1)))
         rows = (changes.get(number, [item]) for number, item in enumerate(self.items, start=1))
         return msgspec.json.encode([item for row in rows for item in row])
 
@@ -35,8 +65,8 @@ class JsonLines:
     def decode(self, line: bytes, place: str) -> Any:
         return decode_json(line, place)
 
-    def encode(self, record: Record) -> bytes:
-        return msgspec.json.encode(record)
+    def encode(self, record: Record, old: bytes) -> bytes:
+        return _written_like(record, old.strip())
 
     def records(self) -> Iterator[tuple[int, Any]]:
         for number, line in enumerate(self.lines, start=1):
@@ -44,10 +74,12 @@ class JsonLines:
                 yield number, self.decode(line, f"{self.name}, row {number}")
 
     def rewritten(self, changes: Replacements) -> bytes:
-        return b"".join(
-            b"".join(self.encode(record) + b"\n" for record in changes[number]) if number in changes else line
-            for number, line in enumerate(self.lines, start=1)
-        )
+        lines = list(self.lines)
+        for number, records in changes.items():
+            old = lines[number - 1]
+            end = b"\r\n" if old.endswith(b"\r\n") else b"\n"
+            lines[number - 1] = b"".join(self.encode(record, old) + end for record in records)
+        return b"".join(lines)
 
 
 class PythonLines(JsonLines):
@@ -60,7 +92,7 @@ class PythonLines(JsonLines):
             raise AuditorError(f"{place} is neither JSON nor a dictionary as Python prints it.")
         return record
 
-    def encode(self, record: Record) -> bytes:
+    def encode(self, record: Record, old: bytes) -> bytes:
         return repr(record).encode()
 
 
@@ -69,11 +101,12 @@ class JsonGroups:
 
     suffix = ".json"
 
-    def __init__(self, source: Source, members: dict[str, msgspec.Raw]) -> None:
-        self.source, self.members, self.field = source, members, "relation"
+    def __init__(self, source: Source, data: bytes) -> None:
+        self.source, self.data, self.field = source, data, "relation"
+        self.members = decode_json(data, source, dict[str, msgspec.Raw])
         self.groups = {
             name: decode_json(value, source, list[msgspec.Raw])
-            for name, value in members.items()
+            for name, value in self.members.items()
             if re.match(rb"\[\s*[{\]]", memoryview(value))
         }
 
@@ -86,6 +119,7 @@ class JsonGroups:
 
     def rewritten(self, changes: Replacements) -> bytes:
         groups: dict[str, list[Any]] = {name: [] for name in self.groups}
+        in_place: dict[int, list[Any]] = {}  # the records that stay in their groups
         for number, (name, item) in self._rows():
             if number not in changes:
                 groups[name].append(item)
@@ -95,5 +129,9 @@ class JsonGroups:
                 group = record[self.field] if own in (None, name) else name
                 kept = {key: value for key, value in record.items() if own is not None or key != self.field}
                 groups.setdefault(group, []).append(kept)
+                if group == name:
+                    in_place[number] = [kept]
+        if _one_for_one(changes) and len(in_place) == len(changes):
+            return _spliced(self.data, ((item, in_place.get(number)) for number, (_, item) in self._rows()))
         emptied = {name for name, items in groups.items() if not items and self.groups[name]}
         return msgspec.json.encode({name: v for name, v in (self.members | groups).items() if name not in emptied})

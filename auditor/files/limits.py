@@ -1,4 +1,4 @@
-"""The largest input that is accepted. Each is far above any published dataset."""
+"""The largest input that is accepted. Each is far above any dataset that people have annotated."""
 
 FILE_BYTES = 4 * 2**30
 EXPANSION = 500  # times the compressed size; text reaches about 20
@@ -9,6 +9,7 @@ SENTENCE_CHARACTERS = 100_000
 SENTENCE_ENTITIES = 200  # where every pair of them is an example
 LABELS = 5_000
 DOCUMENT_ENTITIES = 1_000
+DOCUMENT_PAIRS = 3_000_000  # of a split. DocRED's annotated training set has 1.2 million
 TITLE_ROWS = 50
 
 

@@ -1,6 +1,8 @@
 """Moving an audit to a new version of its dataset: its predictions, verdicts and samples, as far as each holds."""
 
 import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import ceil
 from typing import Any
@@ -9,24 +11,30 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import Directed, marked_sentence, swapped
+from auditor.corpus.examples import DOCUMENT_COLUMNS, Directed, marked_sentence, of_documents, swapped
 from auditor.corpus.matching import contents, places_in
 from auditor.corpus.options import DataOptions
 from auditor.errors import AuditorError
 from auditor.fixes import stored
 from auditor.predictions.current import Chosen, carry_predictions, has_predictions, predictions_of
 from auditor.review.answers import in_words
+from auditor.review.fact_counts import Pair
 from auditor.review.policy import Decisions
 from auditor.review.sampling import counted_part
 from auditor.store.datasets import OF_THE_CORPUS, keep_only, read_dataset, switch, with_defaults
 from auditor.store.folder import Store
-from auditor.store.ledger import Facts, Verdict, move_verdict
+from auditor.store.ledger import Facts, Verdict, insert_verdict, move_verdict
 from auditor.store.samples import ESTIMATE, Sample, Stratum, insert_sample, packed, read_samples
 from auditor.store.state import STATEMENTS, Audited, Synthetic
 from auditor.store.versions import earlier_examples, earlier_rows, present_contents, retire_version, version_entries
 
 KEPT = OF_THE_CORPUS | {STATEMENTS, Synthetic.entry, Audited.entry, *stored.ENTRIES}
 NEGLIGIBLE = 0.01  # of the examples: if no more have gone or changed, the others' sample still describes them
+PROBED = 200  # sentences, of which one must be in the documents that revise them
+TO_DOCUMENTS = (
+    "It is now of whole documents. The relations that were confirmed still hold. A sentence cannot refute a fact of "
+    "its document, so the verdicts themselves are set aside."
+)
 ARRIVALS = "new or changed in a revision"
 
 
@@ -85,22 +93,27 @@ def revise(store: Store, named: Any, options: DataOptions) -> Revised:
     switch(store, revised)
     move = Move(store, about.fingerprint, old, decisions)
     staying = move.map[move.map["row"] >= 0]
-    if staying.empty:
+    to_documents = store.dataset.has_documents and not about.has_documents
+    if staying.empty and not (to_documents and any(_pairs_in_documents(store, old.iloc[:: 1 + len(old) // PROBED]))):
         raise AuditorError(
             f"{revised.description.name} has none of the sentences and spans of {about.name}, so it is no revision "
             "of it. Audit it in a folder of its own, with --audit DIR."
         )
     runs = {}
-    if predictions and chosen and about.negative == store.negative:
+    if predictions and chosen and about.negative == store.negative and not to_documents:
         carry_predictions(store, predictions, chosen.recipe, move.version)
         runs = {predictions.run.key: predictions_of(store).run.key}
     after, carried = _moved_verdicts(move, before), _carried_samples(move, samples, runs)
-    store.state.change(lambda connection: _write(connection, after, carried))
+    confirmed = _confirmed_in_sentences(move) if to_documents else []
+    store.state.change(lambda connection: _write(connection, after, confirmed, carried))
     changes = list(zip(before, after, strict=True))
     aside = [now for then, now in changes if now.version and not then.version]
     to_review, advice = _restoring_the_rate(samples, carried, after)
+    if to_documents:
+        advice = f"{TO_DOCUMENTS} {advice}".strip()
+    kept = [then for then, now in changes if not then.version and not now.version]
     return Revised(
-        kept=len({then.example for then, now in changes if not then.version and not now.version}),
+        kept=len({each.example for each in [*kept, *confirmed]}),
         set_aside=len({each.example for each in aside}),
         restored=len({now.example for then, now in changes if then.version and not now.version}),
         added=int((earlier_rows(store, move.version) < 0).sum()),
@@ -135,6 +148,11 @@ def _moved_verdicts(move: Move, verdicts: list[Verdict]) -> list[Verdict]:
         row = turned[old_row] if is_turned else earlier["row"].iloc[old_row]
         verdict = replace(verdict, facts=restated(verdict.facts, is_turned))
         if row >= 0:
+            label = earlier["label"].iloc[old_row]
+            if store.dataset.has_documents and label not in (labels.iloc[row], move.decisions.negative):
+                verdict = replace(
+                    verdict, facts=_for_another_row(verdict.facts, label, labels.iloc[row], store.negative)
+                )
             doubt = verdict.doubt if labels.iloc[row] == earlier["label"].iloc[old_row] else None
             verdict = replace(verdict, example=ids.iloc[row], doubt=doubt, version="", sentence="", label="")
         elif not verdict.version:
@@ -144,16 +162,80 @@ def _moved_verdicts(move: Move, verdicts: list[Verdict]) -> list[Verdict]:
     return moved
 
 
+def _for_another_row(facts: Facts, label: str, now: str, negative: str) -> Facts:
+    """A verdict on a document's fact, which has gone. It says what else holds, and nothing against other facts."""
+    if now == negative and facts.holds and all(each.reversed for each in facts.holds):
+        return replace(facts, holds=(Directed(negative), *facts.holds))
+    if now == negative or facts.status != "decided":
+        return facts
+    rejected = (Directed(label),) if facts.truth_of(Directed(label), negative) is False else ()
+    return Facts(holds=tuple(each for each in facts.holds if each.label != negative), rejected=rejected)
+
+
+def _pairs_in_documents(store: Store, old: pd.DataFrame) -> Iterator[Pair | None]:
+    """For each example of a sentence, the pair that has its mentions in that sentence, if just one does."""
+    texts = dict(zip(store.documents["document"], store.documents["text"], strict=True))
+    by_words: dict[str, list[tuple[str, str, int]]] = defaultdict(list)
+    by_place: dict[tuple[str, int, int], list[str]] = defaultdict(list)
+    for document, entity, start, end, _ in store.mentions.itertuples(index=False):
+        by_words[texts[document][start:end]].append((document, entity, start))
+        by_place[document, start, end].append(entity)
+    for each in old.itertuples():
+        found = {
+            (document, head, tail)
+            for document, head, start in by_words[each.text[each.head_start : each.head_end]]
+            if texts[document].startswith(each.text, shift := start - each.head_start)
+            for tail in by_place[document, each.tail_start + shift, each.tail_end + shift]
+        }
+        ids = each.head_id, each.tail_id
+        found = {pair for pair in found if ids == (f"{pair[0]}#{pair[1]}", f"{pair[0]}#{pair[2]}")} or found
+        yield found.pop() if len(found) == 1 else None
+
+
+def _confirmed_in_sentences(move: Move) -> list[Verdict]:
+    """What a sentence states, its document does too. So each reviewer's confirmations become verdicts of their own."""
+    examples, decided = move.store.examples, [each for each in move.decisions.values() if each.facts.holds]
+    pairs = list(_pairs_in_documents(move.store, move.old.iloc[[each.row for each in decided]]))
+    nearby = examples[examples["document"].isin([pair[0] for pair in pairs if pair])]
+    ids: dict[Pair, dict[str, str]] = defaultdict(dict)  # by label
+    for id, label, *pair in nearby[["id", "label", *DOCUMENT_COLUMNS]].itertuples(index=False):
+        ids[tuple(pair)].setdefault(label, id)
+    confirmed: dict[tuple[str, str], Verdict] = {}
+    for decision, found in zip(decided, pairs, strict=True):
+        stated = ((verdict, held) for verdict in decision.deciders for held in verdict.facts.holds)
+        for verdict, (label, is_reversed) in stated if found else ():
+            document, head, tail = found
+            forward, backward = ids[found], ids[document, tail, head]
+            if is_reversed:
+                forward, backward = backward, forward
+            if label == decision.negative or not (own := forward or backward):
+                continue
+            id = own.get(label) or next(iter(own.values()))
+            earlier = confirmed[id, verdict.person].facts.holds if (id, verdict.person) in confirmed else ()
+            holds = tuple(dict.fromkeys([*earlier, Directed(label, not forward and label not in own)]))
+            confirmed[id, verdict.person] = Verdict(
+                id, verdict.reviewer, Facts(holds=holds), verdict.note, source=verdict.source, created=verdict.created
+            )
+    return list(confirmed.values())
+
+
 def _turned_by_correction(move: Move) -> dict[int, int]:
-    """Old rows whose entities have changed places just as their verdicts asked, with their new rows."""
-    asked = {
-        each.row: each.correction.label
-        for each in move.decisions.values()
-        if each.correction and each.correction.swap and move.map["row"].iloc[each.row] < 0
-    }
+    """Old rows whose entities have changed places, with their new rows.
+
+    In a sentence they have done so just as their verdicts asked. A document's pair with no direction may turn anyway.
+    """
+    gone = [each for each in move.decisions.values() if move.map["row"].iloc[each.row] < 0]
+    asked = {each.row: each.correction.label for each in gone if each.correction and each.correction.swap}
+    if of_documents(move.old):
+        asked = {each.row: each.label for each in gone} | asked
     wanted = contents(swapped(move.old.iloc[list(asked)]).assign(label=pd.array(list(asked.values()), dtype="str")))
     places = places_in(present_contents(move.store), wanted)
-    return {row: int(place) for row, place in zip(asked, places, strict=True) if place >= 0}
+    is_new = (
+        earlier_rows(move.store, move.version) < 0
+        if of_documents(move.old)
+        else np.ones(len(move.store.examples), bool)
+    )
+    return {row: int(place) for row, place in zip(asked, places, strict=True) if place >= 0 and is_new[place]}
 
 
 def _carried_samples(move: Move, samples: list[Sample], runs: dict[str, str]) -> list[Sample]:
@@ -196,7 +278,7 @@ def _with_arrivals(move: Move, sample: Sample, counted: int) -> Sample:
     )
 
 
-def _write(connection: sqlite3.Connection, verdicts: list[Verdict], samples: list[Sample]) -> None:
+def _write(connection: sqlite3.Connection, verdicts: list[Verdict], new: list[Verdict], samples: list[Sample]) -> None:
     if connection.execute("SELECT count(*) FROM verdicts WHERE withdrawn IS NULL").fetchone()[0] != len(verdicts):
         raise AuditorError("Someone is reviewing this audit, so it is left as it was. Try again when they pause.")
     for table in ("sampled", "samples"):
@@ -206,6 +288,8 @@ def _write(connection: sqlite3.Connection, verdicts: list[Verdict], samples: lis
     for verdict in verdicts:
         # The samples through which it was given are gone, and later ones did not choose it.
         move_verdict(connection, verdict if samples else replace(verdict, through=()))
+    for verdict in new:
+        insert_verdict(connection, verdict, {})
 
 
 def _restoring_the_rate(before: list[Sample], after: list[Sample], verdicts: list[Verdict]) -> tuple[int, str]:

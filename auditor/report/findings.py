@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 
+from auditor.corpus.examples import document_columns
 from auditor.experiments.running import word_credit
 from auditor.fixes.batches import Settled, settle
 from auditor.fixes.changes import Outcome, outcome_of, requests
@@ -18,6 +19,7 @@ from auditor.report.words import joined, verdict_words
 from auditor.review.answers import in_words
 from auditor.review.category_rates import Category, CategoryGroup, category_rates
 from auditor.review.estimates import ErrorRate, error_rate
+from auditor.review.fact_counts import FactCounts, fact_counts
 from auditor.review.policy import Decisions
 from auditor.review.reviewers import Reviews, reviews
 from auditor.signals.listing import Listing
@@ -53,6 +55,10 @@ class Findings:
     @cached_property
     def rate(self) -> ErrorRate | None:
         return error_rate(self.decisions)
+
+    @cached_property
+    def facts(self) -> FactCounts | None:
+        return fact_counts(self.decisions) if self.dataset.has_documents else None
 
     @cached_property
     def reviews(self) -> Reviews:
@@ -118,6 +124,9 @@ class ShownExample(msgspec.Struct, frozen=True, omit_defaults=True):
     sentence: str
     pieces: list[Piece]
     verdict: str
+    document: str | None = None
+    head_entity: str | None = None
+    tail_entity: str | None = None
     wikidata: str | None = None
     score: float | None = None
     probability: float | None = None
@@ -135,6 +144,7 @@ def shown(found: Findings, listing: pd.DataFrame) -> list[ShownExample]:
     completed = listing.assign(
         pieces=[sentence.pieces for sentence in found.sentences(listing.index.to_numpy())],
         verdict=[in_words(decided[id].facts, decided[id].label) if id in decided else "" for id in listing["id"]],
+        **document_columns(found.store.examples.iloc[listing.index]),
     )
     return [ShownExample(**row) for row in completed.filter(ShownExample.__struct_fields__).to_dict("records")]
 
@@ -148,7 +158,15 @@ def example_table(found: Findings, title: str, rows: Sequence[int] | np.ndarray,
             examples["id"].tolist(), examples["label"].tolist(), found.sentences(rows), *more.values(), strict=True
         )
     ]
-    columns = ["Id", "Sentence", "Label", "Label is", "Verdicts", "Notes", *map(str.capitalize, more)]
+    columns = [
+        "Id",
+        found.dataset.unit.capitalize(),
+        "Label",
+        "Label is",
+        "Verdicts",
+        "Notes",
+        *map(str.capitalize, more),
+    ]
     return Table(title, columns, cells, folded=True).without_empty_columns()
 
 

@@ -55,9 +55,14 @@ def _subject(found: Findings) -> str:
 
 def _size(found: Findings) -> str:
     about = found.dataset
+    size = counted(about.examples, "example")
+    if found.facts:
+        size = f"{counted(found.facts.given, 'fact')} in {counted(found.facts.documents, 'document')}, {size}"
+    elif about.sentences:
+        size += f" in {counted(about.sentences, 'sentence')}"
     return joined(
         ", ",
-        counted(about.examples, "example") + (f" in {counted(about.sentences, 'sentence')}" if about.sentences else ""),
+        size,
         counted(len(found.label_counts.drop(about.negative, errors="ignore")), "relation"),
         about.split != "all" and f"{about.split} split",
         about.skipped and f"{about.skipped:,} skipped",

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from auditor.corpus.examples import document_columns
 from auditor.errors import AuditorError
 from auditor.files.records import decode_json
 from auditor.files.sources import Source
@@ -23,7 +24,7 @@ from auditor.store.folder import Store
 
 CONFIG = """<View>
   <Text name="sentence" value="$sentence"/>
-  <Header value="Which of these does the sentence state about the head [H] and the tail [T]?"/>
+  <Header value="Which of these does the {unit} state about the head [H] and the tail [T]?"/>
   <Choices name="verdict" toName="sentence" choice="multiple" value="$options" required="true"/>
   <Header value="Other relations that hold, joined by |"/>
   <TextArea name="other" toName="sentence" maxSubmissions="1"/>
@@ -44,7 +45,10 @@ def dealt_together(store: Store, rows: np.ndarray) -> np.ndarray:
 def project(store: Store, rows: np.ndarray) -> dict[str, bytes]:
     questions = Questions(store)
     tasks = [_task(questions.ask(row), store.dataset.fingerprint) for row in rows]
-    return {"tasks.json": json_bytes(tasks), "config.xml": CONFIG.encode()}
+    if store.dataset.has_documents:
+        for task, columns in zip(tasks, document_columns(store.examples.iloc[rows]).to_dict("records"), strict=True):
+            task["data"] |= columns
+    return {"tasks.json": json_bytes(tasks), "config.xml": CONFIG.format(unit=store.dataset.unit).encode()}
 
 
 def _task(question: Question, fingerprint: str) -> dict[str, Any]:

@@ -81,7 +81,7 @@ def read_dataset(store: Store, named: Any, options: DataOptions, *, revising: bo
             if dataset.layout.format.has_documents and not (store.dataset.has_documents or revising):
                 dataset = dataset.by_sentence()
                 store.progress.notice(
-                    "This audit is of single sentences. `auditor revise` moves it to whole documents."
+                    "This audit is of single sentences. `auditor revise DATASET` moves it to documents."
                 )
         origin = msgspec.structs.replace(origin, has_documents=dataset.layout.format.has_documents)
 

@@ -74,7 +74,7 @@ def add_verdicts(store: Store, verdicts: Iterable[Verdict], recording: str = "")
         ):
             return [id for (id,) in ids]
         shared = {"recording": recording or uuid4().hex, "created": now()}
-        return [_insert(connection, verdict, shared) for verdict in verdicts]
+        return [insert_verdict(connection, verdict, shared) for verdict in verdicts]
 
 
 def withdraw_verdicts(database: Database, ids: Iterable[int]) -> None:
@@ -127,7 +127,7 @@ def _columns(verdict: Verdict) -> dict[str, object]:
     }
 
 
-def _insert(connection: sqlite3.Connection, verdict: Verdict, shared: dict[str, str]) -> int:
+def insert_verdict(connection: sqlite3.Connection, verdict: Verdict, shared: dict[str, str]) -> int:
     values = {**_columns(verdict), **shared}
     statement = f"INSERT INTO verdicts ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
     return connection.execute(statement, list(values.values())).lastrowid or 0

@@ -1,6 +1,8 @@
 """One module per dataset format, and the few that they share."""
 
 from auditor.corpus.formats import (
+    bigbio,
+    bioc,
     brat,
     conll04,
     dialogre,
@@ -12,6 +14,7 @@ from auditor.corpus.formats import (
     nyt10m,
     opennre,
     prodigy,
+    pubtator,
     semeval,
     table,
     tacred,
@@ -23,4 +26,5 @@ from auditor.corpus.formats import (
 # In the order in which they are tried: the loosest come last.
 _MODULES = (wikidata, tacred, conll04, fewrel, opennre, docred, semeval, dygie, wikizsl, nyt10m, dialogre)
 _LOOSER = (label_studio, prodigy, doccano, brat, triples, table)
-FORMATS = {module.FORMAT.name: module.FORMAT for module in _MODULES + _LOOSER}
+_BIOMEDICAL = (pubtator.PUBTATOR, pubtator.CHEMPROT, bioc.FORMAT, bigbio.FORMAT)
+FORMATS = {each.name: each for each in (*_BIOMEDICAL, *(module.FORMAT for module in _MODULES + _LOOSER))}

@@ -53,6 +53,7 @@ class ReadingRules:
     unspaced: bool = False  # the language is written without spaces
     square_head: bool = False  # `[[ ]]` marks the head, and `<< >>` the tail
     numbered_labels: bool = False  # labels are stored as integers
+    first_fact: Any = None  # as the file states it, for a document that has none to show how
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,9 @@ class Format:
     counts_texts: bool = False  # its sentences are its distinct texts, and not its records
     lists_facts: bool = False  # it has no labels to replace, and what it does not list has no relation
     has_documents: bool = False
+    first_fact: Callable[[Record], Any] = lambda record: None
+    most_examples: Callable[[Record, ReadingRules], int] | None = None  # far quicker than making them
+    ids: Callable[[Record], Iterable[Any]] | None = None  # those that a new fact's must differ from, if it has one
     by_sentence: "Format | None" = None  # how audits and patches that were made of its sentences read it
 
 

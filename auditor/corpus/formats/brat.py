@@ -6,7 +6,7 @@ from itertools import count, pairwise
 from typing import Any
 
 from auditor.corpus.formats.base import ReadingRules
-from auditor.corpus.formats.graphs import Document, Link, graph_format, unused_number
+from auditor.corpus.formats.graphs import Link, LongText, graph_format, unused_number
 from auditor.corpus.formats.spans import Text
 from auditor.files.records import Record, Replacements, encode_text
 
@@ -31,7 +31,7 @@ class Standoff:
         return encode_text(changes.get(1, [self.record])[0]["standoff"], self.encoding)
 
 
-class Brat(Document):
+class Brat(LongText):
     """A link's item is its line. A span in pieces runs from the first to the last, and an event is its trigger."""
 
     def __init__(self, record: Record, reading: ReadingRules) -> None:

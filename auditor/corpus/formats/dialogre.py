@@ -44,7 +44,7 @@ def _is_dialogue(parts: Any) -> bool:
 
 def reopened(container: Container) -> Container | None:
     if isinstance(container, JsonArray) and any(_is_dialogue(first) for _, first in islice(container.records(), 1)):
-        return Dialogues(container.source, container.items)
+        return Dialogues(container.source, container.data)
     return None
 
 

@@ -4,7 +4,7 @@ from functools import cached_property
 from itertools import count
 
 from auditor.corpus.formats.base import ReadingRules, first_key, first_value, rows_of
-from auditor.corpus.formats.graphs import Document, Link, graph_format, unused_number
+from auditor.corpus.formats.graphs import Link, LongText, graph_format, unused_number
 from auditor.corpus.formats.spans import Text
 from auditor.files.records import Record
 
@@ -23,7 +23,7 @@ def _text(record: Record) -> str:
     return text
 
 
-class Doccano(Document):
+class Doccano(LongText):
     def __init__(self, record: Record, reading: ReadingRules) -> None:
         super().__init__(record, reading)
         text = Text(_text(record), reading)

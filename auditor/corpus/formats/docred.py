@@ -7,7 +7,7 @@ from typing import Any
 
 from auditor.corpus.examples import Entity
 from auditor.corpus.formats.base import NO_SHARED_SENTENCE, Editing, ReadingRules, rows_of, set_rows, whole
-from auditor.corpus.formats.documents import Annotated, Fact, document_format
+from auditor.corpus.formats.documents import DocumentRecord, Fact, document_format
 from auditor.corpus.formats.graphs import Graph, Link, Neighbours, graph_format
 from auditor.corpus.formats.spans import EMPTY, OUT_OF_RANGE, Text, joined
 from auditor.files import limits
@@ -32,7 +32,7 @@ def _written(record: Record, like: Record | None, fact: tuple[Any, ...], evidenc
     return item
 
 
-class Docred(Annotated):
+class Docred(DocumentRecord):
     """An entity is its place in `vertexSet`."""
 
     name_keys = ("title",)
@@ -60,8 +60,8 @@ class Docred(Annotated):
         return {"sents", "vertexSet"} <= record.keys()
 
     @classmethod
-    def labelled(cls, record: Record) -> bool:
-        return bool(rows_of(record.get("labels")))
+    def stated(cls, record: Record) -> list[Any]:
+        return rows_of(record.get("labels"))
 
     def _mention(self, given: Record) -> Entity:
         if not 0 <= (sentence := whole(given["sent_id"], "a mention's sentence")) < len(self.sentences):

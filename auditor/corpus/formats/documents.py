@@ -6,13 +6,23 @@ An example is a fact, or a pair of entities that has none. Its text is its passa
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import combinations, permutations
 from typing import Any, ClassVar, NamedTuple
 
-from auditor.corpus.examples import GAP, Document, Entity
-from auditor.corpus.formats.base import MALFORMED, UNLISTED, Editing, Edits, Format, Pair, ReadingRules, cause_of
+from auditor.corpus.examples import GAP, Correction, Document, Entity
+from auditor.corpus.formats.base import (
+    MALFORMED,
+    UNLISTED,
+    Editing,
+    Edits,
+    Format,
+    Pair,
+    ReadingRules,
+    cause_of,
+    rows_of,
+)
 from auditor.corpus.formats.graphs import SENTENCE_END
 from auditor.corpus.formats.names import nearest
 from auditor.corpus.formats.spans import EMPTY
@@ -41,7 +51,7 @@ class Passage(NamedTuple):
     shifts: dict[int, int]  # by sentence, from a position in the document to the same in the passage
 
 
-class Annotated:
+class DocumentRecord:
     """One record. A subclass sets `text`, `sentence_starts`, `mentions` and `facts`, and says how facts are stored."""
 
     name_keys: ClassVar[tuple[str, ...]] = ("id",)
@@ -66,8 +76,9 @@ class Annotated:
         raise NotImplementedError
 
     @classmethod
-    def labelled(cls, record: Record) -> bool:
-        return bool(record.get("relations"))
+    def stated(cls, record: Record) -> list[Any]:
+        """The facts as the file has them."""
+        return rows_of(record.get("relations"))
 
     def stored(self, facts: list[Fact], editing: Editing) -> Record:
         """The record with these facts in place of its own."""
@@ -92,26 +103,26 @@ class Annotated:
                 found.append(Pair("", EMPTY, EMPTY, None, edge=len(found), unusable=reason))
         return found
 
+    def most_examples(self) -> int:
+        ordered = sum(len(group) * (len(group) - 1) for group in self._groups())
+        return ordered if self.directed else ordered // 2
+
     def corrected(self, edits: Edits, editing: Editing) -> Record:
         """A fact that the file has is left to its own example. A replaced one keeps its place, and new ones follow."""
-        stated = {self._identity(fact) for fact in self.facts}
-        kept, further = [], []
+        given = {self._identity(fact) for fact in self.facts}
+        added, kept, further = set(), [], []
         for edge, fact in enumerate(self._examples()):
             is_listed = fact.item is not None
-            if (0, edge) not in edits:
-                if is_listed:
-                    kept.append(fact)
-                continue
-            correction, stays, new = edits[0, edge], False, []
-            for label, reverse in [] if correction is None else [correction[:2], *correction.also]:
-                head, tail = (fact.tail, fact.head) if reverse else (fact.head, fact.tail)
-                wanted = Fact(head, tail, self._as_stored(label), None, fact.evidence or self._sentences(fact), True)
-                if self._identity(wanted) == self._identity(fact):
-                    stays = True
-                elif label != editing.negative and self._identity(wanted) not in stated:
-                    stated.add(self._identity(wanted))
-                    new.append(wanted)
-            if stays:
+            wanted = self._wanted(fact, edits[0, edge]) if (0, edge) in edits else [fact]
+            stays = any(_as_stated(each) == _as_stated(fact) for each in wanted)
+            new = []
+            for each in (each for each in wanted if each.changed and cell_text(each.label) != editing.negative):
+                identity = self._identity(each)
+                is_turned = not stays and identity == self._identity(fact)  # where direction does not count
+                if identity not in added and (identity not in given or is_turned):
+                    added.add(identity)
+                    new.append(each)
+            if is_listed and stays:
                 kept.append(fact)
             elif is_listed and new:
                 kept.append(new.pop(0)._replace(item=fact.item))
@@ -119,11 +130,19 @@ class Annotated:
         facts = kept + further
         return self.record if facts == self.facts else self.stored(facts, editing)
 
+    def _wanted(self, fact: Fact, correction: Correction | None) -> list[Fact]:
+        """Their evidence is what the reviewer was shown."""
+        evidence = fact.evidence or self._sentences(fact)
+        ends = {False: (fact.head, fact.tail), True: (fact.tail, fact.head)}
+        relations = [] if correction is None else [correction[:2], *correction.also]
+        return [Fact(*ends[reverse], self._as_stored(label), None, evidence, True) for label, reverse in relations]
+
     def _as_stored(self, label: str) -> Any:
         return int(label) if self.reading.numbered_labels and label.isdecimal() else label
 
     def _identity(self, fact: Fact) -> tuple[object, str]:
-        return fact[:2] if self.directed else frozenset(fact[:2]), cell_text(fact.label).casefold()
+        pair, label = _as_stated(fact)
+        return pair if self.directed else frozenset(pair), label
 
     def _examples(self) -> list[Fact]:
         """Facts come first, so that they have the same ids with and without the other pairs."""
@@ -135,9 +154,12 @@ class Annotated:
         others = (Fact(*pair) for pair in self._candidates() if pair not in listed and self.may_relate(*pair))
         return [*self.facts, *others]
 
+    def _groups(self) -> Iterable[Collection[str]]:
+        """The entities of which every pair is an example."""
+        return self._present.values() if self.joins_mentions else [self._placed]
+
     def _candidates(self) -> Iterator[tuple[str, str]]:
-        groups: Iterable[Iterable[str]] = self._present.values() if self.joins_mentions else [self._placed]
-        for entities in map(list, groups):
+        for entities in self._groups():
             if len(entities) > limits.DOCUMENT_ENTITIES:
                 raise ValueError(f"it has {len(entities):,} entities, over the limit of {limits.DOCUMENT_ENTITIES:,}")
             if self.directed:
@@ -152,7 +174,7 @@ class Annotated:
                 reason = f"a fact's entity has no mention: {entity} in document {self.name_of(self.record)!r}"
                 return Pair("", EMPTY, EMPTY, None, edge=edge, unusable=reason)
         head, tail = ((self._placed.get(entity) or self.mentions[entity])[0] for entity in fact[:2])
-        return Pair(self.text, head, tail, fact.label, edge=edge)
+        return Pair(self.text[: limits.SENTENCE_CHARACTERS], head, tail, fact.label, edge=edge)
 
     @cached_property
     def _placed(self) -> dict[str, list[Entity]]:
@@ -236,6 +258,10 @@ class Annotated:
         return Passage(text.rstrip(), shifts)
 
 
+def _as_stated(fact: Fact) -> tuple[tuple[str, str], str]:
+    return (fact.head, fact.tail), cell_text(fact.label).casefold()
+
+
 def _neighbours(places: Sequence[int], others: Iterable[int]) -> Iterator[tuple[int, int]]:
     """For each of the `others`, the nearest of the sorted `places` on either side, paired with it."""
     for other in others:
@@ -243,9 +269,11 @@ def _neighbours(places: Sequence[int], others: Iterable[int]) -> Iterator[tuple[
         yield from ((own, other) for own in places[max(0, at - 1) : at + 1])
 
 
-def sentence_starts(text: str, known: Iterable[int], mentions: dict[str, list[Entity]], *, split: bool) -> list[int]:
+def sentence_starts(
+    text: str, known: Iterable[int], mentions: dict[str, list[Entity]], *, split: bool = True
+) -> list[int]:
     """The `known` starts, and with `split` those that punctuation shows. None is inside a mention."""
-    starts = sorted({0, *known, *(match.end() for match in SENTENCE_END.finditer(text) if split)})
+    starts = sorted({0, *known, *(match.end() for match in SENTENCE_END.finditer(text if split else ""))})
     inside = set()
     for own in mentions.values():
         for each in own:
@@ -253,16 +281,16 @@ def sentence_starts(text: str, known: Iterable[int], mentions: dict[str, list[En
     return [start for start in starts if start == 0 or (0 < start < len(text) and start not in inside)]
 
 
-def concepts(identifier: Any) -> list[str]:
-    """A mention's concept ids. A variant's has bars of its own, as in `p|SUB|V|600|E`."""
-    ids = []
-    for part in re.split("[,;]" if not re.match(r"tmVar:", cell_text(identifier)) else ",", cell_text(identifier)):
-        is_variant = re.match(r"\s*(tmVar:)?[a-z]?\|", part)
-        ids += [each.strip() for each in ([part] if is_variant else part.split("|"))]
+def concepts(identifier: Any, related: Collection[str]) -> list[str]:
+    """A mention's concept ids. One that a fact names is whole, and so is a variant's, as in `p|SUB|V|600|E`."""
+    text, ids = cell_text(identifier), []
+    for part in [text] if text in related or text.startswith("tmVar:") else re.split("[,;]", text):
+        is_whole = part in related or re.match(r"\s*(tmVar:)?[a-z]?\|", part)
+        ids += [each.strip() for each in ([part] if is_whole else part.split("|"))]
     return [id for id in dict.fromkeys(ids) if id not in NO_CONCEPT]
 
 
-def document_format(name: str, fields: tuple[str, ...], kind: type[Annotated], **more: Any) -> Format:
+def document_format(name: str, fields: tuple[str, ...], kind: type[DocumentRecord], **more: Any) -> Format:
     def pairs(record: Record, reading: ReadingRules) -> list[Pair]:
         try:
             return kind(record, reading).pairs()
@@ -279,11 +307,13 @@ def document_format(name: str, fields: tuple[str, ...], kind: type[Annotated], *
         name,
         fields,
         lambda record, reading: kind.recognises(record),
-        lambda record, reading: kind.labelled(record),
+        lambda record, reading: bool(kind.stated(record)),
         pairs,
         corrected,
         lists_entities=True,
         lists_facts=True,
         has_documents=True,
+        first_fact=lambda record: next(iter(kind.stated(record)), None),
+        most_examples=lambda record, reading: kind(record, reading).most_examples(),
         **more,
     )

@@ -1,11 +1,12 @@
 """DyGIE (SciERC, ACE): lists by sentence, with positions that run through the document and inclusive ends."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import Any
 
 from auditor.corpus.examples import Entity
-from auditor.corpus.formats.base import ReadingRules, whole
+from auditor.corpus.formats.base import Editing, ReadingRules, whole
+from auditor.corpus.formats.documents import DocumentRecord, Fact, document_format, sentence_starts
 from auditor.corpus.formats.graphs import Graph, Link, Neighbours, graph_format
 from auditor.corpus.formats.spans import Text
 from auditor.files.records import Record
@@ -18,8 +19,56 @@ def _by_sentence(record: Record, key: str) -> list[Any]:
     return [record.get("sentence" if key == "sentences" else key) or []]
 
 
-class Dygie(Graph):
-    """An entity's key is its start and end."""
+class Dygie(DocumentRecord):
+    """An entity is a span, named by its first and last token. A fact's item is its sentence and its list."""
+
+    name_keys = ("doc_key", "doc_id")
+    joins_mentions = True
+
+    def __init__(self, record: Record, reading: ReadingRules) -> None:
+        super().__init__(record, reading)
+        self.tokens = Text([word for words in record["sentences"] for word in words], reading)
+        self.firsts = list(accumulate(map(len, record["sentences"]), initial=0))
+        self.text, self.mentions = self.tokens.text, {}
+        self.listed: dict[str, tuple[int, list[Any]]] = {}  # by entity, its sentence and its span as the file has it
+        for sentence, entities in enumerate(record.get("ner") or ()):
+            for each in entities:
+                self._entity(sentence, each[:2], each[2])
+        self.facts = [
+            Fact(self._entity(sentence, each[:2]), self._entity(sentence, each[2:4]), each[4], (sentence, each))
+            for sentence, relations in enumerate(record.get("relations") or ())
+            for each in relations
+        ]
+        known = (self.tokens.covering([first]).start for first in self.firsts[:-1])
+        self.sentence_starts = sentence_starts(self.text, (at for at in known if at > 0), self.mentions, split=False)
+
+    @classmethod
+    def recognises(cls, record: Record) -> bool:
+        return "sentences" in record and DygieSentences.recognises(record)
+
+    @classmethod
+    def stated(cls, record: Record) -> list[Any]:
+        return [each for relations in record.get("relations") or () for each in relations]
+
+    def _entity(self, sentence: int, span: list[Any], type: Any = None) -> str:
+        shift = 0 if self.tokens.counting.through_document else self.firsts[sentence]
+        start, end = (whole(each) + shift for each in span)
+        if (entity := f"t{start}-{end}") not in self.mentions:
+            self.mentions[entity], self.listed[entity] = [self.tokens.span(start, end, type)], (sentence, span)
+        return entity
+
+    def stored(self, facts: list[Fact], editing: Editing) -> Record:
+        lists: list[list[Any]] = [[] for _ in self.record["sentences"]]
+        for fact in facts:
+            sentence, item = fact.item or (self.listed[fact.head][0], [])
+            if fact.changed:
+                item = [*self.listed[fact.head][1], *self.listed[fact.tail][1], fact.label, *item[5:]]
+            lists[sentence].append(item)
+        return self.record | {"relations": lists}
+
+
+class DygieSentences(Graph):
+    """CrossRE, and audits of a document's single sentences. An entity's key is its start and end."""
 
     def __init__(self, record: Record, reading: ReadingRules) -> None:
         super().__init__(record, reading)
@@ -63,10 +112,16 @@ class Dygie(Graph):
         return [self.record | {"relations": lists if "sentences" in self.record else lists[0]}]
 
 
-FORMAT = graph_format(
+def _usual_offsets(records: Sequence[Record]) -> str:
+    return "document-tokens-inclusive"
+
+
+FIELDS = ("sentences", "ner", "relations")
+BY_SENTENCE = graph_format(
     "dygie",
-    ("sentences", "ner", "relations"),
-    Dygie,
+    FIELDS,
+    DygieSentences,
     sentences=lambda record: len(_by_sentence(record, "sentences")),
-    usual_offsets=lambda records: "document-tokens-inclusive",
+    usual_offsets=_usual_offsets,
 )
+FORMAT = document_format("dygie", FIELDS, Dygie, usual_offsets=_usual_offsets, by_sentence=BY_SENTENCE)

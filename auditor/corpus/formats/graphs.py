@@ -151,7 +151,7 @@ class Graph:
         return outcome
 
 
-class Document(Graph):
+class LongText(Graph):
     """Annotation tools hold whole documents. An example is the passage from one of its entities to the other."""
 
     @cached_property

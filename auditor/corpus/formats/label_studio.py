@@ -5,7 +5,7 @@ from itertools import accumulate
 
 from auditor.corpus.examples import Entity
 from auditor.corpus.formats.base import ONLY_PREDICTED, OTHER_ANNOTATION, ReadingRules, first_value, whole
-from auditor.corpus.formats.graphs import Document, Link, graph_format
+from auditor.corpus.formats.graphs import Link, LongText, graph_format
 from auditor.corpus.formats.spans import OUT_OF_RANGE, Text
 from auditor.files.records import Record
 
@@ -46,7 +46,7 @@ def _paragraphs(data: Record, spans: list[Record]) -> list[str]:
     return []
 
 
-class StudioTask(Document):
+class StudioTask(LongText):
     def __init__(self, record: Record, reading: ReadingRules) -> None:
         super().__init__(record, reading)
         annotations = _annotations(record)

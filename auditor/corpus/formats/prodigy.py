@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 
 from auditor.corpus.formats.base import NOT_ACCEPTED, ReadingRules, rows_of
-from auditor.corpus.formats.graphs import Document, Link, Neighbours, graph_format
+from auditor.corpus.formats.graphs import Link, LongText, Neighbours, graph_format
 from auditor.corpus.formats.spans import Text
 from auditor.files.records import Record
 
 SPAN_KEYS = ("start", "end", "token_start", "token_end", "label")
 
 
-class ProdigyTask(Document):
+class ProdigyTask(LongText):
     """An entity's key is its start and end."""
 
     def __init__(self, record: Record, reading: ReadingRules) -> None:

@@ -1,7 +1,8 @@
 """From a file's positions, however they count, to spans of characters."""
 
 import re
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
@@ -130,6 +131,23 @@ class Text:
             widths = [] if text.isascii() else [len(each.encode(unit, "replace")) // size for each in text]
         offsets = reversed(list(enumerate(accumulate(widths, initial=0))))
         return {offset: character for character, offset in offsets} if widths else {}
+
+
+class Passages:
+    """Pieces of a document, each with the position at which its file says that it starts."""
+
+    def __init__(self, pieces: Iterable[tuple[int, str]], reading: ReadingRules) -> None:
+        ordered = sorted(pieces, key=lambda piece: piece[0]) or [(0, "")]
+        self.offsets = [offset for offset, _ in ordered]
+        self.pieces = [Text(text, reading) for _, text in ordered]
+        self.text, self.starts = joined(self.pieces, reading)
+
+    def span(self, start: int, end: int, type: Any, name: Any) -> Entity:
+        at = max(0, bisect_right(self.offsets, start) - 1)
+        own = self.pieces[at].span(start - self.offsets[at], end - self.offsets[at], type, None, name)
+        if not 0 <= own.start < len(self.pieces[at].text):
+            return OUT_OF_RANGE
+        return Entity(own.start + self.starts[at], own.end + self.starts[at], *own[2:])
 
 
 def joined(sentences: Sequence[Text], reading: ReadingRules) -> tuple[str, list[int]]:

@@ -46,7 +46,10 @@ def turned(wording: str) -> str:
 
 
 PROPERTIES = {"P26", "P47", "P190", "P197", "P451", "P460", "P461", "P530", "P1327", "P1889", "P2789", "P3373"}
-NAMES = re.compile(r"(per:)?(spouses?|siblings?|other_family|compare|conjunction)", re.IGNORECASE)
+NAMES = re.compile(
+    r"(per:)?(spouses?|siblings?|other_family|compare|conjunction|association|(positive|negative)_correlation|cotreatment|comparison|drug_interaction)",
+    re.IGNORECASE,
+)
 
 
 def is_symmetric(label: str, relation: Relation) -> bool:

@@ -164,12 +164,14 @@ def _random_examples(found: Findings, examples: list[ShownExample], name: str, s
             each.wikidata,
             outcome(found, each.id),
             verdicts(found, each.id),
+            each.document,
             each.id,
         ]
         for each in examples
         if (found.dataset.negative in (each.label, each.prediction)) == (name == "table7")
     ]
-    columns = ["Label-prediction", "Relations", "Sentence", "Wikidata now", "Label is", "Verdicts", "Id"]
+    text = found.dataset.unit.capitalize()
+    columns = ["Label-prediction", "Relations", text, "Wikidata now", "Label is", "Verdicts", "Document", "Id"]
     table = Table(
         f"Random examples of {subject}", columns, rows, f"After {PAPER}.", name, aside="Relations", folded=True
     )

@@ -7,8 +7,10 @@ from auditor.report.document import Block, Cell, Headline, Section, Share, Table
 from auditor.report.findings import Findings
 from auditor.report.words import about, between, sentences, tallied
 from auditor.review.estimates import ErrorRate, reviewed_estimate, waiting_for
+from auditor.review.fact_counts import FactCounts
 from auditor.review.policy import MISSING, UNSUPPORTED, WRONG_RELATION
 from auditor.review.reviewers import Reviews
+from auditor.stats.intervals import Interval
 
 KINDS = {
     MISSING: ("Missing relation", "Missing: labelled as none."),
@@ -22,6 +24,7 @@ class Data(msgspec.Struct, frozen=True):
     error_rate: ErrorRate | None
     error_rate_note: str
     verdicts: Reviews
+    facts: FactCounts | None  # of documents
 
 
 def section(found: Findings) -> Section:
@@ -29,11 +32,35 @@ def section(found: Findings) -> Section:
     return Section(
         "noise",
         "How noisy is this dataset?",
-        Data(rate, waiting, found.reviews),
-        _measured(found, rate) if rate else [_unmeasured(found)],
+        Data(rate, waiting, found.reviews, found.facts),
+        [*_in_facts(found.facts), *(_measured(found, rate) if rate else [_unmeasured(found)])],
         {"How sure": _how_sure(rate) if rate else "", "Who judged": _who_judged(found)},
         _steps(found, waiting),
     )
+
+
+def _in_facts(facts: FactCounts | None) -> list[Block]:
+    """Most pairs of a document have no relation, so a share of the labels understates what is missing."""
+    if facts is None:
+        return []
+    rows: list[list[Cell]] = [
+        ["Given", facts.given, None, None],
+        ["Given, and wrong", facts.found_wrong, *_count_cells(facts.wrong)],
+        ["Missing", facts.found_missing, *_count_cells(facts.missing)],
+    ]
+    note = (
+        f"In {counted(facts.documents, 'document')}, with {counted(facts.pairs, 'pair')} of entities. Each fact is one "
+        "label, and so is each pair that has none. A missing fact counts only if a verdict names its relation."
+    )
+    table = Table("Facts", ["Facts", "Known", "Estimated", "95% interval"], rows, note, "facts").without_empty_columns()
+    if facts.missing is None:
+        return [table]
+    detail = f"95% interval {_count_cells(facts.missing)[1]}. The dataset gives {facts.given:,}."
+    return [Headline(about(facts.missing.estimate), "facts are missing", detail), table]
+
+
+def _count_cells(count: Interval | None) -> list[Cell]:
+    return [round(count.estimate), f"{count.low:,.0f} to {count.high:,.0f}"] if count else [None, None]
 
 
 def _measured(found: Findings, rate: ErrorRate) -> list[Block]:

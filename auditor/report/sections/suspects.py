@@ -31,10 +31,18 @@ def section(found: Findings) -> Section:
 
 def _table(found: Findings, kind: str, suspects: list[ShownExample], suggestions: list[Directed | None]) -> Table:
     rows: list[list[Cell]] = [
-        [each.cell, found.relations.title(each.label), _advice(found, suggestion), each.reason, each.wikidata, each.id]
+        [
+            each.cell,
+            found.relations.title(each.label),
+            _advice(found, suggestion),
+            each.reason,
+            each.wikidata,
+            each.document,
+            each.id,
+        ]
         for each, suggestion in zip(suspects, suggestions, strict=True)
     ]
-    columns = ["Sentence", "Label", "Suggested", "Reason", "Wikidata now", "Id"]
+    columns = [found.dataset.unit.capitalize(), "Label", "Suggested", "Reason", "Wikidata now", "Document", "Id"]
     return Table(KINDS[kind], columns, rows, name=f"suspects-{kind}", folded=bool(found.rate)).without_empty_columns()
 
 
