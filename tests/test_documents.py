@@ -136,6 +136,23 @@ def test_a_file_from_windows_reads_the_same(case, encoding):
     pd.testing.assert_frame_equal(read(saved), read(CASES / case))
 
 
+def test_spaces_at_the_ends_of_lines_shift_nothing():
+    saved = write("input", (CASES / BIORED[0]).read_text().replace("\n", "  \n"))
+    pd.testing.assert_frame_equal(read(saved), read(CASES / BIORED[0]))
+
+
+def test_tables_with_every_cell_in_quotes_read_the_same():
+    for table in (CASES / "drugprot").iterdir():
+        write(f"set/{table.name}", re.sub(r"[^\t\n]+", r'"\g<0>"', table.read_text()))
+    pd.testing.assert_frame_equal(read("set"), read(CASES / "drugprot"))
+
+
+def test_a_mention_outside_the_text_is_a_fault_of_its_document():
+    found = auditor.check(write("input", (CASES / BIORED[0]).read_text().replace("\t45\t49\t", "\t450\t454\t")))
+    assert "entity 990004 of document '90000002'" in found["skipped_examples"][-1]["reason"]
+    assert (found["examples"], found["skipped"]) == (7, 2)
+
+
 @pytest.mark.parametrize(
     ("case", "old", "new", "message"),
     [

@@ -25,6 +25,7 @@ from auditor.files.records import GARBLED
 
 RARE_BELOW = 5
 SHOWN = 3
+CHUNK_ROWS = 50_000  # whose texts are Python's strings at one time
 SKIPPED_ON_PURPOSE = (NO_SHARED_SENTENCE, NOT_ACCEPTED, OTHER_ANNOTATION, ONLY_PREDICTED, DROPPED, REMOVED)
 
 
@@ -104,7 +105,8 @@ def _within(split: Split) -> list[dict[str, Any]]:
     same_span = (examples["head_start"] == examples["tail_start"]) & (examples["head_end"] == examples["tail_end"])
     overlap = (examples["head_start"] < examples["tail_end"]) & (examples["tail_start"] < examples["head_end"])
     label_count = labelled.groupby("label")["pair"].transform("size")
-    rows = zip(*(examples[name].tolist() for name in PAIR_COLUMNS), strict=True)
+    chunks = (examples.iloc[start : start + CHUNK_ROWS] for start in range(0, len(examples), CHUNK_ROWS))
+    rows = (row for chunk in chunks for row in zip(*(chunk[name].tolist() for name in PAIR_COLUMNS), strict=True))
     cut = np.array([cuts_word(text, a, b) or cuts_word(text, c, d) for text, a, b, c, d in rows], dtype=bool)
     shifted = cut.copy()
     shifted[cut] = [

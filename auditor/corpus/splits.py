@@ -310,7 +310,9 @@ class _Examples:
         for id, pair in row.pairs:
             text, head, tail = pair[:3]
             moved = misnamed = False
-            if self.preview.named and isinstance(text, str) and (is_misnamed(text, head) or is_misnamed(text, tail)):
+            # A document's fact with no mention in its text has no passage in which to move one.
+            may_move = self.preview.named and (pair.document or not self.split.format.has_documents)
+            if may_move and isinstance(text, str) and (is_misnamed(text, head) or is_misnamed(text, tail)):
                 head, tail = moved_to_name(text, head), moved_to_name(text, tail)
                 moved, misnamed, doubtful = (head, tail) != pair[1:3], True, True
                 pair = pair._replace(head=head, tail=tail)

@@ -9,7 +9,7 @@ SENTENCE_CHARACTERS = 100_000
 SENTENCE_ENTITIES = 200  # where every pair of them is an example
 LABELS = 5_000
 DOCUMENT_ENTITIES = 1_000
-DOCUMENT_PAIRS = 3_000_000  # of a split. DocRED's annotated training set has 1.2 million
+DOCUMENT_PAIRS = 2_500_000  # of a split. DocRED's annotated training set has 1.2 million
 TITLE_ROWS = 50
 
 

@@ -19,7 +19,8 @@ from auditor.files.sources import Source
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 TEXT_LINE = re.compile(r"([^|\t]+)\|([ta])\|(.*)", re.DOTALL)
 FIRST_TITLE = re.compile(r"\s*[^|\s]+\|t\|")
-QUOTED = re.compile(r'"(?=.*[",].*")((?:[^"]|"")*)"')  # as a spreadsheet saves a cell
+QUOTED = re.compile(r'"((?:[^"]|"")*)"')  # as a spreadsheet saves a cell
+NEEDED_QUOTES = re.compile(r'(?=.+[",].)' + QUOTED.pattern)  # others may be a title's own
 NOVELTY = ("Novel", "No")
 UNGROUPED = ["CPR:0", "N "]  # ChemProt's columns for a relation that is in none of its groups
 
@@ -80,7 +81,8 @@ def _rows(text: str) -> Iterator[tuple[int, list[str]]]:
     for row, line in enumerate(LINE.findall(text), start=1):
         if line.strip():
             cells = _cells(line)
-            yield row, [found[1].replace('""', '"') if (found := QUOTED.fullmatch(each)) else each for each in cells]
+            quoted = QUOTED if line.startswith('"') else NEEDED_QUOTES
+            yield row, [found[1].replace('""', '"') if (found := quoted.fullmatch(each)) else each for each in cells]
 
 
 def pubtator_lines(container: Container) -> Container | None:
@@ -137,6 +139,16 @@ def chemprot_lines(tables: list[tuple[Source, str, str]]) -> Lines:
     return file
 
 
+def _title(record: Record, mentions: list[list[str]]) -> str:
+    """Editors add and trim spaces at a line's end, which would shift the abstract. The mentions show what was meant."""
+
+    def matches(title: str) -> int:
+        text = f"{title} {record['abstract']}"
+        return sum(text.startswith(name, whole(start, "a mention's start")) for start, _, name in mentions)
+
+    return max((record["title"], record["title"].rstrip(), record["title"] + " "), key=matches)
+
+
 class Pubtator(DocumentRecord):
     """Relations join concepts, and have no direction."""
 
@@ -144,14 +156,15 @@ class Pubtator(DocumentRecord):
 
     def __init__(self, record: Record, reading: ReadingRules) -> None:
         super().__init__(record, reading)
-        text = Text(f"{record['title']} {record['abstract']}", reading)
+        title = _title(record, [cells[1:4] for cells in record["pubtator"]])
+        text = Text(f"{title} {record['abstract']}", reading)
         self.facts = [Fact(cells[2].strip(), cells[3].strip(), cells[1], cells) for cells in record["relations"]]
         related = {entity for fact in self.facts for entity in fact[:2]}
         self.text, self.mentions = text.text, {}
         for _, start, end, name, type, *more in record["pubtator"]:
             for id in concepts(more[0] if more else "", related):
                 self.mentions.setdefault(id, []).append(text.span(start, end, type, id, name))
-        self.sentence_starts = sentence_starts(self.text, [len(record["title"]) + 1], self.mentions)
+        self.sentence_starts = sentence_starts(self.text, [len(title) + 1], self.mentions)
 
     @classmethod
     def recognises(cls, record: Record) -> bool:
@@ -176,13 +189,14 @@ class Chemprot(DocumentRecord):
 
     def __init__(self, record: Record, reading: ReadingRules) -> None:
         super().__init__(record, reading)
-        text = Text(f"{record['title']} {record['abstract']}", reading)
+        title = _title(record, [cells[3:6] for cells in record["chemprot"]])
+        text = Text(f"{title} {record['abstract']}", reading)
         self.text = text.text
         self.mentions = {
-            id.strip(): [text.span(whole(start, "a mention's start"), whole(end, "a mention's end"), type, None, name)]
+            id.strip(): [text.span(start, end, type, None, name)]
             for _, id, type, start, end, name in record["chemprot"]
         }
-        self.sentence_starts = sentence_starts(self.text, [len(record["title"]) + 1], self.mentions)
+        self.sentence_starts = sentence_starts(self.text, [len(title) + 1], self.mentions)
         self.facts = []
         for cells in record["relations"]:
             arguments = dict(each.strip().partition(":")[::2] for each in cells[-2:])
