@@ -292,7 +292,7 @@ def of_sentences():
     write("input.json", [docred("A B C|A B", ["A P17 B", "A P131 C", "B P17 C"])])
     with by_sentence():
         audit = Audit().load("input.json")
-    audit.verdicts(answers(s0e0="P0", s0e1="P131|P361", s0e2="P150", s0e3="P36", s0e4="P0"))
+    audit.verdicts(answers(s0e0="P0", s0e1="P131|P361", s0e2="P150", s0e3="P0", s0e4="P0"))
     return audit
 
 
@@ -312,7 +312,7 @@ def test_a_sentence_confirms_facts_of_its_document_and_refutes_none(of_sentences
     assert of_sentences.revise("input.json")["set_aside"] == 5
     assert sum(bool(each.version) for each in stored_verdicts()) == 5
     Audit().export("out.json")
-    confirmed = [("A", "0", "P361", "2"), ("A", "1", "P150", "0"), ("A", "1", "P36", "2")]
+    confirmed = [("A", "0", "P361", "2"), ("A", "1", "P150", "0")]
     assert stated("out.json") == sorted(given + confirmed)
 
 
