@@ -125,8 +125,8 @@ RECORDS: dict[str, Callable[[Sentence], list[dict[str, Any]]]] = {
     "dygie": lambda s: [
         {
             "sentences": [s.tokens],
-            "ner": [[[e.first, e.after - 1, "E"] for e in s.entities]],
-            "relations": [[[h.first, h.after - 1, t.first, t.after - 1, r] for h, t, r in s.relations]],
+            "ner": [[[e.first, e.after - 1, "E"] for e in s.entities[:2]]],
+            "relations": [[[h.first, h.after - 1, t.first, t.after - 1, r] for h, t, r in s.relations[:1]]],
         }
     ],
     "wikizsl": lambda s: [

@@ -97,8 +97,11 @@ def _fact_by_fact(difference: Difference) -> list[Difference]:
 
 def _changes_made(split: OpenSplit, edits: Edited, negative: str) -> Changes:
     """The changes to the examples of the files' own documents that give them the facts of the edited ones."""
-    split, changes = with_conventions(split), {}
-    for row in (row for row in split.rows() if row.number in edits.records.get(row.file.source, ())):
+    split = with_conventions(split)
+    changes: Changes = {}
+    for row in split.rows():
+        if row.number not in edits.records.get(row.file.source, ()):
+            continue
         [record] = edits.records[row.file.source][row.number]
         before = {id: statement_of(pair, negative) for id, pair in row.pairs}
         after = dict.fromkeys(statement_of(pair, negative) for pair in pairs_of(record, split.format, split.reading))

@@ -111,9 +111,9 @@ def revise(store: Store, named: Any, options: DataOptions) -> Revised:
     to_review, advice = _restoring_the_rate(samples, carried, after)
     if to_documents:
         advice = f"{TO_DOCUMENTS} {advice}".strip()
-    kept = [then for then, now in changes if not then.version and not now.version]
+    moved = [then for then, now in changes if not then.version and not now.version]
     return Revised(
-        kept=len({each.example for each in [*kept, *confirmed]}),
+        kept=len({each.example for each in [*moved, *confirmed]}),
         set_aside=len({each.example for each in aside}),
         restored=len({now.example for then, now in changes if then.version and not now.version}),
         added=int((earlier_rows(store, move.version) < 0).sum()),
@@ -201,11 +201,9 @@ def _confirmed_in_sentences(move: Move) -> list[Verdict]:
     for id, label, *pair in nearby[["id", "label", *DOCUMENT_COLUMNS]].itertuples(index=False):
         ids[tuple(pair)].setdefault(label, id)
     confirmed: dict[tuple[str, str], Verdict] = {}
-    for decision, found in zip(decided, pairs, strict=True):
-        stated = ((verdict, held) for verdict in decision.deciders for held in verdict.facts.holds)
-        for verdict, (label, is_reversed) in stated if found else ():
-            document, head, tail = found
-            forward, backward = ids[found], ids[document, tail, head]
+    for decision, (document, head, tail) in ((each, pair) for each, pair in zip(decided, pairs, strict=True) if pair):
+        for verdict, (label, is_reversed) in ((each, held) for each in decision.deciders for held in each.facts.holds):
+            forward, backward = ids[document, head, tail], ids[document, tail, head]
             if is_reversed:
                 forward, backward = backward, forward
             if label == decision.negative or not (own := forward or backward):

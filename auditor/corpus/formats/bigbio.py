@@ -52,7 +52,8 @@ class Bigbio(DocumentRecord):
         return {"entities", "relations"} <= record.keys() and "offsets" in rows_of(record["passages"])[0]
 
     def stored(self, facts: list[Fact], editing: Editing) -> Record:
-        instead, further = {}, []
+        instead: dict[int, Record] = {}
+        further: list[Record] = []
         for fact in facts:
             if fact.item is None:
                 further += self._new(fact, editing)
@@ -65,7 +66,7 @@ class Bigbio(DocumentRecord):
     def _changed(self, relation: Record, fact: Fact) -> Record:
         ends = [relation["arg1_id"], relation["arg2_id"]]
         head, tail = ends if self.entity_of[ends[0]] == fact.head else reversed(ends)
-        emptied = {"normalized": []} if relation.get("normalized") and relation["type"] != fact.label else {}
+        emptied: Record = {"normalized": []} if relation.get("normalized") and relation["type"] != fact.label else {}
         return relation | {"type": fact.label, "arg1_id": head, "arg2_id": tail} | emptied
 
     def _new(self, fact: Fact, editing: Editing) -> Iterator[Record]:

@@ -66,7 +66,8 @@ class Docred(DocumentRecord):
     def _mention(self, given: Record) -> Entity:
         if not 0 <= (sentence := whole(given["sent_id"], "a mention's sentence")) < len(self.sentences):
             return OUT_OF_RANGE
-        span = self.sentences[sentence].span(*given["pos"][:2], given.get("type"), None, given.get("name"))
+        start, end, *_ = given["pos"]
+        span = self.sentences[sentence].span(start, end, given.get("type"), None, given.get("name"))
         if not 0 <= span.start <= span.end <= len(self.sentences[sentence].text):
             return OUT_OF_RANGE
         shift = self.sentence_starts[sentence]
