@@ -185,3 +185,21 @@ def test_documents_with_no_fact_or_a_single_one_are_ranked(encoder, facts):
     audit = loaded([document(0, facts), document(1, [])])
     audit.disagreements(encoder=encoder, epochs=1, entailment_budget=0)
     assert audit.suspects(0)["score"].between(0, 1).sum() == 24
+
+
+def test_a_biomedical_pair_that_is_listed_once_is_found_to_lack_its_fact(encoder):
+    names, abstracts = {"aspirin": "Chemical", "heparin": "Chemical", "fever": "Disease", "asthma": "Disease"}, []
+    for number in range(16):
+        title, abstract = f"In {number} patients aspirin induced fever.", "They got heparin. None had asthma."
+        lines = [f"{number}|t|{title}", f"{number}|a|{abstract}"]
+        for name, type in names.items():
+            start = f"{title} {abstract}".index(name)
+            lines.append(f"{number}\t{start}\t{start + len(name)}\t{name}\t{type}\t{name}{number}")
+        if number:
+            lines.append(f"{number}\tCID\taspirin{number}\tfever{number}")
+        abstracts.append("\n".join(lines))
+    Path("abstracts.PubTator").write_text("\n\n".join(abstracts))
+    audit = Audit().load("abstracts.PubTator")
+    audit.disagreements(encoder=encoder, entailment_budget=0)
+    top = audit.suspects(1).iloc[0]
+    assert top[["document", "head", "tail", "suggestion"]].tolist() == ["0", "aspirin", "fever", "CID"]

@@ -74,7 +74,8 @@ class Marker:
         return Inputs(passages, passage, markers, shortened, [], np.zeros((0, 2), int))
 
     def _documents(self, examples: pd.DataFrame) -> Inputs:
-        passages, mentions = [], []
+        passages: list[np.ndarray] = []
+        mentions = []
         passage, markers, entities = (np.zeros((len(examples), *width), int) for width in ((), (4,), (2,)))
         # Each [example, head or tail]
         starts, ends, types, spans = (

@@ -87,21 +87,21 @@ class Runner:
         """Each fold's classifier. If the sentences' states fit in memory, they are computed once, for all the folds."""
         shared = Classifier.untrained(settings, [], self.negative)
         both_ways = examples if is_whole(examples) else pd.concat([examples, swapped(examples)])
-        batcher = shared.batcher(both_ways, self.hardware.device)
+        passages = shared.marker.inputs(both_ways).passages
         assert shared.frozen
-        if fits := batcher.lengths.sum() < shared.frozen.capacity:
-            shared.frozen.prepare(batcher.inputs.passages, self.hardware, progress=self.progress)
+        if fits := sum(map(len, passages)) < shared.frozen.capacity:
+            shared.frozen.prepare(passages, self.hardware, progress=self.progress)
         groups = {f"Training {len(folds)} folds": folds}
         if not fits or self.hardware.processes > 1:
             groups = {f"Training {fold.title}": [fold] for fold in folds}
         for description, group in groups.items():
-            trainers = []
-            for fold in group:
-                others = examples[~fold.own]
-                classifier = shared.restarted(sorted(others["label"].unique()))
-                trainers.append(Trainer(classifier, others, self.hardware, self._checkpoint(fold.name)))
+            trainers = [self._trainer(shared, examples[~fold.own], fold.name) for fold in group]
             train(*trainers, description=description, progress=self.progress)
             yield from (trainer.classifier for trainer in trainers)
+
+    def _trainer(self, shared: Classifier, examples: pd.DataFrame, name: str) -> Trainer:
+        classifier = shared.restarted(sorted(examples["label"].unique()))
+        return Trainer(classifier, examples, self.hardware, self._checkpoint(name))
 
     def _own_names(self, classifier: Classifier) -> list[str]:
         return [self.negative if label == classifier.negative else label for label in classifier.labels]

@@ -104,7 +104,7 @@ class Claims:
         sentences, statements = [], []
         for example, wording in zip(self.examples.iloc[claims["row"]].itertuples(), claims["wording"], strict=True):
             spans = (example.head_start, example.head_end), (example.tail_start, example.tail_end)
-            sentences.append(_around(example.text, *sorted(spans), self.context))
+            sentences.append(_around(example.text, min(spans), max(spans), self.context))
             statements.append(filled(wording, *(example.text[start:end][:CONTEXT_CHARACTERS] for start, end in spans)))
         return sentences, statements
 

@@ -36,9 +36,8 @@ class Formula(msgspec.Struct, frozen=True):
         return (missing == (self.kind == MISSING)) & alike.to_numpy()
 
     def log_odds(self, signals: pd.DataFrame) -> np.ndarray:
-        return self.intercept + sum(
-            self.weight(feature) * signals[feature.name].to_numpy() for feature in self.features
-        )
+        terms = (self.weight(feature) * signals[feature.name].to_numpy() for feature in self.features)
+        return self.intercept + np.asarray(sum(terms))
 
 
 Weights = tuple[Formula, ...]

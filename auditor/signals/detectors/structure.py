@@ -90,8 +90,9 @@ def _entities(examples: pd.DataFrame) -> tuple[Entities, Entities]:
     else:
         is_shared = ids.str.fullmatch(ITEM.pattern)
     merged = pd.factorize(ids.where(is_shared, names.str.lower()))[0]
-    everywhere = Entities(*np.split(merged[codes], 2), names.groupby(merged).first().to_numpy(object))
-    return everywhere, Entities(*np.split(codes, 2), names.to_numpy(object)) if in_documents else everywhere
+    heads, tails = np.split(codes, 2)
+    everywhere = Entities(merged[heads], merged[tails], names.groupby(merged).first().to_numpy(object))
+    return everywhere, Entities(heads, tails, names.to_numpy(object)) if in_documents else everywhere
 
 
 class EntityPairs(NamedTuple):
