@@ -1,6 +1,6 @@
 """An audit, for programs, notebooks and the commands. Each method does what the command of the same name does."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from html import escape
 from pathlib import Path
@@ -15,6 +15,7 @@ from auditor.corpus.relations import read_relation_details
 from auditor.errors import AuditorError
 from auditor.experiments import running
 from auditor.fixes import release, revising, rounds
+from auditor.fixes.batches import taught_for_suspects
 from auditor.fixes.relations import relations_with_noise
 from auditor.functions import Dataset, PathLike, Paths, as_paths, data_options, options_from, takes
 from auditor.model.options import ModelOptions, PredictionOptions, TrainingOptions
@@ -32,6 +33,7 @@ from auditor.review.outputs import outputs, remember_input
 from auditor.review.overview import Overview, annotated_examples, overview
 from auditor.review.policy import Decisions
 from auditor.review.rewording import describe
+from auditor.review.second_looks import awaiting_a_look
 from auditor.review.sheets import as_sheet
 from auditor.signals import reading as reader
 from auditor.signals.listing import Listing
@@ -226,7 +228,7 @@ class Audit:
         self.entail(model=entailment_model, budget=entailment_budget)
         store = self._existing()
         decisions = Decisions(store)
-        return _handed_out(decisions, Listing(store).suspects(decisions.taught(), n, kind), output)
+        return _handed_out(decisions, Listing(store).suspects(taught_for_suspects(decisions), n, kind), output)
 
     def sample(
         self,
@@ -250,7 +252,8 @@ class Audit:
     ) -> pd.DataFrame:
         """Draws and stores `n` examples from the whole dataset, for its error rate. Review them in order.
 
-        A new sample's strata follow the ranking, so the reader finishes first.
+        A new sample's strata follow the ranking, so the reader finishes first. Once it is recorded, calling this again
+        leaves the verdict empty where an answer should get a second look.
         """
         store = self._existing()
         outputs(store).check_table(_path(output))
@@ -258,7 +261,7 @@ class Audit:
         rows = store.rows_of(sampling.draw_estimate(decisions, n, seed))
         if label_studio:
             outputs(store).write_set(Path(label_studio), studio.project(store, rows))
-        return _handed_out(decisions, Listing(store).rows(rows), output)
+        return _handed_out(decisions, Listing(store).rows(rows), output, awaiting_a_look(decisions))
 
     def review(self, *, port: int = 0, reviewer: str | None = None) -> "ReviewPage":
         """Serves the review page on 127.0.0.1 in the background, at its `url`, until its `stop` is called."""
@@ -277,7 +280,8 @@ class Audit:
         self, table: Table, *, reviewer: str | None = None, source: str = HUMAN, adjudicate: bool = False
     ) -> recording.Recorded:
         """Records the verdicts in a table with `id` and `verdict`. `source` is human, model or simulated."""
-        return recording.record_sheet(self._existing(), _table(table), reviewer, source=source, adjudicates=adjudicate)
+        store, given = self._existing(), _table(table)
+        return recording.record_sheet(store, given, reviewer, rounds.last_round, source=source, adjudicates=adjudicate)
 
     def list_verdicts(self, output: PathLike | None = None) -> pd.DataFrame:
         """Every verdict, with its reviewer, source, note and standing."""
@@ -348,7 +352,8 @@ class Audit:
     ) -> rounds.Fixing:
         """Settles what batches it can, and returns the next round's `sheet`. Call it until `to_review` is 0.
 
-        The audit remembers the budget of `reviews`, 300 at first, and the `precision`, 0.9 at first.
+        The audit remembers the budget of `reviews`, 300 at first, and the `precision`, 0.9 at first. A call that
+        withdraws or restores a batch draws no round.
         """
         store = self._existing()
         outputs(store).check_table(_path(output))
@@ -356,6 +361,10 @@ class Audit:
         done = rounds.fix(store, reviews=reviews, precision=precision, withdraw=withdraw, restore=restore, seed=seed)
         outputs(store).write_table(_path(output), done.sheet)
         return done
+
+    def fix_status(self) -> rounds.Fixing:
+        """As `fix`, but it only looks: it draws no round and changes no setting."""
+        return rounds.fixing_state(self._existing())
 
     def export(
         self,
@@ -444,6 +453,10 @@ def _train_if_needed(store: Store, training: dict[str, Any]) -> None:
         current.keep_up_to_date(store, chosen)
 
 
-def _handed_out(decisions: Decisions, table: pd.DataFrame, output: PathLike | None) -> pd.DataFrame:
-    outputs(decisions.store).write_table(_path(output), sheet := as_sheet(decisions, table))
+def _handed_out(
+    decisions: Decisions, table: pd.DataFrame, output: PathLike | None, again: Collection[str] = ()
+) -> pd.DataFrame:
+    sheet = as_sheet(decisions, table)
+    sheet.loc[sheet["id"].isin(again), "verdict"] = ""
+    outputs(decisions.store).write_table(_path(output), sheet)
     return sheet

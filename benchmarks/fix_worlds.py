@@ -1,20 +1,19 @@
 """Datasets whose truth can play the reviewer, real and simulated, and `fix` played on them without a store."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from noisy_sets import noisy_set
-from weights import unseen_weights
 
-from auditor.corpus.examples import Directed, without_text
-from auditor.fixes.batches import vouched_targets
-from auditor.fixes.choosing import next_round, round_size
-from auditor.fixes.evidence import REMOVE, Evidence
-from auditor.fixes.outlook import look_ahead
+from auditor.corpus.examples import KEY_COLUMNS, Directed, of_documents, without_text
+from auditor.corpus.relations import Relations
+from auditor.fixes.acceptance import REMOVE, Trial
+from auditor.fixes.outlook import Surveyor
+from auditor.fixes.planning import next_round
 from auditor.signals.detectors import FEATURES, GROUPS
-from auditor.signals.ranking import Fitted, Ranker
+from auditor.signals.ranking import Ranker
 from auditor.signals.taught import Finding, ModelAnswer, Taught
 
 BUDGET, PRECISION = 300, 0.9
@@ -22,40 +21,61 @@ BUDGET, PRECISION = 300, 0.9
 
 @dataclass(frozen=True)
 class World:
-    labels: pd.Series
-    negative: str
+    ranker: Ranker
     wrong: np.ndarray
-    fit: Callable[[Taught], Fitted]
-    twins: np.ndarray
     holds: Mapping[int, tuple[Directed, ...]] = field(default_factory=dict)  # by row, where the truth names them
     answers: Mapping[int, ModelAnswer] = field(default_factory=dict)
     unsure: np.ndarray | None = None  # [row] the reviewer cannot tell
 
-    def review(self, rows: np.ndarray) -> dict[int, Finding]:
-        """Exact duplicates share a verdict, as they do in an audit."""
-        findings = {}
-        for row in rows.tolist():
-            holds = self.holds.get(row, ())
-            finding = Finding(bool(self.wrong[row]), holds, complete=bool(holds))
-            findings[self.twins[row]] = Finding(None) if self.unsure is not None and self.unsure[row] else finding
-        return {row: findings[self.twins[row]] for row in np.flatnonzero(np.isin(self.twins, list(findings))).tolist()}
+    @cached_property
+    def surveyor(self) -> Surveyor:
+        return Surveyor(self.ranker, Relations(self.ranker.negative))
 
-    def net(self, findings: Mapping[int, Finding]) -> int:
-        """The errors that these verdicts remove, less the right labels that they lose."""
-        return sum(2 * int(self.wrong[row]) - 1 for row, finding in findings.items() if finding.wrong)
+    def truth(self, row: int) -> Finding:
+        holds = self.holds.get(row, ())
+        return Finding(bool(self.wrong[row]), holds, complete=bool(holds))
 
+    def reviewed(self, trial: Trial, rows: Collection[int], slips: float, random: np.random.Generator) -> Trial:
+        """A slip gets the label the wrong way round. Exact duplicates share a verdict, as they do in an audit."""
+        findings, looks, twins = dict(trial.findings), dict(trial.looks), self.ranker.signals["twin"].to_numpy()
+        for row in rows:
+            finding = Finding(not self.wrong[row]) if random.random() < slips else self.truth(row)
+            if self.unsure is not None and self.unsure[row]:
+                finding = Finding(None)
+            for twin in np.flatnonzero(twins == twins[row]).tolist():
+                findings[twin], looks[twin] = finding, [*looks.get(twin, ()), finding]
+        return replace(trial, findings=findings, looks=looks)
 
-def real_world(name: str) -> World:
-    """The rows that have truth, as a dataset of their own. The signals are the whole set's, with unseen weights."""
-    whole = noisy_set(name)
-    store, rows = whole.store, np.flatnonzero(~np.isnan(whole.wrong))
-    ranker = Ranker(whole.ranker.examples, whole.ranker.signals, store.negative, unseen_weights(name)).subset(rows)
-    holds = {
-        at: tuple(Directed(each.removesuffix(":reversed"), each.endswith(":reversed")) for each in text.split("|"))
-        for at, text in enumerate(whole.truth["holds"].iloc[rows])
-        if text
-    }
-    return World(ranker.examples["label"], store.negative, whole.wrong[rows] == 1, ranker.fit, store.twins[rows], holds)
+    def bulk(self, trial: Trial, precision: float = PRECISION) -> pd.DataFrame:
+        """The accepted changes that no verdict replaces, and whether each is `right`."""
+        changes = trial.listed.iloc[trial.accepted(precision).places]
+        changes = changes[~changes["row"].isin(trial.findings)]
+        each_change = changes[["row", "target", "adds"]].itertuples(index=False)
+        right = [trial.confirms(self.truth(row), target, adds) is True for row, target, adds in each_change]
+        return changes.assign(right=np.array(right, bool))
+
+    def net(self, trial: Trial) -> int:
+        """The errors that verdicts and batches remove, less the right labels that they lose."""
+        bulk = self.bulk(trial)
+        if of_documents(self.ranker.examples):
+            return self._net_facts(trial, bulk)
+        by_verdicts = sum(2 * int(self.wrong[row]) - 1 for row, finding in trial.findings.items() if finding.wrong)
+        return by_verdicts + int(bulk["right"].sum() - (~self.wrong[bulk["row"]]).sum())
+
+    def _net_facts(self, trial: Trial, bulk: pd.DataFrame) -> int:
+        """In documents, errors are facts: those that are missing, and those that are given and false."""
+        examples, none = self.ranker.examples, Directed(self.ranker.negative)
+        pairs = examples.groupby(KEY_COLUMNS).ngroup().tolist()
+        labels = list(map(Directed, examples["label"].tolist()))
+        true = {(pairs[row], each) for row, holds in self.holds.items() for each in holds}
+        given = set(zip(pairs, labels, strict=True))
+        removed = [row for row, finding in trial.findings.items() if finding.wrong]
+        removed += bulk["row"][~bulk["adds"]].tolist()
+        added = [(row, each) for row, finding in trial.findings.items() for each in finding.holds]
+        added += [(row, trial.relations[target]) for row, target in bulk[["row", "target"]].values if target != REMOVE]
+        released = given - {(pairs[row], labels[row]) for row in removed} | {(pairs[row], each) for row, each in added}
+        before, after = (sum(each != none for _, each in facts ^ true) for facts in (given, released))
+        return before - after
 
 
 def simulated_world(labels: pd.Series, wrong: np.ndarray, odds: np.ndarray, *, learns: bool = True) -> World:
@@ -63,54 +83,36 @@ def simulated_world(labels: pd.Series, wrong: np.ndarray, odds: np.ndarray, *, l
     examples = without_text(pd.DataFrame({"id": np.arange(len(labels)), "label": labels}))
     blank = dict.fromkeys(["suggestion", "suggestion_rule", *(group.column for group in GROUPS)], "")
     signals = pd.DataFrame({**dict.fromkeys((feature.name for feature in FEATURES), 0.0), **blank}, examples.index)
-    signals = signals.assign(suggestion_reversed=False, suggestion_confidence=0.0, has_reading=False)
-    signals = signals.assign(twin=examples.index, sentence=0, head=0, tail=0)
+    signals = signals.assign(suggestion_reversed=False, suggestion_confidence=0.0, has_reading=False, further="")
+    signals = signals.assign(twin=examples.index, sentence=0, head=0, tail=0, in_document=False)
     ranker = Ranker(examples, signals, "P0")
     ranker.prior = odds
     if not learns:
         ranker.effects = []
-    return World(labels, "P0", wrong, ranker.fit, np.arange(len(labels)))
+    return World(ranker, wrong)
 
 
 def rounds_of(
-    world: World, seed: int, budget: int = BUDGET, findings: Mapping[int, Finding] | None = None
-) -> Iterator[Evidence]:
-    """The evidence after each round. `findings` are verdicts from before the first."""
-    evidence = Evidence([], [], findings or {}, np.zeros(len(world.wrong), bool))
-    random, left = np.random.default_rng(seed), budget
-    while left:
-        fitted = world.fit(Taught(evidence.findings, world.answers))
-        outlook, evidence = look_ahead(fitted, evidence, world.twins, random)
-        size = round_size(left, len(evidence.rounds))
-        new = next_round(evidence, outlook, size=size, reviews=left, precision=PRECISION, random=random)
-        if not len(new.asked):
+    world: World, seed: int, slips: float = 0, budget: int = BUDGET, reviewed: Collection[int] = ()
+) -> Iterator[Trial]:
+    """The trial after each round. The `reviewed` rows have verdicts before the first."""
+    random = np.random.default_rng(seed)
+    trial = world.reviewed(Trial(), reviewed, slips, random)
+    while reviews := budget - len(trial.asks):
+        taken = trial.listed["row"].to_numpy()[trial.accepted(PRECISION).places]
+        barred = trial.barred(PRECISION)
+        outlook, trial = world.surveyor.look_ahead(trial, Taught(trial.findings, world.answers), taken, barred, random)
+        new = next_round(trial, outlook, reviews=reviews, rounds_done=trial.rounds, precision=PRECISION, random=random)
+        if new.asks.empty:
             return
-        left -= len(new.asked)
-        evidence = replace(
-            evidence, rounds=[*evidence.rounds, new], findings={**evidence.findings, **world.review(new.asked)}
-        )
-        yield evidence
-
-
-def bulk_changes(world: World, evidence: Evidence) -> pd.DataFrame:
-    """By row, the accepted changes: whether each is a relabelling, and whether it is right."""
-    proposed = np.flatnonzero(evidence.proposed)
-    targets = pd.Series(
-        vouched_targets(evidence, world.labels.iloc[proposed].to_numpy(), proposed, PRECISION), proposed
-    )
-    targets = targets[evidence.accepted(PRECISION).rows]
-    named = [
-        target == REMOVE or evidence.relations[target] in world.holds.get(row, ()) for row, target in targets.items()
-    ]
-    wrong = world.wrong[targets.index]
-    return pd.DataFrame({"relabels": targets != REMOVE, "right": wrong & np.array(named, bool), "loses": ~wrong})
+        trial = world.reviewed(trial.extended(new.tosses, new.asks), new.asks["row"].tolist(), slips, random)
+        yield trial
 
 
 def one_by_one(world: World, budget: int = BUDGET) -> int:
     """Down the suspects, refitted as often as `fix` is."""
-    findings: dict[int, Finding] = {}
+    trial, random = Trial(), np.random.default_rng(0)
     for _ in range(10):
-        order = world.fit(Taught(findings, world.answers)).order()[0]
-        distinct = order[np.sort(np.unique(world.twins[order], return_index=True)[1])]
-        findings |= world.review(distinct[: budget // 10])
-    return world.net(findings)
+        order = world.ranker.fit(Taught(trial.findings, world.answers)).order()[0]
+        trial = world.reviewed(trial, order[: budget // 10].tolist(), 0, random)
+    return world.net(trial)

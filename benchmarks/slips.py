@@ -26,7 +26,7 @@ def with_slips(
         rows = review_order(strata, design, seed, size)
         sample = Stratified(sizes, strata[rows].astype(int))
         would_say = (wrong[rows, None] != (random.random((len(rows), MOST_LOOKS)) < slip)).astype(int)
-        answers = _reviewed(sample.strata, would_say)
+        answers = reviewed_with_second_looks(sample.strata, would_say)
         for way, given in (("asked once", answers[:, :1]), ("with second looks", answers)):
             estimate, low, high = sample.share(latest(given).astype(float))
             extra = (given != NOT_ASKED).sum() / len(rows) - 1
@@ -34,7 +34,7 @@ def with_slips(
     return pd.DataFrame(results, columns=["way", "bias", "coverage", "width", "extra reviews"]).groupby("way").mean()
 
 
-def _reviewed(strata: np.ndarray, would_say: np.ndarray) -> np.ndarray:
+def reviewed_with_second_looks(strata: np.ndarray, would_say: np.ndarray) -> np.ndarray:
     """The answers that are asked for, as the sample is reviewed from the top."""
     looks, answers = np.zeros(len(strata), int), np.full_like(would_say, NOT_ASKED)
     while True:

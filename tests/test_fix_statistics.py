@@ -1,161 +1,164 @@
-"""The bound on bulk changes and the choice of rounds, on arrays."""
+"""The bound, the acceptance and the planner of `fix`, on arrays and on simulated reviewers."""
 
+import sys
 from dataclasses import replace
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from helpers import row
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import special
 
 from auditor.corpus.examples import Directed
-from auditor.fixes.batches import vouched_targets
-from auditor.fixes.choosing import next_round, round_size
-from auditor.fixes.evidence import REMOVE, Evidence, Round
-from auditor.fixes.outlook import Outlook
-from auditor.fixes.scouting import Rules
-from auditor.signals.ranking import Effects
+from auditor.corpus.relations import Relations
+from auditor.fixes.acceptance import ASK, REMOVE, TOSS, Trial, table_of
+from auditor.fixes.rules import Bodies, Rules
 from auditor.signals.taught import Finding
-from auditor.stats.stakes import RISK, Draw, allowance, ceiling, chance_for, draw_in_order, most_wrong
+from auditor.stats.bound import CAUGHT, MOST_SLIPS, RISK, Bound, Tosses, bounds_over_time, chance_for, checks_needed
+from auditor.stats.slips import Repeats
+
+sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
+from fix_worlds import rounds_of, simulated_world
 
 WRONG, RIGHT, UNSURE = Finding(True), Finding(False), Finding(None)
 
 
-@given(st.floats(0.001, 1), st.floats(0.01, 3))
-def test_the_bet_on_a_wrong_change_is_fair(stake, penalty):
-    stakes = np.full(2, stake)
-    chances = chance_for(stakes, np.full(2, penalty))
-    drawn, passed_over = Draw(np.arange(2), stakes, chances, np.array([True, False])).log_factors
-    assert drawn == pytest.approx(-penalty)
-    assert chances[0] * np.exp(drawn) + (1 - chances[0]) * np.exp(passed_over) == pytest.approx(1)
+@given(st.floats(0.001, 1), st.floats(0.01, 4), st.floats(0, MOST_SLIPS))
+def test_the_bet_on_a_wrong_change_is_no_better_than_fair(stake, penalty, slips):
+    chance, caught = chance_for(stake, penalty), (1 - slips) * (1 - slips**2)
+    mean = (1 - chance) * np.exp(stake) + chance * (1 - caught + caught * np.exp(-penalty))
+    assert 0 < chance < 1 and mean <= 1 + 1e-9 and (caught > CAUGHT or mean == pytest.approx(1))
 
 
-def test_all_attempts_share_one_risk():
-    assert sum(np.exp(-ceiling(attempt)) for attempt in range(60)) == pytest.approx(RISK)
-
-
-@given(st.lists(st.integers(1, 8), min_size=1, max_size=7), st.integers(-2, 30))
+@given(st.lists(st.integers(1, 9), min_size=1, max_size=7), st.integers(0, 20))
 def test_most_wrong_is_the_largest_set_within_the_allowance(stakes, allowed):
     stakes = sorted(stakes, reverse=True)
     expected = [
-        max(
-            (size for size in range(end + 1) for each in combinations(stakes[:end], size) if sum(each) < allowed),
-            default=0,
-        )
+        max(size for size in range(end + 1) if any(sum(each) <= allowed for each in combinations(stakes[:end], size)))
         for end in range(1, len(stakes) + 1)
     ]
-    assert most_wrong(np.array(stakes, float), allowed).tolist() == expected
+    assert Bound(0, np.arange(len(stakes)), np.array(stakes, float), allowed).most_wrong.tolist() == expected
 
 
-def test_the_bound_is_seldom_broken_by_someone_who_steers_and_stops_at_will():
-    """Every change is wrong, the chances follow the checks so far, and any moment counts."""
+@pytest.mark.parametrize(("caught", "holds"), [(CAUGHT, True), (0.6, False)])
+def test_the_bound_is_seldom_broken_at_any_time_unless_more_slips_through(caught, holds):
     random, broken = np.random.default_rng(0), []
-    for _ in range(1000):
-        logs, seen = np.zeros(400), np.zeros(400, bool)
-        for _ in range(12):
-            rows, is_lucky = random.permutation(np.flatnonzero(~seen)), logs.sum() > 0
-            stakes = np.full(len(rows), 0.3 if is_lucky else 0.15)
-            draw = draw_in_order(rows, stakes, chance_for(stakes, 1.0 if is_lucky else 0.5), 1, random)
-            logs[draw.rows] += draw.log_factors
-            seen[draw.checks] = True
-            staked = np.sort(logs[~seen & (logs > 0)])[::-1]
-            allowed = allowance(logs[seen], np.zeros(seen.sum()), 0)
-            if is_broken := len(staked) and most_wrong(staked, allowed)[-1] < len(staked):
-                break
-        broken.append(bool(is_broken))
-    assert 0.005 < np.mean(broken) <= RISK
+    stakes, penalties = np.full(400, 0.2), np.full(400, 1.0)
+    for _ in range(400):
+        drawn = random.random(400) < chance_for(stakes, penalties)
+        tosses = Tosses(np.arange(400), stakes, penalties, drawn, drawn & (random.random(400) < caught))
+        bounds = bounds_over_time(tosses, np.ones(400, bool))
+        broken.append(any(len(each.places) > each.allowed / 0.2 for each in bounds))
+    assert (np.mean(broken) <= RISK + 0.02) == holds and np.mean(broken) > 0.01
 
 
-def one_round(start, size, attempt=0, target=REMOVE):
-    """Every third row is checked."""
-    rows = np.arange(start, start + size)
-    draw = Draw(rows, np.full(size, 0.3), np.full(size, 1 / 3), rows % 3 == 0)
-    return Round(attempt, draw, np.full(size, target), np.ones(size), draw.checks)
+def test_more_checks_are_advised_only_where_they_can_help():
+    bound = Bound(0, np.arange(300), np.full(300, 0.2), 8.0)
+    assert 30 < checks_needed(bound, 2, 100, 0.9) < 90 and checks_needed(bound, 10, 100, 0.9) is None
 
 
-def evidence_with(rounds, *findings):
-    found = {row: finding for each, finding in zip(rounds, findings, strict=True) for row in each.asked.tolist()}
-    return Evidence(rounds, [Directed("P800")], found, np.zeros(900, bool))
+def trial_with(*first_check, size=400, batch="A", others=WRONG):
+    """Every fifth change is a check. The first has these answers, and the `others` have one."""
+    rows = np.arange(size)
+    drawn = rows % 5 == 0
+    columns = {"target": REMOVE, "adds": False, "round": 0, "stake": 0.15, "penalty": 1.3, "forecast": 0.99}
+    tosses = table_of(TOSS, row=rows, drawn=drawn, batch=batch, **columns)
+    asks = table_of(ASK, row=rows[drawn], round=0, look=1, offered=REMOVE, watched=True, forecast=0.99)
+    looks = {each: [others] for each in rows[drawn].tolist()} | {0: list(first_check)}
+    return Trial(tosses, asks, (), {each: given[-1] for each, given in looks.items() if given}, looks)
 
 
-def test_a_bad_round_undoes_nothing_and_a_fresh_start_adds_to_it():
-    rounds = [one_round(0, 180), one_round(180, 90), one_round(270, 450, attempt=1)]
-    accepted = evidence_with(rounds[:2], WRONG, RIGHT).accepted(0.9)
-    assert (len(accepted.rows), accepted.most_wrong) == (120, 10)  # 10 stakes of 0.3 stay under log(1 / 0.045)
-    accepted = evidence_with(rounds, WRONG, RIGHT, WRONG).accepted(0.9)
-    assert (len(accepted.rows), accepted.most_wrong) == (420, 29)
+@pytest.mark.parametrize(
+    ("answers", "fails", "again"),
+    [
+        ([WRONG], False, False),
+        ([RIGHT], True, True),
+        ([RIGHT, RIGHT], True, False),
+        ([RIGHT, WRONG], True, True),
+        ([RIGHT, WRONG, WRONG], False, False),
+        ([RIGHT, WRONG, RIGHT], True, False),
+        ([WRONG, RIGHT], True, False),
+        ([UNSURE], True, False),
+        ([], True, False),
+    ],
+)
+def test_a_check_passes_on_the_best_of_three(answers, fails, again):
+    trial = trial_with(*answers)
+    assert (trial.coins.failed[0], trial.doubted == [0]) == (fails, again)
+    assert trial.accepted(0.9).most_wrong == (28 if fails else 19)
 
 
-def test_unsure_skipped_and_lost_checks_count_as_failed():
-    evidence = evidence_with([one_round(0, 450)], WRONG)
-    others = {row: finding for row, finding in evidence.findings.items() if row != 0}
-    lost = replace(evidence.rounds[0], forfeit=-evidence.rounds[0].draw.log_factors[0])
-    cases = [replace(evidence, findings=others | first) for first in ({0: RIGHT}, {0: UNSURE}, {})]
-    assert {each.accepted(0.9).most_wrong for each in [*cases, replace(evidence, rounds=[lost])]} == {14}
+def test_later_failures_undo_nothing():
+    trial = trial_with(WRONG, size=600)
+    failing = dict.fromkeys(range(400, 600, 5), UNSURE)
+    trial = replace(trial, tosses=trial.tosses.assign(round=np.arange(600) // 400), findings=trial.findings | failing)
+    assert trial.accepted(0.9).size == 320
 
 
-def test_a_new_label_needs_checks_that_name_it():
-    rounds, rows = [one_round(0, 300, target=0)], np.arange(300)
-    assert not len(evidence_with(rounds, WRONG).accepted(0.9).rows)
-    named = evidence_with(rounds, Finding(True, (Directed("P800"),)))
-    labels = np.where(rows < 297, "P0", "rare")
-    assert len(named.accepted(0.9).rows) == 200
-    assert vouched_targets(named, labels, rows, 0.9).tolist() == [0] * 297 + [REMOVE] * 3
+def test_a_bad_batch_does_not_hide_among_good_ones():
+    trial = trial_with(WRONG, size=1500, batch=np.where(np.arange(1500) % 300 < 5, "bad", "good"))
+    failing = dict.fromkeys([300, 600, 900], UNSURE)
+    trial = replace(trial, findings=trial.findings | failing)
+    assert trial.barred(0.9) == {"bad"} and set(trial.listed["batch"][trial.accepted(0.9).places]) == {"good"}
 
 
-def play(wrong, chances, seed, twins=None, reviewed=()):
-    random, rows = np.random.default_rng(seed), np.arange(len(wrong))
-    remove, twins = np.full(len(rows), REMOVE), rows if twins is None else twins
-    outlook = Outlook(remove, chances, remove, rows < 0, twins, scouts=rows[:0], suspects=np.argsort(-chances))
-    evidence, left = Evidence([], [], {row: Finding(bool(wrong[row])) for row in reviewed}, rows < 0), 300
-    while left:
-        size = round_size(left, len(evidence.rounds))
-        new = next_round(evidence, outlook, size=size, reviews=left, precision=0.9, random=random)
-        found = {
-            row: Finding(bool(wrong[row])) for row in np.flatnonzero(np.isin(outlook.twins, outlook.twins[new.asked]))
-        }
-        evidence, left = (
-            replace(evidence, rounds=[*evidence.rounds, new], findings=evidence.findings | found),
-            left - len(new.asked),
-        )
-    return evidence
+def planted(seed, size=2000):
+    random = np.random.default_rng(seed)
+    wrong = random.random(size) < 0.5
+    return simulated_world(pd.Series(["R"] * size), wrong, 3 * (3 * (wrong - 0.5) + random.normal(size=size)))
+
+
+@pytest.mark.parametrize("slips", [0, 0.05])
+def test_batches_multiply_the_reviews_and_only_ever_grow(slips):
+    for seed in range(3):
+        world, earlier = planted(seed), set()
+        for trial in rounds_of(world, seed, slips):
+            rows = set(world.bulk(trial)["row"])
+            assert earlier - set(trial.findings) <= rows
+            earlier = rows
+        assert len(trial.asks) == 300 and trial.rounds <= 10 and world.net(trial) > 600
+        assert (~world.bulk(trial)["right"]).sum() <= trial.accepted(0.9).most_wrong
 
 
 def test_sure_scores_do_not_pass_changes_that_fall_short():
-    random = np.random.default_rng(0)
-    for seed in range(10):
-        evidence = play(random.permutation(2000) < 1700, special.expit(5 + random.normal(size=2000)), seed)
-        assert evidence.proposed.any() and not len(evidence.accepted(0.9).rows)
+    wrong = np.random.default_rng(0).random(2000) < 0.8
+    world = simulated_world(pd.Series(["R"] * 2000), wrong, np.full(2000, 6.0), learns=False)
+    assert not any(trial.accepted(0.9).size for seed in range(3) for trial in rounds_of(world, seed, 0.1))
 
 
 def test_where_no_batch_can_pass_the_best_suspects_are_reviewed():
-    chances = np.linspace(0.85, 0, 3000)
-    evidence = play(np.random.default_rng(0).random(3000) < chances, chances, 0)
-    assert sorted(evidence.findings) == list(range(300)) and len(evidence.rounds) == 10
+    wrong = np.arange(1000) < 30
+    world = simulated_world(pd.Series(["R"] * 1000), wrong, np.where(wrong, 1.0, -3.0))
+    *_, trial = rounds_of(world, 0, budget=40)
+    assert trial.tosses.empty and world.net(trial) == 30
 
 
-def test_gains_grow_with_the_dataset_and_duplicates_are_asked_once():
+@pytest.mark.parametrize("slips", [0.02, 0.1])
+def test_slips_are_measured_whatever_the_truth(slips):
     random = np.random.default_rng(0)
-    wrong = random.random(40_000) < 0.3
-    chances, twins = special.expit(3 * (3 * (wrong - 0.5) + random.normal(size=40_000)) - 0.85), np.arange(40_000)
-    twins[np.argsort(-chances)[:500]] = -1
-    evidence = play(wrong, chances, 0, twins)
-    accepted = evidence.accepted(0.9)
-    assert len(accepted.rows) > 7000 and wrong[accepted.rows].mean() >= accepted.precision_low >= 0.9
-    assert len(set(twins[np.concatenate([each.asked for each in evidence.rounds])])) == 300
+    first, second = (random.random(20_000) < 0.2) ^ (random.random((2, 20_000)) < slips)
+    rate = Repeats(20_000, int(first.sum()), int(first.sum()), int((first & ~second).sum())).rate
+    assert rate.estimate == pytest.approx(slips, rel=0.1) and rate.high < rate.low + 0.015
+    assert Repeats(10, 1).rate is None
 
 
-def test_scouts_follow_a_rule_until_it_fails_or_is_believed():
-    codes, random = np.repeat([0, 1, 2, 3], [100, 60, 40, 20]), np.random.default_rng(0)
+LACKING = np.full(80, 0.5)
 
-    def rules(found):
-        decided = np.array(list(found), int)
-        unseen = ~np.isin(np.arange(220), decided)
-        made = Rules(Effects(codes, 1.0), np.full(220, 0.2), decided, np.array(list(found.values()), float))
-        return made, codes[made.scouts(unseen, 2, random)].tolist()
 
-    assert rules({})[1] == [1, 2]
-    assert rules({100: 0, 160: 1})[1] == [2, 2, 3]
-    believed, scouts = rules({100: 0, 160: 1, 161: 1, 162: 1, 163: 1})
-    assert scouts == [3] and set(codes[believed.promising]) == {2} and believed.wrong[170] > 0.97
+def test_verdicts_name_a_rule_that_no_label_shows():
+    sentences = [f"Ulm{at} in Baden{at} in Germany{at}" for at in range(20)]
+    pairs = [(0, 2, "P131"), (2, 4, "P17"), (0, 4, "P0"), (4, 0, "P0")]
+    rows = [row(text, text.split()[a], text.split()[b], label) for text in sentences for a, b, label in pairs]
+    bodies = Bodies(pd.DataFrame(rows).assign(head_type="", tail_type=""), "P0", np.arange(80) // 4)
+    scouts = Rules(bodies, {}, LACKING, 0).scouts(np.full(80, True), 10, np.random.default_rng(0))
+    assert sorted(scouts % 4) == [2, 3]
+    findings = {at: Finding(True, (Directed("P30"),), complete=True) for at in (2, 6, 10, 14)} | {3: RIGHT}
+    rule = Rules(bodies, findings, LACKING, 0).named[0]
+    assert rule.rows.tolist() == list(range(2, 80, 4)) and rule.right > 0.9
+    words = bodies.in_words(rule.body, rule.follows, Relations("P0"))
+    assert words.startswith("A is located in B, and B is in") and ", so A is " in words
+    spoilt = Rules(bodies, findings | {18: RIGHT, 22: RIGHT}, LACKING, 0).named[0]
+    assert spoilt.right < 0.6

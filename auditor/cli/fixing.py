@@ -2,14 +2,16 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-import msgspec
 from typer import Option
 
 from auditor.cli import display
 from auditor.cli import options as o
-from auditor.errors import some
+from auditor.errors import AuditorError, counted, some
+
+if TYPE_CHECKING:
+    from auditor.fixes.rounds import Fixing
 
 
 def fix(
@@ -29,44 +31,35 @@ def fix(
     seed: Annotated[
         int | None, Option(metavar="S", min=0, max=2**31, help="Makes the draw repeatable. Default: a fresh one.")
     ] = None,
+    status: Annotated[bool, Option("--status", help="Only look: draw no round, and change nothing.")] = False,
     as_json: o.Json = False,
     device: o.Device = None,
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
     """Fix labels in checked batches. Run it again after each round of reviews."""
-    done = display.open_audit(audit, device).fix(
-        reviews=reviews, precision=precision, output=output, withdraw=withdraw or (), restore=restore or (), seed=seed
-    )
+    opened = display.open_audit(audit, device)
+    if status and (output or withdraw or restore or (reviews, precision, seed) != (None, None, None)):
+        raise AuditorError("--status only looks. Leave it out to change a setting or to write a sheet.")
+    if status:
+        done = opened.fix_status()
+    else:
+        out, back = withdraw or (), restore or ()
+        done = opened.fix(reviews=reviews, precision=precision, output=output, withdraw=out, restore=back, seed=seed)
     settled = done.settled
     if as_json:
-        totals = {
-            name: getattr(settled, name) for name in ("reviewed", "budget", "rounds", "precision", "precision_low")
-        }
-        batches = msgspec.to_builtins(settled.batches)
-        display.say_json({"to_review": done.to_review, **totals, "batches": batches, "caveat": done.caveat})
+        display.say_json(done.as_dict())
     else:
-        _show_batches(
-            [
-                (each.name, each.size, each.status, f"{each.confirmed} of {each.checks}", ", ".join(each.examples[:3]))
-                for each in settled.batches
-            ]
-        )
-        display.say(
-            settled.promise
-            or f"No batch is shown to have a precision of {settled.precision:g}. Each verdict fixes its own example."
-        )
-        state = f"Round {settled.rounds} has {done.to_review:,} to review" if done.to_review else "No round is open"
-        display.say(f"{settled.reviewed:,} of {settled.budget:,} reviews are done. {state}. {done.caveat}".strip())
-    if not done.is_measured and not (done.to_review and settled.reviewed):
-        display.notice(
-            "The noise before and after needs `auditor sample --estimate 400`. It is best reviewed before the rounds: "
-            "afterwards its verdicts take examples out of the batches, and can shrink them further."
-        )
-    if not done.to_review:
+        _show_state(done)
+    if not done.is_measured and not settled.reviewed:
+        display.notice("The noise before and after needs `auditor sample --estimate 400`, which also teaches `fix`.")
+    if not done.to_review and (settled.reviewed < settled.budget or not settled.rounds):
+        display.hint(audit, "`auditor fix` draws the next round.")
+    elif not done.to_review:
+        lower = f"`auditor fix --precision {settled.lower.precision:g}` accepts more, " if settled.lower else ""
         display.hint(
             audit,
-            "`auditor export --output FILE` writes the release, "
-            f"and `auditor fix --reviews {max(settled.reviewed, settled.budget) + 200}` goes on.",
+            f"`auditor export --output FILE` writes the release, {lower}"
+            f"and `auditor fix --reviews {settled.next_budget}` goes on.",
         )
     elif output:
         sheet = shlex.quote(str(output))
@@ -79,12 +72,31 @@ def fix(
         display.hint(audit, "`auditor review` takes you through the rounds. For a spreadsheet, add --output FILE.csv.")
 
 
-def _show_batches(rows: list[tuple[str, int, str, str, str]]) -> None:
+def _show_state(done: "Fixing") -> None:
     import pandas as pd
 
+    settled = done.settled
+    rows = [
+        (
+            each.name,
+            each.size,
+            each.status,
+            f"{each.confirmed} of {each.checks}" if each.checks else "none drawn",
+            ", ".join(each.examples[:3]),
+        )
+        for each in settled.batches
+    ]
     if rows:
-        columns = ["batch", "size", "status", "checks_agreed", "examples"]
+        columns = ["batch", "size", "status", "own_checks_that_agreed", "examples"]
         display.show_frame("Batches", pd.DataFrame(rows, columns=columns))
+    state = f"Round {settled.rounds} has {done.to_review:,} to review" if done.to_review else "No round is open"
+    for line in (
+        str(settled.promise) or "No batch is accepted. Each verdict fixes its own example.",
+        settled.advice,
+        f"{settled.reviewed:,} of {counted(settled.budget, 'review')} done. {state}. {done.caveat}".strip(),
+    ):
+        if line:
+            display.say(line)
 
 
 def export(
@@ -113,8 +125,8 @@ def export(
         display.say_json(done.as_dict())
     else:
         display.say(f"Wrote {'the patch ' if done.is_patch else ''}{output}: {done.outcome.counts}.")
-        if done.outcome.promise:
-            display.say(done.outcome.promise)
+        if done.outcome.in_bulk:
+            display.say(str(done.outcome.promise))
         if done.card_path:
             display.say(f"{done.card_path} is its data card. {done.caveat}".strip())
         if len(done.unresolved):

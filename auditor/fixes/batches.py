@@ -1,164 +1,259 @@
-"""The proposed changes as batches with names, and what the verdicts so far make of them."""
+"""Where `fix` stands: the proposed changes as batches, those that are accepted, and what more would pass."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import ceil
 from typing import Literal
 
 import msgspec
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import Correction, Directed
-from auditor.fixes.evidence import REMOVE, Accepted, Evidence
-from auditor.fixes.stored import Change, campaign_of, evidence_of
+from auditor.corpus.examples import Directed
+from auditor.errors import counted
+from auditor.fixes.acceptance import REMOVE, Accepted, Trial
+from auditor.fixes.inherited import INHERITED_ROW
+from auditor.fixes.stored import INHERITED, Campaign, campaign_of, located, trial_of
 from auditor.review.policy import Decisions
-from auditor.signals.stored import audit_relations
+from auditor.signals.taught import Finding, Taught
+from auditor.stats.bound import RISK, bounds_over_time, checks_needed
 from auditor.store.folder import Store
 from auditor.store.ledger import MODEL
 
-OWN_BATCH = 10  # the checks from which a label's removals are a batch of their own
-CHECKED_NEW_LABEL = 2  # the checks that must have named a new label, or else its examples are only removed
 EXAMPLES = 5
-Status = Literal["accepted", "checking", "unproven", "withdrawn"]
+LOWER_PRECISIONS = (0.95, 0.9, 0.85, 0.8, 0.7, 0.6)
+MORE_REVIEWS = 200  # to suggest where nothing tells a better number
+NEW_POOL = -1
+
+Status = Literal["accepted", "checking", "unproven", "refuted", "withdrawn"]
 
 
 class Batch(msgspec.Struct, frozen=True):
     name: str
-    size: int  # the changes that `export` makes; of a batch that is not accepted, those proposed
-    action: Literal["relabel", "remove"]
+    size: int  # its accepted changes; of a batch that has none, those proposed
+    action: Literal["relabel", "remove", "add"]
     status: Status
-    precision_low: float | None  # of all accepted batches together, with 95% confidence
-    checks: int  # its own random checks, in the rounds that it rests on
+    precision_low: float | None  # what its own checks show of it alone, with 95% confidence
+    checks: int  # all of its own that have an answer
     confirmed: int
     examples: list[str]
 
 
+class Lower(msgspec.Struct, frozen=True):
+    """What would be accepted at a lower precision."""
+
+    precision: float
+    changes: int
+
+
 @dataclass(frozen=True)
-class Settled:
-    batches: list[Batch]
-    changes: pd.DataFrame  # the accepted ones: row, id, label, corrected, swap, by. `corrected` is empty for a removal.
-    precision: float  # that was asked for
-    budget: int
-    reviewed: int
-    rounds: int
-    accepted: Accepted
-    evidence: Evidence
-    contents: dict[str, tuple[Change, ...]]  # by batch
+class Promise:
+    """The pooled bound. It is on a count, so it holds for any part of the changes that it was shown for."""
+
+    changes: int
+    most_wrong: int
+    confidence: float
 
     @property
     def precision_low(self) -> float | None:
-        return self.accepted.precision_low
+        return 1 - self.most_wrong / self.changes if self.changes else None
 
-    @property
-    def promise(self) -> str:
-        """The bound in words, or the empty string if nothing is accepted."""
+    def of_part(self, changes: int) -> "Promise":
+        return Promise(changes, min(changes, self.most_wrong), self.confidence)
+
+    def __str__(self) -> str:
         if self.precision_low is None:
             return ""
+        floored = int(self.precision_low * 1000 + 1e-9) / 1000  # a lower bound is never rounded up
         return (
-            f"With 95% confidence, at least {floored(self.precision_low)} of the {len(self.changes):,} changes made in "
-            "batches are right."
+            f"With {self.confidence:.0%} confidence, no more than {self.most_wrong:,} of the "
+            f"{counted(self.changes, 'change')} made in batches are wrong, so at least {floored:.1%} are right. "
+            "That bound is pooled over the batches."
         )
 
-    @property
-    def corrections(self) -> dict[str, Correction | None]:
-        columns = (self.changes[name].tolist() for name in ("id", "corrected", "swap"))
-        return {id: Correction(label, swap) if label else None for id, label, swap in zip(*columns, strict=True)}
 
-
-def floored(share: float) -> str:
-    """A lower bound is never rounded up."""
-    return f"{int(share * 1000 + 1e-9) / 1000:.1%}"
-
-
-def settle(store: Store, decisions: Decisions) -> Settled:
-    """Reads only. A model's verdicts vouch for nothing, even where `decisions` count them."""
+def settle(store: Store, decisions: Decisions) -> "Settled":
+    """It draws nothing. A model's verdicts vouch for nothing, even where `decisions` count them."""
     campaign = campaign_of(store)
-    evidence = evidence_of(store, Decisions(store) if MODEL in decisions.sources else decisions)
-    accepted = evidence.accepted(campaign.precision)
-    waiting = sum(row not in evidence.findings for each in evidence.rounds for row in each.asked.tolist())
-    unaccepted: Status = "checking" if waiting or campaign.reviews < campaign.budget else "unproven"
-    table = _proposals(store, evidence, accepted, campaign.precision)
-    batches, contents = [], {}
-    for name, members in table.groupby("by"):
-        taken = members[members["accepted"]]
-        shown = taken if len(taken) else members[~evidence.seen[members["row"]]]
-        checks = members[members["checked"] & (members["row"].isin(accepted.checks) | taken.empty)]
-        if len(shown):
-            contents[str(name)] = tuple(sorted({*zip(members["label"], members["target"].tolist(), strict=True)}))
+    return Settled(store, campaign, trial_of(store, Decisions(store) if MODEL in decisions.sources else decisions))
+
+
+def taught_for_suspects(decisions: Decisions) -> Taught:
+    """What the verdicts teach, with the examples that batches change taken off the suspects."""
+    taught, rows = decisions.taught(), settle(decisions.store, decisions).changes["row"].tolist()
+    return replace(taught, findings={**taught.findings, **dict.fromkeys(rows, Finding(None))})
+
+
+@dataclass(frozen=True, repr=False)
+class Settled:
+    store: Store
+    campaign: Campaign
+    trial: Trial
+
+    @property
+    def precision(self) -> float:
+        return self.campaign.precision
+
+    @property
+    def rounds(self) -> int:
+        return self.campaign.rounds
+
+    @property
+    def reviewed(self) -> int:
+        return self.campaign.reviews - len(self.trial.waiting)
+
+    @property
+    def budget(self) -> int:
+        """One that was lowered still holds the reviews that were asked for."""
+        return max(self.campaign.budget, self.campaign.reviews)
+
+    @cached_property
+    def accepted(self) -> Accepted:
+        return self.trial.accepted(self.precision)
+
+    @cached_property
+    def proposed(self) -> pd.DataFrame:
+        """The changes that no verdict has replaced, and whether each `is_accepted`, withdrawn or not."""
+        listed, old = self.trial.listed, self._inherited.query("not is_check")
+        is_accepted = listed.index.isin(self.accepted.places)
+        new = listed.assign(is_accepted=is_accepted, pool=NEW_POOL, most_wrong=self.accepted.most_wrong)
+        table = pd.concat([old.assign(is_accepted=True), new], join="inner", ignore_index=True)
+        asked = self.trial.tosses["row"][self.trial.tosses["drawn"]]
+        is_replaced = table["row"].isin(list(self.trial.findings)) | (table["row"].isin(asked) & ~table["is_accepted"])
+        return table[(table["row"] >= 0) & ~is_replaced]
+
+    @cached_property
+    def changes(self) -> pd.DataFrame:
+        """The accepted ones: row, id, label, corrected, swap, adds, by. `corrected` is empty for a removal."""
+        table = self._applied.reset_index(drop=True)
+        examples = self.store.examples[["id", "label"]].iloc[table["row"]].reset_index(drop=True)
+        relations = pd.DataFrame([*self.trial.relations, Directed("")], columns=["corrected", "swap"])
+        new = relations.iloc[table["target"]].reset_index(drop=True)
+        return pd.concat([table["row"], examples, new, table["adds"], table["batch"].rename("by")], axis=1)
+
+    @property
+    def promise(self) -> Promise:
+        """Batches from before an upgrade have a bound of their own, and its risk is added."""
+        pools = self._applied.groupby("pool")["most_wrong"].first()
+        confidence = 1 - RISK * max(1, len(set(pools.index == NEW_POOL)))
+        return Promise(len(self._applied), int(pools.sum()), confidence).of_part(len(self._applied))
+
+    @property
+    def precision_low(self) -> float | None:
+        return self.promise.precision_low
+
+    @property
+    def likely_wrong_share(self) -> float:
+        """Of the accepted changes."""
+        if not self.accepted.size and len(self._checks):  # they are all from before an upgrade
+            return float(self._checks["failed"].mean())
+        return self.trial.likely_wrong_share(self.accepted)
+
+    @cached_property
+    def batches(self) -> list[Batch]:
+        """The accepted ones first, and then by size."""
+        barred, is_over = self.trial.barred(self.precision), self.reviewed == self.budget
+        checks, batches = self._checks.groupby("batch")["failed"].agg(["size", "sum"]), []
+        for name, members in self.proposed.groupby("batch"):
+            taken = members[members["is_accepted"]]
+            status: Status = "unproven" if is_over else "checking"
+            if name in self.campaign.withdrawn:
+                status = "withdrawn"
+            elif len(taken) or name in barred:
+                status = "accepted" if len(taken) else "refuted"
+            shown = taken if len(taken) else members
+            count, failed = checks.loc[name].tolist() if name in checks.index else (0, 0)
+            examples = shown["row"].sample(min(EXAMPLES, len(shown)), random_state=0)
             batches.append(
                 Batch(
-                    str(name),
-                    len(shown),
-                    "relabel" if shown["corrected"].iloc[0] else "remove",
-                    "withdrawn" if name in campaign.withdrawn else "accepted" if len(taken) else unaccepted,
-                    accepted.precision_low if len(taken) else None,
-                    len(checks),
-                    int(checks["confirmed"].sum()),
-                    shown["id"].sample(min(EXAMPLES, len(shown)), random_state=0).tolist(),
+                    name=str(name),
+                    size=len(shown),
+                    action=self._action(shown),
+                    status=status,
+                    precision_low=self._own_precision(str(name), taken) if status == "accepted" else None,
+                    checks=count,
+                    confirmed=count - failed,
+                    examples=self.store.examples["id"].iloc[examples].tolist(),
                 )
             )
-    return Settled(
-        sorted(batches, key=lambda batch: (batch.status != "accepted", -batch.size)),
-        table.loc[table["accepted"], ["row", "id", "label", "corrected", "swap", "by"]].reset_index(drop=True),
-        campaign.precision,
-        campaign.budget,
-        campaign.reviews - waiting,
-        len(evidence.rounds),
-        accepted,
-        evidence,
-        contents,
-    )
+        return sorted(batches, key=lambda batch: (batch.status != "accepted", -batch.size))
 
+    @cached_property
+    def lower(self) -> Lower | None:
+        """The highest precision under the one asked for at which clearly more would be accepted."""
+        for precision in (each for each in LOWER_PRECISIONS if each < self.precision and len(self.trial.tosses)):
+            campaign = msgspec.structs.replace(self.campaign, precision=precision)
+            if (changes := len(replace(self, campaign=campaign)._applied)) > 1.1 * len(self._applied):
+                return Lower(precision, changes)
+        return None
 
-def vouched_targets(evidence: Evidence, labels: np.ndarray, rows: np.ndarray, precision: float) -> np.ndarray:
-    """The new labels of these proposed rows, or REMOVE where checks of that very change do not bear it out.
+    @cached_property
+    def checks_needed(self) -> int | None:
+        """About how many more may show the precision for all that is proposed. None if shown, or out of reach."""
+        if not len(self.trial.tosses) or self.proposed["is_accepted"].all():
+            return None
+        *_, bound = bounds_over_time(self.trial.coins, np.ones(len(self.trial.listed), bool))
+        checks = self.trial.checks
+        needed = checks_needed(bound, int(checks["failed"].sum()), len(checks), self.precision)
+        return needed and 10 * ceil(needed / 10)
 
-    Removing is right wherever relabelling would be, so the bound holds for both.
-    """
-    targets = evidence.targets[rows]
-    checked = np.isin(rows, evidence.answered_checks)
-    confirmed = pd.Series(evidence.right[rows] == 1, dtype=float).where(checked).groupby([labels, targets])
-    borne_out = (confirmed.transform("sum") >= CHECKED_NEW_LABEL) & (confirmed.transform("mean") >= precision)
-    return np.where(borne_out, targets, REMOVE)
+    @property
+    def next_budget(self) -> int:
+        """To suggest once this one is spent. Not every answer is a new check."""
+        return self.budget + (max(50, 2 * self.checks_needed) if self.checks_needed else MORE_REVIEWS)
 
-
-def _proposals(store: Store, evidence: Evidence, accepted: Accepted, precision: float) -> pd.DataFrame:
-    rows = np.flatnonzero(evidence.proposed)
-    table = store.examples[["id", "label"]].iloc[rows].reset_index(drop=True)
-    vouched = vouched_targets(evidence, table["label"].to_numpy(), rows, precision)
-    new = pd.DataFrame([*evidence.relations, Directed("")], columns=["corrected", "swap"]).iloc[vouched]
-    checked = np.isin(rows, evidence.answered_checks)
-    table = pd.concat([table, new.reset_index(drop=True)], axis=1).assign(
-        row=rows,
-        target=evidence.targets[rows],
-        accepted=np.isin(rows, accepted.rows),
-        checked=checked,
-        confirmed=checked & (evidence.right[rows] == 1),
-    )
-    return table.assign(by=_names(store, table))
-
-
-def _names(store: Store, table: pd.DataFrame) -> pd.Series:
-    relations = audit_relations(store)
-
-    def title(label: str, swap: bool = False) -> str:
-        return label if label == store.negative else relations.title(Directed(label, swap))
-
-    withdrawn = {change: name for name, changes in campaign_of(store).withdrawn.items() for change in changes}
-    removals = table[table["corrected"] == ""].groupby("label")["checked"].sum().drop(store.negative, errors="ignore")
-    apart = set(removals.index[(removals >= OWN_BATCH) | (len(removals) == 1)])
-
-    def name(label: str, target: int, corrected: str, swap: bool) -> str:
-        if corrected:
-            plain = f"Relabel {title(label)} as {title(corrected, swap)}"
-        elif label in apart or label == store.negative:
-            plain = f"Remove doubted {title(label)}"
+    @property
+    def advice(self) -> str:
+        """Once the budget is spent: why the precision is not shown for all that is proposed, and what would help."""
+        if not self.rounds or self.reviewed < self.budget:
+            return ""
+        checks, target = self._checks, f"{self.precision:g}"
+        if checks.empty:
+            wrong = sum(bool(each and each.wrong) for each in map(self.trial.findings.get, self.trial.asks["row"]))
+            return (
+                f"No batch was tried: too few changes looked sure enough to show a precision of {target} with this "
+                f"budget, so it went to single examples. Of {counted(self.reviewed, 'answer')}, {wrong:,} found a "
+                "wrong label. A lower --precision with more --reviews lets less sure changes be checked."
+            )
+        if not (left := int((~self.proposed["is_accepted"]).sum())):
+            return ""
+        sentences = [
+            f"A precision of {target} is not shown for {counted(left, 'proposed change')}: "
+            f"{checks['failed'].sum():,} of {counted(len(checks), 'check')} failed."
+        ]
+        if self.lower:
+            sentences.append(f"At {self.lower.precision:g}, {self.lower.changes:,} would pass in all.")
+        if self.checks_needed:
+            sentences.append(f"About {self.checks_needed:,} more checks may show {target}.")
         else:
-            plain = f"Remove {'other ' if apart else ''}doubted relations"
-        while plain in withdrawn.values():
-            plain += " again"
-        return withdrawn.get((label, target), plain)
+            sentences.append(f"At that rate, more checks of them are unlikely to show {target}.")
+        return " ".join(sentences)
 
-    kinds = table[["label", "target", "corrected", "swap"]]
-    named = kinds.drop_duplicates()
-    named["by"] = pd.Series([name(*kind) for kind in named.itertuples(index=False)], named.index, dtype="str")
-    return kinds.merge(named, how="left")["by"]
+    @cached_property
+    def _inherited(self) -> pd.DataFrame:
+        return located(self.store, INHERITED, INHERITED_ROW)
+
+    @cached_property
+    def _applied(self) -> pd.DataFrame:
+        return self.proposed[self.proposed["is_accepted"] & ~self.proposed["batch"].isin(self.campaign.withdrawn)]
+
+    @cached_property
+    def _checks(self) -> pd.DataFrame:
+        checks = self.trial.checks
+        answered = checks[checks["row"].isin(list(self.trial.findings))]
+        return pd.concat([self._inherited.query("is_check"), answered])[["batch", "failed"]]
+
+    def _action(self, changes: pd.DataFrame) -> Literal["relabel", "remove", "add"]:
+        if changes["target"].iloc[0] == REMOVE:
+            return "remove"
+        is_new = self.store.examples["label"].iloc[changes["row"].iloc[0]] == self.store.negative
+        return "add" if self.store.dataset.has_documents and (is_new or changes["adds"].any()) else "relabel"
+
+    def _own_precision(self, name: str, taken: pd.DataFrame) -> float | None:
+        """By the same bound, on the batch's own tosses. None for one from before an upgrade."""
+        if self.accepted.bound is None or (taken["pool"] != NEW_POOL).any():
+            return None
+        trial = self.trial
+        is_own = (trial.tosses["batch"] == name).to_numpy() & (trial.tosses.index < self.accepted.bound.tosses)
+        *_, bound = bounds_over_time(trial.coins.only(is_own), trial.listed["row"].isin(taken["row"]).to_numpy())
+        return 1 - int(bound.most_wrong[-1]) / len(taken)

@@ -12,18 +12,19 @@ from auditor.corpus.formats.base import NO_SHARED_SENTENCE
 from auditor.errors import plain
 from auditor.files.outputs import as_written
 from auditor.fixes.batches import Settled
-from auditor.fixes.changes import VERDICT, Counts, Outcome
+from auditor.fixes.changes import VERDICT, Counts, Outcome, slips_in_words
 from auditor.review.estimates import error_rate
 from auditor.review.policy import Decisions
 from auditor.review.reviewers import reviews
 from auditor.store.folder import Store
 
 METHOD = (
-    "A model ranked the examples by how likely their label is to be wrong. Changes from the top of that ranking were "
-    "proposed in rounds. Each round was fixed first, and then checked on examples drawn from it at random; a check "
-    "that was unsure, disputed or skipped counted as failed. The bound on precision holds however many rounds there "
-    "were. It is for the batches together, and measures agreement with these reviewers. A verdict on an example "
-    "outranks its batch. Since a model chose the batches, score models on the original labels or on the verdicts too."
+    "A model ranked the examples by how likely their label is to be wrong, and verdicts named rules. The likeliest "
+    "changes were proposed in rounds. Each round was fixed first, and then checked on examples drawn from it at "
+    "random. A failed check was asked again, and the best of three answers counted; one that was unsure, disputed or "
+    "skipped counted as failed. The bound holds however many rounds there were, for reviewers who slip on up to one "
+    "answer in ten. It cannot see a mistake that they repeat. A verdict on an example outranks its batch. Since a "
+    "model chose the batches, score models on the original labels or on the verdicts too."
 )
 
 
@@ -41,6 +42,7 @@ def data_card(decisions: Decisions, settled: Settled, outcome: Outcome, folder: 
         *_changed(settled, outcome),
         "## Who judged",
         _judges(decisions),
+        slips_in_words(outcome.slips),
         "## Method",
         METHOD if outcome.in_bulk else "Each change rests on a verdict on that example.",
         "## Files",
@@ -92,7 +94,7 @@ def _changed(settled: Settled, outcome: Outcome) -> list[str]:
     stay = f"Labels that are rejected, doubted or disputed, and stay as they were: {len(outcome.unresolved):,}."
     return [
         _table(columns, [*rows, row("All", outcome.changes)]) if rows else "Nothing.",
-        outcome.promise,
+        str(outcome.promise),
         stay if outcome.unresolved else "",
         *outcome.release.notices,
     ]

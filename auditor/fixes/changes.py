@@ -11,10 +11,12 @@ import pandas as pd
 
 from auditor.corpus.examples import PAIR_COLUMNS, Correction, Directed
 from auditor.corpus.releases import Release
-from auditor.fixes.batches import Settled
+from auditor.fixes.batches import Promise, Settled
 from auditor.review.answers import in_words
-from auditor.review.estimates import error_rate
+from auditor.review.estimates import error_rate, reviewed_estimate
 from auditor.review.policy import CONFLICT, Decision, Decisions
+from auditor.review.second_looks import awaiting_a_look, sample_repeats
+from auditor.stats.bound import MOST_SLIPS
 from auditor.stats.intervals import Interval, Rate
 from auditor.store.ledger import SOURCES
 
@@ -51,8 +53,8 @@ class Outcome:
     changes: pd.DataFrame  # id, label, corrected, by, change: a row for each difference, in the dataset's order
     unresolved: dict[str, str]  # labels that stay though they are rejected or disputed: why, by id
     examples: int  # that the release has
-    in_bulk: int  # examples that batches changed
-    precision_low: float | None  # of those together, with 95% confidence
+    promise: Promise  # on the examples that batches changed
+    slips: Interval | None  # the share of answers, where any were repeated
     left: Interval | None  # the share of wrong labels in the release
 
     @property
@@ -60,19 +62,20 @@ class Outcome:
         return Counts.of(self.changes)
 
     @property
-    def promise(self) -> str:
-        """The bound in words, or the empty string if no batch changed anything."""
-        if self.precision_low is None:
-            return ""
-        return (
-            f"With 95% confidence, at least {floored(self.precision_low)} of the {self.in_bulk:,} changes made in "
-            "batches are right, taken together."
-        )
+    def in_bulk(self) -> int:
+        return self.promise.changes
 
 
-def floored(share: float) -> str:
-    """A lower bound is never rounded up."""
-    return f"{int(share * 1000 + 1e-9) / 1000:.1%}"
+def slips_in_words(slips: Interval | None) -> str:
+    if slips is None:
+        return ""
+    text = (
+        f"Repeated questions show that about {slips.estimate:.1%} of answers were slips "
+        f"(95% interval {slips.low:.1%} to {slips.high:.1%})."
+    )
+    if slips.low > MOST_SLIPS:
+        return f"{text} That is more than the {MOST_SLIPS:.0%} that the bound on the batches allows for."
+    return text
 
 
 def requests(
@@ -83,8 +86,10 @@ def requests(
     if drop_rejected:
         asked |= {id: Request(None, VERDICT) for id, each in decisions.items() if each.lacks_label}
     if not reviewed_only:
-        for id, label, swap, by in settled.changes[["id", "corrected", "swap", "by"]].itertuples(index=False):
-            asked[id] = Request(Correction(label, swap) if label else None, by)
+        columns = ["id", "label", "corrected", "swap", "adds", "by"]
+        for id, label, corrected, swap, adds, by in settled.changes[columns].itertuples(index=False):
+            correction = Correction(label, also=(Directed(corrected, swap),)) if adds else Correction(corrected, swap)
+            asked[id] = Request(correction if corrected else None, by)
     return asked
 
 
@@ -125,7 +130,7 @@ def outcome_of(decisions: Decisions, settled: Settled, asked: Mapping[str, Reque
     changes, unmade = _listed(decisions, asked, release), set(release.effect.unmade)
     made = {each.cause for each in release.effect.differences} - unmade
     bulk = [asked[id] for id in made if asked[id].by != VERDICT]
-    most_wrong = min(len(bulk), settled.accepted.most_wrong)
+    promise, slips = settled.promise.of_part(len(bulk)), (settled.trial.repeats + sample_repeats(decisions)).rate
     unresolved = {id: f"doubted: {asked[id].by}" for id in unmade} | {
         id: in_words(each.facts, each.label)
         for id, each in decisions.items()
@@ -135,18 +140,36 @@ def outcome_of(decisions: Decisions, settled: Settled, asked: Mapping[str, Reque
     # A model's answers cannot also be the measure of the changes that they made.
     if examples and not (decisions.sources == SOURCES and decisions.caveat) and (rate := error_rate(decisions)):
         judged = [decisions[id].wrong for id, each in asked.items() if each.by == VERDICT and id not in unmade]
+        # A further relation beside a right label mends no label.
+        mending = [id for id in made if asked[id].by != VERDICT and not _is_addition(asked[id])]
         leaving = min(sum(not each.correction for each in bulk), max(0, -release.effect.growth))
-        likely_wrong = settled.accepted.likely_wrong * len(bulk) / max(1, len(settled.changes))
+        most_wrong = min(len(mending), promise.most_wrong)
+        likely_wrong = min(most_wrong, settled.likely_wrong_share * len(mending))
         left = share_left(
             rate,
             len(store.examples),
             examples,
-            Bulk(len(bulk), len(bulk) - leaving, likely_wrong, most_wrong),
+            Bulk(len(mending), len(mending) - leaving, likely_wrong, most_wrong),
             fixed=judged.count(True),
             unclear=judged.count(None),
+            slipped=_slipped(decisions, slips),
         )
-    precision_low = 1 - most_wrong / len(bulk) if bulk else None
-    return Outcome(release, changes, unresolved, examples, len(bulk), precision_low, left)
+    return Outcome(release, changes, unresolved, examples, promise, slips, left)
+
+
+def _is_addition(request: Request) -> bool:
+    return bool(request.correction and request.correction.also)
+
+
+def _slipped(decisions: Decisions, slips: Interval | None) -> "Slipped":
+    reviewed = reviewed_estimate(decisions)
+    if not (slips and slips.estimate and reviewed):
+        return Slipped()
+    doubted = awaiting_a_look(decisions)
+    is_doubted = np.array([each is not None and each.deciders[0].example in doubted for each in reviewed.judged])
+    unconfirmed = [reviewed.design.mean(1.0 * (is_doubted & (reviewed.wrong == answer))) for answer in (1, 0)]
+    found_right = sum(each.wrong is False for each in decisions.values())
+    return Slipped.at(slips, *unconfirmed, found_right=found_right)
 
 
 def _listed(decisions: Decisions, asked: Mapping[str, Request], release: Release) -> pd.DataFrame:
@@ -177,7 +200,24 @@ class Bulk(NamedTuple):
     most_wrong: int  # with 95% confidence
 
 
-def share_left(before: Rate, examples: int, kept: int, bulk: Bulk, *, fixed: int, unclear: int) -> Interval:
+class Slipped(NamedTuple):
+    """What a reviewer's slips may have done."""
+
+    too_high: float = 0  # the sample's rate, by at most this share
+    too_low: float = 0
+    false_fixes: float = 0  # right labels that verdicts changed
+
+    @classmethod
+    def at(cls, slips: Interval, said_wrong: float, said_right: float, *, found_right: int) -> "Slipped":
+        """The shares are of surprising answers that lack their second look. Two slips in three outlast even that."""
+        most = min(slips.high, MOST_SLIPS) if slips.estimate < MOST_SLIPS else slips.estimate
+        lasting = 2 * most**2
+        return cls(min(said_wrong, most) + lasting, min(said_right, most) + lasting, found_right * slips.estimate)
+
+
+def share_left(
+    before: Rate, examples: int, kept: int, bulk: Bulk, *, fixed: int, unclear: int, slipped: Slipped
+) -> Interval:
     """The errors before, less those that verdicts `fixed`, less the bulk changes that were right, over those `kept`.
 
     No fit enters it, so it stays honest although the sample's verdicts also shaped the batches. `unclear` examples
@@ -186,9 +226,9 @@ def share_left(before: Rate, examples: int, kept: int, bulk: Bulk, *, fixed: int
     """
     likely = bulk.likely_wrong * (1 + bulk.staying / max(1, bulk.size) / 2)
     most = bulk.most_wrong + min(bulk.most_wrong, bulk.staying)
-    gone = fixed + bulk.size - likely
+    gone = fixed - slipped.false_fixes + bulk.size - likely
     below = hypot(examples * (before.best_case - before.low), likely)
     above = hypot(examples * (before.high - before.worst_case), most - likely)
-    low = examples * before.best_case - gone - unclear - below
-    high = max(0, examples * before.worst_case - gone) + above
+    low = examples * (before.best_case - slipped.too_high) - gone - unclear - below
+    high = max(0, examples * (before.worst_case + slipped.too_low) - gone) + above
     return Interval(*np.clip(np.array([examples * before.estimate - gone, low, high]) / kept, 0, 1).tolist())

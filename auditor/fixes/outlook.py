@@ -1,106 +1,206 @@
-"""The change that we would make to each example, and its chance of being right."""
+"""The change that we would make to each example, its chance of being right, and the batch that it would join."""
 
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from auditor.corpus.examples import Directed
-from auditor.fixes.evidence import REMOVE, Evidence
-from auditor.fixes.scouting import Rules
-from auditor.signals.ranking import Effects, Fitted, Ranker
+from auditor.corpus.examples import Directed, of_documents
+from auditor.corpus.relations import Relations
+from auditor.fixes.acceptance import REMOVE, Trial
+from auditor.fixes.rules import SOME_RELATION, Bodies, Rules, chance_of_purity
+from auditor.signals.ranking import Fitted, Ranker
+from auditor.signals.taught import Finding, Taught
 
-RULES = "inverse_from"  # the ranking's groups that tend to be all wrong or mostly right
-TRIES = 12  # rules that the first round looks at
-UNPROVEN = 0.85  # the most that we believe of a kind of error, or of a rule, that verdicts have not borne out
-PROOF = 3  # errors of a kind
-CONFIRMATIONS, CONFIRMATIONS_OF_A_RULE, CONFIRMED_SHARE = 10, 3, 0.95
+CONFIRMATIONS, CONFIRMED_SHARE = 10, 0.95  # verdicts that named the suggestion, before we relabel without a rule
 DOUBTED = 0.35  # the mean chance of a wrong label from which a relation may be wrong throughout
-BELIEF = 0.9  # the most of a row's doubt that its relation's record can take away
-UNSEEN_MISSES = 0.02
-FORECAST_WEIGHT = 3  # in failed checks: how much the ranking's word counts against its record
+STEADINESS = 12.0  # in verdicts: how closely a relation that is not keeps to its signals
+ALL_WRONG, BELIEF = 0.997, 0.9  # of such a relation's labels, and the most of a row's doubt that this can take away
+LIKELY = 0.8  # a change that is this likely to be right counts towards a batch's size, and needs no new rule
+SURE = 0.95  # a rule's change that needs no more scouting
+OWN_BATCH = 20  # likely removals of one label
+OTHER_REMOVALS = "Remove other doubted relations"
+NO_RULE = -1
+# The ranking tends to be too sure of missing relations. We start as if so many had failed, where it forecast so many.
+FAILED_BEFORE, FORECAST_BEFORE = 1.5, 0.3
 
 
 @dataclass(frozen=True)
 class Outlook:
-    """New labels are numbers among the evidence's relations, or REMOVE."""
+    """By row. New labels are numbers among the trial's relations, or REMOVE."""
 
-    targets: np.ndarray  # [row] the change
-    right: np.ndarray  # [row] the chance that a reviewer confirms it
-    suggestions: np.ndarray  # [row] the likeliest other label, whether or not it is the target
-    promising: np.ndarray  # [row] under a rule that has held so far
-    twins: np.ndarray  # [row] a number that exact duplicates share
-    scouts: np.ndarray  # rows whose verdicts may reveal a batch
-    suspects: np.ndarray  # rows, first to review first
-
-
-def look_ahead(
-    fitted: Fitted, evidence: Evidence, twins: np.ndarray, random: np.random.Generator
-) -> tuple[Outlook, Evidence]:
-    """The evidence comes back with every suggested relation among its own."""
-    ranker = fitted.ranker
-    names, found = pd.factorize(fitted.suggestions["label"])
-    ways = [Directed(name, turned) for name in found for turned in (False, True)]
-    relations = list(dict.fromkeys([*evidence.relations, *(way for way in ways if way.label)]))
-    evidence = replace(evidence, relations=relations)
-    numbers = np.array([relations.index(way) if way.label else REMOVE for way in ways])
-    suggestions = numbers[2 * names + fitted.suggestions["reversed"].to_numpy()]
-    suggestions = np.where(evidence.targets == REMOVE, suggestions, evidence.targets)
-
-    prior = special.expit(ranker.prior)
-    rules, spoilt = (
-        Rules(groups, prior, fitted.decided, fitted.wrong) for groups in (ranker.groups[RULES], _doubted(ranker, prior))
-    )
-    targets, named = _changes(evidence, pd.factorize(ranker.examples["label"])[0], suggestions, rules.promising)
-    right = _with_doubt_times(_wrong(fitted, rules, spoilt) * named, _surprise(evidence))
-    unseen, tries = ~evidence.seen & ~evidence.proposed, 0 if evidence.rounds else TRIES
-    scouts = np.concatenate([each.scouts(unseen, tries, random) for each in (spoilt, rules)])
-    promising = rules.promising | spoilt.promising
-    return Outlook(targets, right, suggestions, promising, twins, scouts, fitted.order()[0]), evidence
+    targets: np.ndarray
+    adds: np.ndarray  # the target comes beside the label, and not in its place
+    batches: np.ndarray
+    right: np.ndarray  # the chance that a reviewer confirms the change
+    finds: np.ndarray  # the chance that a review mends anything
+    wrong: np.ndarray  # the ranking's chance that the label is
+    is_ruled: np.ndarray  # a rule proposes the change
+    suggestions: np.ndarray  # the likeliest other label, whether or not it is the target
+    is_open: np.ndarray  # it has no answer, and is in no batch that is accepted
+    may_change: np.ndarray  # it has no answer, and its batch is neither withdrawn nor refuted
+    twins: np.ndarray  # a number that exact duplicates share
+    scouts: Callable[[int], np.ndarray]  # at most so many rows whose verdicts may reveal a rule
 
 
-def _doubted(ranker: Ranker, prior: np.ndarray) -> Effects:
-    """The relations that the signals doubt most. Such a label is itself a rule."""
-    labels, rows = Effects(ranker.relations.codes * ~ranker.missing, 0), np.arange(len(prior))
-    is_doubted = labels.counts(rows, prior) >= DOUBTED * labels.counts(rows)
-    return Effects(labels.codes * is_doubted[labels.codes], 0)
+@dataclass(frozen=True)
+class _Changes:
+    """By row, filled in step by step."""
+
+    targets: np.ndarray
+    adds: np.ndarray
+    right: np.ndarray
+    rules: np.ndarray  # the number of the one that proposes it
+
+    def keep(self, listed: pd.DataFrame, wrong: np.ndarray) -> None:
+        """A change stays as it was first proposed, even if we would now make another."""
+        rows, targets = listed["row"].to_numpy(), listed["target"].to_numpy()
+        otherwise = np.where(targets == REMOVE, wrong[rows], self.right[rows].clip(max=LIKELY))
+        self.right[rows] = np.where(self.targets[rows] == targets, self.right[rows], otherwise)
+        self.targets[rows], self.adds[rows] = targets, listed["adds"]
 
 
-def _wrong(fitted: Fitted, rules: Rules, spoilt: Rules) -> np.ndarray:
-    """The ranking's chance of a wrong label, lowered where no verdict bears it out and raised where a rule holds."""
-    kinds, unruled = fitted.ranker.kinds, rules.codes == 0
-    errors = kinds.counts(fitted.decided, fitted.wrong * unruled[fitted.decided])
-    wrong = np.where(
-        unruled & (errors >= PROOF)[kinds.codes], fitted.probability, fitted.probability.clip(max=UNPROVEN)
-    )
-    # Within a relation the signals keep their say, since a few lucky verdicts must not condemn all of it.
-    believed = (spoilt.holds * (spoilt.hits > 1))[spoilt.codes] * spoilt.promising
-    return np.where(rules.promising, rules.wrong, _with_doubt_times(wrong, 1 - BELIEF * believed))
+class Surveyor:
+    """What stays the same from round to round."""
+
+    def __init__(self, ranker: Ranker, relations: Relations) -> None:
+        self.ranker, self.relations = ranker, relations
+        self.labels, self.label_names = pd.factorize(ranker.examples["label"])
+        self.bodies = Bodies(ranker.examples, ranker.negative, ranker.signals["sentence"].to_numpy())
+        untaught = ranker.fit(Taught())
+        self.lacking = np.where(ranker.missing, untaught.probability, untaught.further)
+
+    def look_ahead(
+        self, trial: Trial, taught: Taught, taken: np.ndarray, barred: Collection[str], random: np.random.Generator
+    ) -> tuple[Outlook, Trial]:
+        """`taken` rows are changed already, and `barred` batches get no more.
+
+        The trial comes back with every suggested relation among its own.
+        """
+        doubted = set(trial.doubted)  # an answer that may be a slip teaches nothing yet
+        findings = {row: each for row, each in taught.findings.items() if row not in doubted}
+        fitted, slips = self.ranker.fit(replace(taught, findings=findings)), trial.repeats.expected_rate
+        numbers = {relation: number for number, relation in enumerate(trial.relations)}
+
+        def number_of(relation: Directed) -> int:
+            return numbers.setdefault(relation, len(numbers)) if relation.label else REMOVE
+
+        names, found = pd.factorize(fitted.suggestions["label"])
+        ways = np.array([number_of(Directed(name, turned)) for name in found for turned in (False, True)])
+        suggestions = ways[2 * names + fitted.suggestions["reversed"].to_numpy()]
+        wrong, rules = self._wrong(fitted), Rules(self.bodies, findings, self.lacking, slips)
+        borne_out = self._borne_out(wrong, trial, findings)
+        targets, right = self._by_ranking(fitted, rules, suggestions, list(numbers), borne_out)
+        changes = _Changes(targets, np.zeros(len(right), bool), right, np.full(len(right), NO_RULE))
+        self._apply(rules, changes, number_of)
+        relations = list(numbers)
+        batches = self._batches(trial, changes, rules, relations)
+        listed = trial.listed[trial.listed["row"] >= 0]
+        batches[listed["row"]] = listed["batch"].to_numpy()
+        changes.keep(listed, wrong)
+
+        is_unseen = np.ones(len(right), bool)
+        is_unseen[list(taught.findings)] = False
+        is_open = is_unseen.copy()
+        is_open[taken] = False
+        lacks_rule = is_open & (right < np.where(changes.rules == NO_RULE, LIKELY, SURE))
+        lacks_rule[listed["row"]] = False
+        outlook = Outlook(
+            targets=targets,
+            adds=changes.adds,
+            batches=batches,
+            right=right,
+            finds=np.maximum.reduce([wrong, right, fitted.further]),
+            wrong=wrong,
+            is_ruled=changes.rules != NO_RULE,
+            suggestions=np.where(targets == REMOVE, suggestions, targets),
+            is_open=is_open,
+            may_change=is_unseen & ~pd.Series(batches, dtype=object).isin(barred).to_numpy(),
+            twins=self.ranker.signals["twin"].to_numpy(),
+            scouts=partial(rules.scouts, lacks_rule, random=random),
+        )
+        return outlook, replace(trial, relations=relations)
+
+    def _apply(self, rules: Rules, changes: _Changes, number_of: Callable[[Directed], int]) -> None:
+        """A rule takes the rows that it is surer of. Naming the relation beats a removal, which loses the example."""
+        for number, rule in enumerate(rules.named):
+            if rule.follows == SOME_RELATION and of_documents(self.ranker.examples):
+                continue
+            target, rows = number_of(rule.follows), rule.rows
+            to_beat = changes.right[rows]
+            if target != REMOVE:
+                to_beat = np.where(changes.targets[rows] == REMOVE, to_beat.clip(max=LIKELY), to_beat)
+            else:
+                rows, to_beat = (each[changes.targets[rows] == REMOVE] for each in (rows, to_beat))
+            rows = rows[rule.right > to_beat]
+            changes.targets[rows], changes.adds[rows] = target, ~self.ranker.missing[rows]
+            changes.right[rows], changes.rules[rows] = rule.right, number
+
+    def _wrong(self, fitted: Fitted) -> np.ndarray:
+        """The ranking's chance of a wrong label, raised in a relation that verdicts show to be wrong throughout."""
+        labels, count = self.labels, len(self.label_names)
+        usual = (np.bincount(labels, special.expit(self.ranker.prior), count) / np.bincount(labels)).clip(0.01, BELIEF)
+        hits, misses = (np.bincount(labels[fitted.decided], each, count) for each in (fitted.wrong, 1 - fitted.wrong))
+        holds = chance_of_purity(usual, hits, misses, (STEADINESS * usual, STEADINESS * (1 - usual)), ALL_WRONG)
+        believed = holds * (usual >= DOUBTED) * (hits > 1) * (self.label_names != self.ranker.negative)
+        # Within a relation the signals keep their say, since a few lucky verdicts must not condemn all of it.
+        return _with_doubt_times(fitted.probability, (1 - BELIEF * believed)[labels])
+
+    def _borne_out(self, wrong: np.ndarray, trial: Trial, findings: Mapping[int, Finding]) -> np.ndarray:
+        """With the doubt about missing relations scaled by how often the ranking's forecasts of them have failed."""
+        asks = trial.asks[(trial.asks["look"] == 1) & (trial.asks["forecast"] > LIKELY) & (trial.asks["row"] >= 0)]
+        asks = asks[self.ranker.missing[asks["row"]] & asks["row"].isin(list(findings))]
+        failed = sum(findings[row].wrong is False for row in asks["row"].tolist())
+        scale = (FAILED_BEFORE + failed) / (FORECAST_BEFORE + (1 - asks["forecast"]).sum())
+        return _with_doubt_times(wrong, np.where(self.ranker.missing, scale, 1))
+
+    def _by_ranking(
+        self, fitted: Fitted, rules: Rules, suggestions: np.ndarray, relations: list[Directed], wrong: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's target and its chance. We relabel where verdicts keep naming the suggestion, and else remove."""
+        kinds, findings = self.labels * (len(relations) + 1) + suggestions + 1, fitted.taught.findings
+        # What a rule explains says nothing of the rows that only look alike.
+        is_left = suggestions != REMOVE
+        for rule in rules.named:
+            is_left[rule.rows] &= rule.right < LIKELY
+        errors = [row for row, finding in findings.items() if finding.wrong and is_left[row]]
+        named = [relations[suggestions[row]] in findings[row].holds for row in errors]
+        seen, confirmed = (np.bincount(kinds[errors], weights, kinds.max() + 1)[kinds] for weights in (None, named))
+        relabels = confirmed >= np.maximum(CONFIRMATIONS, CONFIRMED_SHARE * seen)
+        right = np.where(relabels, wrong * (confirmed + 1) / (seen + 1.02), wrong)
+        if of_documents(self.ranker.examples):  # a pair without a fact is not in the file, so it cannot be removed
+            right[self.ranker.missing & ~relabels] = 0
+        return np.where(relabels, suggestions, REMOVE), right
+
+    def _batches(self, trial: Trial, changes: _Changes, rules: Rules, relations: list[Directed]) -> np.ndarray:
+        """[row] its batch's name. A label's removals stay in the batch that they were first given."""
+        targets, right, ruled = changes.targets, changes.right, changes.rules
+        negative, listed = self.ranker.negative, trial.listed.query(f"row >= 0 and target == {REMOVE}")
+        earlier = dict(zip(self.labels[listed["row"]].tolist(), listed["batch"], strict=True))
+        likely = np.bincount(self.labels, (targets == REMOVE) & (right > LIKELY))
+
+        def title(relation: Directed) -> str:
+            return negative if relation.label == negative else self.relations.title(relation)
+
+        def name(label: int, target: int, rule: int) -> str:
+            own = Directed(self.label_names[label])
+            if rule != NO_RULE:
+                body, follows = rules.named[rule].body, rules.named[rule].follows
+                action = f"Remove {negative}" if follows == SOME_RELATION else f"Add {follows}"
+                return f"{action} by rule: {self.bodies.in_words(body, follows, self.relations)}"
+            if target != REMOVE:
+                return f"Relabel {title(own)} as {title(relations[target])}"
+            if own.label == negative:
+                return f"Remove doubted {negative}"
+            return earlier.get(label, f"Remove doubted {title(own)}" if likely[label] >= OWN_BATCH else OTHER_REMOVALS)
+
+        kinds = (self.labels * (len(relations) + 1) + targets + 1) * (len(rules.named) + 1) + ruled + 1
+        _, firsts, codes = np.unique(kinds, return_index=True, return_inverse=True)
+        return np.array([name(self.labels[row], targets[row], ruled[row]) for row in firsts], object)[codes]
 
 
 def _with_doubt_times(chances: np.ndarray, factor: np.ndarray | float) -> np.ndarray:
     return chances / (chances + (1 - chances) * factor)
-
-
-def _changes(
-    evidence: Evidence, labels: np.ndarray, suggestions: np.ndarray, promising: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """We relabel where verdicts keep naming the suggestion. Also the chance that the next error's verdict agrees."""
-    pairs = 2 * (labels * (len(evidence.relations) + 1) + suggestions + 1) + promising
-    errors = [row for row, finding in evidence.findings.items() if finding.wrong and suggestions[row] != REMOVE]
-    named = [evidence.relations[suggestions[row]] in evidence.findings[row].holds for row in errors]
-    seen, confirmed = (np.bincount(pairs[errors], weights, pairs.max() + 1)[pairs] for weights in (None, named))
-    relabel = confirmed >= np.maximum(
-        np.where(promising, CONFIRMATIONS_OF_A_RULE, CONFIRMATIONS), CONFIRMED_SHARE * seen
-    )
-    targets = np.where(evidence.proposed, evidence.targets, np.where(relabel, suggestions, REMOVE))
-    return targets, np.where(targets == REMOVE, 1, (confirmed + 1) / (seen + 1 + UNSEEN_MISSES))
-
-
-def _surprise(evidence: Evidence) -> float:
-    """How many times more often checks have failed than we forecast."""
-    rounds = [each for each in evidence.rounds if each.attempt == evidence.attempt]
-    failed = sum((evidence.right[each.draw.checks] != 1).sum() for each in rounds)
-    forecast = sum((1 - each.forecasts[each.draw.drawn]).sum() for each in rounds)
-    return (FORECAST_WEIGHT + failed) / (FORECAST_WEIGHT + forecast)

@@ -1,20 +1,21 @@
-"""`fix`: takes in the verdicts so far, and draws the next round when the last is finished."""
+"""`fix`: its settings, its open round, and drawing the next round when the last is finished."""
 
+import re
 from collections.abc import Collection
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import Directed
-from auditor.errors import AuditorError, some
+from auditor.errors import AuditorError, counted, some
+from auditor.fixes.acceptance import REMOVE
 from auditor.fixes.batches import Settled, settle
-from auditor.fixes.choosing import next_round, round_size
-from auditor.fixes.evidence import REMOVE
-from auditor.fixes.outlook import look_ahead
-from auditor.fixes.stored import ASKED, Campaign, add_round, campaign_of, evidence_of, located, withdrawn_rows
+from auditor.fixes.outlook import Surveyor
+from auditor.fixes.planning import next_round
+from auditor.fixes.stored import Campaign, add_round, campaign_of, started, trial_of
 from auditor.review.estimates import error_rate
 from auditor.review.policy import Decisions
 from auditor.review.sheets import as_sheet
@@ -28,11 +29,12 @@ LEAST_PRECISION = 0.5
 class Ask(NamedTuple):
     id: str
     claim: Directed | None  # for one yes-or-no question, or None where the full question is wanted
+    suggestion: Directed | None = None  # the relation that we would give it, which the question must offer
 
 
 @dataclass(frozen=True)
 class Fixing:
-    sheet: pd.DataFrame  # the open round's examples that await a verdict
+    sheet: pd.DataFrame  # the open round's examples that await an answer
     settled: Settled
     is_measured: bool  # an estimate sample gives the noise before and after
     caveat: str
@@ -41,114 +43,145 @@ class Fixing:
     def to_review(self) -> int:
         return len(self.sheet)
 
+    def as_dict(self) -> dict[str, Any]:
+        """What `fix --json` prints."""
+        names = ("reviewed", "budget", "rounds", "precision", "precision_low", "lower", "checks_needed", "advice")
+        state = {name: getattr(self.settled, name) for name in (*names, "batches")}
+        bound = {"changes": self.settled.promise.changes, "most_wrong": self.settled.promise.most_wrong}
+        return msgspec.to_builtins({"to_review": self.to_review, **bound, **state, "caveat": self.caveat})
 
-def fix(
+    def __repr__(self) -> str:
+        settled = self.settled
+        return (
+            f"Fixing({settled.reviewed:,} of {settled.budget:,} reviews done, {self.to_review:,} to review, "
+            f"{counted(len(settled.changes), 'change')} accepted in batches)"
+        )
+
+
+def fixing_state(store: Store) -> Fixing:
+    """Looking spends nothing, and changes nothing."""
+    decisions = Decisions(store)
+    settled = settle(store, decisions)
+    return Fixing(_sheet(decisions, settled), settled, error_rate(decisions) is not None, decisions.caveat)
+
+
+def choose(
     store: Store,
     *,
     reviews: int | None = None,
     precision: float | None = None,
     withdraw: Collection[str] = (),
     restore: Collection[str] = (),
-    seed: int | None = None,
-    read: bool = True,
-) -> Fixing:
-    """What is not given stays as it was. Without a `seed`, nobody can foresee the draws.
-
-    Without `read`, a round is drawn on what the reader has answered so far.
-    """
+) -> None:
+    """Changes the settings, and draws nothing. What is not given stays as it was."""
     if reviews is not None and reviews < 0:
         raise AuditorError("--reviews is the budget of all rounds together, and cannot be negative.")
     if precision is not None and not LEAST_PRECISION <= precision < 1:
         raise AuditorError(f"--precision is a share from {LEAST_PRECISION} to under 1, such as 0.9. No sample shows 1.")
     with store.changing():
-        listing, decisions = Listing(store), Decisions(store)
-        old = store.state.get(Campaign) or Campaign()
-        new = msgspec.structs.replace(
-            old, precision=precision or old.precision, withdrawn=_withdrawn(store, decisions, withdraw, restore)
-        )
+        old = campaign_of(store) if started(store) else Campaign()
+        withdrawn = _withdrawn(store, withdraw, restore)
+        new = msgspec.structs.replace(old, precision=precision or old.precision, withdrawn=withdrawn)
         if reviews is not None and reviews != old.budget:
-            new = msgspec.structs.replace(new, budget=reviews, budget_from=len(old.attempts))
+            new = msgspec.structs.replace(new, budget=reviews, budget_from=old.rounds)
         store.state.put(new)
-        if new.reviews < new.budget and _waiting(store, decisions).empty:
-            if read:
-                read_claims(store)
-            _draw_round(store, decisions, listing, np.random.default_rng(seed if seed is None else [seed, new.reviews]))
-    is_measured = error_rate(decisions) is not None
-    return Fixing(_sheet(store, decisions, listing), settle(store, decisions), is_measured, decisions.caveat)
 
 
-def started(store: Store) -> bool:
-    return store.state.get(Campaign) is not None
+def draw_round(store: Store, seed: int | None = None) -> None:
+    """Unless one is open or the budget is spent. Without a `seed`, nobody can foresee the draws."""
+    with store.changing():
+        decisions = Decisions(store)
+        settled = settle(store, decisions)
+        campaign, trial = settled.campaign, settled.trial
+        if campaign.reviews >= campaign.budget or len(trial.waiting):
+            return
+        read_claims(store)
+        listing, random = Listing(store), np.random.default_rng(seed if seed is None else [seed, campaign.reviews])
+        taken = settled.proposed.query("is_accepted")["row"].to_numpy()
+        barred = {*campaign.withdrawn, *trial.barred(campaign.precision)}
+        surveyor = Surveyor(listing.ranker, listing.relations)
+        outlook, trial = surveyor.look_ahead(trial, decisions.taught(), taken, barred, random)
+        new = next_round(
+            trial,
+            outlook,
+            reviews=campaign.budget - campaign.reviews,
+            rounds_done=campaign.rounds - campaign.budget_from,
+            precision=campaign.precision,
+            random=random,
+        )
+        if len(new.asks):
+            add_round(store, new.tosses, new.asks, trial.relations)
+        else:  # every example has been reviewed
+            store.state.put(msgspec.structs.replace(campaign, budget=campaign.reviews))
+
+
+def fix(store: Store, *, seed: int | None = None, **settings: Any) -> Fixing:
+    """`choose`, and then the next round. Withdrawing or restoring a batch spends nothing."""
+    with store.changing():
+        choose(store, **settings)
+        if not (settings.get("withdraw") or settings.get("restore")):
+            draw_round(store, seed)
+    return fixing_state(store)
 
 
 def open_round(store: Store, decisions: Decisions) -> list[Ask]:
-    """Checks and single suspects are shuffled together, and asked alike."""
-    waiting, evidence = _waiting(store, decisions), evidence_of(store, decisions)
-    asks = []
-    for row in waiting["rows"]:
-        id, label, target = store.examples["id"].iloc[row], store.examples["label"].iloc[row], evidence.targets[row]
-        # Only one answer can both reject a label and confirm another: yes to a relation, where none was labelled.
-        if label == store.negative:
-            asks.append(Ask(id, None if target == REMOVE else evidence.relations[target]))
+    """Checks, second looks and single suspects are shuffled together, and asked alike."""
+    trial = trial_of(store, decisions)
+    changes = trial.tosses[trial.tosses["drawn"]].set_index("row")
+    examples, asks = store.examples[["id", "label"]].iloc[trial.waiting["row"]], []
+    for (row, id, label), offered in zip(examples.itertuples(), trial.waiting["offered"], strict=True):
+        suggestion = None if offered == REMOVE else trial.relations[offered]
+        target, adds = changes.loc[row, ["target", "adds"]] if row in changes.index else (REMOVE, False)
+        # Only the full question can both reject a relation and confirm another.
+        if target != REMOVE:
+            claim = trial.relations[target] if adds or label == store.negative else None
         else:
-            asks.append(Ask(id, Directed(label) if target == REMOVE else None))
+            claim = None if label == store.negative or store.dataset.has_documents else Directed(label)
+        asks.append(Ask(id, claim, suggestion))
     return asks
 
 
-def _waiting(store: Store, decisions: Decisions) -> pd.DataFrame:
-    if not campaign_of(store).attempts:
-        return pd.DataFrame(columns=["rows", "offered"], dtype=int)
-    asked = located(store, ASKED)
-    return asked[~asked["rows"].isin([-1, *(each.row for each in decisions.values())])]
+def last_round(decisions: Decisions) -> tuple[set[str], set[str]]:
+    """The ids that it asked about, and those of them that still await an answer."""
+    trial, ids = trial_of(decisions.store, decisions), decisions.store.examples["id"]
+    asked = trial.asks.query(f"round == {trial.rounds - 1} and row >= 0")
+    return set(ids.iloc[asked["row"]]), set(ids.iloc[trial.waiting["row"]])
 
 
-def _draw_round(store: Store, decisions: Decisions, listing: Listing, random: np.random.Generator) -> None:
-    campaign = campaign_of(store)
-    outlook, evidence = look_ahead(
-        listing.fitted(decisions.taught()), evidence_of(store, decisions), store.twins, random
-    )
-    withdrawn = evidence.withdrawn | (~evidence.proposed & withdrawn_rows(store, outlook.suggestions))
-    evidence = replace(evidence, withdrawn=withdrawn)
-    left = campaign.budget - campaign.reviews
-    size = round_size(left, len(campaign.attempts) - campaign.budget_from)
-    new = next_round(evidence, outlook, size=size, reviews=left, precision=campaign.precision, random=random)
-    if len(new.asked):
-        add_round(store, new, outlook.suggestions[new.asked], evidence.relations)
-
-
-def _sheet(store: Store, decisions: Decisions, listing: Listing) -> pd.DataFrame:
-    """`prediction` is what we would put in the label's place, so that the answer `prediction` confirms it."""
-    waiting, relations = _waiting(store, decisions), campaign_of(store).relations
-    table = listing.rows(waiting["rows"].to_numpy())
+def _sheet(decisions: Decisions, settled: Settled) -> pd.DataFrame:
+    """`suggestion` is the relation that we would give it. `prediction` repeats it, so that that answer confirms it."""
+    listing, waiting = Listing(decisions.store), settled.trial.waiting
+    table = listing.rows(waiting["row"].to_numpy())
     for at, number in enumerate(waiting["offered"]):
         if number != REMOVE:
-            offered = relations[number]
+            offered = settled.trial.relations[number]
             name = listing.relations[offered.label].name + (", from tail to head" if offered.reversed else "")
             table.loc[table.index[at], ["prediction", "prediction_name"]] = str(offered), name
-    return as_sheet(decisions, table)
+    # A second look is blind: it shows neither the first answer nor that there was one.
+    return as_sheet(decisions, table.assign(suggestion=table["prediction"])).assign(verdict="")
 
 
-def _withdrawn(
-    store: Store, decisions: Decisions, withdraw: Collection[str], restore: Collection[str]
-) -> dict[str, tuple[tuple[str, int], ...]]:
-    withdrawn = dict(campaign_of(store).withdrawn)
+def _withdrawn(store: Store, withdraw: Collection[str], restore: Collection[str]) -> tuple[str, ...]:
+    withdrawn = dict.fromkeys(campaign_of(store).withdrawn)
     if withdraw:
-        contents = settle(store, decisions).contents | withdrawn
-        withdrawn |= {name: contents[name] for name in (_named(each, contents, "batch") for each in withdraw)}
+        batches = settle(store, Decisions(store)).batches
+        accepted = [batch.name for batch in batches if batch.status == "accepted"]
+        names = list(dict.fromkeys([*(batch.name for batch in batches), *withdrawn]))
+        withdrawn |= dict.fromkeys(_named(each, names, "batch", accepted) for each in withdraw)
     for name in {_named(each, withdrawn, "withdrawn batch") for each in restore}:
         del withdrawn[name]
-    return withdrawn
+    return tuple(withdrawn)
 
 
-def _named(typed: str, names: Collection[str], kind: str) -> str:
-    """A name, or words that only one name has."""
+def _named(typed: str, names: Collection[str], kind: str, preferred: Collection[str] = ()) -> str:
+    """A name, or words that only one name has, or only one of the `preferred`."""
     words = _words(typed)
-    found = [typed] if typed in names else [name for name in names if words <= _words(name)]
-    if len(found) == 1 and words:
-        return found[0]
+    found = [typed] if typed in names else [name for name in names if words and words <= _words(name)]
+    if len(best := [name for name in found if name in preferred] or found) == 1:
+        return best[0]
     choices = f"Choose from: {some(found or list(names), most=20, separator='; ')}." if names else "There is none."
     raise AuditorError(f"{typed!r} does not name one {kind}. {choices}")
 
 
 def _words(name: str) -> set[str]:
-    return {word.strip("()") for word in name.casefold().split()}
+    return set(re.findall(r"[^\W_]+", name.casefold()))

@@ -2,7 +2,7 @@
 
 from concurrent.futures import Executor, Future
 
-from auditor.fixes.rounds import Ask, fix, open_round
+from auditor.fixes.rounds import fix, open_round
 from auditor.fixes.stored import Campaign, campaign_of
 from auditor.review.policy import Decisions
 from auditor.review.queues import FIX, Queue, Turn
@@ -12,15 +12,13 @@ from auditor.store.folder import Store
 class Rounds:
     def __init__(self, worker: Executor) -> None:
         self._worker = worker
-        self._asks: list[Ask] = []
-        self._read_for: Campaign | None = None
         self._drawn_for: Campaign | None = None
         self.job: Future[object] | None = None
 
     def queue(self, store: Store, decisions: Decisions) -> Queue:
         """It counts against the whole budget, since rounds mean nothing to the reviewer."""
         campaign = campaign_of(store)
-        waiting = [Turn(ask.id, FIX, ask.claim) for ask in self._open(store, decisions)]
+        waiting = [Turn(ask.id, FIX, ask.claim) for ask in open_round(store, decisions)]
         preparing = "Drawing the next round" if self._can_draw(campaign) else ""
         total = campaign.budget if preparing or waiting else campaign.reviews
         title = "Checks for bulk fixes"
@@ -34,20 +32,14 @@ class Rounds:
             job.result()
             self.forget()
             # `store` may be from just before the draw ended.
-            if campaign_of(store.reopened()) == campaign and not self._open(store, decisions):
+            if campaign_of(store.reopened()) == campaign and not open_round(store, decisions):
                 self._drawn_for = campaign
-        elif self.job is None and self._can_draw(campaign) and not self._open(store, decisions):
+        elif self.job is None and self._can_draw(campaign) and not open_round(store, decisions):
             self.job = self._worker.submit(fix, store.reopened())
 
     def forget(self) -> None:
         """After an undo, which may have opened a row again."""
-        self._read_for = self._drawn_for = None
+        self._drawn_for = None
 
     def _can_draw(self, campaign: Campaign) -> bool:
         return campaign.reviews < campaign.budget and campaign != self._drawn_for
-
-    def _open(self, store: Store, decisions: Decisions) -> list[Ask]:
-        campaign = campaign_of(store)
-        if campaign != self._read_for:
-            self._asks, self._read_for = open_round(store, decisions), campaign
-        return [ask for ask in self._asks if ask.id not in decisions]

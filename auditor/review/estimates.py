@@ -8,8 +8,10 @@ import msgspec
 import numpy as np
 
 from auditor.corpus.examples import Directed
+from auditor.errors import counted
 from auditor.review.policy import KINDS, MISSING, UNSUPPORTED, WRONG_RELATION, Decision, Decisions
 from auditor.review.sampling import counted_part
+from auditor.review.second_looks import awaiting_a_look
 from auditor.stats.intervals import Rate, Stratified, bounded_share, reviews_needed, share_where_possible
 from auditor.store.samples import ESTIMATE, Sample, Stratum, read_samples
 
@@ -69,8 +71,8 @@ def reviewed_estimate(decisions: Decisions) -> Reviewed | None:
     if not samples:
         return None
     parts = [(sample, counted_part(sample.examples, sample.sizes, ESTIMATE, decisions)) for sample in samples]
-    sample, counted = max(reversed(parts), key=lambda part: len(part[1]))
-    return Reviewed(sample, decisions.store.rows_of(counted), [decisions.get(id) for id in counted])
+    sample, ids = max(reversed(parts), key=lambda part: len(part[1]))
+    return Reviewed(sample, decisions.store.rows_of(ids), [decisions.get(id) for id in ids])
 
 
 def error_rate(decisions: Decisions) -> ErrorRate | None:
@@ -171,6 +173,12 @@ def waiting_for(decisions: Decisions) -> str:
         )
     if left:
         return f"{left:,} of the estimate sample's {len(drawn):,} examples are not reviewed yet."
+    if doubted := len(awaiting_a_look(decisions)):
+        return (
+            f"{counted(doubted, 'surprising answer')} in the estimate sample should get a second look, since slips "
+            f"would move the rate. They are dealt in `auditor review`, and left empty in `auditor sample --estimate "
+            f"{len(drawn)} --seed {reviewed.sample.seed} --output FILE`."
+        )
     if len(set(reviewed.design.strata[~np.isnan(reviewed.wrong)])) < len(reviewed.sample.design):
         return (
             "Some parts of the dataset have no decided verdict yet. Extend the sample with "

@@ -2,6 +2,7 @@
 
 import getpass
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from auditor.corpus.examples import marked_sentence
 from auditor.errors import AuditorError
 from auditor.review.answers import in_words
 from auditor.review.policy import CONFLICT, Decisions, contradict
+from auditor.review.second_looks import awaiting_a_look
 from auditor.review.sheets import REPLACED_RULING, REVISED, RULING, open_sheet, sheet_verdicts, speaker
 from auditor.store.folder import Store
 from auditor.store.ledger import HUMAN, SOURCES, Facts, Verdict, add_verdicts, withdraw_verdicts
@@ -31,6 +33,7 @@ class Recorded:
     set_aside: int  # among the added: those for examples that a revision has changed or removed
     outdated: int  # among the unchanged: rows that were recorded from this file before, and revised since
     conflicts: int  # examples that await a ruling
+    second_looks: int  # examples of the error-rate sample that await another answer
 
 
 @dataclass(frozen=True)
@@ -47,17 +50,29 @@ def default_reviewer() -> str:
 
 
 def record_sheet(
-    store: Store, given: Path | pd.DataFrame, reviewer: str | None, *, source: str, adjudicates: bool
+    store: Store,
+    given: Path | pd.DataFrame,
+    reviewer: str | None,
+    last_round: Callable[[Decisions], tuple[set[str], set[str]]],
+    *,
+    source: str,
+    adjudicates: bool,
 ) -> Recorded:
-    """A file with a bad row changes nothing, and nor does one that is recorded a second time."""
+    """A file with a bad row changes nothing, and nor does one that is recorded a second time.
+
+    `last_round` gives the ids that `fix` last asked about, and those of them that await an answer.
+    """
     if source not in SOURCES:
         raise AuditorError(f"--source is one of {', '.join(SOURCES)}.")
     name = (reviewer or "").strip() or (default_reviewer() if source == HUMAN else source)
     sheet, decisions = open_sheet(given), Decisions(store)
     verdicts = sheet_verdicts(store, sheet, Verdict("", name, Facts(), adjudicates=adjudicates, source=source))
     counts: Counter[str] = Counter()
-    new = []
+    new, repeated = [], _second_looks(decisions, verdicts, *last_round(decisions))
     for verdict in verdicts:
+        if verdict.example in repeated and verdict.facts.is_answer and not verdict.version:
+            new.append(verdict)
+            continue
         earlier = [
             each for each in decisions.history(verdict.example, verdict.version) if speaker(each) == speaker(verdict)
         ]
@@ -80,8 +95,17 @@ def record_sheet(
         unchanged=len(verdicts) - len(new) + sheet.recorded,
         empty=len(sheet.rows) - len(sheet.filled) - sheet.recorded,
         conflicts=sum(each.facts == CONFLICT and not each.is_shared for each in decisions.values()),
+        second_looks=len(awaiting_a_look(decisions)),
         **{name: counts[name] for name in ("revised", "overruled", "rulings_replaced", "set_aside", "outdated")},
     )
+
+
+def _second_looks(decisions: Decisions, verdicts: list[Verdict], asked: set[str], waiting: set[str]) -> set[str]:
+    """The ids whose answer counts again even if it is the same. An old sheet gives itself away by its other rows."""
+    doubted = awaiting_a_look(decisions)
+    answered = {each.example for each in verdicts if each.facts.is_answer and each.example in decisions}
+    is_opinion = all(each.source in decisions.sources and not each.adjudicates for each in verdicts)
+    return answered & (waiting | doubted) if is_opinion and answered <= asked | doubted else set()
 
 
 def _repeats(verdict: Verdict, earlier: Verdict) -> bool:

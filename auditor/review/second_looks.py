@@ -1,20 +1,85 @@
-"""A reviewer's surprising verdicts in the error-rate samples, to be dealt to them again."""
+"""Second looks: the answers that an example has had, and the error-rate sample's surprising ones, to be asked again."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
 
-from auditor.review.policy import is_wrong
+from auditor.review.policy import Decision, Decisions, is_wrong
 from auditor.review.queues import Reviewer, Turn, estimate_name
 from auditor.review.sampling import lot
-from auditor.stats.slips import MOST_LOOKS, NOT_ASKED, RIGHT, UNCLEAR, WRONG, needs_another_look
+from auditor.signals.taught import Finding
+from auditor.stats.slips import MOST_LOOKS, NOT_ASKED, RIGHT, UNCLEAR, WRONG, Repeats, needs_another_look, repeats_in
 from auditor.store.ledger import Verdict
-from auditor.store.samples import Sample
+from auditor.store.samples import ESTIMATE, Sample, read_samples
 
 RESTS = range(6, 16)  # how many other verdicts come between two looks; it varies, so that there is no rhythm
 CODES = {False: RIGHT, True: WRONG, None: UNCLEAR}
+
+
+def _answers(decisions: Decisions, decision: Decision) -> list[Verdict]:
+    """Oldest first, from whoever decides. They may have been given on an exact duplicate."""
+    last = decision.deciders[0]
+    return [each for each in decisions.history(last.example) if each.source == last.source and each.facts.is_answer]
+
+
+def looks_at(decisions: Decisions, rows: Collection[int]) -> dict[int, list[Finding]]:
+    """Each answer on those of the `rows` that have any. A ruling stands for all the looks that there can be."""
+    wanted, looks = set(rows), {}
+    for each in (each for each in decisions.values() if each.row in wanted):
+        given = [each.facts] * MOST_LOOKS if each.ruling else [one.facts for one in _answers(decisions, each)]
+        looks[each.row] = [
+            Finding(is_wrong(facts, each.label, each.negative), facts.holds, facts.rejected, facts.complete)
+            for facts in given
+        ]
+    return looks
+
+
+class SampleLooks:
+    """The answers that an error-rate sample's examples got through it, on the page or in sheets."""
+
+    def __init__(self, decisions: Decisions, sample: Sample) -> None:
+        self.decided = [each for id in sample.examples if (each := decisions.get(id))]
+        self.strata = sample.strata[[each.row for each in self.decided]]
+        self.looks = [self._blind(_answers(decisions, each)) if not each.is_shared else [] for each in self.decided]
+        self.answers = np.full((len(self.decided), MOST_LOOKS), NOT_ASKED)
+        for given, each, looks in zip(self.answers, self.decided, self.looks, strict=True):
+            said = [is_wrong(verdict.facts, each.label, each.negative) for verdict in looks[:MOST_LOOKS]]
+            codes = [CODES[wrong] for wrong in said or [each.wrong]]  # other verdicts show what is usual
+            given[: len(codes)] = codes
+
+    @staticmethod
+    def _blind(answers: list[Verdict]) -> list[Verdict]:
+        """A verdict that someone went back to and revised is no slip, so it ends the looks."""
+        return list(takewhile(lambda each: ESTIMATE in each.through, reversed(answers)))[::-1]
+
+    @property
+    def doubted(self) -> list[tuple[Decision, Verdict]]:
+        """Each example that needs another look, with its last answer. A dispute goes to a ruling instead."""
+        again = needs_another_look(self.strata, self.answers)
+        return [
+            (each, looks[-1])
+            for each, looks, is_doubted in zip(self.decided, self.looks, again, strict=True)
+            if is_doubted and looks and not each.ruling and each.wrong is not None
+        ]
+
+    @property
+    def repeats(self) -> Repeats:
+        return repeats_in(self.strata, self.answers)
+
+
+def _all_looks(decisions: Decisions) -> list[SampleLooks]:
+    return [SampleLooks(decisions, sample) for sample in read_samples(decisions.store.database, ESTIMATE)]
+
+
+def awaiting_a_look(decisions: Decisions) -> set[str]:
+    """The ids, in every error-rate sample."""
+    return {last.example for looks in _all_looks(decisions) for _, last in looks.doubted}
+
+
+def sample_repeats(decisions: Decisions) -> Repeats:
+    return sum((looks.repeats for looks in _all_looks(decisions)), Repeats())
 
 
 class SecondLook(NamedTuple):
@@ -24,38 +89,15 @@ class SecondLook(NamedTuple):
 
 
 def second_looks(reviewer: Reviewer, estimates: Iterable[Sample]) -> list[SecondLook]:
-    """Oldest first."""
+    """Their own, to be dealt on the page, oldest first."""
     since = {verdict.id: count for count, verdict in enumerate(reversed(reviewer.verdicts))}
     return sorted(
         SecondLook(last.id, Turn(last.example, estimate_name(sample)), since[last.id] >= _rest(last))
         for sample in estimates
-        for last in _doubted(reviewer, sample)
+        for _, last in SampleLooks(reviewer.decisions, sample).doubted
+        if last.id in since
     )
 
 
 def _rest(verdict: Verdict) -> int:
     return RESTS[lot(verdict.id, verdict.example)[0] % len(RESTS)]
-
-
-def _doubted(reviewer: Reviewer, sample: Sample) -> list[Verdict]:
-    decided = {id: each for id in sample.examples if (each := reviewer.decisions.get(id))}
-    looks = _blind_looks(reviewer, estimate_name(sample))
-    answers = np.full((len(decided), MOST_LOOKS), NOT_ASKED)
-    for given, (id, each) in zip(answers, decided.items(), strict=True):
-        own = [is_wrong(verdict.facts, each.label, each.negative) for verdict in looks[id][:MOST_LOOKS]]
-        codes = [CODES[wrong] for wrong in own or [each.wrong]]  # others' verdicts show what is usual
-        given[: len(codes)] = codes
-    again = needs_another_look(sample.strata[[each.row for each in decided.values()]], answers)
-    return [
-        looks[id][-1]
-        for (id, each), is_doubted in zip(decided.items(), again, strict=True)
-        if is_doubted and looks[id] and not each.ruling
-    ]
-
-
-def _blind_looks(reviewer: Reviewer, queue: str) -> dict[str, list[Verdict]]:
-    """By example. A verdict that they went back to and revised is no slip, so it ends the looks."""
-    looks: dict[str, list[Verdict]] = defaultdict(list)
-    for verdict in reviewer.verdicts:
-        looks[verdict.example] = [*looks[verdict.example], verdict] if verdict.queue == queue else []
-    return looks

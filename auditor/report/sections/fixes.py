@@ -6,8 +6,8 @@ import msgspec
 
 from auditor.errors import counted
 from auditor.fixes.batches import Batch
-from auditor.fixes.changes import VERDICT, Counts, Outcome
-from auditor.fixes.rounds import open_round, started
+from auditor.fixes.changes import VERDICT, Counts, Outcome, slips_in_words
+from auditor.fixes.stored import started
 from auditor.report.document import Block, Cell, Section, Share, Table
 from auditor.report.findings import Findings, example_table
 from auditor.report.words import sentences
@@ -39,12 +39,14 @@ class Data(msgspec.Struct, frozen=True):
     fixes: Fixes
     release: Written
     batches: list[Batch]
+    slips: Interval | None  # the share of answers
+    advice: str
 
 
 def section(found: Findings) -> Section:
     settled, outcome = found.settled, found.outcome
     judged = Counts.of(outcome.changes[outcome.changes["by"] == VERDICT])
-    fixes = Fixes(judged.relabelled + judged.added, judged.removed, outcome.in_bulk, outcome.precision_low)
+    fixes = Fixes(judged.relabelled + judged.added, judged.removed, outcome.in_bulk, outcome.promise.precision_low)
     written = Written(
         **msgspec.structs.asdict(outcome.counts), examples=outcome.examples, unresolved=len(outcome.unresolved)
     )
@@ -62,7 +64,7 @@ def section(found: Findings) -> Section:
         replace(_batch_table(found, "Batches that are not applied", "batches-not-applied", others), folded=True),
         *_verdict_tables(found),
     ]
-    data = Data(found.left, fixes, written, settled.batches)
+    data = Data(found.left, fixes, written, settled.batches, outcome.slips, settled.advice)
     return Section("fixes", "What was fixed, and what is left?", data, blocks, {"Fixed": answer}, _steps(found))
 
 
@@ -71,7 +73,7 @@ def _answer(outcome: Outcome, judged: Counts) -> str:
         return ""
     return sentences(
         f"The release has {counted(len(outcome.changes), 'change')}: {outcome.counts}.",
-        outcome.promise,
+        str(outcome.promise),
         outcome.in_bulk and (outcome.changes["by"] == VERDICT).any() and f"By single verdicts: {judged}.",
     )
 
@@ -82,9 +84,8 @@ def _campaign(found: Findings) -> str:
         settled.rounds
         and f"`auditor fix` has had {settled.reviewed:,} of its {settled.budget:,} reviews, "
         f"in {counted(settled.rounds, 'round')}.",
-        settled.rounds
-        and settled.precision_low is None
-        and f"No batch is shown to reach a precision of {100 * settled.precision:g}%.",
+        settled.advice,
+        slips_in_words(found.outcome.slips),
     )
 
 
@@ -95,10 +96,10 @@ def _steps(found: Findings) -> list[str]:
         return export
     if not started(found.store):
         return [f"Fix labels in checked batches. {found.reviewing('fix')}", *export]
-    if open_round(found.store, found.decisions) or settled.reviewed < settled.budget:
+    if settled.reviewed < settled.budget:
         return [f"Go on fixing. {found.reviewing('fix')}", *export]
-    more = f"Or fix more. {found.reviewing(f'fix --reviews {2 * settled.reviewed}')}"
-    return [*export, more] if export and left and left.low > WORTH_FIXING else export
+    more = f"Or fix more. {found.reviewing(f'fix --reviews {settled.next_budget}')}"
+    return [*export, more] if settled.checks_needed or (export and left and left.low > WORTH_FIXING) else export
 
 
 def _before_and_after(found: Findings) -> Table | str:
@@ -117,7 +118,14 @@ def _before_and_after(found: Findings) -> Table | str:
 
 def _batch_table(found: Findings, title: str, name: str, batches: list[Batch]) -> Table:
     rows: list[list[Cell]] = [
-        [each.name, "" if each.status == "accepted" else each.status, each.size, each.checks, each.confirmed]
+        [
+            each.name,
+            "" if each.status == "accepted" else each.status,
+            each.size,
+            each.checks,
+            each.confirmed,
+            _own(each),
+        ]
         for each in batches
     ]
     opens = {
@@ -125,12 +133,16 @@ def _batch_table(found: Findings, title: str, name: str, batches: list[Batch]) -
         for at, each in enumerate(batches)
     }
     note = (
-        "A batch is a set of like changes, checked on examples drawn from it at random. The bound on precision is for "
-        "the accepted batches together. A verdict on an example outranks its batch, "
-        "and `auditor fix --withdraw BATCH` leaves one out."
+        "A batch is a set of like changes, checked on examples drawn from it at random. The last column is what its "
+        "own checks show of it alone, with 95% confidence, which is mostly less than the pooled bound. A verdict on an "
+        "example outranks its batch, and `auditor fix --withdraw BATCH` leaves one out."
     )
-    columns = ["Batch", "Status", "Examples", "Random checks", "Checks that agreed"]
+    columns = ["Batch", "Status", "Examples", "Random checks", "Checks that agreed", "Right, at least"]
     return Table(title, columns, rows, note, name, opens=opens).without_empty_columns()
+
+
+def _own(batch: Batch) -> str:
+    return "" if batch.precision_low is None else f"{int(100 * batch.precision_low + 1e-9)}%"
 
 
 def _verdict_tables(found: Findings) -> list[Table]:
