@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 import pandas as pd
+import pyarrow.parquet as pq
 
 from auditor.corpus.relations import Relations
 from auditor.model.memory import release_freed_memory
@@ -13,7 +14,7 @@ from auditor.predictions.current import Chosen, predictions_of
 from auditor.signals.detectors import signal_table
 from auditor.signals.reader import Claims, Interview, KeptAnswers, Reader
 from auditor.signals.signal import SignalInputs
-from auditor.store.artifacts import Artifact, read_whole
+from auditor.store.artifacts import Artifact
 from auditor.store.folder import Store
 from auditor.store.state import STATEMENTS, TYPES, Fetched, OwnRelations, Record
 
@@ -109,8 +110,10 @@ def _add_answers(store: Store, sources: Sources, folder: Path, interview: Interv
 
 
 def _load(folder: Path) -> pd.DataFrame:
+    """A column at a time: the whole would be held three times over, while the reader's model is in memory too."""
     release_freed_memory()
-    return read_whole(folder / FILE)
+    with pq.ParquetFile(folder / FILE) as file:
+        return pd.concat([file.read([name]).combine_chunks().to_pandas() for name in file.schema.names], axis=1)
 
 
 PATTERNS = Artifact("signals/patterns", CODE, _find_patterns, _load)
