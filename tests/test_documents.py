@@ -190,6 +190,7 @@ def test_too_many_pairs_are_refused(monkeypatch):
         ({"d0e0": "P0"}, ["A P131 B 0"]),
         ({"d0e0": "P17"}, ["A P17 B 0 1", "A P131 B 0"]),
         ({"d0e0": "P17|P361"}, ["A P17 B 0 1", "A P131 B 0", "A P361 B 0 1"]),
+        ({"d0e0": "at least P361"}, ["A P17 B 0 1", "A P131 B 0", "A P361 B 0 1"]),
         ({"d0e0": "P17:reversed"}, ["B P17 A 0 1", "A P131 B 0"]),
         ({"d0e0": "P131", "d0e1": "P0"}, []),
         ({"d0e0": "P361", "d0e1": "P361"}, ["A P361 B 0 1"]),
@@ -235,6 +236,12 @@ def test_a_document_without_relations_gets_one_as_the_file_has_them():
     exported(write("input", first + "<id>90000002" + re.sub("<relation .*</relation>", "", second)), d1e0="P999")
     [added] = biocxml.loads(Path("out").read_text()).documents[1].relations
     assert added.infons == {"Chemical": "D900005", "Disease": "D900006", "type": "P999", "novel": "No"}
+
+
+def test_concepts_that_share_a_mention_are_different_entities():
+    done = exported(CASES / BIORED[0], d0e2="P999|Positive_Correlation")
+    assert ("90000001", "D900001", "Positive_Correlation", "D900004") in stated("out")
+    assert "Of facts, the input has 4 and this release 6." in done.card_path.read_text()
 
 
 def test_chemprot_gets_the_group_of_an_added_relation():
@@ -292,7 +299,7 @@ def of_sentences():
     write("input.json", [docred("A B C|A B", ["A P17 B", "A P131 C", "B P17 C"])])
     with by_sentence():
         audit = Audit().load("input.json")
-    audit.verdicts(answers(s0e0="P0", s0e1="P131|P361", s0e2="P150", s0e3="P0", s0e4="P0"))
+    audit.verdicts(answers(s0e0="P0", s0e1="P131|P361", s0e2="P150", s0e3="P36", s0e4="P0"))
     return audit
 
 
@@ -312,7 +319,7 @@ def test_a_sentence_confirms_facts_of_its_document_and_refutes_none(of_sentences
     assert of_sentences.revise("input.json")["set_aside"] == 5
     assert sum(bool(each.version) for each in stored_verdicts()) == 5
     Audit().export("out.json")
-    confirmed = [("A", "0", "P361", "2"), ("A", "1", "P150", "0")]
+    confirmed = [("A", "0", "P361", "2"), ("A", "1", "P150", "0"), ("A", "1", "P36", "2")]
     assert stated("out.json") == sorted(given + confirmed)
 
 

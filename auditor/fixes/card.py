@@ -8,12 +8,14 @@ from pathlib import Path
 import pandas as pd
 
 from auditor import __version__
+from auditor.corpus.formats import FORMATS
 from auditor.corpus.formats.base import NO_SHARED_SENTENCE
 from auditor.errors import plain
 from auditor.files.outputs import as_written
 from auditor.fixes.batches import Settled
 from auditor.fixes.changes import VERDICT, Counts, Outcome, slips_in_words
 from auditor.review.estimates import error_rate
+from auditor.review.fact_counts import fact_counts
 from auditor.review.policy import Decisions
 from auditor.review.reviewers import reviews
 from auditor.store.folder import Store
@@ -35,6 +37,7 @@ def data_card(decisions: Decisions, settled: Settled, outcome: Outcome, folder: 
         f"# {_code(about.name)}, with corrected labels",
         f"Made by auditor {__version__} from the split {_code(about.split)} (fingerprint {about.fingerprint}). "
         f"Of examples, the input has {about.examples:,} and this release {outcome.examples:,}.",
+        _in_facts(decisions, outcome),
         _not_audited(decisions.store),
         "## Wrong labels",
         _noise(decisions, outcome),
@@ -52,6 +55,26 @@ def data_card(decisions: Decisions, settled: Settled, outcome: Outcome, folder: 
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
+def _in_facts(decisions: Decisions, outcome: Outcome) -> str:
+    if not decisions.store.dataset.has_documents:
+        return ""
+    facts, counts = fact_counts(decisions), outcome.counts
+    sentences = [
+        "An example is a fact of a document, or a pair of its entities that has none.",
+        f"Of facts, the input has {facts.given:,} and this release {facts.given + counts.added - counts.removed:,}.",
+    ]
+    if missing := facts.missing:
+        sentences.append(
+            f"The input lacks an estimated {missing.estimate:,.0f} (95% interval {missing.low:,.0f} to "
+            f"{missing.high:,.0f})."
+        )
+    if FORMATS[decisions.store.dataset.format].may_join_mentions:
+        sentences.append(
+            "Where entities are single mentions, a pair without a fact was audited only within a sentence."
+        )
+    return " ".join(sentences)
+
+
 def _not_audited(store: Store) -> str:
     about = store.dataset
     if not about.skipped:
@@ -59,7 +82,8 @@ def _not_audited(store: Store) -> str:
     skipped = store.data.part("skipped").iloc[: about.skipped]
     reasons = skipped["reason"].str.split(":").str[0].value_counts()
     listed = "; ".join(f"{_code(reason)} ({count:,})" for reason, count in reasons.items())
-    sentences = [f"Labels that were never audited, and are in none of the figures below: {about.skipped:,}."]
+    what = "Facts and mentions" if about.has_documents else "Labels"
+    sentences = [f"{what} that were never audited, and are in none of the figures below: {about.skipped:,}."]
     if NO_SHARED_SENTENCE in reasons:
         sentences.append("Nor was any pair audited whose entities share no sentence, and most pairs do not.")
     return " ".join([*sentences, f"The reasons: {listed}."])

@@ -9,7 +9,8 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import PAIR_COLUMNS, Correction, Directed
+from auditor.corpus.examples import Correction, Directed, swapped
+from auditor.corpus.matching import contents
 from auditor.corpus.releases import Release
 from auditor.fixes.batches import Promise, Settled
 from auditor.review.answers import in_words
@@ -95,27 +96,29 @@ def requests(
 
 def _corrections(decisions: Decisions) -> dict[str, Correction]:
     """A further relation is added beside a right label too, unless another example already states it."""
-    named = {id: correction for id, each in decisions.items() if (correction := _correction(each))}
-    examples = decisions.store.examples
+    examples, in_documents = decisions.store.examples, decisions.store.dataset.has_documents
+    named = {id: correction for id, each in decisions.items() if (correction := _correction(each, in_documents))}
     further = examples.iloc[[decisions[id].row for id, each in named.items() if each.also]]
-    neighbours = examples[examples["text"].isin(further["text"])]
+    place = "document" if in_documents else "text"
+    neighbours = examples[examples[place].isin(further[place])]
     forward = {decisions[id].row: each.label for id, each in named.items() if not each.swap}
     corrected = examples.iloc[list(forward)].assign(label=list(forward.values()))
     stated = {*_statements(neighbours), *_statements(corrected)}
-    for id, text, *spans in further[["id", *PAIR_COLUMNS]].itertuples(index=False):
-        ends = {False: spans, True: spans[2:] + spans[:2]}
-        keys = {each: (text, *ends[each.reversed], each.label) for each in named[id].also}
+    ways = (contents(table)["pair"].tolist() for table in (further, swapped(further)))
+    for id, pair, reverse in zip(further["id"], *ways, strict=True):
+        keys = {each: (reverse if each.reversed else pair, each.label) for each in named[id].also}
         named[id] = named[id]._replace(also=tuple(each for each, key in keys.items() if key not in stated))
         stated.update(keys.values())
     return {id: each for id, each in named.items() if each != Correction(decisions[id].label)}
 
 
 def _statements(examples: pd.DataFrame) -> Iterable[tuple[object, ...]]:
-    return examples[[*PAIR_COLUMNS, "label"]].itertuples(index=False, name=None)
+    return contents(examples)[["pair", "label"]].itertuples(index=False, name=None)
 
 
-def _correction(decision: Decision) -> Correction | None:
-    if decision.wrong is not False:
+def _correction(decision: Decision, in_documents: bool) -> Correction | None:
+    """A document takes the facts that a verdict names even where the row's own is left unjudged."""
+    if decision.wrong is not False and not (in_documents and decision.is_open):
         return decision.correction
     own = (Directed(decision.label), Directed(decision.negative))
     return Correction(decision.label, also=tuple(each for each in decision.facts.holds if each not in own))

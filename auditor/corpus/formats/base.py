@@ -106,6 +106,7 @@ class Format:
     counts_texts: bool = False  # its sentences are its distinct texts, and not its records
     lists_facts: bool = False  # it has no labels to replace, and what it does not list has no relation
     has_documents: bool = False
+    may_join_mentions: bool = False  # in documents whose entities are single mentions, and then within a sentence
     first_fact: Callable[[Record], Any] = lambda record: None
     most_examples: Callable[[Record, ReadingRules], int] | None = None  # far quicker than making them
     ids: Callable[[Record], Iterable[Any]] | None = None  # those that a new fact's must differ from, if it has one

@@ -82,4 +82,11 @@ def _ids(record: Record) -> list[Any]:
     return [record.get("id"), *(each.get("id") for part in PARTS for each in rows_of(record.get(part)))]
 
 
-FORMAT = document_format("bigbio", ("passages", "entities", "relations"), Bigbio, ids=_ids, by_sentence=doccano.FORMAT)
+FORMAT = document_format(
+    "bigbio",
+    ("passages", "entities", "relations"),
+    Bigbio,
+    ids=_ids,
+    may_join_mentions=True,
+    by_sentence=doccano.FORMAT,
+)

@@ -124,4 +124,6 @@ BY_SENTENCE = graph_format(
     sentences=lambda record: len(_by_sentence(record, "sentences")),
     usual_offsets=_usual_offsets,
 )
-FORMAT = document_format("dygie", FIELDS, Dygie, usual_offsets=_usual_offsets, by_sentence=BY_SENTENCE)
+FORMAT = document_format(
+    "dygie", FIELDS, Dygie, usual_offsets=_usual_offsets, by_sentence=BY_SENTENCE, may_join_mentions=True
+)

@@ -222,4 +222,4 @@ class Chemprot(DocumentRecord):
 
 
 PUBTATOR = document_format("pubtator", (), Pubtator, reopened=pubtator_lines)
-CHEMPROT = document_format("chemprot", (), Chemprot)
+CHEMPROT = document_format("chemprot", (), Chemprot, may_join_mentions=True)
