@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import run, stored_verdicts
+from helpers import decided, run, stored_verdicts
 
 from auditor import Audit
 from auditor.files.writing import read_json
+from auditor.review.second_looks import awaiting_a_look
 
 
 @pytest.fixture(autouse=True)
@@ -50,7 +51,8 @@ def test_its_database_alone_restores_it():
 def test_its_sample_grows_and_its_filled_sheet_is_recorded():
     audit = Audit()
     rate, before = audit.error_rate(), len(stored_verdicts())
-    assert (audit.estimate_sample(30)["verdict"][:20] != "").all()
+    first = audit.estimate_sample(30)[:20]
+    assert set(first["id"][first["verdict"] == ""]) == awaiting_a_look(decided()) < set(first["id"])
     assert audit.error_rate()["estimate"] == rate["estimate"]
     run("verdicts", "sheet.csv")
     assert [each.note for each in stored_verdicts()[before:]] == ["typed later"] * 3
