@@ -276,6 +276,32 @@ class Audit:
             )
         return page
 
+    @takes(DataOptions)
+    def clean(
+        self,
+        dataset: Dataset | None = None,
+        *,
+        relations: Table | None = None,
+        port: int = 0,
+        reviewer: str | None = None,
+        **reading: Any,
+    ) -> "ReviewPage":
+        """Loads the dataset, and serves the page of `review` from its first step, while the labels are scored."""
+        from auditor.page.server import ReviewPage
+
+        def predict(store: Store) -> None:
+            if not current.has_predictions(store):
+                with Audit(self.folder, progress=store.progress, device=self.device).together() as behind:
+                    behind.disagreements()
+                    behind._reader_due = None  # the page runs it next
+
+        with self.together():
+            self.load(dataset, **reading)
+            if relations is not None:
+                self.name_relations(relations)
+                self._reader_due = None  # it runs behind the page
+        return ReviewPage(self._existing(), port, reviewer, predict=predict)
+
     def verdicts(
         self, table: Table, *, reviewer: str | None = None, source: str = HUMAN, adjudicate: bool = False
     ) -> recording.Recorded:

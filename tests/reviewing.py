@@ -1,11 +1,15 @@
 """A reviewer at the page, in a browser or by its requests, and small audits to review."""
 
+import subprocess
+from contextlib import contextmanager
+
 import pandas as pd
 import requests
-from helpers import row, stored_verdicts
+from helpers import BIN, row, stored_verdicts, write
 from playwright.sync_api import expect
 
 from auditor import Audit
+from auditor.corpus.examples import Directed
 
 CAUSES = [("Smoking", "cancer"), ("Rain", "floods"), ("Stress", "ulcers"), ("Frost", "cracks")]
 
@@ -24,8 +28,36 @@ def causes_audit():
     return small_audit(*(row(f"{cause} brings {effect}.", cause, effect, "cause") for cause, effect in CAUSES))
 
 
+def document_audit():
+    sentences = ["Pisa lies in Italy , and Pisa is old .", "It has a tower .", "Galileo was born in Pisa ."]
+    entities = {"Pisa": [(0, 0), (0, 6), (2, 4)], "Italy": [(0, 3)], "Galileo": [(2, 0)]}
+    document = {
+        "title": "Pisa",
+        "sents": [each.split() for each in sentences],
+        "vertexSet": [
+            [{"name": name, "sent_id": sentence, "pos": [word, word + 1], "type": "LOC"} for sentence, word in places]
+            for name, places in entities.items()
+        ],
+        "labels": [{"h": 0, "t": 1, "r": "P17", "evidence": [0]}],
+    }
+    audit = Audit().load(write("documents.json", [document]))
+    audit.disagreements(predictions=audit.examples[["id"]].assign(prediction=audit.examples["label"]))
+    audit.entail(budget=0)
+    return audit
+
+
 def said():
     return [(each.example, *map(str, each.facts.holds)) for each in stored_verdicts()]
+
+
+@contextmanager
+def command(*arguments):
+    """The process and its address. It is killed at the end, as by a crash."""
+    with subprocess.Popen([BIN / "auditor", *map(str, arguments)], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server, server.stdout.readline().strip()
+        finally:
+            server.kill()
 
 
 class Tab:
@@ -58,27 +90,44 @@ class Tab:
         self.page.reload()
         self.settle()
 
-    def open_list(self, name):
-        self["#queue"].select_option(name)
+    def go(self, place):
+        self.page.evaluate("(place) => location.hash = place", place)
+        expect(
+            self[f"nav [href='#{place}'][aria-current], #lists.current:has([value='{place}']:checked)"]
+        ).to_be_visible()
         self.settle()
 
-    def key_for(self, label, shift=False):
-        number = self["#options .option button"].filter(has=self.page.locator("small", has_text=label)).locator("kbd")
-        return f"{'Shift+' * shift}Digit{number.inner_text()}"
+    def key_for(self, relation):
+        return self[f"#options [data-relation='{relation}'] kbd"].inner_text()
+
+    def choose(self, *relations):
+        """In the full question, by search where one is not listed."""
+        self.press("f")
+        for relation in relations:
+            if self[f"#options [data-relation='{relation}']"].count():
+                self.press(self.key_for(relation))
+            else:
+                self.type("/", relation)
+                self.press("Enter")
+                expect(self[f"#options [data-relation='{relation}']"]).to_be_visible()
+        self.press("Enter")
 
     @property
     def example(self):
-        expect(self["#question"]).to_be_visible()
+        expect(self["#question"]).to_be_visible(timeout=40_000)
+        self.settle()
         return self["#question"].get_attribute("data-example")
 
-    def skip_to(self, example):
-        while self.example != example:
-            self.press("u")
+    @property
+    def has_question(self):
+        expect(self["#panel"].get_by_text("Getting the questions ready")).to_be_hidden(timeout=40_000)
+        self.settle()
+        return self["#question"].is_visible()
 
 
 class Client:
-    def __init__(self, server, reviewer, queue="estimate-0", **fields):
-        self.url, self.fields = server.url, {"reviewer": reviewer, "queue": queue, **fields}
+    def __init__(self, server, reviewer, place="estimate-0", **fields):
+        self.url, self.fields = server.url, {"reviewer": reviewer, "place": place, **fields}
 
     def post(self, path, **fields):
         reply = requests.post(self.url + path, json=self.fields | fields)
@@ -87,10 +136,14 @@ class Client:
 
     def next(self):
         while (screen := self.post("next"))["preparing"]:
-            pass
+            assert not self.post("activity")["failure"]
         return screen["question"]
 
     def answer(self, question, *holds, **fields):
-        offered = ["P0", *(option["label"] for option in question["options"])]
-        answer = {"example": question["id"], "queue": question["queue"], "holds": holds, "offered": offered}
-        return self.post("verdict", **answer | fields)
+        offered = ["P0", *map(written, question["statements"])]
+        answer = {"example": question["id"], "holds": holds, "offered": offered}
+        return self.post("verdict", queue=question["queue"], seen=question["seen"], **answer | fields)
+
+
+def written(choice):
+    return str(Directed(choice["label"], choice["reversed"]))

@@ -12,11 +12,11 @@ import pandas as pd
 import pytest
 import requests
 from helpers import TRUTH, answers, decided, row, run, stored_verdicts, wait_until, write
-from reviewing import Client, causes_audit, said, small_audit
+from reviewing import Client, causes_audit, said, small_audit, written
 
 from auditor import AuditorError
 from auditor.corpus.examples import Directed
-from auditor.corpus.relations.relation import turned
+from auditor.corpus.relations.relation import filled, turned
 from auditor.review.policy import CONFLICT
 from auditor.review.questions import Questions
 from auditor.stats.slips import NOT_ASKED, RIGHT, UNCLEAR, WRONG, needs_another_look
@@ -26,24 +26,25 @@ from auditor.store.folder import Store
 def test_other_sites_and_host_names_are_refused(audit):
     verdict = {"reviewer": "Ann", "example": "s0e0", "holds": ["P0"]}
     with audit.review() as server:
-        url = server.url + "verdict"
-        for headers in (
-            {"Origin": "https://example.org"},
-            {"Origin": "http://127.0.0.1:1"},
-            {"Host": "example.org"},
-            {"Sec-Fetch-Site": "cross-site"},
-        ):
-            assert requests.post(url, json=verdict, headers=headers).status_code in (400, 403)
-        assert requests.post(url, data=verdict).status_code == 415
-        assert "another audit" in requests.post(url, json=verdict | {"audit": "other"}).json()["error"]
-        assert not stored_verdicts()
-        assert requests.post(url, json=verdict, headers={"Origin": server.url.rstrip("/")}).ok
+        for url, sent in ((server.url + "verdict", verdict), (server.url + "release", {"name": "clean.json"})):
+            before = len(stored_verdicts())
+            for headers in (
+                {"Origin": "https://example.org"},
+                {"Origin": "http://127.0.0.1:1"},
+                {"Host": "example.org"},
+                {"Sec-Fetch-Site": "cross-site"},
+            ):
+                assert requests.post(url, json=sent, headers=headers).status_code in (400, 403)
+            assert requests.post(url, data=sent).status_code == 415
+            assert "another audit" in requests.post(url, json=sent | {"audit": "other"}).json()["error"]
+            assert len(stored_verdicts()) == before and not Path("audit/release").exists()
+            assert requests.post(url, json=sent, headers={"Origin": server.url.rstrip("/")}).ok
 
 
 def test_stop_ends_its_threads_and_open_connections_and_frees_the_port(audit):
     before, server = set(threading.enumerate()), audit.review()
     port = urlsplit(server.url).port
-    assert server.url in server._repr_html_() and Client(server, "Ann").next()
+    assert server.url in server._repr_html_() and Client(server, "Ann", "suspects").next()
     with pytest.raises(AuditorError, match="Choose another with --port"):
         audit.review(port=port)
     with socket.create_connection(("127.0.0.1", port), timeout=30) as connection:
@@ -76,7 +77,7 @@ def test_two_reviewers_at_once_share_the_work_or_give_second_opinions(audit):
 def test_what_other_commands_do_reaches_a_running_page(audit):
     with audit.review() as server:
         client = Client(server, "Ann")
-        assert client.next()["queue"] == "suspects"
+        assert client.next() is None
         first, second = audit.estimate_sample(20)["id"][:2]
         audit.verdicts(answers(**{first: "label"}), reviewer="Ann")
         audit.verdicts(answers(**{second: "label"}), source="model")
@@ -116,7 +117,7 @@ def test_slips_come_round_again_blind_and_do_not_reach_the_rate(audit):
         client = Client(server, "Ann")
         while question := client.next():
             id = question["id"]
-            assert not (question["evidence"] or question["chosen"] or question["note"])
+            assert not (question["evidence"] or question["note"])
             slipped = id in slips and id not in dealt
             client.answer(question, "P19" if slipped else TRUTH[id], note="why" * slipped)
             dealt.append(id)
@@ -124,6 +125,62 @@ def test_slips_come_round_again_blind_and_do_not_reach_the_rate(audit):
     assert 6 < np.diff(np.flatnonzero(np.array(dealt) == right[0])).min() < 20
     assert all(each.wrong == (TRUTH[id] != each.label) for id, each in decided().items())
     assert decided()[right[0]].deciders[0].note == "why"
+
+
+def test_a_second_look_stays_in_its_own_list_and_a_suspect_keeps_its_reasons(audit):
+    sheet = audit.estimate_sample(60)
+    with audit.review() as server:
+        client, suspects = Client(server, "Ann"), Client(server, "Ann", "suspects")
+        for id, label in sheet[["id", "label"]][:-1].itertuples(index=False):
+            client.post("verdict", example=id, queue="estimate-0", holds=[label])
+        client.post("verdict", example=sheet["id"].iloc[-1], queue="estimate-0", offered=[sheet["label"].iloc[-1]])
+        for _ in range(20):
+            assert (question := suspects.next())["queue"] == "suspects"
+            last = suspects.answer(question, TRUTH[question["id"]])["last"]
+        assert client.next()["id"] == sheet["id"].iloc[-1]
+    with audit.review() as server:
+        again = Client(server, "Ann", "suspects").post("undo", verdict=last["verdict"])["question"]
+    assert again["id"] == question["id"] and again["evidence"][0].partition(". ")[2]
+
+
+def test_every_example_is_asked_alike_and_no_statement_comes_twice():
+    rows = [
+        row("Ostia is part of Rome.", "Rome", "Ostia", "P527"),  # reads as P361 in reverse
+        row("Prati is part of Rome.", "Prati", "Rome", "P361"),
+        row("Rome is in Rome.", "Rome", "Rome", "P131"),  # reads the same both ways
+        row("Ulm beat Pisa.", "Ulm", "Pisa", "P0"),
+    ]
+    with small_audit(*rows, prediction="P361").review() as server:
+        client = Client(server, "Ann")
+        for number, example in enumerate(rows):
+            question = client.post("next", example=f"e{number}")["question"]
+            found = client.post("search", example=f"e{number}", search="part")
+            for choices in (question["statements"], found):
+                names = question["head"], question["tail"]
+                texts = [filled(each["wording"], *names[:: -1 if each["reversed"] else 1]) for each in choices]
+                assert len(set(texts)) == len(texts) > 1
+            assert written(question["statements"][0]) == ("P361" if example["label"] == "P0" else example["label"])
+            assert len(question["statements"]) <= 4 and not question["no_settles"]
+
+
+def test_an_answer_to_one_claim_keeps_what_it_does_not_contradict():
+    audit = small_audit(row("Pisa lies in Italy.", "Pisa", "Italy", "P17"), row("C and D.", "C", "D", "P131"))
+    with audit.review() as server:
+
+        def answer(claim, holds):
+            sent = {"example": "e0", "queue": "fix", "seen": 99, "offered": [claim], "holds": [claim] if holds else []}
+            Client(server, "Ann").post("verdict", **sent)
+            return sorted(map(str, decided()["e0"].facts.holds))
+
+        assert answer("P131", True) == ["P131"]
+        assert answer("P17", True) == ["P131", "P17"]
+        assert answer("P17", False) == []
+
+
+def test_a_claim_that_reads_as_the_label_is_still_the_one_that_a_yes_confirms():
+    small_audit(row("Ann fought at Ulm.", "Ann", "Ulm", "P607"), row("Bo ran at Rio.", "Bo", "Rio", "P1344"))
+    claim, *others = Questions(Store(Path("audit"))).statements(0, Directed("P1344"))
+    assert claim == Directed("P1344") and Directed("P607") not in others
 
 
 def test_only_rare_and_disputed_answers_get_another_look():
@@ -163,8 +220,9 @@ def test_a_reversed_choice_counts_against_the_label_only_when_it_must(label, cho
 def test_search_lends_a_label_the_aliases_of_its_namesake():
     audit = small_audit(row("A and B.", "A", "B", "per:spouse"), row("C and D.", "C", "D", "per:city_of_birth"))
     with audit.review() as server:
-        found = [Client(server, "Ann").post("search", search=word) for word in ("wife", "born", "P17")]
-    assert [[each["label"] for each in choices] for choices in found] == [["per:spouse"], ["per:city_of_birth"], []]
+        found = [Client(server, "Ann").post("search", search=word, example="e0") for word in ("wife", "born", "P17")]
+    born = ["per:city_of_birth", "per:city_of_birth:reversed"]
+    assert [list(map(written, choices)) for choices in found] == [["per:spouse"], born, []]
 
 
 def test_label_studio_swaps_nothing_on_a_guess_even_once_the_wording_is_corrected():
@@ -211,7 +269,7 @@ def test_turning_a_wording_round_keeps_what_reviewers_said(by_table):
 def test_a_label_that_was_confirmed_under_a_guess_stays_confirmed_and_a_no_to_the_guess_does_not_reject_it():
     with causes_audit().review() as server:
         client = Client(server, "Ann")
-        guess = client.next()["options"][0]["wording"]
+        guess = client.next()["statements"][0]["wording"]
         client.post("verdict", example="e0", holds=["cause:reversed"], offered=["P0", "cause", "cause:reversed"])
         client.post("verdict", example="e1", holds=[], offered=["cause"])
         client.post("wording", label="cause", wording=turned(guess))

@@ -4,39 +4,44 @@ import errno
 import io
 import sys
 from collections.abc import Callable
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from auditor import __version__
 from auditor.cli import data, fixing, judging, models, results, reviewing
 from auditor.cli.options import with_groups
 from auditor.errors import AuditorError, plain
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-COMMANDS: list[Callable[..., None]] = [
-    results.demo,
-    data.check,
-    data.resolve_types,
-    models.train,
-    models.disagreements,
-    data.relations,
-    reviewing.sample,
-    reviewing.suspects,
-    data.statements,
-    reviewing.review,
-    reviewing.verdicts,
-    judging.judge,
-    results.report,
-    results.evaluate,
-    fixing.fix,
-    fixing.export,
-    data.apply_patch,
-    data.revise,
-    models.experiment,
-    models.explain,
-]
-for command in COMMANDS:
-    app.command()(with_groups(command))
+GROUPS: dict[str, list[Callable[..., None]]] = {
+    "Start here": [reviewing.clean, results.demo, data.resolve_types, models.disagreements, reviewing.sample],
+    "Look at the data": [data.check, data.relations, reviewing.suspects, data.statements],
+    "Review": [reviewing.review, reviewing.verdicts, judging.judge],
+    "Fix and release": [fixing.fix, fixing.export, results.report, data.apply_patch, data.revise],
+    "Models": [models.train, results.evaluate, models.experiment, models.explain],
+}
+COMMANDS = {command.__name__.replace("_", "-"): command for group in GROUPS.values() for command in group}
+
+
+class GroupedCommands(TyperGroup):
+    def format_commands(self, context: Any, formatter: Any) -> None:
+        width = max(map(len, COMMANDS))
+        for title, group in GROUPS.items():
+            names = [name for name, command in COMMANDS.items() if command in group]
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), self.commands[name].help) for name in names])
+
+
+app = typer.Typer(
+    cls=GroupedCommands,
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for name, command in COMMANDS.items():
+    app.command(name)(with_groups(command))
 
 
 def _show_version(wanted: bool) -> None:
@@ -47,7 +52,7 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def auditor(version: bool = typer.Option(False, "--version", callback=_show_version, help="Show the version.")) -> None:
-    """Find, measure and fix label noise in relation extraction datasets. Try `auditor demo`."""
+    """Find, measure and fix label noise in relation extraction datasets. `auditor clean DATASET` does it all."""
 
 
 def main() -> None:

@@ -95,7 +95,8 @@ def as_typed(reading: Keywords) -> list[str]:
 def _fields(kind: type[msgspec.Struct]) -> Iterator[tuple[str, Any, Any]]:
     """Each one's name, type and help."""
     for name, hint in get_type_hints(kind, include_extras=True).items():
-        yield name, *get_args(hint)
+        own_type, described = get_args(hint)
+        yield name, own_type, described
 
 
 def _flag(name: str, described: Any) -> str:

@@ -14,7 +14,7 @@ A mistake gives a short message and a non-zero exit.
 
 def reference() -> str:
     sections = [INTRODUCTION]
-    for name in (command.__name__.replace("_", "-") for command in COMMANDS):
+    for name in COMMANDS:
         text = CliRunner().invoke(app, [name, "--help"], prog_name="auditor", terminal_width=110).output
         sections.append(f"## {name}\n\n```text\n{text}```\n")
     return "\n".join(sections)

@@ -4,7 +4,7 @@ import shlex
 import sys
 import webbrowser
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 SHOWN_WITH_FILE = 10
+DEFAULT_PORT = 8750
+Port = Annotated[int, Option(metavar="P", min=0, max=65535, help="The port on 127.0.0.1; 0 takes a free one.")]
+PageReviewer = Annotated[str | None, Option(metavar="NAME", help="Who is reviewing. Default: the page asks.")]
+Browser = Annotated[bool, Option(help="Open the page in a browser, when run from a terminal.")]
 
 
 def sample(
@@ -88,22 +92,40 @@ def _deliver(audit: Path, table: "pd.DataFrame", output: Path | None, title: str
         display.hint(audit, "`auditor review` opens them in your browser. For a spreadsheet, add --output FILE.csv.")
 
 
+def clean(
+    *,
+    dataset: o.OptionalDataset = None,
+    reading: o.ForData,
+    relations: o.Relations = None,
+    port: Port = DEFAULT_PORT,
+    reviewer: PageReviewer = None,
+    browser: Browser = True,
+    device: o.Device = None,
+    audit: o.AuditFolder = o.DEFAULT_AUDIT,
+) -> None:
+    """Go from a file to a cleaner release, led by one page."""
+    opened = display.open_audit(audit, device)
+    _serve(opened.clean(dataset, relations=relations, port=port, reviewer=reviewer, **reading), browser)
+    display.hint(audit, "`auditor clean` goes on where you stopped.")
+
+
 def review(
-    port: Annotated[
-        int, Option(metavar="P", min=0, max=65535, help="The port on 127.0.0.1; 0 takes a free one.")
-    ] = 8750,
-    reviewer: Annotated[str | None, Option(metavar="NAME", help="Who is reviewing. Default: the page asks.")] = None,
-    browser: Annotated[bool, Option(help="Open the page in a browser, when run from a terminal.")] = True,
+    port: Port = DEFAULT_PORT,
+    reviewer: PageReviewer = None,
+    browser: Browser = True,
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
     """Review samples, batches and suspects on a local page."""
-    page = display.open_audit(audit).review(port=port, reviewer=reviewer)
+    _serve(display.open_audit(audit).review(port=port, reviewer=reviewer), browser)
+    display.hint(audit, "`auditor report` shows what the verdicts say.")
+
+
+def _serve(page: Any, browser: bool) -> None:
     display.say(page.url)
-    display.notice("Every verdict is saved as you give it. Ctrl-C stops the server.")
+    display.notice("Open that address in a browser. Every answer is saved as you give it. Ctrl-C stops the server.")
     if browser and sys.stdout.isatty():
         webbrowser.open(page.url)
     page.wait()
-    display.hint(audit, "`auditor report` shows what the verdicts say.")
 
 
 def verdicts(

@@ -1,4 +1,4 @@
-"""Relations as the page offers them, and the search for one that it did not offer."""
+"""Relations as the statements that the page offers, and the search for one that it did not offer."""
 
 import re
 
@@ -9,36 +9,34 @@ from auditor.corpus.relations import PROPERTY, property_named
 from auditor.corpus.relations.relation import SLOT
 from auditor.review.questions import Questions
 
-RESULTS = 6
+RESULTS = 8
 # Wikidata numbers its properties in order, and has not come near this. A higher number is a slip of the hand.
 PROPERTIES_BELOW = 20_000
 
 
 class Choice(msgspec.Struct, frozen=True):
     label: str
+    reversed: bool
     title: str
     description: str
     wording: str  # a statement with {head} and {tail}
     guessed: bool
-    symmetric: bool
-    reversed: bool = False  # the direction that was searched for, claimed or chosen
 
 
 def choice(questions: Questions, relation: Directed) -> Choice:
     label, is_reversed = questions.offered_as(relation)
-    found, symmetric = questions.relations[label], questions.is_symmetric(label)
+    found = questions.relations[label]
     return Choice(
         label,
+        is_reversed,
         questions.relations.title(label),
         found.description,
         found.statement("{head}", "{tail}"),
         questions.is_guessed(label),
-        symmetric,
-        is_reversed,
     )
 
 
-def search(questions: Questions, typed: str) -> list[Choice]:
+def search(questions: Questions, row: int, typed: str) -> list[Choice]:
     """By label, name, alias, wording or description. The closest come first, and then the dataset's commonest."""
     text, turned = re.subn(r"\s*:\s*rev\w*$", "", typed.strip().casefold())
     own = [*questions.labels, *(label for label in questions.answers.known.values() if label != questions.negative)]
@@ -48,11 +46,9 @@ def search(questions: Questions, typed: str) -> list[Choice]:
         labels += [*questions.relations.properties(), *([text.upper()] if is_id else [])]
     distances = {label: _distance(questions, label, text) for label in labels} if _words(text) else {}
     found = sorted((label for label in distances if distances[label]), key=distances.__getitem__)
-    choices = (choice(questions, Directed(label, bool(turned))) for label in found[: 2 * RESULTS])
-    distinct: dict[str, Choice] = {}
-    for each in choices:
-        distinct.setdefault(each.label, each)
-    return list(distinct.values())[:RESULTS]
+    directions = (True, False) if turned else (False, True)
+    relations = [Directed(label, is_reversed) for label in found[:RESULTS] for is_reversed in directions]
+    return [choice(questions, each) for each in questions.distinct(row, questions.askable(row, relations))[:RESULTS]]
 
 
 def _distance(questions: Questions, label: str, text: str) -> int:

@@ -2,28 +2,44 @@
 
 import threading
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import cache
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 from auditor.errors import AuditorError
 from auditor.experiments.running import word_credit
-from auditor.fixes.rounds import started
+from auditor.fixes.release import Exported
+from auditor.fixes.rounds import choose, draw_round, open_round
+from auditor.fixes.stored import campaign_of
+from auditor.page.background import Background, Work
 from auditor.page.messages import Answer
-from auditor.page.rounds import Rounds
 from auditor.page.suspects import Suspects
-from auditor.page.wording import Rereader
+from auditor.predictions.current import has_predictions
 from auditor.review import queues
-from auditor.review.policy import Decisions
+from auditor.review.policy import CONFLICT, Decisions, combine
 from auditor.review.questions import Questions
-from auditor.review.queues import ASIDE, CONFLICTS, FIX, SUSPECTS, Queue, Reviewer, Turn
+from auditor.review.queues import ASIDE, CONFLICTS, FIX, MEASURE, SUSPECTS, Queue, Reviewer, Turn
+from auditor.review.sampling import draw_estimate
 from auditor.review.second_looks import second_looks
+from auditor.signals.reading import has_started, read_claims
 from auditor.store.folder import Store
 from auditor.store.ledger import Facts, Verdict, add_verdicts, withdraw_verdicts
-from auditor.store.samples import CATEGORY, ESTIMATE, read_samples
+from auditor.store.samples import CATEGORY, ESTIMATE, Sample, read_samples
+from auditor.store.state import Record
 
 HELD_SECONDS = 120
+SCORING, REREADING = "Scoring the labels", "Reading the new wording"
+SAMPLING, DRAWING = "Drawing the sample", "Drawing the next round"
+
+
+class Allowance(Record, frozen=True):
+    """How the answers that the user has time for are shared."""
+
+    entry = "allowance"
+    measuring: int
+    fixing: int
 
 
 class Outdated(AuditorError):
@@ -31,79 +47,123 @@ class Outdated(AuditorError):
 
 
 @dataclass(frozen=True)
+class Released:
+    exported: Exported
+    changes: Path
+    report: Path
+
+
+@dataclass(frozen=True)
 class Deal:
-    queues: list[Queue]
-    current: Queue
-    turn: Turn | None
+    queues: dict[str, Queue]
+    turn: Turn | None = None
 
 
 class Desk:
-    """Hold `lock`, and call `refresh`, before any other method."""
+    """Hold `lock`, and call `refresh`, before any other method. One that `leads` opens at the first step to do."""
 
-    def __init__(self, store: Store) -> None:
-        self.lock, self._worker = threading.Lock(), ThreadPoolExecutor(1, "auditor-page")
+    def __init__(self, store: Store, *, leads: bool = False) -> None:
+        self.leads = leads
+        self.released: Released | None = None
+        self.lock, self.background = threading.Lock(), Background(store.progress)
         self._use(store)
         _ = store.twins  # now, and not during the first save
-        self.suspects, self._rounds = Suspects(self._worker), Rounds(self._worker)
-        self.rereader = Rereader()
+        self.suspects = Suspects()
+        self._due: set[str] = set()
         self._showing: dict[str, tuple[str, float]] = {}
         self.row_of = cache(self._row_of)
 
     def close(self) -> None:
-        self.rereader.stop()
-        self._worker.shutdown(cancel_futures=True)
+        self.background.stop()
+        self.suspects.stop()
 
     @property
     def jobs(self) -> list[Future[Any]]:
-        return [job for job in (self.suspects.job, self._rounds.job, self.rereader.job) if job]
+        return [*self.background.unfinished, *filter(None, [self.suspects.job])]
 
     def refresh(self) -> None:
         """Takes in what other commands and other reviewers have done."""
+        self._due = self.background.due()  # first, so that a job which has ended is seen with its results
         store = self.store.reopened()
         if store.dataset.fingerprint != self.store.dataset.fingerprint:
-            raise AuditorError(f"{store.folder} now holds a different dataset. Start `auditor review` again.")
+            raise AuditorError(f"{store.folder} now holds a different dataset. Start the command again.")
         names = store.state.names() | self.store.state.names()
         if store.state.identities(*names) != self.store.state.identities(*names):
             self._use(store)
         self.decisions.refresh()
 
-    def deal(self, reviewer: Reviewer, queue: str, asked: Turn | None = None) -> Deal:
-        """An unknown `queue` gives way to the first that has work. The reviewer may have `asked` for an example."""
-        lists, due = self._queues(reviewer)
-        name = queue if queue in lists else next(each.name for each in lists.values() if has_work(each))
-        # Until a new wording is read, its relation has no evidence. The last ranking serves, and no round is drawn.
-        is_reading = self.rereader.is_running()
-        if name == SUSPECTS and not (is_reading and lists[name].waiting):
-            self.suspects.keep_up(self.store, self.decisions)
-            lists[name] = self.suspects.queue(reviewer)
-        elif name == FIX and not is_reading:
-            self._rounds.keep_up(self.store, self.decisions)
-            lists[name] = self._rounds.queue(self.store, self.decisions)
-        turn: Turn | None
+    def score(self, predict: Work) -> None:
+        self.background.start(f"{SCORING}, part 1 of 2", self.store, predict)
+        self.background.start(f"{SCORING}, part 2 of 2", self.store, partial(read_claims, wait=True))
+
+    def draw_sample(self, size: int) -> None:
+        """Or extends it. It comes after the scoring, since its strata follow the scores."""
+        self.background.start(SAMPLING, self.store, lambda store: draw_estimate(Decisions(store), size, seed=0))
+
+    def draw_checks(self, budget: int | None = None) -> None:
+        def draw(store: Store) -> None:
+            choose(store, reviews=budget)
+            draw_round(store)
+
+        self.background.start(DRAWING, self.store, draw)
+
+    def read_new_wording(self) -> None:
+        """Until it is read its relation has no evidence, so the next round of checks comes after it."""
+
+        def read(store: Store) -> None:
+            if has_started(store):
+                read_claims(store, wait=True)
+
+        self.refresh()
+        self.background.start(REREADING, self.store, read)
+
+    def deal(self, reviewer: Reviewer, place: str, asked: Turn | None = None) -> Deal:
+        """`place` is a list, or a step that has none. The reviewer may have `asked` for an example."""
+        estimates = read_samples(self.store.database, ESTIMATE)
+        looks = second_looks(reviewer, estimates)
+        if place == SUSPECTS and has_predictions(self.store):
+            # While a new wording is read, its relation has no evidence, so the last ranking serves.
+            last_serves = REREADING in self._due and self.suspects.queue(reviewer).waiting
+            if not last_serves:
+                self.suspects.keep_up(self.store, self.decisions)
+        lists = self._lists(reviewer, estimates, [look.turn for look in looks])
+        if (allowance := self.store.state.get(Allowance)) and not (lists[MEASURE].total or SAMPLING in self._due):
+            self.draw_sample(allowance.measuring)
+        if place == FIX and lists[FIX].preparing and not (lists[FIX].waiting or DRAWING in self._due):
+            self.draw_checks()
+        turn = None
         if asked:
             # Where its list still waits for it, it is asked as that list asks.
-            listed = source.waiting if (source := lists.get(asked.queue or name)) else []
+            listed = source.waiting if (source := lists.get(asked.queue or place)) else []
             unlisted = Turn(asked.example, asked.queue or ASIDE)
             turn = next((each for each in listed if each.example == asked.example), unlisted)
-        else:
-            second_look = due[0] if due and name != CONFLICTS else None
-            turn = second_look or self._free(reviewer, lists[name].waiting)
-        self._showing[reviewer.person] = turn.example if turn else "", time.monotonic()
-        return Deal(list(lists.values()), lists[name], turn)
+        elif place in lists and has_predictions(self.store):
+            second_look = next((look.turn for look in looks if look.is_due and look.turn.queue == place), None)
+            turn = second_look or self._free(reviewer, lists[place].waiting)
+        if reviewer.name:
+            self._showing[reviewer.person] = turn.example if turn else "", time.monotonic()
+        return Deal(lists, turn)
 
-    def record(self, reviewer: Reviewer, answer: Answer) -> int:
-        """The verdict's id. A save that is sent again is stored once."""
+    def record(self, reviewer: Reviewer, answer: Answer) -> None:
+        """A save that is sent again is stored once."""
+        if not reviewer.name:
+            raise AuditorError("Type your name first.")
         row, queue = self.row_of(answer.example), answer.queue or ASIDE
-        earlier = [each for each in reviewer.verdicts if each.example == answer.example]
-        if stored := [each.id for each in earlier if each.recording == answer.token]:
-            return stored[0]
-        self._check_is_current(answer)
-        # A blind second look does not show their note, so it cannot be meant to erase it.
-        note = answer.note.strip() or (earlier[-1].note if earlier and answer.queue not in (ASIDE, CONFLICTS) else "")
+        earlier = reviewer.verdicts_on(answer.example)
+        if any(each.recording == answer.token for each in earlier):
+            return
+        self._check_is_current(answer, earlier)
+        facts, note = self._facts(row, answer), answer.note.strip()
+        if earlier and queue not in (ASIDE, CONFLICTS):
+            # They do not see their earlier answer, so a yes or no to one claim cannot be meant to erase the rest.
+            note = note or earlier[-1].note
+            both = combine([earlier[-1].facts, facts], self.store.negative)
+            if len(answer.offered) == 1 and both != CONFLICT:
+                facts = both
         through = queues.sample_kinds(queue, read_samples(self.store.database, ESTIMATE))
-        facts, rules = self._facts(row, answer), queue == CONFLICTS
-        verdict = Verdict(answer.example, reviewer.name, facts, note, through, rules, queue=queue)
-        return add_verdicts(self.store, [verdict], answer.token)[0]
+        verdict = Verdict(answer.example, reviewer.name, facts, note, through, queue == CONFLICTS, queue=queue)
+        add_verdicts(self.store, [verdict], answer.token)
+        self.decisions.refresh()
 
     def undo(self, reviewer: Reviewer, id: int) -> Verdict | None:
         """None if it is already undone."""
@@ -113,25 +173,11 @@ class Desk:
                 raise AuditorError(f"That verdict is {verdict.reviewer}'s, so only they can undo it.")
             withdraw_verdicts(self.store.database, [id])
             self.decisions.refresh()
-            self._rounds.forget()
         return verdict
 
-    def follow_up(self, id: int) -> str:
-        """The example to show after this verdict: its reverse pair, if it names a relation that that one lacks."""
-        self.decisions.refresh()
-        if (verdict := self.decisions.verdicts.get(id)) is None:
-            return ""
-        labels = [each.label for each in verdict.facts.holds if each.reversed]
-        if not labels or (row := self.questions.reverse_rows[self.row_of(verdict.example)]) < 0:
-            return ""
-        pair = self.store.examples.iloc[row]
-        return "" if pair["id"] in self.decisions.reviewed or pair["label"] in labels else pair["id"]
-
-    def ruling_on(self, example: str) -> Verdict | None:
-        return self.decisions[example].ruling if example in self.decisions else None
-
     def _use(self, store: Store) -> None:
-        self.store, self.questions, self.credit = store, Questions(store), word_credit(store)
+        self.store, self.questions = store, Questions(store)
+        self.credit = word_credit(store) if has_predictions(store) else {}
         self.decisions = Decisions(store)  # anew, since a turned wording turns stored verdicts
 
     def _row_of(self, example: str) -> int:
@@ -139,19 +185,31 @@ class Desk:
             raise AuditorError("This audit has no such example. Reload the page.")
         return row
 
-    def _queues(self, reviewer: Reviewer) -> tuple[dict[str, Queue], list[Turn]]:
-        """The lists by name, and the second looks that are due."""
-        estimates, categories = (read_samples(self.store.database, kind) for kind in (ESTIMATE, CATEGORY))
-        looks = second_looks(reviewer, estimates)
+    def _lists(self, reviewer: Reviewer, estimates: list[Sample], second_looks: list[Turn]) -> dict[str, Queue]:
+        categories = read_samples(self.store.database, CATEGORY)
         found = [
-            *([self._rounds.queue(self.store, self.decisions)] if started(self.store) else []),
-            *(queues.estimate_queue(reviewer, sample, [look.turn for look in looks]) for sample in estimates),
+            Queue(MEASURE, "Error-rate sample", [], 0, 0),  # until it is drawn
+            *(queues.estimate_queue(reviewer, sample, second_looks) for sample in estimates),
+            self._checks(),
             *([queues.category_queue(reviewer, categories)] if categories else []),
             self.suspects.queue(reviewer),
             *([queues.judge_queue(reviewer)] if self.decisions.evidence else []),
             queues.conflicts_queue(reviewer),
         ]
-        return {each.name: each for each in found}, [look.turn for look in looks if look.is_due]
+        lists = {each.name: each for each in found}
+        if SAMPLING in self._due or (self.store.state.get(Allowance) and not lists[MEASURE].total):
+            lists[MEASURE] = replace(lists[MEASURE], preparing=True)
+        if not has_predictions(self.store):
+            lists[SUSPECTS] = replace(lists[SUSPECTS], preparing=True)
+        return lists
+
+    def _checks(self) -> Queue:
+        """They count against the whole budget, since rounds mean nothing to the reviewer."""
+        campaign = campaign_of(self.store)
+        waiting = [Turn(ask.id, FIX, ask.claim, ask.suggestion) for ask in open_round(self.store, self.decisions)]
+        done, total = campaign.reviews - len(waiting), max(campaign.budget, campaign.reviews)
+        preparing = DRAWING in self._due or campaign.reviews < campaign.budget
+        return Queue(FIX, "Checks for bulk fixes", waiting, done, total, preparing)
 
     def _free(self, reviewer: Reviewer, waiting: list[Turn]) -> Turn | None:
         """An example on someone else's screen is passed over, but not for long: if they have gone, it is a gap."""
@@ -162,10 +220,13 @@ class Desk:
         }
         return next((turn for turn in waiting if turn.example not in taken), waiting[0] if waiting else None)
 
-    def _check_is_current(self, answer: Answer) -> None:
-        ruling = self.ruling_on(answer.example)
-        if answer.queue == CONFLICTS and ruling and ruling.id != answer.ruling:
-            raise Outdated(f"{ruling.reviewer} has just ruled on this. To replace that ruling, answer again.")
+    def _check_is_current(self, answer: Answer, earlier: list[Verdict]) -> None:
+        decision = self.decisions.get(answer.example)
+        if answer.queue == CONFLICTS and decision and decision.ruling and decision.ruling.id > answer.seen:
+            name = decision.ruling.reviewer
+            raise Outdated(f"{name} has just ruled on this. To replace that ruling, answer again.")
+        if earlier and earlier[-1].id > answer.seen:
+            raise Outdated("You have answered this since, and that answer stands. To replace it, answer again.")
         for label, wording in answer.wordings.items():
             if self.questions.relations[label].statement("{head}", "{tail}") != wording:
                 raise Outdated(f"The wording of {label} has just changed. Read it, and answer again.")
@@ -177,8 +238,3 @@ class Desk:
             raise AuditorError("Choose an answer first.")
         relation = self.questions.answers.relation
         return self.questions.facts(row, map(relation, answer.holds), map(relation, answer.offered))
-
-
-def has_work(queue: Queue) -> bool:
-    """The suspects always have, even before they are ranked."""
-    return bool(queue.waiting or queue.preparing) or queue.total is None

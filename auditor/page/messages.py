@@ -1,39 +1,67 @@
-"""What the page sends. Relations are written as people type them, such as `P17:reversed`."""
+"""What the page sends."""
 
 from typing import Annotated, Literal
 
 import msgspec
 
 Word = Annotated[str, msgspec.Meta(pattern=r"^[\w-]*$", max_length=100)]
+Count = Annotated[int, msgspec.Meta(ge=0, le=10**7)]
 
 
-class Message(msgspec.Struct, kw_only=True):
-    reviewer: str
+class Sender(msgspec.Struct, frozen=True):
+    """In every request."""
+
+    reviewer: str = ""
     audit: str = ""  # that the page was opened for
-    queue: Word = ""
+    place: Word = ""
     second_opinions: bool = False
-    example: str = ""
-    dealt_in: Word = ""  # the list that `example` came from, if it is not the chosen one
-    verdict: int = 0  # to reopen or undo
 
 
-class Answer(Message, kw_only=True):
-    """`queue` is the one that dealt the example, whichever list is chosen by now."""
+class Answer(msgspec.Struct, frozen=True, kw_only=True):
+    """Relations are written as people type them, such as `P17:reversed`."""
 
+    example: str
+    queue: Word = ""  # that dealt the example, wherever the reviewer is by now
     status: Literal["decided", "unsure", "bad-span"] = "decided"
     holds: list[str] = []
     offered: list[str] = []
     note: str = ""
     token: Word = ""  # the same when a save is sent again
-    ruling: int = 0  # the one that was on the screen
+    seen: int = 0  # the audit's last verdict when the question was shown
     wordings: dict[str, str] = {}  # as they were on the screen, by label
 
 
-class Search(Message, kw_only=True):
+class Wanted(msgspec.Struct, frozen=True):
+    example: str = ""
+    queue: Word = ""  # the list that `example` came from, if it is not the sender's
+    pair: tuple[str, str] | None = None  # two other entities of its document
+    verdict: int = 0  # to reopen or undo
+
+
+class Search(msgspec.Struct, frozen=True):
     search: str = ""
-    skip: Annotated[int, msgspec.Meta(ge=0)] = 0
+    example: str = ""
+    skip: Count = 0
 
 
-class Wording(Message, kw_only=True):
+class Wording(msgspec.Struct, frozen=True):
     label: str
+    example: str = ""  # that is being judged, and so must not be shown with its label
     wording: str = ""
+    turn: bool = False
+
+
+class Effort(msgspec.Struct, frozen=True):
+    minutes: Count = 0
+    reviews: Count = 0
+
+
+class Acceptance(msgspec.Struct, frozen=True):
+    precision: float | None = None
+    withdraw: str = ""
+    restore: str = ""
+
+
+class ReleaseChoice(msgspec.Struct, frozen=True):
+    name: str
+    best_guess: bool = False

@@ -2,26 +2,31 @@
 
 from collections.abc import Callable
 from concurrent.futures import wait
+from dataclasses import replace
 from typing import TypeVar
 
 import msgspec
 from flask import Blueprint, Response, abort, render_template, request
 
-from auditor.corpus.examples import Directed
+from auditor.corpus.relations.relation import turned
 from auditor.errors import AuditorError
 from auditor.files.digests import digest
-from auditor.page.choices import Choice, choice, search
+from auditor.fixes.rounds import choose
+from auditor.fixes.stored import campaign_of
+from auditor.page import steps
+from auditor.page.choices import Choice, search
 from auditor.page.desk import Desk
+from auditor.page.documents import example_between
 from auditor.page.history import History, history
-from auditor.page.messages import Answer, Message, Search, Wording
-from auditor.page.screens import Saved, Screen, screen
-from auditor.page.wording import Typical, correct_wording, typical_examples
-from auditor.review.estimates import ErrorRate, error_rate
+from auditor.page.messages import Acceptance, Answer, Effort, ReleaseChoice, Search, Sender, Wanted, Wording
+from auditor.page.screens import Screen, screen
+from auditor.review.estimates import error_rate
 from auditor.review.queues import ASIDE, CONFLICTS, Reviewer, Turn
-from auditor.review.rewording import undo_rewording
+from auditor.review.rewording import correct_wording, undo_rewording
 
 PATIENCE_SECONDS = 0.5  # for a list that is being prepared, before the page is told to ask again
-M = TypeVar("M", bound=Message)
+REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'"
+T = TypeVar("T")
 
 
 def routes(desk: Desk, offered_name: str) -> Blueprint:
@@ -29,90 +34,132 @@ def routes(desk: Desk, offered_name: str) -> Blueprint:
     pages, names = Blueprint("review", __name__), set[str]()
     audit = digest(str(desk.store.folder.resolve()), desk.store.dataset.fingerprint)
 
-    def answers(path: str, kind: type[M]) -> Callable[[Callable[[Reviewer, M], object]], None]:
-        def register(handle: Callable[[Reviewer, M], object]) -> None:
+    def answers(path: str, kind: type[T]) -> Callable[[Callable[[Reviewer, str, T], object]], None]:
+        """The handler gets the reviewer, their place and the request, while it has the desk to itself."""
+
+        def register(handle: Callable[[Reviewer, str, T], object]) -> None:
             def view() -> Response:
-                sent = msgspec.convert(request.get_json(), kind)
-                if sent.audit not in ("", audit):
+                sender = msgspec.convert(request.get_json(), Sender)
+                sent = msgspec.convert(request.get_json(), kind, strict=False)  # a form's fields are all text
+                if sender.audit not in ("", audit):
                     abort(421, "This page is of another audit than the one that is served now. Reload it.")
-                if not (name := " ".join(sent.reviewer.split())):
-                    raise AuditorError("Type your name first.")
-                reply = reply_to(name, sent)
+                reply = at_desk(sender, lambda reviewer: handle(reviewer, sender.place, sent))
                 if isinstance(reply, Screen) and reply.preparing:
                     wait(desk.jobs, PATIENCE_SECONDS)
-                    reply = reply_to(name, sent)
-                return Response(msgspec.json.encode(reply), mimetype="application/json")
-
-            def reply_to(name: str, sent: M) -> object:
-                with desk.lock:
-                    desk.refresh()
-                    names.add(name.casefold())
-                    return handle(Reviewer(name, desk.decisions, sent.second_opinions), sent)
+                    place = reply.place
+                    reply = at_desk(sender, lambda reviewer: screen(desk, reviewer, place))
+                return _json(reply)
 
             pages.add_url_rule(path, handle.__name__, view, methods=["POST"])
 
         return register
 
+    def at_desk(sender: Sender, act: Callable[[Reviewer], object]) -> object:
+        name = " ".join(sender.reviewer.split())
+        with desk.lock:
+            desk.refresh()
+            names.add(name.casefold())
+            return act(Reviewer(name, desk.decisions, sender.second_opinions))
+
     @pages.get("/")
     def page() -> str:
         name = "" if offered_name.casefold() in names else offered_name
-        return render_template("review.html", dataset=desk.store.dataset, audit=audit, offered_name=name)
+        return render_template("page.html", dataset=desk.store.dataset, audit=audit, offered_name=name)
 
-    @answers("/next", Message)
-    def next_screen(reviewer: Reviewer, sent: Message) -> Screen:
-        turn = Turn(sent.example, sent.dealt_in) if sent.example else None
-        return screen(desk, reviewer, desk.deal(reviewer, sent.queue, turn))
+    @pages.post("/activity")
+    def activity() -> Response:
+        return _json(desk.background.activity())
+
+    @pages.get("/report")
+    def report() -> Response:
+        if desk.released is None:
+            abort(404, "No release has been written from this page yet.")
+        return Response(desk.released.report.read_bytes(), headers={"Content-Security-Policy": REPORT_POLICY})
+
+    @answers("/next", Wanted)
+    def next_screen(reviewer: Reviewer, place: str, sent: Wanted) -> Screen:
+        if sent.pair:
+            example = example_between(desk.store, desk.row_of(sent.example), *sent.pair)
+            return screen(desk, reviewer, place, Turn(example, ASIDE))
+        return screen(desk, reviewer, place, Turn(sent.example, sent.queue) if sent.example else None)
 
     @answers("/verdict", Answer)
-    def record(reviewer: Reviewer, sent: Answer) -> Saved:
-        verdict = desk.record(reviewer, sent)
-        return Saved(verdict, desk.follow_up(verdict))
+    def record(reviewer: Reviewer, place: str, sent: Answer) -> Screen:
+        desk.record(reviewer, sent)
+        return screen(desk, replace(reviewer), place)  # a copy, which sees the new verdict
 
-    @answers("/undo", Message)
-    def undo(reviewer: Reviewer, sent: Message) -> Screen:
-        undone = desk.undo(reviewer, sent.verdict)
-        turn = Turn(undone.example, undone.queue) if undone else None
-        return screen(desk, reviewer, desk.deal(reviewer, sent.queue, turn), undone)
+    @answers("/undo", Wanted)
+    def undo(reviewer: Reviewer, place: str, sent: Wanted) -> Screen:
+        if (undone := desk.undo(reviewer, sent.verdict)) is None:
+            return screen(desk, reviewer, place)
+        home = place if undone.queue == ASIDE else undone.queue
+        return screen(desk, reviewer, home, Turn(undone.example, undone.queue), undone.note)
 
-    @answers("/reopen", Message)
-    def reopen(reviewer: Reviewer, sent: Message) -> Screen:
+    @answers("/reopen", Wanted)
+    def reopen(reviewer: Reviewer, place: str, sent: Wanted) -> Screen:
         verdict = next((each for each in reviewer.verdicts if each.id == sent.verdict), None)
         if verdict is None:
             raise AuditorError("That verdict is not yours, or has been undone.")
         turn = Turn(verdict.example, CONFLICTS if verdict.adjudicates else ASIDE)
-        return screen(desk, reviewer, desk.deal(reviewer, sent.queue, turn), verdict)
+        return screen(desk, reviewer, place, turn, verdict.note)
 
     @answers("/history", Search)
-    def own_verdicts(reviewer: Reviewer, sent: Search) -> History:
+    def own_verdicts(reviewer: Reviewer, place: str, sent: Search) -> History:
         return history(desk, reviewer, sent.search, sent.skip)
 
-    @answers("/rate", Message)
-    def rate(reviewer: Reviewer, sent: Message) -> ErrorRate | None:
-        return error_rate(desk.decisions)
+    @answers("/rate", Wanted)
+    def rate(reviewer: Reviewer, place: str, sent: Wanted) -> str:
+        return render_template("rate.html", rate=error_rate(desk.decisions))
 
     @answers("/search", Search)
-    def find_relations(reviewer: Reviewer, sent: Search) -> list[Choice]:
-        return search(desk.questions, sent.search)
+    def find_relations(reviewer: Reviewer, place: str, sent: Search) -> list[Choice]:
+        return search(desk.questions, desk.row_of(sent.example), sent.search)
 
-    @answers("/typical", Wording)
-    def typical(reviewer: Reviewer, sent: Wording) -> list[Typical]:
-        return typical_examples(desk.store, desk.questions, sent.label, desk.row_of(sent.example))
+    @answers("/card", Wording)
+    def card(reviewer: Reviewer, place: str, sent: Wording) -> steps.WordingCard:
+        return steps.wording_card(desk, sent.label, sent.example)
 
     @answers("/wording", Wording)
-    def reword(reviewer: Reviewer, sent: Wording) -> Choice:
-        relation = desk.questions.answers.relation(sent.label)
-        correct_wording(desk.store.reopened(), desk.questions, relation.label, sent.wording)
-        return reworded(relation)
+    def reword(reviewer: Reviewer, place: str, sent: Wording) -> steps.WordingCard:
+        label = desk.questions.answers.relation(sent.label).label
+        correct_wording(desk.store.reopened(), label, turned(sent.wording) if sent.turn else sent.wording)
+        desk.read_new_wording()
+        return steps.wording_card(desk, label, sent.example)
 
     @answers("/earlier-wording", Wording)
-    def earlier_wording(reviewer: Reviewer, sent: Wording) -> Choice:
-        relation = desk.questions.answers.relation(sent.label)
-        undo_rewording(desk.store.reopened(), {relation.label, desk.questions.other_way(relation.label)})
-        return reworded(relation)
+    def earlier_wording(reviewer: Reviewer, place: str, sent: Wording) -> steps.WordingCard:
+        undo_rewording(desk.store.reopened(), sent.label)
+        desk.read_new_wording()
+        return steps.wording_card(desk, sent.label, sent.example)
 
-    def reworded(relation: Directed) -> Choice:
-        desk.refresh()
-        desk.rereader.start(desk.store)
-        return choice(desk.questions, relation)
+    @answers("/time", Effort)
+    def share_time(reviewer: Reviewer, place: str, sent: Effort) -> None:
+        desk.store.reopened().state.put(steps.allowance_for(sent.minutes, desk.store.dataset.examples))
+
+    @answers("/sample", Effort)
+    def extend_sample(reviewer: Reviewer, place: str, sent: Effort) -> None:
+        desk.draw_sample(sent.reviews)
+
+    @answers("/checks", Effort)
+    def add_checks(reviewer: Reviewer, place: str, sent: Effort) -> None:
+        campaign = campaign_of(desk.store)
+        desk.draw_checks(max(campaign.budget, campaign.reviews) + sent.reviews)
+
+    @answers("/batches", Acceptance)
+    def accept(reviewer: Reviewer, place: str, sent: Acceptance) -> None:
+        withdraw, restore = ([name] if name else [] for name in (sent.withdraw, sent.restore))
+        choose(desk.store.reopened(), precision=sent.precision, withdraw=withdraw, restore=restore)
+
+    @answers("/release", ReleaseChoice)
+    def release(reviewer: Reviewer, place: str, sent: ReleaseChoice) -> None:
+        desk.released = steps.write_release(desk, sent.name)
+
+    @answers("/retry", Wanted)
+    def retry(reviewer: Reviewer, place: str, sent: Wanted) -> None:
+        desk.background.retry()
 
     return pages
+
+
+def _json(reply: object) -> Response:
+    return Response(msgspec.json.encode(reply), mimetype="application/json")

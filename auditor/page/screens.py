@@ -4,26 +4,29 @@ import msgspec
 
 from auditor.corpus.examples import Directed
 from auditor.page.choices import Choice, choice
-from auditor.page.desk import Deal, Desk, has_work
+from auditor.page.desk import Deal, Desk
+from auditor.page.documents import Stretch, document_of
 from auditor.page.history import Entry, entry, in_statements
-from auditor.page.suspects import Suspicion
+from auditor.page.steps import STEPS, Step, panel, steps
 from auditor.report.sentences import Piece, pieces
-from auditor.review.queues import ASIDE, CONFLICTS, JUDGE, SUSPECTS, Reviewer, Turn
+from auditor.review.queues import ASIDE, CONFLICTS, FIX, JUDGE, SUSPECTS, Reviewer, Turn
 from auditor.store.ledger import Verdict
+from auditor.store.samples import ESTIMATE
 
 
 class Shown(msgspec.Struct, frozen=True):
     id: str
     queue: str  # that dealt it
     pieces: list[Piece]
+    document: list[Stretch]  # empty where the examples are sentences
     head: str
     tail: str
-    options: list[Choice]
-    claim: Choice | None
+    statements: list[Choice]  # the claim, and then its alternatives
+    yes_settles: bool  # so the alternatives do not follow it
+    no_settles: bool
     evidence: list[str]
     reverse_pair: str  # its id, where that is an example of its own
-    ruling: int
-    chosen: list[Choice]
+    seen: int
     note: str
 
 
@@ -36,89 +39,97 @@ class Listed(msgspec.Struct, frozen=True):
 
 
 class Screen(msgspec.Struct, frozen=True):
-    queues: list[Listed]
-    queue: str
+    place: str  # a step or a list
+    steps: list[Step]
+    lists: list[Listed]
     question: Shown | None
-    preparing: str
+    panel: str  # HTML, where there is no question
+    preparing: bool
     last: Entry | None  # what undo would take back
     caveat: str
 
 
-class Saved(msgspec.Struct, frozen=True):
-    verdict: int
-    follow_up: str  # an example to show next
-
-
-def screen(desk: Desk, reviewer: Reviewer, deal: Deal, earlier: Verdict | None = None) -> Screen:
-    """`earlier` is a verdict, undone or reopened, that the answer starts from."""
-    last = reviewer.on_page[-1] if reviewer.on_page else None
+def screen(desk: Desk, reviewer: Reviewer, place: str, asked: Turn | None = None, note: str = "") -> Screen:
+    """`note` is that of a verdict which was undone or reopened."""
+    deal = desk.deal(reviewer, place, asked)
+    if place not in STEPS and place not in deal.queues:
+        return screen(desk, reviewer, _first_place(desk, deal), asked, note)
+    last, queue = reviewer.on_page[-1] if reviewer.on_page else None, deal.queues.get(place)
     return Screen(
-        [Listed(each.name, each.title, each.done, each.total, has_work(each)) for each in deal.queues],
-        deal.current.name,
-        _shown(desk, reviewer, deal.turn, earlier) if deal.turn else None,
-        "" if deal.turn else deal.current.preparing,
+        place,
+        steps(desk, deal.queues),
+        [Listed(each.name, each.title, each.done, each.total, each.has_work) for each in deal.queues.values()],
+        _shown(desk, reviewer, deal.turn, note) if deal.turn else None,
+        "" if deal.turn else panel(desk, place, deal.queues),
+        bool(queue and queue.preparing and not deal.turn),
         entry(desk, last, desk.row_of(last.example)) if last else None,
         desk.decisions.caveat,
     )
 
 
-def _shown(desk: Desk, reviewer: Reviewer, turn: Turn, earlier: Verdict | None) -> Shown:
-    questions, row, ruling = desk.questions, desk.row_of(turn.example), desk.ruling_on(turn.example)
-    reverse = questions.reverse_rows[row]
-    reverse_pair = desk.store.examples["id"].iloc[reverse] if reverse >= 0 else ""
-    evidence, named = _evidence(desk, reviewer, turn, row)
-    holds = earlier.facts.holds if earlier else _said_of_reverse(reviewer, turn.example, reverse_pair)
-    chosen = [each for each in holds if each.label != questions.negative]
-    question = questions.ask(row, [each.label for each in (*named, *chosen, *filter(None, [turn.claim]))])
+def _first_place(desk: Desk, deal: Deal) -> str:
+    """A sample or a round that waits. Otherwise `review` opens the suspects, and `clean` the first step to do."""
+    waiting = [each.name for each in deal.queues.values() if each.has_work]
+    if waiting[0] != SUSPECTS or not desk.leads:
+        return waiting[0]
+    all_steps = steps(desk, deal.queues)
+    done = [at for at, step in enumerate(all_steps[:-1]) if step.is_done]
+    return all_steps[done[-1] + 1 if done else 0].name
+
+
+def _shown(desk: Desk, reviewer: Reviewer, turn: Turn, note: str) -> Shown:
+    questions, row = desk.questions, desk.row_of(turn.example)
+    reverse, (head, tail) = questions.reverse_rows[row], questions.names(row)
+    example, verdicts = desk.store.examples.iloc[row], _verdicts_shown(desk, reviewer, turn)
+    evidence = [_in_words(desk, each, row) for each in verdicts]
+    if turn.queue == SUSPECTS:
+        reason, wikidata, suggestion, further = desk.suspects.about(desk.store, turn.example, row)
+        evidence.append(f"Labelled {questions.relations.title(example.label)}. {reason}")
+        if wikidata:
+            evidence.append(f"Wikidata now: {wikidata}")
+        turn = turn._replace(claim=further, suggestion=suggestion)
+    # What they named before is offered again, since a new answer takes the old one's place.
+    verdicts += reviewer.verdicts_on(turn.example)[-1:]
+    suggested = questions.askable(row, filter(None, [turn.suggestion]))
+    named = [relation for each in verdicts for relation in each.facts.holds]
+    statements = questions.statements(row, turn.claim, [*suggested, *named])
+    document = document_of(desk.store, row)
+    # A document's pair often has several facts. The sample counts them, and `fix` finds its rules from them.
+    wants_all = bool(document) and not turn.claim and turn.queue.startswith((ESTIMATE, FIX))
+    # A rejected label may have a likely replacement, and a guessed wording may only be the wrong way round.
+    wants_other = not turn.claim or questions.is_guessed(turn.claim.label)
+    if turn.claim == Directed(example.label) and suggested:
+        wants_other = True
     return Shown(
         id=turn.example,
         queue=turn.queue,
-        pieces=pieces(desk.store.examples.iloc[row], desk.credit.get(turn.example), shorten=False),
-        head=question.head,
-        tail=question.tail,
-        options=[choice(questions, Directed(option.label)) for option in question.options[:-1]],
-        claim=choice(questions, turn.claim) if turn.claim else None,
+        pieces=pieces(example, desk.credit.get(turn.example), shorten=False),
+        document=document,
+        head=head,
+        tail=tail,
+        statements=[choice(questions, each) for each in statements],
+        yes_settles=not wants_all,
+        no_settles=not wants_other,
         evidence=evidence,
-        reverse_pair=reverse_pair,
-        ruling=ruling.id if ruling else 0,
-        chosen=[choice(questions, each) for each in chosen],
-        note=earlier.note if earlier else "",
+        reverse_pair=desk.store.examples["id"].iloc[reverse] if reverse >= 0 else "",
+        seen=next(reversed(desk.decisions.verdicts), 0),
+        note=note,
     )
 
 
-def _said_of_reverse(reviewer: Reviewer, example: str, reverse_pair: str) -> list[Directed]:
-    """What they found of this pair while judging it the other way round. A second look starts from nothing."""
-    facts = {each.example: each.facts for each in reviewer.verdicts}
-    if example in facts or reverse_pair not in facts:
-        return []
-    return [Directed(each.label) for each in facts[reverse_pair].holds if each.reversed]
-
-
-def _evidence(desk: Desk, reviewer: Reviewer, turn: Turn, row: int) -> tuple[list[str], list[Directed]]:
-    """Lines to show, and the relations that they name."""
-    if turn.queue == SUSPECTS:
-        return _reasons(desk, turn.example, row)
+def _verdicts_shown(desk: Desk, reviewer: Reviewer, turn: Turn) -> list[Verdict]:
     decision, judged = desk.decisions.get(turn.example), desk.decisions.evidence.get(turn.example)
     if decision is None or turn.queue not in (CONFLICTS, JUDGE, ASIDE):
-        return [], []
+        return []
     verdicts = [each for each in decision.opinions.values() if turn.queue != ASIDE or each.person == reviewer.person]
     verdicts += filter(None, [decision.ruling])
     verdicts += judged.deciders if judged and turn.queue == JUDGE else []
-    lines = []
-    for each in verdicts:
-        line = f"{_who(each, desk)}: {in_statements(desk.questions, row, each)}"
-        lines.append(f"{line} “{each.note}”" if each.note else line)
-    return lines, [relation for each in verdicts for relation in each.facts.holds]
+    return verdicts
 
 
-def _who(verdict: Verdict, desk: Desk) -> str:
+def _in_words(desk: Desk, verdict: Verdict, row: int) -> str:
+    who = f"{verdict.reviewer} ruled" if verdict.adjudicates else verdict.reviewer
     if verdict.source not in desk.decisions.sources:
-        return f"{verdict.reviewer}, a model"
-    return f"{verdict.reviewer} ruled" if verdict.adjudicates else verdict.reviewer
-
-
-def _reasons(desk: Desk, example: str, row: int) -> tuple[list[str], list[Directed]]:
-    reason, wikidata, suggestion = desk.suspects.suspicions.get(example, Suspicion())
-    label = desk.questions.relations.title(desk.store.examples["label"].iloc[row])
-    lines = [f"Labelled {label}. {reason}", *([f"Wikidata now: {wikidata}"] if wikidata else [])]
-    return lines, [suggestion] if suggestion else []
+        who = f"{verdict.reviewer}, a model"
+    line = f"{who}: {in_statements(desk.questions, row, verdict)}"
+    return f"{line} “{verdict.note}”" if verdict.note else line

@@ -6,19 +6,23 @@ import socket
 from contextlib import suppress
 from html import escape
 from pathlib import Path
-from threading import Thread
+from threading import Event, Thread
 from typing import Any, Self
 
 import msgspec
 from flask import Flask, Response, abort, request, send_from_directory
+from jinja2 import StrictUndefined
 from waitress import wasyncore
 from waitress.server import create_server
 from werkzeug.exceptions import HTTPException
 
 from auditor import report
 from auditor.errors import AuditorError
+from auditor.page.background import Work
 from auditor.page.desk import Desk, Outdated
 from auditor.page.routes import routes
+from auditor.page.steps import FILTERS
+from auditor.predictions.current import predictions_of
 from auditor.review.answers import BadAnswer
 from auditor.store.folder import Store
 
@@ -35,8 +39,11 @@ MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
 class ReviewPage:
     """A running server. As a context manager, it stops at the end of the block."""
 
-    def __init__(self, store: Store, port: int, reviewer: str | None) -> None:
-        self._desk, self._sockets = Desk(store), dict[int, Any]()
+    def __init__(self, store: Store, port: int, reviewer: str | None, *, predict: Work | None = None) -> None:
+        """With a job to `predict` the labels, the page runs it and then the reader, and leads from the first step."""
+        if predict is None:
+            predictions_of(store)  # without them there is nothing to review, and this says so
+        self._desk, self._sockets = Desk(store, leads=predict is not None), dict[int, Any]()
         app = review_app(self._desk, (reviewer or "").strip())
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a request has to wait
         try:
@@ -46,23 +53,27 @@ class ReviewPage:
             raise AuditorError(f"Port {port} cannot be used: {reason}. Choose another with --port.") from None
         self._server: Any = create_server(app, self._sockets, sockets=[listening], max_request_body_size=2**20)
         self.url = f"http://{LOOPBACK}:{self._server.effective_port}/"
-        self._thread = Thread(target=self._server.run, daemon=True)
+        if predict:
+            self._desk.score(predict)
+        self._thread, self._stopped = Thread(target=self._server.run, daemon=True), Event()
         self._thread.start()
 
     def wait(self) -> None:
         """Until Ctrl-C, which stops it, or until another thread does."""
         with suppress(KeyboardInterrupt):
-            while self._thread.is_alive():
-                self._thread.join(0.5)  # on Windows, Ctrl-C cannot interrupt a join without a limit
+            # Not a join: one that is interrupted takes its thread for ended. Windows cannot interrupt an endless wait.
+            while not self._stopped.wait(0.5):
+                pass
         self.stop()
 
     def stop(self) -> None:
-        """Finishes the saves in progress, and closes the port and every open connection."""
+        """Finishes the saves in progress, closes the port and every open connection, and stops any scoring."""
         if self._thread.is_alive():
             self._server.task_dispatcher.shutdown()
             self._server.trigger.pull_trigger(lambda: wasyncore.close_all(self._sockets))
             self._thread.join()
             self._desk.close()
+        self._stopped.set()
 
     def __enter__(self) -> Self:
         return self
@@ -86,6 +97,8 @@ class ReviewPage:
 def review_app(desk: Desk, reviewer: str) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.config["TRUSTED_HOSTS"] = [LOOPBACK, "localhost"]
+    app.jinja_env.filters.update(FILTERS)
+    app.jinja_env.undefined = StrictUndefined
     app.register_blueprint(routes(desk, reviewer))
 
     @app.before_request
@@ -98,16 +111,20 @@ def review_app(desk: Desk, reviewer: str) -> Flask:
 
     @app.after_request
     def add_headers(response: Response) -> Response:
-        response.headers.update(HEADERS)
+        for name, value in HEADERS.items():
+            response.headers.setdefault(name, value)
         return response
 
     @app.errorhandler(AuditorError)
     @app.errorhandler(BadAnswer)
+    @app.errorhandler(OSError)
     @app.errorhandler(msgspec.ValidationError)
     @app.errorhandler(HTTPException)
     def explain(error: Exception) -> tuple[dict[str, str | None], int]:
         if isinstance(error, HTTPException):
             return {"error": error.description}, error.code or 500
+        if isinstance(error, OSError):  # such as a full disk, so the same request may work later
+            return {"error": str(error)}, 500
         return {"error": str(error)}, 409 if isinstance(error, Outdated) else 400
 
     @app.get("/static/<name>")

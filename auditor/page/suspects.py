@@ -1,9 +1,12 @@
 """The order of the suspects. It is refitted in the background, so that the next example never waits for it."""
 
-from concurrent.futures import Executor, Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
+import pandas as pd
+
 from auditor.corpus.examples import Directed
+from auditor.fixes.batches import taught_for_suspects
 from auditor.review.policy import Decisions
 from auditor.review.queues import Queue, Reviewer, suspects_queue
 from auditor.signals.listing import Listing
@@ -15,21 +18,32 @@ REFIT_EVERY = 5  # verdicts
 
 
 class Suspicion(NamedTuple):
-    reason: str = ""
-    wikidata: str = ""
-    suggestion: Directed | None = None
+    reason: str
+    wikidata: str
+    suggestion: Directed | None
+    further: Directed | None  # that the pair may have beside its label
 
 
 class Suspects:
-    def __init__(self, worker: Executor) -> None:
+    def __init__(self) -> None:
         self.job: Future[dict[str, Suspicion]] | None = None
-        self.suspicions: dict[str, Suspicion] = {}  # of all that were ever ranked, since undo may bring one back
-        self._worker, self._fitted_at = worker, 0
-        self._ranked: list[str] = []
+        # A worker of its own, since the suspects are offered while the reader is still running.
+        self._worker, self._fitted_at = ThreadPoolExecutor(1, "auditor-suspects"), 0
+        self._ranked: dict[str, Suspicion] = {}
         self._listed: tuple[Store, Listing] | None = None
 
+    def stop(self) -> None:
+        self._worker.shutdown(cancel_futures=True)
+
+    def about(self, store: Store, example: str, row: int) -> Suspicion:
+        """An example that undo brings back, or a second opinion, is not among the ranked ones."""
+        if example in self._ranked:
+            return self._ranked[example]
+        listing = self._listed[1] if self._listed else Listing(store)
+        return _suspicions(listing, listing.rows([row]).assign(reason=listing.reasons([row])))[example]
+
     def queue(self, reviewer: Reviewer) -> Queue:
-        return suspects_queue(reviewer, self._ranked, "Ranking the suspects" if self.job else "")
+        return suspects_queue(reviewer, list(self._ranked), self.job is not None)
 
     def keep_up(self, store: Store, decisions: Decisions) -> None:
         """Called while someone is at this list. A new `store` has new results, such as a running reader's answers."""
@@ -37,8 +51,7 @@ class Suspects:
             job, self.job = self.job, None
             if job.exception():
                 self._listed = None  # so that it is tried again
-            self._ranked = list(job.result())
-            self.suspicions |= job.result()
+            self._ranked = job.result()
         if self.job:
             return
         if self._listed is None or self._listed[0] is not store:
@@ -46,7 +59,7 @@ class Suspects:
         elif not self._is_behind(decisions):
             return
         self._fitted_at = len(decisions.verdicts)
-        self.job = self._worker.submit(_top, self._listed[1], decisions.taught())
+        self.job = self._worker.submit(_top, self._listed[1], taught_for_suspects(decisions))
 
     def _is_behind(self, decisions: Decisions) -> bool:
         changes = abs(len(decisions.verdicts) - self._fitted_at)
@@ -54,7 +67,11 @@ class Suspects:
 
 
 def _top(listing: Listing, taught: Taught) -> dict[str, Suspicion]:
-    table = listing.suspects(taught, AHEAD)
+    return _suspicions(listing, listing.suspects(taught, AHEAD))
+
+
+def _suspicions(listing: Listing, table: pd.DataFrame) -> dict[str, Suspicion]:
     stated = table.get("wikidata", [""] * len(table))
-    suspicions = map(Suspicion, table["reason"], stated, listing.suggestions(table.index.to_numpy()))
+    rows = table.index.to_numpy()
+    suspicions = map(Suspicion, table["reason"], stated, listing.suggestions(rows), listing.further(rows))
     return dict(zip(table["id"], suspicions, strict=True))

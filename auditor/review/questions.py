@@ -1,11 +1,17 @@
-"""An example as a reviewer sees it: the label is one of several alternatives, and nothing shows which."""
+"""An example as a reviewer sees it, and what their answer says of it.
+
+The page asks one claim, and keeps a few alternatives behind it. Label Studio and a language model get all the options
+at once. Neither form tells whether a statement is the example's label.
+"""
 
 import random
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from auditor.corpus.examples import Directed, marked_sentence, reverse_rows
 from auditor.corpus.relations.relation import is_symmetric, turned
@@ -17,7 +23,7 @@ from auditor.signals.stored import audit_relations
 from auditor.store.folder import Store
 from auditor.store.ledger import Facts
 
-OPTIONS = 4
+OPTIONS = 4  # with the claim
 GUESSED_REVERSE = ":guessed-reverse"
 
 
@@ -52,18 +58,56 @@ class Questions:
                 "This audit has predictions but no sentences, so there is nothing to read. "
                 "Start one from the dataset with `auditor disagreements DATASET --predictions PATH`."
             )
-        self.store = store
-        self.examples, self.alternatives = store.examples, predictions_of(store).table[["prediction", *ALTERNATIVES]]
+        self.store, self.examples = store, store.examples
         self.negative, self.relations, self.answers = store.negative, audit_relations(store), audit_answers(store)
-        self.labels = [label for label in self.examples["label"].value_counts().index if label != self.negative]
+        self.counts: pd.Series = store.kept("label counts", (), self.examples["label"].value_counts)
+        self.labels = [label for label in self.counts.index if label != self.negative]  # commonest first
         self.reverse_rows: np.ndarray = store.kept("reverse rows", (), lambda: reverse_rows(self.examples))
 
-    def ask(self, row: int, also: Sequence[str] = ()) -> Question:
-        """`also` are labels that must be among the options."""
+    @cached_property
+    def alternatives(self) -> pd.DataFrame:
+        return predictions_of(self.store).table[["prediction", *ALTERNATIVES]]
+
+    def statements(self, row: int, claim: Directed | None = None, also: Sequence[Directed] = ()) -> list[Directed]:
+        """The claim, and then its alternatives in shuffled order, with `also` among them.
+
+        Unless a `claim` is given it is the label, or the likeliest relation where the label is "no relation". So every
+        example is asked alike, and a yes may as well contradict the label as confirm it.
+        """
         example = self.examples.iloc[row]
-        needed = self._distinct([example.label, *also])
-        likely = self._distinct([*needed, *self.alternatives.iloc[row], *self.labels[: 2 * OPTIONS]])
-        offered = sorted(likely[: max(OPTIONS, len(needed))])
+        likely = [Directed(label) for label in (*self.alternatives.iloc[row], *self.labels[: 2 * OPTIONS])]
+        needed = [claim] if claim else []
+        needed += self.askable(row, [Directed(example.label), *also])
+        if not (first := needed[:1] or self.askable(row, likely)[:1]):
+            return []
+        opposite = Directed(first[0].label, not first[0].reversed)
+        needed = self.distinct(row, [*first, *needed])
+        every = self.distinct(row, [*needed, *self.askable(row, [opposite, *likely])])
+        others = sorted(every[1 : max(OPTIONS, len(needed) + 1)])
+        random.Random(example.id).shuffle(others)
+        return [every[0], *others]
+
+    def askable(self, row: int, relations: Iterable[Directed]) -> list[Directed]:
+        named = (each for each in relations if each.label not in ("", self.negative))
+        return [each for each in named if not each.reversed or self._has_reverse(row, each.label)]
+
+    def distinct(self, row: int, relations: Iterable[Directed]) -> list[Directed]:
+        """The first of those that read the same."""
+        head, tail = self.names(row)
+
+        def statement(relation: Directed) -> str:
+            names = (tail, head) if relation.reversed else (head, tail)
+            return self.relations[relation.label].statement(*names)
+
+        found: dict[str, Directed] = {}
+        for each in map(self.offered_as, relations):
+            found.setdefault(statement(each), each)
+        return list(found.values())
+
+    def ask(self, row: int) -> Question:
+        example = self.examples.iloc[row]
+        labels = [example.label, *self.alternatives.iloc[row], *self.labels[: 2 * OPTIONS]]
+        offered = sorted(self._distinct(labels)[:OPTIONS])
         random.Random(example.id).shuffle(offered)
         head, tail = self.names(row)
         options = [self._option(row, label, head, tail) for label in [*offered, self.negative]]
@@ -77,7 +121,7 @@ class Questions:
         offered = [self.answers.directed(label, turn and not self.is_symmetric(label)) for label, turn in offered]
         if Directed(self.negative) in offered:  # the full question, in which one option stands for two such labels
             offered += [Directed(self.other_way(each.label)) for each in offered if self._carries_direction(each.label)]
-        # "B is part of A" may stand twice: for `has part`, and for `part of` in reverse. Choosing one denies neither.
+        # "B is part of A" stands for `has part`, and for `part of` in reverse. Choosing one denies neither.
         read = {self._wording(each) for each in chosen if each.reversed} - {""}
         same = {each for each in offered if self._wording(each) in read}
         chosen += same & {Directed(self.examples["label"].iloc[row])}
@@ -133,11 +177,14 @@ class Questions:
     def _carries_direction(self, label: str) -> bool:
         return self.other_way(label) != label
 
+    def _has_reverse(self, row: int, label: str) -> bool:
+        """Whether the relation is asked the other way round too. A reverse pair that is an example is judged there."""
+        both_ways = self.reverse_rows[row] < 0 or self.is_guessed(label) or self._carries_direction(label)
+        return both_ways and not self.is_symmetric(label)
+
     def _option(self, row: int, label: str, head: str, tail: str) -> Option:
         relation, guessed = self.relations[label], self.is_guessed(label)
         if label == self.negative:
             return Option(label, relation.name, relation.description, "No relation is stated.", "")
-        # A reverse pair that is an example of its own is judged there.
-        both_ways = self.reverse_rows[row] < 0 or guessed or self._carries_direction(label)
-        reverse = relation.statement(tail, head) if both_ways and not self.is_symmetric(label) else ""
+        reverse = relation.statement(tail, head) if self._has_reverse(row, label) else ""
         return Option(label, relation.name, relation.description, relation.statement(head, tail), reverse, guessed)

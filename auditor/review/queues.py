@@ -13,6 +13,7 @@ from auditor.store.ledger import HUMAN, Verdict
 from auditor.store.samples import CATEGORY, ESTIMATE, Sample
 
 FIX, SUSPECTS, CONFLICTS, JUDGE = "fix", "suspects", "conflicts", "judge"
+MEASURE = f"{ESTIMATE}-0"  # the error-rate sample of the default seed
 ASIDE = "aside"  # an example that the reviewer opened, and no list dealt
 SHARED_ONE_IN = 5  # of a sample's examples go to every reviewer, to measure their agreement
 
@@ -20,7 +21,8 @@ SHARED_ONE_IN = 5  # of a sample's examples go to every reviewer, to measure the
 class Turn(NamedTuple):
     example: str
     queue: str
-    claim: Directed | None = None  # to ask one yes-or-no question in place of the full one
+    claim: Directed | None = None  # of a check that a yes or a no settles
+    suggestion: Directed | None = None  # a relation that the question must offer
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,16 @@ class Queue:
     waiting: list[Turn]
     done: int
     total: int | None
-    preparing: str = ""  # what is being worked out, if more is to come
+    preparing: bool = False  # more is to come
+
+    @property
+    def has_work(self) -> bool:
+        """The suspects always have, even before they are ranked."""
+        return bool(self.waiting) or self.preparing or self.total is None
+
+    @property
+    def left(self) -> int:
+        return self.total - self.done if self.total else 0
 
 
 def sample_kinds(queue: str, estimates: Iterable[Sample]) -> tuple[str, ...]:
@@ -69,6 +80,9 @@ class Reviewer:
     def on_page(self) -> list[Verdict]:
         return [each for each in self.verdicts if each.queue]
 
+    def verdicts_on(self, example: str) -> list[Verdict]:
+        return [each for each in self.verdicts if each.example == example]
+
     def reviewed_in(self, queue: str) -> set[str]:
         return {each.example for each in self.on_page if each.queue == queue}
 
@@ -97,12 +111,13 @@ def category_queue(reviewer: Reviewer, samples: Iterable[Sample]) -> Queue:
     return Queue(CATEGORY, "Category samples", _turns(new, CATEGORY), len(places) - len(new), len(places))
 
 
-def suspects_queue(reviewer: Reviewer, ranked: Sequence[str], preparing: str) -> Queue:
+def suspects_queue(reviewer: Reviewer, ranked: Sequence[str], preparing: bool) -> Queue:
     """The ranking leaves out what has been reviewed, so second opinions on that come first."""
     decisions = reviewer.decisions
     reviewed = [id for id, each in decisions.reviewed.items() if not each.through] if reviewer.second_opinions else []
-    waiting = _turns(filter(reviewer.is_wanted_for, [*reviewed, *ranked]), SUSPECTS)
-    return Queue(SUSPECTS, "Suspects", waiting, len(reviewer.reviewed_in(SUSPECTS)), None, preparing)
+    seen = reviewer.reviewed_in(SUSPECTS)
+    waiting = _turns((id for id in [*reviewed, *ranked] if id not in seen and reviewer.is_wanted_for(id)), SUSPECTS)
+    return Queue(SUSPECTS, "Suspects", waiting, len(seen), None, preparing)
 
 
 def conflicts_queue(reviewer: Reviewer) -> Queue:

@@ -14,11 +14,14 @@ import msgspec
 from auditor.corpus.examples import Directed
 from auditor.corpus.relations.relation import turned
 from auditor.errors import AuditorError
+from auditor.review.answers import Answers
 from auditor.review.questions import Questions
 from auditor.signals.stored import audit_relations
 from auditor.store.folder import Store
 from auditor.store.ledger import Facts, Verdict, move_verdict, read_verdicts
 from auditor.store.state import OwnRelations, Record
+
+LONGEST = 300  # characters of a wording
 
 
 class EarlierWording(msgspec.Struct, frozen=True):
@@ -65,15 +68,20 @@ def describe(store: Store, details: Mapping[str, dict[str, str]]) -> None:
         _turn_verdicts(store, verdicts, turned_labels)
 
 
-def reword(store: Store, wordings: Mapping[str, str]) -> None:
-    """By label. With an empty wording, the label goes back to the bundled or guessed one."""
-    details = {label: {**_own(store).get(label, {}), "wording": wording} for label, wording in wordings.items()}
-    describe(store, {label: {name: text for name, text in each.items() if text} for label, each in details.items()})
+def correct_wording(store: Store, label: str, wording: str) -> None:
+    """One that a person typed. It becomes their own, as if `--relations` had given it."""
+    wording = " ".join(wording.split()).rstrip(".")
+    if not ("{head}" in wording and "{tail}" in wording) or len(wording) > LONGEST:
+        raise AuditorError("The wording is one short statement with both {head} and {tail} in it.")
+    if label == store.negative:
+        raise AuditorError(f"{label} means no relation, so it has no wording.")
+    reword(store, {_other_way(store, label): turned(wording), label: wording})
 
 
-def undo_rewording(store: Store, labels: set[str]) -> None:
+def undo_rewording(store: Store, label: str) -> None:
     """Goes back to the wording before the present one. Undoing twice changes nothing."""
-    wordings = {label: earlier[-1].own for label in labels if (earlier := earlier_wordings(store, label))}
+    both = {label, _other_way(store, label)}
+    wordings = {each: earlier[-1].own for each in both if (earlier := earlier_wordings(store, each))}
     if not wordings:
         raise AuditorError("This wording has not been changed.")
     reword(store, wordings)
@@ -88,6 +96,16 @@ def wording_as_read(questions: Questions, verdict: Verdict, row: int, label: str
     if turns % 2 and _follows_turns(questions, verdict, row, label):
         return turned(since[0].statement)
     return since[0].statement
+
+
+def reword(store: Store, wordings: Mapping[str, str]) -> None:
+    """By label. With an empty wording, the label goes back to the bundled or guessed one."""
+    details = {label: {**_own(store).get(label, {}), "wording": wording} for label, wording in wordings.items()}
+    describe(store, {label: {name: text for name, text in each.items() if text} for label, each in details.items()})
+
+
+def _other_way(store: Store, label: str) -> str:
+    return Answers([label], store.negative).directed(label, True).label
 
 
 def _own(store: Store) -> dict[str, dict[str, str]]:

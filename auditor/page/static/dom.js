@@ -1,4 +1,6 @@
-// Dataset text only ever enters the page as text nodes, never as markup.
+// Making elements. A dataset's text enters as text nodes here, or escaped by the server's templates.
+const LONGEST_NAME = 60;
+
 export const byId = (id) => document.getElementById(id);
 export const kbd = (key) => element("kbd", {}, key);
 
@@ -9,7 +11,7 @@ export function element(tag, properties = {}, ...children) {
 }
 
 // Where the shortcut keys work.
-export function focusQuestion() {
+export function focusMain() {
   byId("main").focus({ preventScroll: true });
 }
 
@@ -19,4 +21,27 @@ export function stepped(event, position, length) {
   if (!step || !length) return position;
   event.preventDefault();
   return Math.max(0, Math.min(length - 1, position + step));
+}
+
+function entity(role, name) {
+  const shown = name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME - 20)}…${name.slice(-15)}` : name;
+  return element("bdi", { className: role }, shown);
+}
+
+// `example` has the names of its head and tail.
+export function statement({ wording, reversed }, example) {
+  const roles = reversed ? { "{head}": "tail", "{tail}": "head" } : { "{head}": "head", "{tail}": "tail" };
+  const parts = wording.split(/(\{head\}|\{tail\})/);
+  return element("span", {}, ...parts.map((part, at) => (at % 2 ? entity(roles[part], example[roles[part]]) : part)));
+}
+
+export function sentence(pieces, withCredit = false) {
+  return pieces.map((piece) => {
+    const span = element("span", { className: piece.role }, piece.text);
+    if (withCredit && piece.credit) {
+      span.classList.add("credit");
+      span.style.setProperty("--share", piece.credit);
+    }
+    return span;
+  });
 }

@@ -1,7 +1,6 @@
 // The reviewer's own verdicts, newest first, any of which they can reopen.
-import { send } from "./api.js";
-import { byId, element, stepped } from "./dom.js";
-import { sentence } from "./text.js";
+import { byId, element, sentence, stepped } from "./dom.js";
+import { send } from "./server.js";
 
 const dialog = byId("history-dialog");
 const filter = byId("history-search");
@@ -10,12 +9,14 @@ let shown = { entries: [], total: 0 };
 let current = 0;
 let fetching = null;
 
-// `reopen` is called with the id of the verdict, if one is picked.
-export async function pickFromHistory(reopen) {
+// `reopen` is called with the id of the verdict, if one is picked. It opens at once, so what is typed next is a filter.
+export function pickFromHistory(reopen, whenSaved) {
   filter.value = dialog.returnValue = "";
-  await fetchFrom(0);
+  shown = { entries: [], total: 0 };
+  list.replaceChildren();
   dialog.showModal();
   dialog.onclose = () => dialog.returnValue && reopen(Number(dialog.returnValue));
+  whenSaved.then(() => fetchFrom(0));
 }
 
 async function fetchFrom(skip) {

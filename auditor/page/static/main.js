@@ -1,102 +1,249 @@
-// What each key and control does.
-import { byId, focusQuestion } from "./dom.js";
-import { asksDirection, choose, draw, form, reword, toggleCredit } from "./editing.js";
-import { load, moveOn, openHistory, openList, screen, start, undo } from "./flow.js";
+// Which screen follows which. The place, a step or a list, is the address's fragment, so a reload stays there.
+import { byId, element, focusMain } from "./dom.js";
+import { drawActivity, drawFrame, hint, say, showError, stepFrom } from "./frame.js";
+import { pickFromHistory } from "./history.js";
 import { listen } from "./keys.js";
-import { settings } from "./memory.js";
-import { askName, settleName } from "./name.js";
-import { flush, hasUnsaved, save } from "./outbox.js";
-import { fitQuestion, NUMBERED } from "./question.js";
-import { setUpSearch } from "./search.js";
-import { hint, onward } from "./status.js";
-import { inTurn, isBusy } from "./turns.js";
+import { Question } from "./question.js";
+import { hasUnsaved, keep, reviewer, send, sendUnsaved } from "./server.js";
 
-function answer(status, holds) {
-  const fields = form.answer(status, holds);
-  moveOn(() => save(fields));
+// Nobody reads a sentence this fast, so an answer that comes sooner is a key that was pressed twice.
+const GLANCE_MS = 250;
+const SLOW_MS = 700;
+const WATCH_MS = 1000;
+const LONG_SECONDS = 3600;
+let screen = null;
+let question = null;
+let turns = Promise.resolve();
+let waiting = 0;
+
+// One request at a time, in the order that they were asked for, so that none is dropped and none overtakes another.
+function inTurn(action, { doing = "Loading", restMs = 0 } = {}) {
+  waiting += 1;
+  document.body.ariaBusy = "true";
+  turns = turns.then(async () => {
+    const slow = setTimeout(() => hint(`${doing}…`), SLOW_MS);
+    try {
+      await action().finally(() => clearTimeout(slow));
+      showError();
+      await new Promise((resolve) => setTimeout(resolve, restMs));
+    } catch (error) {
+      showError(error.message);
+      say("");
+    }
+    waiting -= 1;
+    document.body.ariaBusy = String(waiting > 0);
+  });
 }
 
-function answerWithoutRelations(holds) {
-  if (form.hasNewTicks) hint("You have chosen a relation. Enter saves it, and Esc clears it.");
-  else answer("decided", holds);
-}
-
-function escape() {
-  if (form.hasNewTicks) {
-    form.clear();
-    draw();
-  } else {
-    if (form.question.queue === "aside") form.discard();
-    inTurn(load);
+async function show(next, options = {}) {
+  // A place that was chosen while this screen was on its way has its own request waiting.
+  if (waiting === 1) history.replaceState(null, "", `#${next.place}`);
+  const isNewPlace = next.place !== screen?.place;
+  screen = next;
+  drawFrame(next, options);
+  byId("panel").innerHTML = next.panel;
+  byId("panel").hidden = Boolean(next.question);
+  byId("question").hidden = !next.question;
+  question = next.question && new Question(next.question, { save, open, reword }, options);
+  if (isNewPlace) byId("main").scrollTop = 0;
+  if (!document.querySelector("dialog[open]")) focusMain();
+  if (next.preparing) awaitList(next);
+  if (next.question && !reviewer.name) {
+    await askName(reviewer.lastName);
+    await load();
   }
 }
 
-function askInFull() {
-  form.claim = null;
-  draw();
+// The server holds each of these requests for a while.
+async function awaitList(shown) {
+  try {
+    while (screen === shown && (await send("/next")).preparing) await new Promise((done) => setTimeout(done, 200));
+  } catch {
+    await new Promise((done) => setTimeout(done, WATCH_MS));
+  }
+  await lookAtActivity();
+  if (screen === shown) inTurn(load, { restMs: GLANCE_MS });
 }
 
-function claimKeys({ claim }) {
-  const otherWay = () => asksDirection(claim) || answer("decided", [{ ...claim, reversed: !claim.reversed }]);
-  const explain = () => hint("This one takes y or n. For the full question, press f.");
-  return {
-    ...Object.fromEntries(["Enter", "o", "/", ..."0123456789"].map((key) => [key, explain])),
-    y: () => answer("decided", [claim]),
-    n: () => answer("decided", []),
-    f: askInFull,
-    ...(claim.guessed && { "Shift+y": otherWay }),
-  };
+// Returns whether an answer was waiting. One that is refused comes back as its question now stands.
+async function deliver() {
+  try {
+    const next = await sendUnsaved();
+    if (next) await show(next, { followsAnswer: question?.shown.queue !== "aside" });
+    return Boolean(next);
+  } catch (error) {
+    if (error.answer) {
+      await show(await send("/next", error.isOutdated ? error.answer : {}));
+      if (question?.shown.id === error.answer.example) byId("note").value = error.answer.note;
+    }
+    throw error;
+  }
 }
 
-function optionKeys({ options, chosen }) {
-  const numbered = options.slice(0, NUMBERED).flatMap((option, at) => [
-    [`${at + 1}`, () => choose(option)],
-    [`Shift+${at + 1}`, () => choose({ ...option, reversed: true })],
-  ]);
-  return {
-    ...Object.fromEntries(numbered),
-    Enter: () => (chosen.length ? answer("decided", chosen) : hint("Choose a relation first, or press 0 for none.")),
-    0: () => answerWithoutRelations([{ label: document.body.dataset.negative }]),
-    o: () => answerWithoutRelations([]),
-    "/": () => byId("search").focus(),
-  };
+async function load(wanted = {}, options = {}) {
+  await deliver();
+  await show(await send("/next", wanted), options);
 }
 
-function questionKeys({ question, claim, options, chosen }) {
-  const likeliest = claim ?? chosen.at(-1) ?? options.find((option) => option.guessed) ?? options[0];
-  return {
-    ...(claim ? claimKeys(form) : optionKeys(form)),
-    u: () => answer("unsure"),
-    b: () => answer("bad-span"),
-    t: () => byId("note").focus(),
-    w: toggleCredit,
-    Escape: escape,
-    ...(likeliest && { e: () => reword(likeliest.label) }),
-    ...(question.reverse_pair && { r: () => inTurn(() => load(question.reverse_pair)) }),
-  };
+function open(wanted, options) {
+  inTurn(() => load(wanted, options));
+}
+
+function save(answer) {
+  keep(answer);
+  inTurn(deliver, { doing: "Saving", restMs: GLANCE_MS });
+}
+
+function go(place) {
+  if (!place) return;
+  history.pushState(null, "", `#${place}`);
+  open();
+}
+
+function undo() {
+  inTurn(async () => {
+    await deliver();
+    const last = screen?.last;
+    if (!last) return hint("You have no answer to undo.");
+    await show(await send("/undo", { verdict: last.verdict }));
+    hint(`Undone: ${last.answer}`);
+  });
+}
+
+function openHistory() {
+  const reopen = (verdict) =>
+    inTurn(async () => {
+      await show(await send("/reopen", { verdict }));
+      hint("A new answer revises this one. Esc leaves it as it is.");
+    });
+  pickFromHistory(reopen, turns);
+}
+
+// The same card as in the second step, for any relation on the screen.
+function reword(choices) {
+  const { id, queue } = question.shown;
+  const [dialog, select] = [byId("wording-dialog"), byId("wording-label")];
+  const titles = new Map(choices.map(({ label, title }) => [label, title]));
+  select.replaceChildren(...[...titles].map(([value, title]) => element("option", { value }, title)));
+  select.onchange = () =>
+    inTurn(async () => {
+      byId("wording-card").innerHTML = (await send("/card", { label: select.value, example: id })).html;
+      dialog.querySelector("[name=wording]").focus();
+    });
+  dialog.onclose = () =>
+    inTurn(async () => {
+      const note = byId("note").value;
+      await load({ example: id, queue });
+      byId("note").value = note;
+    });
+  byId("wording-card").replaceChildren();
+  dialog.showModal();
+  select.onchange();
+}
+
+// A step's form names its request. A wording's card is replaced by the reply, and any other form by the next screen.
+function submit(event) {
+  const { target: form, submitter } = event;
+  if (!form.dataset.post) return;
+  event.preventDefault();
+  if (waiting) return;
+  const fields = Object.fromEntries(new FormData(form, submitter));
+  async function post() {
+    const path = submitter?.dataset.post ?? form.dataset.post;
+    const reply = await send(path, fields, LONG_SECONDS).catch((error) => {
+      form.querySelector(".alert")?.remove();
+      form.append(element("p", { className: "alert", role: "alert" }, error.message));
+    });
+    if (reply === undefined) return say("");
+    if (reply?.html) {
+      form.outerHTML = reply.html;
+      say("The wording is saved, for every reviewer.");
+    } else {
+      if (form.dataset.then) history.pushState(null, "", `#${form.dataset.then}`);
+      await load();
+    }
+  }
+  if (form.dataset.doing) hint(`${form.dataset.doing}…`);
+  inTurn(post, { doing: form.dataset.doing });
+}
+
+// A wording that was typed is saved when its card is left, so going on does not lose it.
+function saveIfEdited({ target, relatedTarget }) {
+  const isEdited = target.name === "wording" && target.isConnected && target.value !== target.defaultValue;
+  const hasLeft = document.hasFocus() && !target.form?.contains(relatedTarget);
+  if (isEdited && hasLeft && !target.closest("dialog")) target.form.requestSubmit();
+}
+
+async function askName(suggested) {
+  const dialog = byId("name-dialog");
+  do {
+    byId("name").value = suggested;
+    byId("second-opinions").checked = reviewer.givesSecondOpinions;
+    dialog.returnValue = "";
+    dialog.showModal();
+    byId("name").select();
+    await new Promise((resolve) => (dialog.onclose = resolve));
+  } while (!dialog.returnValue && !reviewer.name);
+  if (!dialog.returnValue) return;
+  byId("reviewer").textContent = reviewer.name = byId("name").value.trim();
+  reviewer.givesSecondOpinions = byId("second-opinions").checked;
+}
+
+// A name given with --reviewer is taken, unless this browser has been someone else's. Then the first question asks.
+function takeKnownName() {
+  const [offered, last] = [document.body.dataset.offeredName, reviewer.lastName];
+  const isOther = offered && last && offered.toLowerCase() !== last.toLowerCase();
+  if (!reviewer.name && !isOther && (last || offered)) reviewer.name = last || offered;
+  byId("reviewer").textContent = reviewer.name;
+}
+
+function nextList() {
+  const lists = screen.lists.filter(({ name, has_work }) => has_work || name === screen.place);
+  go(lists[(lists.findIndex(({ name }) => name === screen.place) + 1) % lists.length].name);
 }
 
 function actionFor(key) {
   const always = { z: undo, h: openHistory }[key];
-  if (always || isBusy()) return always;
-  if (key === "Enter" && hasUnsaved() && !form?.hasNewTicks) return () => moveOn(flush);
-  if (form) return questionKeys(form)[key];
-  const next = screen && !screen.question && !screen.preparing && onward(screen)[0];
-  if (key === "Enter") return next ? () => openList(next.name) : () => inTurn(load);
+  if (always) return always;
+  // Until it is stored, no key can give another answer in its place.
+  if (hasUnsaved() || !screen) return key === "Enter" && !waiting ? () => open() : undefined;
+  const moves = {
+    ArrowLeft: () => go(stepFrom(screen, -1)?.name),
+    ArrowRight: () => go(stepFrom(screen, 1)?.name),
+    l: nextList,
+  };
+  if (key in moves || waiting) return moves[key];
+  if (question) return question.keys[key];
+  const buttons = [...byId("panel").querySelectorAll("[data-default], [data-shortcut]")];
+  const button = buttons.find(({ dataset }) => (key === "Enter" ? "default" in dataset : dataset.shortcut === key));
+  return button && (() => button.click());
 }
 
-byId("second-opinions").checked = Boolean(settings.get("second opinions"));
-byId("second-opinions").onchange = ({ target }) => {
-  settings.set("second opinions", target.checked);
-  inTurn(load);
-};
-byId("queue").onchange = ({ target }) => openList(target.value);
-byId("reviewer").onclick = () => askName().then(() => inTurn(load));
-byId("note").oninput = () => form?.keep();
-for (const dialog of document.querySelectorAll("dialog")) dialog.addEventListener("close", focusQuestion);
-window.onresize = () => form && fitQuestion();
-setUpSearch({ question: () => form.question, add: (choice) => choose(choice, { untick: false }) });
+// Returns whether the server answered.
+async function lookAtActivity() {
+  const activity = await send("/activity").catch(() => null);
+  if (activity) drawActivity(activity);
+  return Boolean(activity);
+}
 
-await settleName();
+// When a server that was gone is back, the page goes on by itself.
+async function watch(wasGone = false) {
+  const isThere = await lookAtActivity();
+  if (isThere && !waiting && (hasUnsaved() || wasGone)) {
+    inTurn(question || hasUnsaved() ? deliver : load, { restMs: GLANCE_MS });
+  }
+  setTimeout(() => watch(!isThere), WATCH_MS);
+}
+
+byId("lists").onchange = ({ target }) => go(target.value);
+byId("reviewer").onclick = () => askName(reviewer.name).then(() => open());
+byId("retry").onclick = () => inTurn(() => send("/retry"));
+for (const dialog of document.querySelectorAll("dialog")) dialog.addEventListener("close", focusMain);
+document.addEventListener("submit", submit);
+document.addEventListener("focusout", saveIfEdited);
+window.onhashchange = () => open();
+window.onresize = () => question?.fit();
+takeKnownName();
 listen(actionFor);
-inTurn(start);
+open();
+watch();

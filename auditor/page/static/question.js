@@ -1,81 +1,298 @@
-// Draws a question: the sentence, its evidence, and either the options or one claim.
-import { byId, element, kbd } from "./dom.js";
-import { caption, entity, sentence, statement } from "./text.js";
+// The question on the screen: one claim, and then, where a yes or no does not settle it, its alternatives.
+import { byId, element, focusMain, kbd, sentence, statement, stepped } from "./dom.js";
+import { hint } from "./frame.js";
+import { send } from "./server.js";
 
-export const NUMBERED = 9;
-const LAYOUTS = [
-  [1.35, false],
-  [1.2, false],
-  [1.2, true],
-  [1.05, true],
-  [0.95, true],
-];
+const NUMBERED = 9;
+const SIZES = [1.4, 1.25, 1.1, 1];
 const ROLES = { conflicts: "Your answer is the ruling. ", aside: "Outside the list. " };
+const { negative } = document.body.dataset;
+const written = ({ label, reversed }) => (reversed ? `${label}:reversed` : label);
+let showsCredit = false;
 
-export function drawQuestion(form, { choose, showCredit }) {
-  const { question, claim } = form;
-  byId("question").dataset.example = question.id;
-  byId("sentence").replaceChildren(...sentence(question.pieces, showCredit));
-  byId("evidence").replaceChildren(...question.evidence.map((line) => element("p", {}, line)));
-  byId("words").hidden = !question.pieces.some((piece) => piece.credit);
-  byId("reverse-pair").hidden = !question.reverse_pair;
-  for (const part of document.querySelectorAll("[data-full]")) part.hidden = Boolean(claim);
-  for (const part of document.querySelectorAll("[data-claim]")) part.hidden = !claim;
-  byId("prompt").replaceChildren(...(claim ? ["Does the sentence state this?"] : prompt(question)));
-  byId("options").replaceChildren(...(claim ? claimRows(claim, question) : optionRows(form, choose)));
-}
-
-// The roomiest layout in which everything shows. A sentence that is too long for any starts at its first entity.
-export function fitQuestion() {
-  const [box, options] = [byId("sentence"), byId("options")];
-  for (const [size, crowded] of LAYOUTS) {
-    box.style.setProperty("--size", `${size}rem`);
-    options.classList.toggle("crowded", crowded);
-    if ([box, options].every((part) => part.scrollHeight <= part.clientHeight)) return;
+// `page.save(answer)` stores an answer, `page.open(wanted)` shows another example, and `page.reword(choices)` edits.
+export class Question {
+  constructor(shown, page, { inFull = false } = {}) {
+    this.shown = shown;
+    this.page = page;
+    this.statements = [...shown.statements];
+    this.ticked = new Set();
+    this.inFull = inFull || !this.statements.length;
+    this.isDenied = false; // the claim has had a no
+    this.wantsDocument = false;
+    this.pair = null; // while a fact is being added, the entities picked so far
+    this.results = { found: Promise.resolve([]), current: 0 };
+    byId("note").value = shown.note;
+    Object.assign(byId("search"), {
+      oninput: () => this.#search(),
+      onkeydown: (event) => this.#searchKey(event),
+      onblur: () => this.#closeSearch(),
+    });
+    byId("results").onmousedown = (event) => event.preventDefault(); // or the input would lose focus before the click
+    this.#closeSearch();
+    this.draw();
   }
-  const first = box.querySelector(".head, .tail");
-  box.scrollTop += first.getBoundingClientRect().top - box.getBoundingClientRect().top - 36;
+
+  // What each key does now.
+  get keys() {
+    if (this.pair) return { Escape: () => this.#change({ pair: null }) };
+    const { reverse_pair, document } = this.shown;
+    return {
+      ...(this.inFull ? this.#fullKeys() : this.#claimKeys()),
+      u: () => this.#save({ status: "unsure" }),
+      b: () => this.#save({ status: "bad-span" }),
+      t: () => byId("note").focus(),
+      w: () => {
+        showsCredit = !showsCredit;
+        this.draw();
+      },
+      Escape: () => this.#back(),
+      ...(this.statements.length && { e: () => this.page.reword([...this.ticked, ...this.statements]) }),
+      ...(reverse_pair && { r: () => this.page.open({ example: reverse_pair }) }),
+      ...(document.length && {
+        d: () => this.#change({ wantsDocument: !this.wantsDocument }),
+        a: () => this.#change({ pair: [] }),
+      }),
+    };
+  }
+
+  #answerYes() {
+    const [claim] = this.statements;
+    if (this.shown.yes_settles) this.#decide([claim], [claim]);
+    else this.#change({ inFull: true, ticked: new Set([claim]) });
+  }
+
+  // A passage can confirm a fact, but only its whole document can refute one.
+  #answerNo() {
+    if (!this.shown.no_settles) this.#change({ inFull: true, isDenied: true });
+    else if (this.shown.document.length && !this.wantsDocument) this.#change({ wantsDocument: true });
+    else this.#decide([], this.statements.slice(0, 1));
+  }
+
+  #claimKeys() {
+    const explain = () => hint("Press y for yes, or n for no.");
+    return {
+      ...Object.fromEntries(["Enter", ..."0123456789"].map((key) => [key, explain])),
+      y: () => this.#answerYes(),
+      n: () => this.#answerNo(),
+      f: () => this.#change({ inFull: true }),
+      "/": () => {
+        this.#change({ inFull: true });
+        byId("search").focus();
+      },
+    };
+  }
+
+  #fullKeys() {
+    const offered = [...this.statements, { label: negative }];
+    const without = (holds) => () =>
+      this.ticked.size ? hint("You have chosen one. Enter saves it, and Esc clears it.") : this.#decide(holds, offered);
+    return {
+      ...Object.fromEntries(this.statements.map((choice, at) => [this.#keyAt(at), () => this.#toggle(choice)])),
+      Enter: () => (this.ticked.size ? this.#decide([...this.ticked], offered) : hint("Choose one first, or press n.")),
+      n: without([{ label: negative }]),
+      0: without([{ label: negative }]),
+      o: without([]),
+      "/": () => byId("search").focus(),
+    };
+  }
+
+  // The claim keeps its key.
+  #keyAt(at) {
+    if (at === 0) return "y";
+    return at <= NUMBERED ? `${at}` : "";
+  }
+
+  #change(state) {
+    Object.assign(this, state);
+    this.draw();
+    focusMain();
+  }
+
+  #toggle(choice) {
+    if (!this.ticked.delete(choice)) this.ticked.add(choice);
+    this.#change({});
+  }
+
+  #back() {
+    if (this.ticked.size) this.#change({ ticked: new Set() });
+    else if (this.inFull && this.statements.length) this.#change({ inFull: false, isDenied: false });
+    else this.page.open({});
+  }
+
+  #decide(holds, offered) {
+    const relied = [...this.statements.slice(0, 1), ...holds].filter(({ wording }) => wording);
+    const wordings = Object.fromEntries(relied.map(({ label, wording }) => [label, wording]));
+    this.#save({ holds: holds.map(written), offered: offered.map(written), wordings });
+  }
+
+  #save(fields) {
+    const { id, queue, seen } = this.shown;
+    this.page.save({ example: id, queue, seen, note: byId("note").value, ...fields });
+  }
+
+  get #showsDocument() {
+    return this.shown.document.length > 0 && (this.wantsDocument || this.inFull || Boolean(this.pair));
+  }
+
+  draw() {
+    const { id, pieces, document, evidence, reverse_pair } = this.shown;
+    byId("question").dataset.example = id;
+    byId("question").classList.toggle("side-by-side", this.#showsDocument);
+    byId("sentence").replaceChildren(...(document.length ? this.#document() : sentence(pieces, showsCredit)));
+    byId("evidence").replaceChildren(...evidence.map((line) => element("p", {}, line)));
+    byId("prompt").replaceChildren(...this.#prompt());
+    byId("options").replaceChildren(...this.#options());
+    byId("whole").lastChild.textContent = this.wantsDocument ? "Passage" : "Whole document";
+    const visible = {
+      finder: this.inFull && !this.pair,
+      more: !this.inFull,
+      whole: document.length && !this.inFull,
+      add: document.length,
+      "reverse-pair": reverse_pair && this.inFull,
+      words: !document.length && pieces.some(({ credit }) => credit),
+    };
+    for (const [part, isVisible] of Object.entries(visible)) byId(part).hidden = !isVisible;
+    this.fit();
+  }
+
+  // The largest type in which the text shows whole. One that is too long for any starts at its first entity.
+  fit() {
+    const box = byId("sentence");
+    for (const size of SIZES) {
+      box.style.setProperty("--size", `${size}rem`);
+      if (box.scrollHeight <= box.clientHeight) return;
+    }
+    const first = box.querySelector(":is(.head, .tail):not(.outside)");
+    box.scrollTop += first.getBoundingClientRect().top - box.getBoundingClientRect().top - 36;
+  }
+
+  #document() {
+    const nodes = [];
+    let hasSkipped = false;
+    for (const { text, role, entity, in_passage } of this.shown.document) {
+      if (!in_passage && !this.#showsDocument) {
+        hasSkipped ||= Boolean(text.trim());
+        continue;
+      }
+      if (hasSkipped) nodes.push(element("span", { className: "quiet" }, " […] "));
+      hasSkipped = false;
+      const node = element(this.pair && entity ? "button" : "span", {}, text);
+      if (this.pair) node.className = entity && entity === this.pair[0] ? "head" : "";
+      else node.className = role;
+      node.classList.toggle("mention", Boolean(entity) && !node.className);
+      node.classList.toggle("outside", !in_passage);
+      if (this.pair && entity) node.onclick = () => this.#pick(entity);
+      nodes.push(node);
+    }
+    return nodes;
+  }
+
+  #pick(entity) {
+    const [head] = this.pair;
+    if (head === undefined) this.#change({ pair: [entity] });
+    else if (head === entity) this.#change({ pair: [] });
+    else this.page.open({ example: this.shown.id, pair: [head, entity] }, { inFull: true });
+  }
+
+  #prompt() {
+    const { queue, document } = this.shown;
+    if (this.pair?.length) return ["Now click the other entity."];
+    if (this.pair) return ["Click the entity that the fact is about."];
+    const role = queue in ROLES ? [element("strong", {}, ROLES[queue])] : [];
+    let text = document.length ? "passage" : "sentence";
+    if (this.#showsDocument) text = "whole document";
+    if (!this.inFull) return [...role, `Does the ${text} state this?`];
+    if (this.isDenied && !document.length) return [...role, "Any of these instead?"];
+    return [...role, `Choose all that the ${text} states.`];
+  }
+
+  #options() {
+    if (this.pair) return [element("p", { className: "answers" }, keyButton("Escape", "Cancel", "Esc"))];
+    if (!this.inFull) {
+      const [claim] = this.statements;
+      const asked = element("p", { id: "claim" }, statement(claim, this.shown), caption(claim));
+      asked.dataset.relation = written(claim);
+      return [asked, element("p", { className: "answers" }, keyButton("y", "Yes"), keyButton("n", "No"))];
+    }
+    const rows = this.statements.map((choice, at) => {
+      const row = this.#row(choice, this.#keyAt(at), () => this.#toggle(choice));
+      row.ariaPressed = String(this.ticked.has(choice));
+      row.classList.toggle("denied", at === 0 && this.isDenied && !this.ticked.has(choice) && !this.#showsDocument);
+      return row;
+    });
+    const last = this.ticked.size ? keyButton("Enter", "Save") : keyButton("n", "No relation");
+    return [...rows, element("p", { className: "answers" }, last)];
+  }
+
+  #row(choice, key, onclick) {
+    const text = [statement(choice, this.shown), caption(choice)];
+    const row = element("button", { className: "option", onclick }, key ? kbd(key) : "", ...text);
+    row.dataset.relation = written(choice);
+    return row;
+  }
+
+  #closeSearch() {
+    Object.assign(byId("search"), { value: "", ariaExpanded: "false" });
+    byId("results").hidden = true;
+    this.results.found = Promise.resolve([]);
+  }
+
+  #search() {
+    const search = byId("search").value;
+    if (!search.trim()) return this.#closeSearch();
+    this.results = { found: send("/search", { search, example: this.shown.id }), current: 0 };
+    this.#drawResults();
+  }
+
+  async #drawResults() {
+    const { found, current } = this.results;
+    const row = (choice, at) =>
+      Object.assign(
+        this.#row(choice, at === current && "Enter", () => this.#add(choice)),
+        { role: "option", ariaSelected: String(at === current) },
+      );
+    const rows = await found.then(
+      (choices) => (choices.length ? choices.map(row) : [element("p", {}, "No relation matches.")]),
+      (error) => [element("p", { className: "alert" }, error.message)],
+    );
+    if (found !== this.results.found) return;
+    byId("results").replaceChildren(...rows);
+    byId("results").hidden = false;
+    byId("search").ariaExpanded = "true";
+  }
+
+  async #searchKey(event) {
+    const { found, current } = this.results;
+    if (event.isComposing) return;
+    if (event.key === "Escape" || (event.key === "Enter" && !event.target.value.trim())) return focusMain();
+    if (event.key === "Enter") {
+      const choice = (await found.catch(() => []))[current];
+      if (choice && found === this.results.found) this.#add(choice);
+    } else if (["ArrowUp", "ArrowDown"].includes(event.key) && event.target.value.trim()) {
+      this.results.current = stepped(event, current, byId("results").children.length);
+      this.#drawResults();
+    }
+  }
+
+  // A statement that is listed already keeps its one key.
+  #add(found) {
+    const text = (choice) => statement(choice, this.shown).textContent;
+    const listed = this.statements.find((choice) => text(choice) === text(found));
+    if (!listed) this.statements.push(found);
+    this.ticked.add(listed ?? found);
+    this.#change({});
+  }
 }
 
-// `keys` are shown on the two buttons, and `choose` gets the choice with its direction.
-export function bothWays(choice, example, keys, choose, isPressed = () => null) {
-  const button = (reversed, key, ...more) => {
-    const directed = { ...choice, reversed };
-    const text = element("span", {}, ...statement(choice.wording, example, reversed), ...more);
-    const properties = { ariaPressed: isPressed(directed), onclick: () => choose(directed) };
-    return element("button", properties, ...(key ? [kbd(key)] : []), text);
-  };
-  const buttons = [button(choice.reversed, keys[0], caption(choice))];
-  if (!choice.symmetric) buttons.push(button(!choice.reversed, keys[1]));
-  return element("div", { className: "option" }, ...buttons);
+// Which relation a statement is, and whether its wording can be trusted.
+function caption({ title, description, guessed }) {
+  const guess = guessed ? [element("span", { className: "guess" }, "guessed wording"), " · "] : [];
+  return element("small", { title: description }, ...guess, [title, description].filter(Boolean).join(": "));
 }
 
-function prompt({ queue, head, tail }) {
-  const role = queue in ROLES ? [element("strong", {}, ROLES[queue])] : [];
-  const pair = [entity("head", head), " and ", entity("tail", tail)];
-  return [...role, "What does the sentence say about ", ...pair, "? Choose all that hold."];
-}
-
-function optionRows(form, choose) {
-  const rows = form.options.map((option, at) => {
-    const keys = at < NUMBERED ? [`${at + 1}`, `Shift+${at + 1}`] : [];
-    return bothWays(option, form.question, keys, choose, (choice) => String(form.isTicked(choice)));
-  });
-  return [...rows, element("div", { className: "option none" }, keyButton("0", "No relation is stated."))];
-}
-
-function claimRows(claim, question) {
-  const said = (reversed) => statement(claim.wording, question, reversed);
-  const answers = [keyButton("y", "Yes"), keyButton("n", claim.guessed ? "No, neither way round" : "No")];
-  if (claim.guessed) answers.push(keyButton("Shift+y", "Only the other way round: ", ...said(!claim.reversed)));
-  return [
-    element("p", { id: "claim" }, ...said(claim.reversed), caption(claim)),
-    element("p", { className: "answers" }, ...answers),
-  ];
-}
-
-function keyButton(key, ...text) {
-  const button = element("button", {}, kbd(key), " ", element("span", {}, ...text));
+function keyButton(key, text, shownKey = key) {
+  const button = element("button", { className: key === "Enter" ? "primary" : "" }, kbd(shownKey), " ", text);
   button.dataset.key = key;
   return button;
 }

@@ -1,0 +1,58 @@
+"""An example's whole document, with its passage and every mention marked."""
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from auditor.corpus.examples import GAP
+from auditor.errors import AuditorError
+from auditor.store.folder import Store
+
+
+class Stretch(msgspec.Struct, frozen=True):
+    text: str
+    role: str  # as in `Piece`
+    entity: str  # that it mentions, if any
+    in_passage: bool
+
+
+def document_of(store: Store, row: int) -> list[Stretch]:
+    if not store.dataset.has_documents:
+        return []
+    example = store.examples.iloc[row]
+    text = _of_document(store.documents, example.document)["text"].iloc[0]
+    mentions = _of_document(store.mentions, example.document)
+    spans = sorted(zip(mentions["start"], mentions["end"], mentions["entity"], strict=True), key=lambda s: s[1] - s[0])
+    passage = _located(example.text, text)
+    edges = sorted({0, len(text), *mentions["start"], *mentions["end"], *(edge for part in passage for edge in part)})
+    roles = {"head": example.head_entity, "tail": example.tail_entity}
+    stretches = []
+    for start, end in zip(edges, edges[1:], strict=False):
+        entities = [entity for low, high, entity in spans if low <= start < high]  # the innermost first
+        role = " ".join(name for name, entity in roles.items() if entity in entities)
+        in_passage = any(low <= start < high for low, high in passage)
+        stretches.append(Stretch(text[start:end], role, entities[0] if entities else "", in_passage))
+    return stretches
+
+
+def example_between(store: Store, row: int, head: str, tail: str) -> str:
+    """The id of an example about these two entities of the row's document."""
+    examples = _of_document(store.examples, store.examples["document"].iloc[row])
+    found = examples["id"][(examples["head_entity"] == head) & (examples["tail_entity"] == tail)]
+    if found.empty:
+        raise AuditorError("This dataset has no place for a fact from the first of these to the second.")
+    return str(found.iloc[0])
+
+
+def _of_document(table: pd.DataFrame, document: str) -> pd.DataFrame:
+    return table.iloc[np.flatnonzero(table["document"] == document)]
+
+
+def _located(passage: str, text: str) -> list[tuple[int, int]]:
+    """Where each run of the passage's sentences is in the document."""
+    parts, position = [], 0
+    for run in passage.split(GAP):
+        start = text.find(run, position)
+        position = start + len(run)
+        parts.append((start, position))
+    return parts

@@ -1,0 +1,239 @@
+"""The six steps from a file to a release: where each stands, and what it shows when it asks no question."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+from flask import render_template
+
+from auditor.corpus.examples import Directed
+from auditor.corpus.relations.relation import SLOT, turned
+from auditor.errors import AuditorError, counted
+from auditor.files.writing import read_json
+from auditor.fixes.acceptance import REMOVE
+from auditor.fixes.batches import LOWER_PRECISIONS, settle
+from auditor.fixes.changes import VERDICT, requests, slips_in_words
+from auditor.fixes.release import export
+from auditor.fixes.stored import BUDGET, campaign_of, started
+from auditor.page.choices import choice
+from auditor.page.desk import Allowance, Desk, Released
+from auditor.predictions.current import has_predictions, predictions_of
+from auditor.report.sentences import Sentence, pieces
+from auditor.report.words import about
+from auditor.report.writing import write_report
+from auditor.review.estimates import error_rate
+from auditor.review.fact_counts import fact_counts
+from auditor.review.queues import FIX, MEASURE, Queue
+from auditor.review.rewording import earlier_wordings
+from auditor.store.state import OwnRelations
+
+READ, WORDING, CHANGES, RELEASE = "read", "wording", "changes", "release"
+STEPS = {READ: "Data", WORDING: "Wording", MEASURE: "Noise", FIX: "Fix", CHANGES: "Changes", RELEASE: "Release"}
+ANSWERS_A_MINUTE = 10  # our guess, which the page states
+MINUTES = (15, 45, 90, 180)
+SAMPLE_SHARE, SMALLEST_SAMPLE = 1 / 3, 50
+FIRST_EXAMPLES, TYPICAL_EXAMPLES, LOOKED_AT = 5, 2, 12
+COMMON_SHARE, MOST_WORDINGS = 0.01, 20
+
+FILTERS = {
+    "number": "{:,}".format,
+    "percent": "{:.1%}".format,
+    "floored": lambda share: f"{int(100 * share + 1e-9)}%",  # a lower bound is never rounded up
+    "counted": counted,
+    "slips": slips_in_words,
+    "about": about,
+    "marks": lambda marked: Sentence.from_marks(marked).pieces,
+    "slots": lambda wording: zip(SLOT.split(wording), [*SLOT.findall(wording), ""], strict=True),
+}
+
+
+class Step(msgspec.Struct, frozen=True):
+    name: str
+    title: str
+    left: int  # answers
+    is_done: bool
+
+
+class WordingCard(msgspec.Struct, frozen=True):
+    wording: str
+    html: str
+
+
+def steps(desk: Desk, lists: Mapping[str, Queue]) -> list[Step]:
+    """A step that only shows something counts as done once the audit has a trace of a later one."""
+    allowance, measuring, fixing = desk.store.state.get(Allowance), lists[MEASURE], lists[FIX]
+    has_begun = bool(allowance or measuring.total or started(desk.store))
+    left = {MEASURE: measuring.left or len(measuring.waiting), FIX: fixing.left}
+    if allowance and not measuring.total:
+        left[MEASURE] = allowance.measuring
+    if allowance and not started(desk.store):
+        left[FIX] = allowance.fixing
+    done = {
+        READ: has_begun or desk.store.state.get(OwnRelations) is not None,
+        WORDING: has_begun,
+        MEASURE: bool(measuring.total) and not measuring.has_work,
+        FIX: started(desk.store) and not fixing.has_work,
+        CHANGES: desk.released is not None,
+        RELEASE: desk.released is not None,
+    }
+    return [Step(name, title, left.get(name, 0), done[name]) for name, title in STEPS.items()]
+
+
+def panel(desk: Desk, place: str, lists: Mapping[str, Queue]) -> str:
+    if place in lists and lists[place].preparing:
+        return render_template("waiting.html")
+    if place not in STEPS:
+        others = [each for each in lists.values() if each.has_work]
+        return render_template("finished.html", finished=lists[place], others=others)
+    if place == READ:
+        return _read(desk)
+    if place == WORDING:
+        return _wording(desk)
+    if place == MEASURE:
+        return _measure(desk, lists[MEASURE])
+    if place == FIX:
+        return _fix(desk, lists[FIX])
+    if place == CHANGES:
+        return _changes(desk, lists[FIX])
+    return _release(desk, lists)
+
+
+def _read(desk: Desk) -> str:
+    """The examples are of the commonest labels, so that a wrong column or offset shows in any of them."""
+    store, labels = desk.store, desk.questions.counts.index[:FIRST_EXAMPLES]
+    by_label = [np.flatnonzero(store.examples["label"] == label) for label in labels]
+    each = -(-FIRST_EXAMPLES // len(labels))
+    rows = [row for own in by_label for row in own[:: max(1, len(own) // each)][:each]][:FIRST_EXAMPLES]
+    return render_template(
+        "read.html",
+        dataset=store.dataset,
+        check=read_json(store.data.folder / "check.json"),
+        documents=len(store.documents) if store.dataset.has_documents else 0,
+        relations=len(desk.questions.labels),
+        unrelated=desk.questions.counts.get(store.negative, 0),
+        examples=[_example(desk, row) for row in rows],
+    )
+
+
+def _example(desk: Desk, row: int) -> dict[str, Any]:
+    example, (head, tail) = desk.store.examples.iloc[row], desk.questions.names(row)
+    title = desk.questions.relations.title(example.label)
+    return {"pieces": pieces(example, None, shorten=True), "head": head, "tail": tail, "title": title}
+
+
+def _wording(desk: Desk) -> str:
+    questions = desk.questions
+    counts = questions.counts[questions.labels]
+    common = counts.index[counts >= COMMON_SHARE * counts.sum()][:MOST_WORDINGS]
+    labels = dict.fromkeys(questions.offered_as(Directed(label)).label for label in common)
+    cards = [wording_card(desk, label).html for label in sorted(labels, key=questions.is_guessed, reverse=True)]
+    guessed = sum(map(questions.is_guessed, labels))
+    return render_template("wording.html", cards=cards, guessed=guessed, others=len(counts) - len(common))
+
+
+def wording_card(desk: Desk, label: str, besides: str = "") -> WordingCard:
+    """Its examples show which way round the dataset uses the label. The example `besides` is being judged blind."""
+    store, relation = desk.store, choice(desk.questions, Directed(label))
+    rows = np.flatnonzero(store.examples["label"] == relation.label)
+    count = len(rows)
+    if has_predictions(store):
+        rows = rows[np.argsort(-predictions_of(store).table["label_probability"].to_numpy()[rows], kind="stable")]
+    texts = store.examples["text"].iloc[rows[: LOOKED_AT**2]].drop_duplicates()
+    if besides:
+        texts = texts[texts != store.examples["text"].iloc[desk.row_of(besides)]]
+    shortest = texts.iloc[:LOOKED_AT].str.len().nsmallest(TYPICAL_EXAMPLES).index
+    html = render_template(
+        "card.html",
+        relation=relation,
+        count=count,
+        besides=besides,
+        is_own=desk.questions.relations[relation.label].source == "user",
+        has_earlier=bool(earlier_wordings(store, relation.label)),
+        examples=[_example(desk, row) for row in shortest],
+    )
+    return WordingCard(relation.wording, html)
+
+
+def allowance_for(minutes: int, examples: int) -> Allowance:
+    """A third of the answers measure the noise, and the rest fix it."""
+    if minutes < 1:
+        raise AuditorError("Give the time in minutes, such as 30.")
+    answers = minutes * ANSWERS_A_MINUTE
+    measuring = min(max(round(SAMPLE_SHARE * answers), SMALLEST_SAMPLE), answers, max(2, examples))
+    return Allowance(measuring, min(answers - measuring, max(0, examples - measuring)))
+
+
+def _measure(desk: Desk, sample: Queue) -> str:
+    if sample.total:
+        rate, dataset = error_rate(desk.decisions), desk.store.dataset
+        facts = fact_counts(desk.decisions) if dataset.has_documents else None
+        return render_template("measured.html", rate=rate, facts=facts, drawn=sample.total, dataset=dataset)
+    offers = {minutes: allowance_for(minutes, desk.store.dataset.examples) for minutes in MINUTES}
+    return render_template("time.html", offers=offers, pace=60 // ANSWERS_A_MINUTE)
+
+
+def _fix(desk: Desk, checks: Queue) -> str:
+    allowance = desk.store.state.get(Allowance)
+    reviews = allowance.fixing if allowance and allowance.fixing else BUDGET
+    return render_template("fix.html", done=checks.done, reviews=reviews, precision=campaign_of(desk.store).precision)
+
+
+def _changes(desk: Desk, checks: Queue) -> str:
+    settled = settle(desk.store, desk.decisions)
+    proposed = settled.proposed.set_index("row")
+
+    def change(row: int) -> dict[str, Any]:
+        """With the statement that goes, and the one that comes."""
+        target, adds = proposed.loc[row, ["target", "adds"]]
+        old = None if adds else Directed(desk.store.examples["label"].iloc[row])
+        new = None if target == REMOVE else settled.trial.relations[target]
+        return {**_example(desk, row), "old": _wording_of(desk, old), "new": _wording_of(desk, new)}
+
+    return render_template(
+        "changes.html",
+        settled=settled,
+        # A batch keeps its place when it is left out.
+        batches=sorted(settled.batches, key=lambda each: (each.status not in ("accepted", "withdrawn"), -each.size)),
+        examples={batch.name: list(map(change, desk.store.rows_of(batch.examples))) for batch in settled.batches},
+        by_verdict=sum(each.by == VERDICT for each in requests(desk.decisions, settled).values()),
+        precisions=sorted({*LOWER_PRECISIONS, settled.precision}, reverse=True),
+        left=checks.left,
+    )
+
+
+def _wording_of(desk: Desk, relation: Directed | None) -> str:
+    if relation is None or relation.label == desk.store.negative:
+        return ""
+    offered = choice(desk.questions, relation)
+    return turned(offered.wording) if offered.reversed else offered.wording
+
+
+def _release(desk: Desk, lists: Mapping[str, Queue]) -> str:
+    released = desk.released
+    return render_template(
+        "release.html",
+        dataset=desk.store.dataset,
+        folder=_release_folder(desk),
+        name=released.exported.path.name if released else Path(desk.store.dataset.file).name,
+        released=released,
+        before=error_rate(desk.decisions),
+        left=lists[MEASURE].left + lists[FIX].left,
+    )
+
+
+def _release_folder(desk: Desk) -> Path:
+    """Inside the audit, so that nobody at the page can write over a file elsewhere."""
+    return (desk.store.folder / "release").resolve()
+
+
+def write_release(desk: Desk, name: str) -> Released:
+    name = name.strip()
+    if not name.strip(".") or any(mark in name for mark in "/\\:\0"):
+        raise AuditorError("Give a file's name, without a folder. `auditor export --output PATH` writes elsewhere.")
+    output = _release_folder(desk) / name
+    changes, report = (output.with_name(f"{name}.{ending}") for ending in ("changes.csv", "report.html"))
+    exported = export(desk.store, output, changes=changes)
+    write_report(desk.decisions, report, None)
+    return Released(exported, changes, report)

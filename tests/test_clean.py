@@ -1,0 +1,240 @@
+"""`auditor clean` from a file to a release, in real Chromium."""
+
+import re
+import signal
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import requests
+from helpers import TRUTH, decided, free_port, row, run, stored_verdicts, wait_until, write, write_corpus
+from playwright.sync_api import expect
+from reviewing import CAUSES, Client, Tab, command, small_audit
+
+from auditor import Audit, AuditorError, Progress
+from auditor.corpus.examples import Directed
+from auditor.fixes.rounds import draw_round
+from auditor.page.background import Background
+from auditor.page.steps import allowance_for
+from auditor.store.folder import Store
+from auditor.store.ledger import Facts
+
+
+@pytest.fixture
+def context(browser):
+    with browser.new_context(viewport={"width": 1280, "height": 720}) as opened:
+        yield opened
+
+
+def measure(audit, size, truth):
+    audit.estimate_sample(size)
+    with audit.review() as server:
+        client = Client(server, "Ann")
+        while question := client.next():
+            client.answer(question, truth[question["id"]])
+
+
+def answer_truly(tab, truth):
+    relation = truth[tab.example]
+    if tab["#claim"].get_attribute("data-relation") == relation:
+        tab.press("y")
+    elif relation != "P0":
+        tab.choose(relation)
+    else:
+        tab.press("n")
+        if tab["#finder"].is_visible():
+            tab.press("n")
+
+
+def test_a_file_is_scored_behind_the_page_and_an_interrupted_run_goes_on(context):
+    write_corpus(sentences=40)
+    Audit().load("corpus").entail(budget=0)
+    arguments = "clean", "corpus", "--port", free_port(), "--reviewer", "Ann"
+    with command(*arguments) as (server, url):
+        tab = Tab(context, url)
+        expect(tab["#activity"]).to_contain_text("Scoring the labels, part 1")
+        expect(tab[".figures"]).to_contain_text("40 sentences")
+        expect(tab["#panel > .rows .head"]).to_have_count(5)
+        tab.press("Enter")
+        tab["[data-label=P17] [name=wording]"].fill("{head} belongs to {tail}")
+        tab["#onward"].click()  # without saving it
+        expect(tab["#panel"]).to_contain_text("How much time")
+        tab.settle()
+        tab.press("1")
+        expect(tab["nav [aria-current]"]).to_contain_text("50 left")
+        server.send_signal(signal.SIGINT)
+        assert server.wait(120) == 0
+    with command(*arguments):
+        expect(tab["#question"]).to_be_visible(timeout=300_000)
+        for _ in range(3):
+            answer_truly(tab, TRUTH)  # the same tab goes on by itself
+    with command("clean", *arguments[2:]) as (_, url):
+        expect(Tab(context, url)["#count"]).to_contain_text("3 of 50")
+    assert Audit().relations().set_index("id")["wording"]["P17"] == "{head} belongs to {tail}"
+    assert [each.through for each in stored_verdicts()] == [("estimate",)] * 3
+
+
+def test_a_file_that_cannot_be_read_gets_its_error_before_any_page():
+    result = run("clean", write("pairs.csv", "a,b\n1,2\n"), ok=False)
+    assert "pairs.csv" in result.err and not result.out
+
+
+def test_a_guessed_wording_is_turned_round_and_back_in_the_second_step(context):
+    rows = [row(f"{cause} brings {effect}.", cause, effect, "cause") for cause, effect in CAUSES]
+    with small_audit(*rows).clean(reviewer="Ann") as server:
+        tab = Tab(context, server.url + "#wording")
+        said = tab[".said"].first
+        expect(said).to_have_text("Rain causes floods.")
+        tab["button[name=turn]"].click()
+        expect(said).to_have_text("floods causes Rain.")
+        tab.settle()
+        tab.go("estimate-0")
+        expect(tab["#claim"]).not_to_contain_text("guessed")
+        tab.press("ArrowLeft")
+        tab["[data-post='/earlier-wording']"].click()
+        expect(tab[".card"]).to_contain_text("guessed wording")
+
+
+def test_the_release_has_the_counts_of_its_card_and_never_leaves_its_folder(audit, context):
+    measure(audit, 60, TRUTH)
+    original = Path("corpus/sentences.json").read_bytes()
+    with audit.clean(reviewer="Ann") as server:
+        tab = Tab(context, server.url)
+        expect(tab["nav [aria-current]"]).to_contain_text("Fix")
+        tab.press("ArrowLeft")
+        expect(tab["#panel h2"]).to_contain_text(f"{audit.error_rate()['estimate']:.1%}")
+        tab.go("release")
+        for name in ("../../corpus/sentences.json", "..", "audit.sqlite", "clean.xlsx"):
+            tab["[name=name]"].fill(name)
+            tab.press("Enter")
+            expect(tab["#panel .alert"]).to_be_visible()
+        assert not list(Path("audit/release").glob("*"))
+        tab["[name=name]"].fill("clean.json")
+        tab.press("Enter")
+        counts = audit.export("same.json").as_dict()
+        for name in ("examples", "relabelled", "removed", "added"):
+            expect(tab["#counts"]).to_contain_text(f"{counts[name]:,} {name}")
+        with context.expect_page() as report:
+            tab.press("Enter")
+        expect(report.value.locator(".headline").first).to_be_visible()
+    assert Path("audit/release/clean.json").read_bytes() == Path("same.json").read_bytes() != original
+    assert len(pd.read_csv("audit/release/clean.json.changes.csv")) == counts["changes"]
+    assert Path("corpus/sentences.json").read_bytes() == original
+
+
+def test_the_page_never_writes_over_an_input_in_its_own_folder():
+    table = pd.DataFrame([row(f"{name} lies in Italy.", name, "Italy", "P17") for name in ("Pisa", "Rome")])
+    audit = Audit().load(path := write("audit/release/pairs.csv", table.to_csv(index=False)))
+    audit.disagreements(predictions=audit.examples[["id"]].assign(prediction="P17"))
+    with audit.review() as server:
+        assert "is an input" in requests.post(server.url + "release", json={"name": path.name}).json()["error"]
+
+
+@pytest.mark.parametrize("examples", [3, 60, 5000])
+@pytest.mark.parametrize("minutes", [1, 15, 45, 600])
+def test_the_answers_fit_the_time_and_the_dataset(minutes, examples):
+    allowance = allowance_for(minutes, examples)
+    assert allowance.measuring >= 2 and allowance.measuring + allowance.fixing == min(10 * minutes, examples)
+
+
+def test_a_job_that_failed_says_why_and_can_be_tried_again(audit):
+    background, tries = Background(Progress()), []
+
+    def work(store):
+        tries.append(store)
+        with store.progress.task("Counting", 4) as advance:
+            advance(1)
+            assert background.activity().share == 0.25
+        if len(tries) == 1:
+            raise AuditorError("The disk is full.")
+
+    background.start("Scoring", Store(audit.folder), work)
+    wait_until(lambda: background.activity().failure == "Scoring has stopped. The disk is full.")
+    assert background.due() == {"Scoring"}
+    background.retry()
+    wait_until(lambda: not background.due())
+    background.stop()
+    assert len(tries) == 2
+
+
+def test_the_help_begins_with_what_most_people_need():
+    listed = re.findall(r"^  (\w[\w-]*)  ", run("--help").out, re.MULTILINE)
+    assert listed[:5] == ["clean", "demo", "resolve-types", "disagreements", "sample"] and len(listed) == 21
+
+
+def planted_audit():
+    """Most of P47 is unsupported, and a third of the pairs without a relation have P19. The model knows."""
+    labels = np.repeat(["P0", "P17", "P19", "P47"], [600, 100, 100, 200])
+    truth = np.where(np.arange(1000) < 200, "P19", np.where(np.arange(1000) >= 820, "P0", labels))
+    verbs = {"P0": "met", "P17": "lies in", "P19": "was born in", "P47": "borders"}
+    rows = [
+        row(f"Ann{at} {verbs[holds]} Bo{at}.", f"Ann{at}", f"Bo{at}", label, id=f"e{at}")
+        for at, (label, holds) in enumerate(zip(labels, truth, strict=True))
+    ]
+    audit = Audit().load(pd.DataFrame(rows))
+    audit.use_probabilities(0.01 + 0.96 * (truth[:, None] == np.array(list(verbs))), list(verbs))
+    audit.entail(budget=0)
+    truth = pd.Series(truth, audit.examples["id"])
+    measure(audit, 40, truth)
+    return audit, truth
+
+
+def test_checks_go_round_after_round_and_a_batch_can_be_left_out_and_brought_back(context, monkeypatch):
+    monkeypatch.setattr("auditor.page.desk.draw_round", partial(draw_round, seed=0))
+    audit, truth = planted_audit()
+    measured = len(stored_verdicts())
+    with audit.clean(reviewer="Ann") as server:
+        tab = Tab(context, server.url + "#fix")
+        tab["[name=reviews]"].fill("120")
+        tab.press("Enter")
+        for _ in range(12):
+            expect(tab["#evidence"]).to_be_empty()
+            answer_truly(tab, truth)
+        expect(tab["nav [aria-current]"]).to_contain_text("108 left")
+        added = [each for each in stored_verdicts()[measured:] if each.facts == Facts(holds=(Directed("P19"),))]
+        assert any(decided()[each.example].kind == "missing" for each in added)  # one key checked a missing relation
+
+        tab.press("e")
+        tab["#wording-card [name=wording]"].fill("{head} has to do with {tail}")
+        tab.press("Enter", "Escape")
+        expect(tab["#claim"]).to_contain_text("has to do with")
+        client = Client(server, "Ann", "fix")
+        while question := client.next():
+            client.answer(question, truth[question["id"]])
+
+        tab.go("changes")
+        settled = audit.fix_status().settled
+        first = settled.batches[0]
+        assert settled.rounds > 1 and first.status == "accepted"
+        expect(tab[".lead"].first).to_contain_text(str(settled.promise))
+        card = tab[".batch"].filter(has_text=first.name)
+        expect(card).to_contain_text(f"{first.size} changes. {first.confirmed} of its {first.checks} checks agreed")
+        expect(card.locator("li")).to_have_count(5)
+        card.get_by_text("Leave out").click()
+        expect(card).to_contain_text("left out")
+        tab.settle()
+        assert first.name not in set(audit.export("without.csv").changes["by"])
+        card.get_by_text("Bring back").click()
+        expect(card).to_contain_text("will be made")
+        assert audit.fix_status().settled.changes.equals(settled.changes)
+    assert len(stored_verdicts()) == measured + 120
+
+
+def test_where_nothing_passes_the_page_says_why_and_offers_the_choice(context):
+    audit, truth = planted_audit()
+    while (fixing := audit.fix(reviews=100, seed=0)).to_review:
+        audit.verdicts(fixing.sheet.assign(verdict=fixing.sheet["id"].map(truth)), reviewer="Ann")
+    settled = audit.fix(precision=0.999).settled
+    with audit.clean(reviewer="Ann") as server:
+        tab = Tab(context, server.url)
+        expect(tab["#advice"]).to_contain_text(settled.advice)
+        expect(tab[".batch.accepted"]).to_have_count(0)
+        tab["#advice button[name=precision]"].click()
+        expect(tab[".lead"].first).to_contain_text(f"batches change {settled.lower.changes}")
+        tab.settle()
+        tab["#advice [name=reviews]"].fill("30")
+        tab.press("Enter")
+        assert tab.example
+        expect(tab["#count"]).to_contain_text("100 of 130")
