@@ -89,7 +89,7 @@ def is_right(changes):
 
 @fixed_weights
 def test_sheets_take_a_budget_from_start_to_end(fresh):
-    command, asked = ("fix", "--reviews", BUDGET, "--output", "round.csv", "--json"), []
+    command, asked = ("fix", "--seed", 0, "--reviews", BUDGET, "--output", "round.csv", "--json"), []
     while (state := run(*command).json)["to_review"]:
         sheet = pd.read_csv("round.csv", dtype=str)
         assert len(sheet) == state["to_review"] and not {"score", "reason"} & set(sheet)

@@ -24,8 +24,10 @@ SURE = 0.95  # a rule's change that needs no more scouting
 OWN_BATCH = 20  # likely removals of one label
 OTHER_REMOVALS = "Remove other doubted relations"
 NO_RULE = -1
-# The ranking tends to be too sure of missing relations. We start as if so many had failed, where it forecast so many.
-FAILED_BEFORE, FORECAST_BEFORE = 1.5, 0.3
+# We start as if so many had failed where the ranking forecast so many: of labels, and of missing relations, which it
+# tends to be too sure of.
+FAILED_BEFORE, FORECAST_BEFORE = (5.0, 1.5), (5.0, 0.3)
+TELLING = 0.7  # lower forecasts say little about the top of the list
 
 
 @dataclass(frozen=True)
@@ -150,12 +152,13 @@ class Surveyor:
         return _with_doubt_times(fitted.probability, (1 - BELIEF * believed)[labels])
 
     def _borne_out(self, wrong: np.ndarray, trial: Trial, findings: Mapping[int, Finding]) -> np.ndarray:
-        """With the doubt about missing relations scaled by how often the ranking's forecasts of them have failed."""
-        asks = trial.asks[(trial.asks["look"] == 1) & (trial.asks["forecast"] > LIKELY) & (trial.asks["row"] >= 0)]
-        asks = asks[self.ranker.missing[asks["row"]] & asks["row"].isin(list(findings))]
-        failed = sum(findings[row].wrong is False for row in asks["row"].tolist())
-        scale = (FAILED_BEFORE + failed) / (FORECAST_BEFORE + (1 - asks["forecast"]).sum())
-        return _with_doubt_times(wrong, np.where(self.ranker.missing, scale, 1))
+        """With each kind's doubt scaled by how often the ranking's forecasts have failed, against how often it said."""
+        asks = trial.asks[(trial.asks["look"] == 1) & (trial.asks["forecast"] > TELLING) & (trial.asks["row"] >= 0)]
+        asks = asks[asks["row"].isin(list(findings))]
+        kinds = self.ranker.missing.astype(int)
+        has_failed = [findings[row].wrong is False for row in asks["row"].tolist()]
+        failed, forecast = (np.bincount(kinds[asks["row"]], each, 2) for each in (has_failed, 1 - asks["forecast"]))
+        return _with_doubt_times(wrong, ((FAILED_BEFORE + failed) / (FORECAST_BEFORE + forecast))[kinds])
 
     def _by_ranking(
         self, fitted: Fitted, rules: Rules, suggestions: np.ndarray, relations: list[Directed], wrong: np.ndarray
