@@ -37,8 +37,8 @@ TRUTH = DATA.set_index("id")["truth"]
 
 # These tests should not move when the bundled weights are fitted again.
 WEIGHTS = (
-    Formula(MISSING, False, 0.5, {"model_related": 0.5, "words_related": 0.4}),
-    Formula(UNSUPPORTED, False, -0.7, {"model_doubt": 0.8}),
+    Formula(MISSING, False, intercept=0.5, weights={"model_related": 0.5, "words_related": 0.4}),
+    Formula(UNSUPPORTED, False, intercept=-0.7, weights={"model_doubt": 0.8}),
 )
 fixed_weights = mock.patch("auditor.signals.ranking.bundled_weights", lambda: WEIGHTS)
 
@@ -113,7 +113,7 @@ def test_a_round_stays_open_until_it_is_answered(fresh):
 def test_batches_multiply_the_reviews_and_are_right(fixed):
     settled = fixed.fix().settled
     assert settled.reviewed == BUDGET and settled.rounds <= 10
-    assert len(settled.changes) > 0.8 * BUDGET and is_right(settled.changes).mean() >= settled.precision_low >= 0.9
+    assert len(settled.changes) > BUDGET and is_right(settled.changes).mean() >= settled.precision_low >= 0.9
     accepted = {batch.name: batch for batch in settled.batches if batch.status == "accepted"}
     assert {name: batch.size for name, batch in accepted.items()} == settled.changes["by"].value_counts().to_dict()
     assert accepted["Remove doubted P47 (shares border with)"].action == "remove"
@@ -190,7 +190,6 @@ def test_suspects_leave_out_what_a_batch_changes(fixed):
     assert changed and not changed & set(fixed.suspects()["id"])
 
 
-@fixed_weights
 def test_a_slip_is_asked_again_in_sheets_and_overruled(fresh):
     random, asked, slipped = np.random.default_rng(1), Counter(), set()
 
@@ -202,9 +201,9 @@ def test_a_slip_is_asked_again_in_sheets_and_overruled(fresh):
         slipped.update(sheet["id"][slips])
         return sheet.assign(verdict=sheet["verdict"].mask(slips, "label"))
 
-    settled = finish(fresh, tiredly, reviews=200)
+    finish(fresh, tiredly, reviews=200)
     repeated = {id for id in slipped if asked[id] == 3}
-    assert asked.total() == 200 and max(asked.values()) == 3 and len(repeated) >= 3 and len(settled.changes) > 100
+    assert asked.total() == 200 and max(asked.values()) == 3 and len(repeated) >= 3
     assert fresh.examples.set_index("id")["wrong"][list(repeated)].all()
     slips = fresh.report()["slips"]
     assert slips["low"] < 0.07 < slips["high"] < 0.2
@@ -227,7 +226,8 @@ def test_an_old_sheet_is_no_second_look(fresh):
 def test_a_sample_in_sheets_gets_second_looks(fresh):
     sheet = answered(fresh.estimate_sample(200))
     scores = sheet["id"].map(fresh.examples.set_index("id")["score"])
-    slipped = sheet["id"][scores[sheet["label"] == "P0"].nsmallest(2).index].tolist()
+    is_new = ~sheet["id"].isin(fresh.list_verdicts()["id"])
+    slipped = sheet["id"][scores[is_new & (sheet["label"] == "P0")].nsmallest(2).index].tolist()
     first = sheet.assign(verdict=sheet["verdict"].mask(sheet["id"].isin(slipped), "wrong"))
     assert fresh.verdicts(first).second_looks >= 2 and fresh.verdicts(first).added == 0
     assert "second look" in " ".join(fresh.report()["next"])

@@ -226,7 +226,7 @@ class Settled:
         if self.checks_needed:
             sentences.append(f"About {self.checks_needed:,} more checks may show {target}.")
         else:
-            sentences.append(f"At that rate, more checks of them are unlikely to show {target}.")
+            sentences.append(f"They are too few, or fail too often, for more checks to show {target}.")
         return " ".join(sentences)
 
     @cached_property

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from auditor.corpus.examples import marked_sentence
+from auditor.corpus.examples import document_columns, marked_sentence
 from auditor.errors import AuditorError
 from auditor.review.answers import in_words
 from auditor.review.policy import CONFLICT, Decisions, contradict
@@ -149,7 +149,11 @@ def verdict_table(store: Store) -> pd.DataFrame:
         label, sentence = (each.label, each.sentence) if each.version else (example.label, marked_sentence(example))
         said = in_words(each.facts, label), each.reviewer, each.source, each.note, standing(each, decisions)
         rows.append((each.example, label, sentence, *said, each.created, each.version or store.dataset.fingerprint))
-    return pd.DataFrame(rows, columns=LISTED, dtype="str")
+    table, of_documents = pd.DataFrame(rows, columns=LISTED, dtype="str"), document_columns(examples)
+    is_present = [not each.version for each in verdicts]
+    for place, name in enumerate(of_documents, 1):
+        table.insert(place, name, of_documents[name].where(is_present, "").array)
+    return table
 
 
 def standing(verdict: Verdict, decisions: Decisions) -> str:

@@ -3,6 +3,7 @@
 import msgspec
 
 from auditor.corpus.examples import Directed
+from auditor.fixes.batches import taught_for_suspects
 from auditor.report.document import Block, Cell, Section, Table
 from auditor.report.findings import Findings, ShownExample, shown
 from auditor.signals.signal import MISSING, UNSUPPORTED
@@ -20,7 +21,7 @@ class Data(msgspec.Struct, frozen=True):
 def section(found: Findings) -> Section:
     if not found.predictions:
         return Section("suspects", TITLE, Data())
-    taught, suspects, tables = found.decisions.taught(), [], []
+    taught, suspects, tables = taught_for_suspects(found.decisions), [], []
     for kind in KINDS:
         top = found.listing.suspects(taught, PER_KIND, kind)
         suspects += (own := shown(found, top))
