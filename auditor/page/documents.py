@@ -1,5 +1,8 @@
 """An example's whole document, with its passage and every mention marked."""
 
+from bisect import bisect_left
+from itertools import pairwise
+
 import msgspec
 import numpy as np
 import pandas as pd
@@ -22,17 +25,22 @@ def document_of(store: Store, row: int) -> list[Stretch]:
     example = store.examples.iloc[row]
     text = _of_document(store.documents, example.document)["text"].iloc[0]
     mentions = _of_document(store.mentions, example.document)
-    spans = sorted(zip(mentions["start"], mentions["end"], mentions["entity"], strict=True), key=lambda s: s[1] - s[0])
     passage = _located(example.text, text)
     edges = sorted({0, len(text), *mentions["start"], *mentions["end"], *(edge for part in passage for edge in part)})
+    mentioned: list[list[str]] = [[] for _ in edges[1:]]  # by stretch, the innermost first
+    for each in sorted(mentions.itertuples(), key=lambda each: each.end - each.start):
+        for at in range(bisect_left(edges, each.start), bisect_left(edges, each.end)):
+            mentioned[at].append(each.entity)
     roles = {"head": example.head_entity, "tail": example.tail_entity}
-    stretches = []
-    for start, end in zip(edges, edges[1:], strict=False):
-        entities = [entity for low, high, entity in spans if low <= start < high]  # the innermost first
-        role = " ".join(name for name, entity in roles.items() if entity in entities)
-        in_passage = any(low <= start < high for low, high in passage)
-        stretches.append(Stretch(text[start:end], role, entities[0] if entities else "", in_passage))
-    return stretches
+    return [
+        Stretch(
+            text[start:end],
+            " ".join(role for role, entity in roles.items() if entity in entities),
+            entities[0] if entities else "",
+            any(low <= start < high for low, high in passage),
+        )
+        for (start, end), entities in zip(pairwise(edges), mentioned, strict=True)
+    ]
 
 
 def example_between(store: Store, row: int, head: str, tail: str) -> str:

@@ -164,7 +164,7 @@ export class Question {
       if (box.scrollHeight <= box.clientHeight) return;
     }
     const first = box.querySelector(":is(.head, .tail):not(.outside)");
-    box.scrollTop += first.getBoundingClientRect().top - box.getBoundingClientRect().top - 36;
+    if (first) box.scrollTop += first.getBoundingClientRect().top - box.getBoundingClientRect().top - 36;
   }
 
   #document() {
