@@ -201,7 +201,7 @@ class Surveyor:
             return earlier.get(label, f"Remove doubted {title(own)}" if likely[label] >= OWN_BATCH else OTHER_REMOVALS)
 
         kinds = (self.labels * (len(relations) + 1) + targets + 1) * (len(rules.named) + 1) + ruled + 1
-        _, firsts, codes = np.unique(kinds, return_index=True, return_inverse=True)
+        codes, firsts = pd.factorize(kinds)[0], np.flatnonzero(~pd.Index(kinds).duplicated())
         return np.array([name(self.labels[row], targets[row], ruled[row]) for row in firsts], object)[codes]
 
 

@@ -152,11 +152,10 @@ def _sheet(decisions: Decisions, settled: Settled) -> pd.DataFrame:
     """`suggestion` is the relation that we would give it. `prediction` repeats it, so that that answer confirms it."""
     listing, waiting = Listing(decisions.store), settled.trial.waiting
     table = listing.rows(waiting["row"].to_numpy())
-    for at, number in enumerate(waiting["offered"]):
-        if number != REMOVE:
-            offered = settled.trial.relations[number]
-            name = listing.relations[offered.label].name + (", from tail to head" if offered.reversed else "")
-            table.loc[table.index[at], ["prediction", "prediction_name"]] = str(offered), name
+    offered = [settled.trial.relations[number] for number in waiting["offered"] if number != REMOVE]
+    names = [listing.relations[each.label].name + (", from tail to head" if each.reversed else "") for each in offered]
+    has_offer = (waiting["offered"] != REMOVE).to_numpy()
+    table.loc[has_offer, "prediction"], table.loc[has_offer, "prediction_name"] = list(map(str, offered)), names
     # A second look is blind: it shows neither the first answer nor that there was one.
     return as_sheet(decisions, table.assign(suggestion=table["prediction"])).assign(verdict="")
 

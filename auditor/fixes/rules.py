@@ -56,7 +56,7 @@ class Bodies:
         self.facts = pairs[self.is_related & (heads != tails)][["head", "tail", "step"]].drop_duplicates()
         self.pairs = pairs[["head", "tail"]]
         candidates = pairs.drop_duplicates(["head", "tail"]) if of_documents(examples) else pairs[~self.is_related]
-        matches = _paths(self.facts).merge(candidates.drop(columns="step"), on=["head", "tail"])
+        matches = _paths(self.facts, candidates).merge(candidates.drop(columns="step"), on=["head", "tail"])
         matches = matches[["row", *BODY]].drop_duplicates()
         matches.loc[_sizes(matches) < OWN_TYPES, ["head_type", "tail_type"]] = OTHER_TYPES
         matches = matches[_sizes(matches) >= FEWEST_PAIRS]
@@ -99,11 +99,13 @@ def _sizes(matches: pd.DataFrame) -> pd.Series:
     return matches.groupby(BODY)["row"].transform("size")
 
 
-def _paths(facts: pd.DataFrame) -> pd.DataFrame:
+def _paths(facts: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFrame:
+    """Those from a candidate's head, of one step or of two that end at a candidate's tail."""
     backward = facts.rename(columns={"head": "tail", "tail": "head"}).assign(step=facts["step"] + 1)
     steps = pd.concat([facts, backward], ignore_index=True)
-    first = steps.rename(columns={"step": "first"})
-    second = steps.groupby("head").head(MOST_STEPS).rename(columns={"head": "middle", "step": "second"})
+    first = steps[steps["head"].isin(candidates["head"])].rename(columns={"step": "first"})
+    second = steps[steps["tail"].isin(candidates["tail"])].groupby("head", sort=False).head(MOST_STEPS)
+    second = second.rename(columns={"head": "middle", "step": "second"})
     chains = first.rename(columns={"tail": "middle"}).merge(second, on="middle").drop(columns="middle")
     return pd.concat([first.assign(second=NO_STEP), chains[chains["head"] != chains["tail"]]])
 

@@ -185,9 +185,13 @@ class Store:
     def rows_of(self, ids: Collection[str]) -> np.ndarray:
         """Each id's position among the examples, or -1."""
         # An index of just these ids is far quicker to build than one of a whole corpus.
-        own = self.data.examples["id"]
-        found = own[own.isin(ids)]
-        return pd.Series(found.index, index=found).reindex(list(ids), fill_value=-1).to_numpy(int)
+        given = ids if isinstance(ids, pd.Series) else list(ids)
+        codes, distinct = pd.factorize(pd.Series(given, dtype="str"), use_na_sentinel=False)
+        own = pa.array(self.data.examples["id"])
+        places = pc.index_in(own, pa.array(distinct, own.type)).fill_null(-1).to_numpy()
+        rows, found = np.full(len(distinct), -1), np.flatnonzero(places >= 0)
+        rows[places[found]] = found
+        return rows[codes]
 
 
 def write_data(store: Store, dataset: Dataset, origin: Origin, folder: Path) -> Description:
