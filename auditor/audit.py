@@ -400,9 +400,13 @@ class Audit:
         changes: PathLike | None = None,
         drop_rejected: bool = True,
         reviewed_only: bool = False,
+        best_guess: bool = False,
         machine_verdicts: bool = False,
     ) -> release.Exported:
-        """Writes the audited split with the verdicts and the accepted batches applied, or else a patch."""
+        """Writes the audited split with the verdicts and the accepted batches applied, or else a patch.
+
+        With `best_guess` it is for training: the examples that nobody checked get their likeliest label.
+        """
         return release.export(
             self._existing(),
             Path(output),
@@ -410,18 +414,29 @@ class Audit:
             changes=_path(changes),
             drop_rejected=drop_rejected,
             reviewed_only=reviewed_only,
+            guess=best_guess,
             machine_verdicts=machine_verdicts,
         )
 
     @takes(DataOptions, TrainingOptions)
     def experiment(
-        self, name: str, dataset: Dataset | None = None, *, seeds: int = 1, limit: int | None = None, **options: Any
+        self,
+        name: str,
+        dataset: Dataset | None = None,
+        *,
+        test: Dataset | None = None,
+        seeds: int = 1,
+        limit: int | None = None,
+        **options: Any,
     ) -> dict[str, Any]:
-        """Runs an experiment, on at most `limit` examples of each split, and keeps its result for the report."""
+        """Runs an experiment, on at most `limit` examples of each split, and keeps its result for the report.
+
+        With a `test` set, `cleaning` scores models that were trained on each release there.
+        """
         reading, training = options_from(options, DataOptions, TrainingOptions)
         with self.together():
             self.load(dataset, **reading)
-            return running.run_experiment(self._store(), name, training, seeds, limit)
+            return running.run_experiment(self._store(), name, training, seeds, limit, test)
 
     def explain(self, n: int = 100) -> dict[str, Any]:
         """Finds the words that predictions rest on, for the top `n` suspects and all samples."""

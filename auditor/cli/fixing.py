@@ -108,6 +108,9 @@ def export(
         Option("--drop-rejected/--keep-rejected", help="Remove examples whose label is rejected with no replacement."),
     ] = True,
     reviewed_only: Annotated[bool, Option("--reviewed-only", help="Apply the verdicts, and no batch.")] = False,
+    best_guess: Annotated[
+        bool, Option("--best-guess", help="A release for training: unchecked examples get their likeliest label.")
+    ] = False,
     machine_verdicts: o.MachineVerdicts = False,
     as_json: o.Json = False,
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
@@ -119,12 +122,17 @@ def export(
         changes=changes,
         drop_rejected=drop_rejected,
         reviewed_only=reviewed_only,
+        best_guess=best_guess,
         machine_verdicts=machine_verdicts,
     )
     if as_json:
         display.say_json(done.as_dict())
     else:
         display.say(f"Wrote {'the patch ' if done.is_patch else ''}{output}: {done.outcome.counts}.")
+        if done.is_best_guess:
+            display.say(f"It is for training, and not for testing. {done.outcome.grounds_in_words}")
+        if done.probabilities_path:
+            display.say(f"{done.probabilities_path} has each label's probability.")
         if done.outcome.in_bulk:
             display.say(str(done.outcome.promise))
         if done.card_path:
@@ -139,9 +147,9 @@ def export(
             f"{done.not_human:,} corrections are not from people, and were left out. --machine-verdicts applies them."
         )
     name = shlex.quote(str(output))
-    display.hint(
-        audit,
-        f"`auditor apply-patch DATASET {name} --output FILE` applies it."
-        if done.is_patch
-        else f"`auditor check {name}` checks it.",
-    )
+    if done.is_patch:
+        display.hint(audit, f"`auditor apply-patch DATASET {name} --output FILE` applies it.")
+    elif done.is_best_guess:
+        display.hint(audit, "`auditor experiment cleaning --test DATASET` shows what it gains on your test set.")
+    else:
+        display.hint(audit, f"`auditor check {name}` checks it.")

@@ -104,6 +104,9 @@ def experiment(
     dataset: o.OptionalDataset = None,
     reading: o.ForData,
     training: o.ForTraining,
+    test: Annotated[
+        str | None, Option(metavar="DATASET", help="For cleaning: your own test set, on which each release is scored.")
+    ] = None,
     seeds: Annotated[int, Option(metavar="N", min=1, help="Train each model this many times, and average.")] = 1,
     limit: Annotated[
         int | None, Option(metavar="N", min=2, help="Use at most this many examples of each split.")
@@ -116,7 +119,7 @@ def experiment(
     from auditor.report.tables import experiment_table
 
     opened = display.open_audit(audit, device)
-    result = opened.experiment(name, dataset, seeds=seeds, limit=limit, **reading, **training)
+    result = opened.experiment(name, dataset, test=test, seeds=seeds, limit=limit, **reading, **training)
     if as_json:
         display.say_json(result)
     else:

@@ -4,7 +4,7 @@ import gzip
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -30,12 +30,16 @@ from auditor.files.grids import Grid
 from auditor.files.json_files import JsonArray, JsonLines
 from auditor.files.records import decode_json
 from auditor.files.sources import ANNOTATIONS, Source, reader, suffix_of, zipped
+from auditor.files.widening import can_widen, widened
 from auditor.files.writing import json_bytes, read_json
 from auditor.progress import Progress
 
 TABLE_SUFFIXES = (*FLAT_SUFFIXES, *JSON_SUFFIXES, *COLUMNAR_SUFFIXES)
 BINARY_SUFFIXES = (".xlsx", *COLUMNAR_SUFFIXES)
 OTHER_SUFFIXES = (".txt", ".zip", ANNOTATIONS, ".xls", ".ods", ".xml", ".html", ".pdf", ".md", ".docx", ".pkl", ".tar")
+PROBABILITY = "label_probability"
+
+Probabilities = Callable[[Effect], pd.Series]  # by id, of the labels that the writer left
 
 
 @dataclass(frozen=True)
@@ -45,17 +49,28 @@ class Edited:
     records: dict[Source, dict[int, list[Any]]]
     effect: Effect
     notices: list[str]  # of changes that the format could not hold
+    ids: dict[tuple[Source, int], str] = field(default_factory=dict)  # with `every_row`, of each row's first example
 
 
-def edited(split: OpenSplit, changes: Changes, negative: str, patched: Changes | None = None) -> Edited:
-    """`changes` are to the examples as they read through the `patched` ones, and only their effect is counted."""
+def edited(
+    split: OpenSplit, changes: Changes, negative: str, patched: Changes | None = None, *, every_row: bool = False
+) -> Edited:
+    """`changes` are to the examples as they read through the `patched` ones, and only their effect is counted.
+
+    With `every_row`, the records that stay as they are come back too.
+    """
     if patched and split.format.has_documents:
         return edited(with_documents_patched(split, patched, negative), changes, negative)
     split, patched = with_conventions(split), patched or {}
     on_disk = composed(patched, changes)
     touched: list[Row] = []
     lists_negatives = False
-    for row in split.rows() if on_disk else ():
+    records: dict[Source, dict[int, list[Any]]] = defaultdict(dict)
+    row_ids = {}
+    for row in split.rows() if on_disk or every_row else ():
+        if every_row:
+            records[row.file.source][row.number] = [row.record]
+            row_ids[row.file.source, row.number] = row.pairs[0][0]
         if any(id in on_disk for id, _ in row.pairs):
             touched.append(row)
         lists_negatives = lists_negatives or any(one_label(pair.label) == negative for _, pair in row.pairs)
@@ -71,7 +86,6 @@ def edited(split: OpenSplit, changes: Changes, negative: str, patched: Changes |
         pairs = (pair for record in records for pair in pairs_of(record, split.format, split.reading))
         return [statement_of(pair, unlisted) for pair in pairs]
 
-    records: dict[Source, dict[int, list[Any]]] = defaultdict(dict)
     for (source, number), record in split.patched.items():
         records[source][number] = [record]
     for row in touched:
@@ -85,7 +99,7 @@ def edited(split: OpenSplit, changes: Changes, negative: str, patched: Changes |
             compare(examples, asked, before, stated(after), effect)
     if split.format.lists_facts:
         effect.differences = [fact for each in effect.differences for fact in _fact_by_fact(each)]
-    return Edited(records, effect, [f"{count:,} {what}." for what, count in editing.unheld.items()])
+    return Edited(records, effect, [f"{count:,} {what}." for what, count in editing.unheld.items()], row_ids)
 
 
 def _fact_by_fact(difference: Difference) -> list[Difference]:
@@ -192,10 +206,10 @@ def _converted(split: OpenSplit, files: list[DatasetFile], suffix: str) -> bytes
 def _companions(split: OpenSplit, files: list[DatasetFile]) -> dict[str, bytes]:
     with reader() as read:
         found = {split.part.name_of(source): read(source) for source in split.part.companions}
-    if isinstance(shard := files[0].container, Columnar) and shard.classes and (info := "dataset_info.json") in found:
-        found[info] = json_bytes(
-            decode_json(found[info], info) | {"features": shard.features}
-        )  # it may have new classes
+    shard, info = files[0].container, "dataset_info.json"
+    # It may have new classes, or a new column.
+    if isinstance(shard, Columnar) and (shard.classes or PROBABILITY in shard.features) and info in found:
+        found[info] = json_bytes(decode_json(found[info], info) | {"features": shard.features})
     return found
 
 
@@ -204,6 +218,22 @@ class Release:
     files: dict[Path, bytes]
     effect: Effect
     notices: list[str]  # of changes that the format could not hold
+    has_probabilities: bool = False  # in a column
+
+
+def _with_probability_column(split: OpenSplit) -> OpenSplit:
+    def opened_again(file: DatasetFile) -> DatasetFile:
+        data = widened(file.container, PROBABILITY)
+        return open_file(file.source, data, [split.format], split.reading) if data else file
+
+    return replace(split, files=list(map(opened_again, split.files)))
+
+
+def _fill_in(edits: Edited, probabilities: dict[str, float]) -> None:
+    for (source, number), id in edits.ids.items():
+        for record in edits.records[source][number]:
+            if isinstance(record, dict):
+                record[PROBABILITY] = probabilities.get(id)
 
 
 @dataclass(frozen=True)
@@ -214,10 +244,22 @@ class Snapshot:
     description: Description
     options: DataOptions
 
-    def corrected(self, corrections: Mapping[str, Correction], removed: Collection[str], output: Path) -> Release:
+    def corrected(
+        self,
+        corrections: Mapping[str, Correction],
+        removed: Collection[str],
+        output: Path,
+        probabilities: Probabilities | None = None,
+    ) -> Release:
+        """A table with a header takes the `probabilities` in a column."""
         split = open_copy(self.folder, self.description)
-        edits = self._edited(split, _joined(corrections, removed))
-        return Release(released(split, edits, output), edits.effect, edits.notices)
+        is_table = split.format.is_table and all(can_widen(file.container) for file in split.files)
+        if has_column := is_table and probabilities is not None:
+            split = _with_probability_column(split)
+        edits = self._edited(split, _joined(corrections, removed), every_row=has_column)
+        if has_column and probabilities:
+            _fill_in(edits, probabilities(edits.effect).to_dict())
+        return Release(released(split, edits, output), edits.effect, edits.notices, has_column)
 
     def tried(self, corrections: Mapping[str, Correction], removed: Collection[str]) -> Release:
         """What `corrected` would do, without the files."""
@@ -239,10 +281,10 @@ class Snapshot:
             changes = composed(self._patched(), made)
         return replace(tried, files={output: json_bytes(self._patch_content(changes))})
 
-    def _edited(self, split: OpenSplit, changes: Changes) -> Edited:
+    def _edited(self, split: OpenSplit, changes: Changes, *, every_row: bool = False) -> Edited:
         skipped = pd.read_parquet(self.folder / "skipped.parquet")
         patched = _dropped(skipped[skipped["file"] == self.description.file]) | self._patched()
-        return edited(split, changes, self.description.negative, patched)
+        return edited(split, changes, self.description.negative, patched, every_row=every_row)
 
     def _patched(self) -> Changes:
         return msgspec.convert(read_json(self.folder / "patch.json"), Changes) if self.description.has_text else {}

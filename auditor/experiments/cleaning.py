@@ -5,15 +5,16 @@ from math import sqrt
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from auditor.corpus.examples import Correction, Directed, sentence_keys, swapped
+from auditor.corpus.examples import Directed, fingerprint, sentence_keys
 from auditor.errors import AuditorError
+from auditor.experiments.gains import points, released
 from auditor.experiments.trials import Trials
 from auditor.files.digests import digest
 from auditor.fixes.batches import settle
 from auditor.fixes.changes import requests
 from auditor.model.settings import ONE_PASS
+from auditor.predictions.routed import model_examples
 from auditor.review.estimates import error_rate, reviewed_estimate
 from auditor.review.policy import Decisions
 from auditor.stats.intervals import Stratified, Z
@@ -29,22 +30,19 @@ NOT_RANDOM = (
 
 def cleaning(store: Store, trials: Trials, limit: int | None) -> dict[str, Any]:
     """Both models train on the audited split, without the test examples' sentences."""
-    decisions, examples = Decisions(store), store.examples
+    decisions, examples = Decisions(store), model_examples(store)
     sentences = sentence_keys(examples["text"])
     rows, design, is_random = _test_rows(decisions, sentences)
     old = examples[~np.isin(sentences, sentences[rows])]
     old = old.sample(limit, random_state=0) if limit and limit < len(old) else old
-    asked = requests(decisions, settle(store, decisions))
-    corrections = [(each.correction or Correction(""))[:2] for each in asked.values()]
-    changes = pd.DataFrame(corrections, store.rows_of(asked), ["corrected", "swap"])
-    changes = changes[changes.index.isin(old.index)]
-    if changes.empty:
+    corrected = released(store, old, requests(decisions, settle(store, decisions)))
+    if fingerprint(corrected) == fingerprint(old):
         raise AuditorError(
             "No label outside the test examples is corrected yet. Run `auditor fix` and review its rounds."
         )
     test, results, outcomes = examples.iloc[rows], [], []
-    for name, training in (("old", old), ("corrected", _corrected(old, changes))):
-        key = digest(trials.data_key, "cleaning", rows.tolist(), training["id"].tolist(), training["label"].tolist())
+    for name, training in (("old", old), ("corrected", corrected)):
+        key = digest(trials.data_key, "cleaning", rows.tolist(), fingerprint(training))
         outcomes.append(_outcomes(replace(trials, training=training, test=test, data_key=key), decisions))
         shares = {outcome: design.mean(values.mean(0)) for outcome, values in outcomes[-1].items()}
         results.append({"labels": name, "training_examples": len(training), **shares})
@@ -55,7 +53,7 @@ def cleaning(store: Store, trials: Trials, limit: int | None) -> dict[str, Any]:
         "difference": gain,
         "difference_in_rejected": fall,
         "finding": f"With the corrected labels, the share of predictions that verdicts confirm changes by "
-        f"{_points(gain)}, and the share that they reject by {_points(fall)}.",
+        f"{points(gain)}, and the share that they reject by {points(fall)}.",
         "note": " ".join(filter(None, ["" if is_random else NOT_RANDOM, decisions.caveat])),
         "training_examples": len(old),
         "test_examples": len(test),
@@ -71,13 +69,6 @@ def _test_rows(decisions: Decisions, sentences: np.ndarray) -> tuple[np.ndarray,
     if len(rows) < FEWEST_TESTS:
         raise AuditorError("There are too few verdicts to score on. Review `auditor sample --estimate 400` first.")
     return rows, Stratified(np.array([len(sentences)]), np.zeros(len(rows), int)), False
-
-
-def _corrected(examples: pd.DataFrame, changes: pd.DataFrame) -> pd.DataFrame:
-    turned = examples.index.isin(changes.index[changes["swap"]])
-    table = pd.concat([examples[~turned], swapped(examples[turned])]).loc[examples.index]
-    table.loc[changes.index, "label"] = changes["corrected"]
-    return table[table["label"] != ""]
 
 
 def _outcomes(trials: Trials, decisions: Decisions) -> dict[str, np.ndarray]:
@@ -98,8 +89,3 @@ def _difference(design: Stratified, differences: np.ndarray) -> dict[str, float]
     of_seeds = np.var(by_seed, ddof=1) / len(by_seed) if len(by_seed) > 1 else 0
     estimate, margin = design.mean(by_example), Z * sqrt(design.variance(by_example) + of_seeds)
     return {"estimate": estimate, "low": max(-1, estimate - margin), "high": min(1, estimate + margin)}
-
-
-def _points(difference: dict[str, float]) -> str:
-    estimate, low, high = (100 * value for value in difference.values())
-    return f"{estimate:+.1f} points (95% interval {low:+.1f} to {high:+.1f})"

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import AuditorError
-from auditor.experiments import cleaning, paper
+from auditor.experiments import cleaning, gains, paper
 from auditor.experiments.trials import Trials
 from auditor.files.digests import digest
+from auditor.fixes.best_guess import refuse_test_split
 from auditor.model.settings import choose_settings, folds_of
 from auditor.predictions.current import Chosen, predictions_of
 from auditor.predictions.routed import (
@@ -64,13 +66,22 @@ def word_credit(store: Store) -> dict[str, str]:
     return {} if table is None else dict(zip(table["id"], table["words"], strict=True))
 
 
-def run_experiment(store: Store, name: str, options: dict[str, Any], seeds: int, limit: int | None) -> dict[str, Any]:
-    """Tests on the audited split. A dataset with one split has a fifth of its sentences held out."""
+def run_experiment(
+    store: Store, name: str, options: dict[str, Any], seeds: int, limit: int | None, own_test: Any = None
+) -> dict[str, Any]:
+    """Tests on the user's `own_test` set, or else on the audited split. Of a lone split, a fifth is held out."""
     if name not in EXPERIMENTS:
         raise AuditorError(f"There is no experiment {name!r}. The experiments: {', '.join(EXPERIMENTS)}.")
+    if own_test is not None and name != "cleaning":
+        raise AuditorError(f"--test is for `auditor experiment cleaning`. {name} tests on the audited split.")
     require_sentences(store)
     settings = with_encoder(choose_settings(**options), store.examples, store.progress)
-    test, training = model_examples(store), model_training(store)
+    if own_test is None:
+        test, training, experiment = model_examples(store), model_training(store), EXPERIMENTS[name]
+    else:
+        refuse_test_split(store)
+        test, training = gains.read_test(store, own_test), model_examples(store)
+        experiment = partial(gains.gains, overlapping=gains.overlap(training, test))
     if training is None:
         held_out = folds_of(test, HELD_OUT_PART, 0) == 0
         training, test = test[~held_out], test[held_out]
@@ -86,7 +97,7 @@ def run_experiment(store: Store, name: str, options: dict[str, Any], seeds: int,
         "dataset": store.dataset.name,
         "training_examples": len(training),
         "test_examples": len(test),
-        **EXPERIMENTS[name](trials),
+        **experiment(trials),
         "encoder": settings.encoder,
         "revision": settings.revision,
         "epochs": max(trials.epochs),

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from auditor.model.runs import Runner
 
 MEASURES = ("f1", "macro_f1", "accuracy")
+TINY = 1e-30
 REUSED = {(("h3",), "mix"), (("decoder",), "mix")}  # the models that several experiments look into
 
 
@@ -60,19 +61,25 @@ class Trials:
             write_json(path, compute())
         return read_json(path)
 
-    def predictions(self, settings: Settings) -> pd.Series:
-        def compute() -> list[str]:
+    def predictions(self, settings: Settings, threshold: float = 0) -> pd.Series:
+        """Each example's likeliest relation, if its log-odds against no relation are over the `threshold`."""
+        negative = self.runner.negative
+
+        def compute() -> tuple[list[str], list[float]]:
             from auditor.model.classifier import predict
 
             model = self.model(settings)
             probabilities = predict(model, self.test, self.runner.hardware, progress=self.runner.progress)
             set_aside_other_facts(self.test, model.labels, probabilities)
-            return [model.labels[best] for best in probabilities[:, : len(model.labels)].argmax(1)]
+            own, is_negative = probabilities[:, : len(model.labels)], np.array(model.labels) == negative
+            related, unrelated = own * ~is_negative, own[:, is_negative].sum(1)
+            odds = np.log((related.max(1) + TINY) / (unrelated + TINY))
+            return [model.labels[best] for best in related.argmax(1)], odds.tolist()
 
-        predicted = self.kept("predictions", settings, compute)
+        relations, odds = self.kept("relations", settings, compute)
         if (settings.heads, settings.marking) not in REUSED:
             remove(self.runner.folder / self._key(settings))
-        return pd.Series(predicted, index=self.test.index, dtype="str")
+        return pd.Series(relations, self.test.index, dtype="str").where(np.array(odds) > threshold, negative)
 
     def _key(self, settings: Settings) -> str:
         return digest(self.data_key, asdict(settings), model_identity(settings.encoder), code_digest("model"))

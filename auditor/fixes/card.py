@@ -13,7 +13,9 @@ from auditor.corpus.formats.base import NO_SHARED_SENTENCE
 from auditor.errors import plain
 from auditor.files.outputs import as_written
 from auditor.fixes.batches import Settled
-from auditor.fixes.changes import VERDICT, Counts, Outcome, slips_in_words
+from auditor.fixes.changes import GUESS, VERDICT, Counts, Outcome, slips_in_words
+from auditor.fixes.guesses import Band
+from auditor.fixes.methods import methods_paragraph
 from auditor.review.estimates import error_rate
 from auditor.review.fact_counts import fact_counts
 from auditor.review.policy import Decisions
@@ -28,13 +30,21 @@ METHOD = (
     "answer in ten. It cannot see a mistake that they repeat. A verdict on an example outranks its batch. Since a "
     "model chose the batches, score models on the original labels or on the verdicts too."
 )
+FOR_TRAINING = (
+    "**This file is for training, and not for testing.** It has labels that a model guessed and nobody checked. Many "
+    "of those are wrong, and a score on them would reward agreeing with that model."
+)
+GROUNDS = {VERDICT: "Verdicts, one by one", GUESS: "Guesses, unchecked"}
 
 
-def data_card(decisions: Decisions, settled: Settled, outcome: Outcome, folder: Path) -> str:
-    """`folder` is where the card will be."""
-    about = decisions.store.dataset
+def data_card(
+    decisions: Decisions, settled: Settled, outcome: Outcome, folder: Path, calibration: list[Band] | None = None
+) -> str:
+    """`folder` is where the card will be. Only the best guess has a `calibration`."""
+    about, is_guessed = decisions.store.dataset, calibration is not None
     parts = [
-        f"# {_code(about.name)}, with corrected labels",
+        f"# {_code(about.name)}, with {'guessed labels for training' if is_guessed else 'corrected labels'}",
+        f"{FOR_TRAINING} {outcome.grounds_in_words}" if is_guessed else "",
         f"Made by auditor {__version__} from the split {_code(about.split)} (fingerprint {about.fingerprint}). "
         f"Of examples, the input has {about.examples:,} and this release {outcome.examples:,}.",
         _in_facts(decisions, outcome),
@@ -43,11 +53,16 @@ def data_card(decisions: Decisions, settled: Settled, outcome: Outcome, folder: 
         _noise(decisions, outcome),
         "## What changed",
         *_changed(settled, outcome),
+        *([] if calibration is None else _probabilities(calibration)),
         "## Who judged",
         _judges(decisions),
         slips_in_words(outcome.slips),
         "## Method",
-        METHOD if outcome.in_bulk else "Each change rests on a verdict on that example.",
+        METHOD
+        if outcome.in_bulk
+        else f"Each {'checked ' if is_guessed else ''}change rests on a verdict on that example.",
+        "For a paper:",
+        f"> {methods_paragraph(decisions, outcome, _code)}",
         "## Files",
         "This card describes the files with these SHA-256 checksums, and no others.",
         _table(["File", "SHA-256"], _checksums(outcome, folder), numbers=False),
@@ -100,6 +115,8 @@ def _noise(decisions: Decisions, outcome: Outcome) -> str:
     source = f"From a stratified random sample of {before.reviewed:,}"
     if outcome.left:
         remark = f"{source}, less the errors that were fixed."
+    elif outcome.grounds[GUESS]:
+        remark = f"{source}. What is left is not measured, since no bound covers guesses."
     else:
         remark = f"{source}. What is left is not measured: that takes people's verdicts alone."
     return f"{_table(['', 'Share', '95% interval'], rows)}\n\n{remark}"
@@ -113,7 +130,7 @@ def _changed(settled: Settled, outcome: Outcome) -> list[str]:
         return [title, f"{counts.relabelled:,}", f"{counts.removed:,}", f"{counts.added:,}", checked]
 
     grounds = sorted(outcome.changes.groupby("by"), key=lambda ground: -len(ground[1]))
-    rows = [row("Verdicts, one by one" if by == VERDICT else _code(by), own, checks.get(by, "")) for by, own in grounds]
+    rows = [row(GROUNDS.get(by) or _code(by), own, checks.get(by, "")) for by, own in grounds]
     columns = ["Ground", "Relabelled", "Removed", "Added", "Random checks that agreed"]
     stay = f"Labels that are rejected, doubted or disputed, and stay as they were: {len(outcome.unresolved):,}."
     return [
@@ -121,6 +138,33 @@ def _changed(settled: Settled, outcome: Outcome) -> list[str]:
         str(outcome.promise),
         stay if outcome.unresolved else "",
         *outcome.release.notices,
+    ]
+
+
+def _probabilities(calibration: list[Band]) -> list[str]:
+    opening = [
+        "## How far to trust the probabilities",
+        "`label_probability` is the chance that a label is right. It is 1 where a verdict gave or confirmed the label, "
+        "and the expected share of right changes where a batch gave it. Otherwise it is a model's.",
+    ]
+    if not calibration:
+        return [*opening, "No verdicts calibrate it, so it leans towards the input's labels, and may be far off."]
+    rows = [
+        [
+            each.claim,
+            f"{each.low:.0%} to {each.high:.0%}",
+            f"{each.verdicts:,}",
+            f"{each.expected:.1f}",
+            f"{each.found:,}",
+        ]
+        for each in calibration
+    ]
+    return [
+        *opening,
+        "It is calibrated on the verdicts. Each one below was forecast by a fit that had not seen it.",
+        _table(["Claim", "Forecast", "Verdicts", "Expected to say so", "Said so"], rows),
+        "Most reviewed examples were picked because they were doubted, so a range with few verdicts is hardly tested. "
+        "The pairs of a rule are left out: their probability comes from the verdicts on that rule alone.",
     ]
 
 

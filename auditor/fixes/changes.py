@@ -21,7 +21,7 @@ from auditor.stats.bound import MOST_SLIPS
 from auditor.stats.intervals import Interval, Rate
 from auditor.store.ledger import SOURCES
 
-VERDICT = "verdict"
+VERDICT, GUESS = "verdict", "guess"
 KINDS = RELABELLED, REMOVED, ADDED = "relabelled", "removed", "added"
 
 Writer = Callable[[Mapping[str, Correction], Collection[str]], Release]
@@ -29,7 +29,7 @@ Writer = Callable[[Mapping[str, Correction], Collection[str]], Release]
 
 class Request(NamedTuple):
     correction: Correction | None  # None removes the example
-    by: str  # VERDICT, or a batch's name
+    by: str  # VERDICT, GUESS, or a batch's name
 
 
 class Counts(msgspec.Struct, frozen=True):
@@ -66,6 +66,16 @@ class Outcome:
     def in_bulk(self) -> int:
         return self.promise.changes
 
+    @property
+    def grounds(self) -> dict[str, int]:
+        """How many changes rest on a verdict, a batch and a guess."""
+        verdicts, guesses = (int((self.changes["by"] == by).sum()) for by in (VERDICT, GUESS))
+        return {VERDICT: verdicts, "batch": len(self.changes) - verdicts - guesses, GUESS: guesses}
+
+    @property
+    def grounds_in_words(self) -> str:
+        return "Changes: " + ", ".join(f"{count:,} by {by}" for by, count in self.grounds.items()) + "."
+
 
 def slips_in_words(slips: Interval | None) -> str:
     if slips is None:
@@ -86,11 +96,15 @@ def requests(
     asked = {id: Request(correction, VERDICT) for id, correction in _corrections(decisions).items()}
     if drop_rejected:
         asked |= {id: Request(None, VERDICT) for id, each in decisions.items() if each.lacks_label}
-    if not reviewed_only:
-        columns = ["id", "label", "corrected", "swap", "adds", "by"]
-        for id, label, corrected, swap, adds, by in settled.changes[columns].itertuples(index=False):
-            correction = Correction(label, also=(Directed(corrected, swap),)) if adds else Correction(corrected, swap)
-            asked[id] = Request(correction if corrected else None, by)
+    return asked if reviewed_only else asked | requested(settled.changes)
+
+
+def requested(changes: pd.DataFrame) -> dict[str, Request]:
+    """Of batches or guesses."""
+    asked, columns = {}, ["id", "label", "corrected", "swap", "adds", "by"]
+    for id, label, corrected, swap, adds, by in changes[columns].itertuples(index=False):
+        correction = Correction(label, also=(Directed(corrected, swap),)) if adds else Correction(corrected, swap)
+        asked[id] = Request(correction if corrected else None, by)
     return asked
 
 
@@ -132,7 +146,7 @@ def outcome_of(decisions: Decisions, settled: Settled, asked: Mapping[str, Reque
     )
     changes, unmade = _listed(decisions, asked, release), set(release.effect.unmade)
     made = {each.cause for each in release.effect.differences} - unmade
-    bulk = [asked[id] for id in made if asked[id].by != VERDICT]
+    bulk = [asked[id] for id in made if asked[id].by not in (VERDICT, GUESS)]
     promise, slips = settled.promise.of_part(len(bulk)), (settled.trial.repeats + sample_repeats(decisions)).rate
     unresolved = {id: f"doubted: {asked[id].by}" for id in unmade} | {
         id: in_words(each.facts, each.label)
@@ -140,8 +154,9 @@ def outcome_of(decisions: Decisions, settled: Settled, asked: Mapping[str, Reque
         if id in unmade or (id not in asked and (each.lacks_label or each.facts == CONFLICT))
     }
     examples, left = len(store.examples) + release.effect.growth, None
-    # A model's answers cannot also be the measure of the changes that they made.
-    if examples and not (decisions.sources == SOURCES and decisions.caveat) and (rate := error_rate(decisions)):
+    # A model's answers cannot also be the measure of the changes that they made, and guesses have no bound.
+    is_unchecked = (decisions.sources == SOURCES and decisions.caveat) or any(asked[id].by == GUESS for id in made)
+    if examples and not is_unchecked and (rate := error_rate(decisions)):
         judged = [decisions[id].wrong for id, each in asked.items() if each.by == VERDICT and id not in unmade]
         # A further relation beside a right label mends no label.
         mending = [id for id in made if asked[id].by != VERDICT and not _is_addition(asked[id])]

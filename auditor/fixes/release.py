@@ -1,6 +1,6 @@
 """The corrected dataset or its patch, with its list of changes and its data card."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,10 @@ from auditor.corpus.examples import marked_sentence
 from auditor.errors import AuditorError
 from auditor.files.outputs import table_bytes
 from auditor.fixes.batches import settle
+from auditor.fixes.best_guess import best_guess, refuse_test_split
 from auditor.fixes.card import data_card
 from auditor.fixes.changes import Outcome, outcome_of, requests
+from auditor.fixes.guesses import Band
 from auditor.review.outputs import outputs
 from auditor.review.policy import Decisions
 from auditor.review.sheets import as_sheet
@@ -30,6 +32,12 @@ class Exported:
     card_path: Path | None  # None beside a pipe
     not_human: int  # corrections that were left out
     caveat: str
+    calibration: list[Band] | None  # None unless it is the best guess
+    probabilities_path: Path | None  # where they are not a column of the release
+
+    @property
+    def is_best_guess(self) -> bool:
+        return self.calibration is not None
 
     @property
     def changes(self) -> pd.DataFrame:
@@ -55,6 +63,10 @@ class Exported:
             "changed": self.changed,
             **msgspec.structs.asdict(outcome.counts),
             "by": self.changes["by"].value_counts().to_dict(),
+            "grounds": outcome.grounds,
+            "best_guess": self.is_best_guess,
+            "probabilities": self.probabilities_path and str(self.probabilities_path),
+            "calibration": msgspec.to_builtins(self.calibration),
             "in_bulk": outcome.in_bulk,
             "precision_low": outcome.promise.precision_low,
             "most_wrong": outcome.promise.most_wrong,
@@ -76,19 +88,32 @@ def export(
     drop_rejected: bool = True,
     reviewed_only: bool = False,
     machine_verdicts: bool = False,
+    guess: bool = False,
 ) -> Exported:
+    if guess:
+        refuse_test_split(store)
+    if guess and reviewed_only:
+        raise AuditorError("--best-guess adds to the batches, and --reviewed-only leaves them out. Choose one.")
     door, decisions = outputs(store), Decisions(store, machine_verdicts=machine_verdicts)
     door.check_table(changes)
     settled = settle(store, decisions)
     patch = patch or not store.dataset.has_text
     asked = requests(decisions, settled, drop_rejected=drop_rejected, reviewed_only=reviewed_only)
-    write = partial(store.snapshot.patch if patch else store.snapshot.corrected, output=output)
-    outcome = outcome_of(decisions, settled, asked, write)
+    guessed = best_guess(decisions, settled, asked) if guess else None
+    corrected = partial(store.snapshot.corrected, probabilities=guessed.probabilities if guessed else None)
+    write = partial(store.snapshot.patch if patch else corrected, output=output)
+    outcome = outcome_of(decisions, settled, guessed.asked if guessed else asked, write)
+    calibration, probabilities_path = guessed.guesses.calibration if guessed else None, None
+    is_pipe = output.exists() and not output.is_file() and not output.is_dir()
+    if guessed and not outcome.release.has_probabilities and not is_pipe:
+        probabilities_path = output.with_name(f"{output.name}.probabilities.csv")
+        beside = {probabilities_path: table_bytes(guessed.table(outcome.release.effect), probabilities_path)}
+        outcome = replace(outcome, release=replace(outcome.release, files=outcome.release.files | beside))
     files, unresolved = dict(outcome.release.files), _unresolved_sheet(decisions, outcome)
     unresolved_path, card_path = output.with_name(f"{output.name}.unresolved.csv"), None
-    if not output.exists() or output.is_file() or output.is_dir():
+    if not is_pipe:
         card_path = output.with_name(f"{output.name}.card.md")
-        files[card_path] = data_card(decisions, settled, outcome, output.parent).encode()
+        files[card_path] = data_card(decisions, settled, outcome, output.parent, calibration).encode()
         if len(unresolved) or unresolved_path.exists():
             files[unresolved_path] = table_bytes(unresolved, unresolved_path)
     if changes:
@@ -99,7 +124,18 @@ def export(
     for notice in outcome.release.notices:
         store.progress.notice(notice)
     not_human = sum(bool(each.correction) for id, each in decisions.evidence.items() if id not in decisions)
-    return Exported(output, patch, outcome, unresolved, unresolved_path, card_path, not_human, decisions.caveat)
+    return Exported(
+        output,
+        patch,
+        outcome,
+        unresolved,
+        unresolved_path,
+        card_path,
+        not_human,
+        decisions.caveat,
+        calibration,
+        probabilities_path,
+    )
 
 
 def _unresolved_sheet(decisions: Decisions, outcome: Outcome) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import msgspec
 from auditor import __version__
 from auditor.corpus.snapshots import Description
 from auditor.errors import counted
+from auditor.fixes.methods import methods_paragraph
 from auditor.predictions.runs import Run
 from auditor.report.document import Block, Section, Table
 from auditor.report.findings import Findings
@@ -48,6 +49,7 @@ class Data(msgspec.Struct, frozen=True):
     skipped: int
     run: Run | None
     signals: ReaderUsed | None
+    methods_paragraph: str
 
 
 def section(found: Findings) -> Section:
@@ -58,8 +60,10 @@ def section(found: Findings) -> Section:
         reader = read.reader
         reading = ReaderUsed(reader.model, reader.revision, reader.language, reader.budget, read.claims)
     sizes = about.examples, about.sentences, about.skipped
-    data = Data(__version__, now(), found.store.is_demo, about, *sizes, run, reading)
-    blocks: list[Block] = [ESTIMATOR, _strata(found.rate)] if found.rate else []
+    paragraph = methods_paragraph(found.decisions, found.outcome)
+    data = Data(__version__, now(), found.store.is_demo, about, *sizes, run, reading, paragraph)
+    blocks: list[Block] = ["For a paper, of the release that `auditor export` writes:", paragraph]
+    blocks += [ESTIMATOR, _strata(found.rate)] if found.rate else []
     return Section("method", "Method and provenance", data, [*blocks, _provenance(found, data)])
 
 

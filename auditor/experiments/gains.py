@@ -1,0 +1,198 @@
+"""What each release gains a model that is trained on it, on the user's own test set."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from math import log, sqrt
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from auditor.corpus.datasets import opened
+from auditor.corpus.examples import fingerprint, of_documents, sentence_keys, swapped
+from auditor.corpus.labels import labels_of, one_spelling
+from auditor.errors import AuditorError, counted
+from auditor.experiments.trials import Trials
+from auditor.files.digests import digest
+from auditor.fixes.batches import settle
+from auditor.fixes.best_guess import best_guess, changed_examples
+from auditor.fixes.changes import Request, requests
+from auditor.model.documents import whole_documents
+from auditor.model.settings import ONE_PASS, folds_of
+from auditor.review.policy import Decisions
+from auditor.stats.intervals import Z
+from auditor.stats.scores import f1_terms, score
+from auditor.store.folder import Store
+
+NOISY, CONTROL, CHECKED, GUESSED = "noisy", "noisy, tuned threshold", "checked release", "best guess"
+TUNING_PART = 5
+THRESHOLDS = sorted(np.linspace(-6, 3, 37).tolist(), key=abs)  # in log-odds; of equals, the least change wins
+ALIKE = 20  # times as likely, from which the test set's labels are said to be like the noisy ones
+AS_NOISY = (
+    "The test set looks as noisy as the training data: the shares of its labels are those of the noisy labels, and "
+    "not of the best guess. It would then count mended labels as mistakes. Audit it too, and test on its release."
+)
+
+
+def read_test(store: Store, named: Any) -> pd.DataFrame:
+    """Its test split, or its only one, read as the audited data was and with the same names for labels."""
+    own = store.audited.origin.options
+    is_known_name = isinstance(named, str) and not Path(named).exists()
+    options = msgspec.structs.replace(own, data=own.data if is_known_name else None, split=None, patches=())
+    with opened(named, options, store.progress) as dataset:
+        split = dataset.read(dataset.audited_split(), store.progress)
+        negative = dataset.negative(labels_of([split]))
+    if of_documents(split.examples) != store.dataset.has_documents:
+        raise AuditorError(f"Of {split.file} and the audited data, one has whole documents and the other sentences.")
+    known = sorted(store.examples["label"].unique())
+    labels = one_spelling(split.examples["label"].replace(negative, store.negative), known)
+    if not labels[labels != store.negative].isin(known).any():
+        raise AuditorError(f"{split.file} has none of the audited data's relations. Give both the same labels.")
+    examples = store.with_types(split.examples.assign(label=labels))
+    if split.documents is None or split.mentions is None:
+        return examples
+    return whole_documents(examples, split.documents, split.mentions)
+
+
+def overlap(training: pd.DataFrame, test: pd.DataFrame) -> int:
+    """The test examples whose text the training data has too."""
+    is_shared = np.isin(sentence_keys(training["text"]), keys := sentence_keys(test["text"]))
+    if is_shared.all():
+        raise AuditorError("The test set overlaps all of the audited data. Give --test other sentences.")
+    return int(np.isin(keys, sentence_keys(training["text"])).sum())
+
+
+def released(store: Store, examples: pd.DataFrame, asked: Mapping[str, Request]) -> pd.DataFrame:
+    """These examples, as the writer of a release would leave them."""
+    corrections = {id: each.correction for id, each in asked.items() if each.correction}
+    effect = store.snapshot.tried(corrections, asked.keys() - corrections.keys()).effect
+    changed = changed_examples(examples, effect, store.negative)
+    table = examples.iloc[changed["row"]].reset_index(drop=True).assign(label=changed["label"].astype("str"))
+    return pd.concat([table[~changed["reversed"]], swapped(table[changed["reversed"]])]).sort_index()
+
+
+def gains(trials: Trials, overlapping: int) -> dict[str, Any]:
+    store, noisy, test = trials.store, trials.training, trials.test
+    decisions = Decisions(store)
+    settled = settle(store, decisions)
+    checked = requests(decisions, settled)
+    trainings = {
+        NOISY: noisy,
+        CONTROL: noisy,
+        CHECKED: released(store, noisy, checked),
+        GUESSED: released(store, noisy, best_guess(decisions, settled, checked).asked),
+    }
+    predictions = {
+        name: _predictions(trials, training, test, _tuned_threshold(trials) if name == CONTROL else 0)
+        for name, training in trainings.items()
+    }
+    over_noisy = {
+        name: paired_gain(test, each, predictions[NOISY], store.negative) for name, each in predictions.items()
+    }
+    over_control = paired_gain(test, predictions[GUESSED], predictions[CONTROL], store.negative)
+    rows = []
+    for name, runs in predictions.items():
+        scores = pd.DataFrame(msgspec.structs.asdict(score(test["label"], each, store.negative)) for each in runs)
+        row = {"labels": name, "training_examples": len(trainings[name])}
+        row |= scores[["precision", "recall", "f1"]].mean().to_dict()
+        gain = dict(zip(("gain_in_f1", "gain_low", "gain_high"), over_noisy[name].values(), strict=True))
+        rows.append(row if name == NOISY else row | gain)
+    warnings = [AS_NOISY] if _looks_noisy(test, noisy, trainings[GUESSED]) else []
+    if overlapping:
+        warnings.append(
+            f"The test set overlaps the training data: the text of {counted(overlapping, 'test example')} is in both, "
+            "and was left out of training."
+        )
+    return {
+        "title": "Training on the noisy labels and on each release: scores on your test set",
+        "rows": rows,
+        "gain_over_control": over_control,
+        "overlapping": overlapping,
+        "test_looks_noisy": AS_NOISY in warnings,
+        "finding": " ".join([_finding(over_noisy[CHECKED], over_noisy[GUESSED], over_control), *warnings]),
+        "note": "Gains are over the noisy labels, with paired 95% intervals. The threshold for some relation was tuned "
+        f"on a held-out fifth of the noisy labels. {_of_seeds(trials.seeds)} {decisions.caveat}".strip(),
+    }
+
+
+def _of_seeds(seeds: int) -> str:
+    if seeds > 1:
+        return "The intervals allow for the spread of the seeds."
+    return "With one seed, the intervals leave out the luck of training; --seeds 3 allows for it."
+
+
+def _predictions(trials: Trials, training: pd.DataFrame, test: pd.DataFrame, threshold: float) -> list[pd.Series]:
+    """For each seed."""
+    own = _on(trials, training, test)
+    return [own.predictions(settings, threshold) for settings in own.settings(ONE_PASS)]
+
+
+def _on(trials: Trials, training: pd.DataFrame, test: pd.DataFrame) -> Trials:
+    key = digest(trials.data_key, fingerprint(training), fingerprint(test))
+    return replace(trials, training=training, test=test, data_key=key)
+
+
+def _tuned_threshold(trials: Trials) -> float:
+    """The one with the best F1 on a part of the noisy labels, for a model that was trained on the others."""
+    noisy, negative = trials.training, trials.store.negative
+    if negative not in noisy["label"].array:
+        return 0
+    is_held_out = folds_of(noisy, TUNING_PART, 0) == 0
+    tuning = _on(trials, noisy[~is_held_out], noisy[is_held_out])
+    settings = tuning.settings(ONE_PASS)[0]
+    return max(
+        THRESHOLDS, key=lambda each: score(tuning.test["label"], tuning.predictions(settings, each), negative).f1
+    )
+
+
+def paired_gain(test: pd.DataFrame, new: list[pd.Series], old: list[pd.Series], negative: str) -> dict[str, float]:
+    """The gain in micro F1 of the `new` predictions over the `old`, as a mean over seeds, with its 95% interval.
+
+    Each F1 is a ratio, and is linearised (Särndal et al. 1992) with sentences or documents as the sampled units. With
+    several seeds, the variance of their mean is added. A test set without relations has a gain of 0.
+    """
+    units = pd.factorize(test["text"])[0]
+
+    def linearised(predicted: pd.Series) -> tuple[float, np.ndarray]:
+        above, below = f1_terms(test["label"], predicted, negative)
+        f1 = above.sum() / max(1, below.sum())
+        return f1, np.bincount(units, above - f1 * below) / max(1, below.sum())
+
+    pairs = [(linearised(after), linearised(before)) for after, before in zip(new, old, strict=True)]
+    by_seed = [after[0] - before[0] for after, before in pairs]
+    by_unit = np.mean([after[1] - before[1] for after, before in pairs], 0)
+    of_seeds = np.var(by_seed, ddof=1) / len(by_seed) if len(by_seed) > 1 else 0
+    estimate = float(np.mean(by_seed))
+    margin = Z * sqrt(by_unit @ by_unit * len(by_unit) / max(1, len(by_unit) - 1) + of_seeds)
+    return {"estimate": estimate, "low": max(-1, estimate - margin), "high": min(1, estimate + margin)}
+
+
+def _looks_noisy(test: pd.DataFrame, noisy: pd.DataFrame, guessed: pd.DataFrame) -> bool:
+    """Whether the test labels are much likelier under the noisy labels' frequencies than under the best guess's.
+
+    It sees only noise that moves those frequencies, as missing and unsupported relations do.
+    """
+    tables = {"test": test, NOISY: noisy, GUESSED: guessed}
+    counts = pd.DataFrame({name: table["label"].value_counts() for name, table in tables.items()}).fillna(0)
+    smoothed = counts[[NOISY, GUESSED]] + 0.5
+    fits = counts["test"] @ np.log(smoothed / smoothed.sum())
+    return bool(fits[NOISY] - fits[GUESSED] > log(ALIKE))
+
+
+def _finding(checked: dict[str, float], guessed: dict[str, float], over_control: dict[str, float]) -> str:
+    figures = (
+        f"Against the noisy labels, the checked release changes F1 by {points(checked)}, and the best guess by "
+        f"{points(guessed)}. Against the tuned threshold, the best guess changes it by {points(over_control)}."
+    )
+    if checked["low"] <= 0 and guessed["low"] <= 0:
+        return f"{figures} Cleaning gains nothing that this test set can show."
+    if guessed["low"] > 0 >= over_control["low"]:
+        return f"{figures} The best guess gains nothing clear beyond what a tuned threshold gives."
+    return figures
+
+
+def points(difference: dict[str, float]) -> str:
+    estimate, low, high = (100 * value for value in difference.values())
+    return f"{estimate:+.1f} points (95% interval {low:+.1f} to {high:+.1f})"

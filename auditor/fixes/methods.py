@@ -1,0 +1,94 @@
+"""A paragraph of methods for a paper, with this audit's figures, versions and citations."""
+
+from collections.abc import Callable, Iterator
+from pathlib import PurePath
+
+from auditor import __version__
+from auditor.errors import counted
+from auditor.fixes.changes import GUESS, VERDICT, Counts, Outcome
+from auditor.predictions.current import has_predictions, predictions_of
+from auditor.predictions.routed import OUT_OF_FOLD
+from auditor.review.estimates import error_rate
+from auditor.review.policy import Decisions
+from auditor.review.reviewers import reviews
+from auditor.signals.stored import ReadSoFar
+from auditor.stats.intervals import Interval, Rate
+from auditor.store.folder import Store
+
+PAPER = "Bahrami and Yahyapour (2025, arXiv 2508.21049)"
+
+Quote = Callable[[str], str]  # makes a name that the user chose safe for the page
+
+
+def methods_paragraph(decisions: Decisions, outcome: Outcome, quoted: Quote = str) -> str:
+    """It tells only of the steps that were taken."""
+    store = decisions.store
+    about = store.dataset
+    opening = (
+        f"We audited the {counted(about.examples, 'example')} of {quoted(about.name)} (split {quoted(about.split)}, "
+        f"fingerprint {about.fingerprint}) with auditor {__version__}, which builds on {PAPER}."
+    )
+    return " ".join([opening, *_ranking(store, quoted), *_reviewing(decisions), *_changing(outcome)])
+
+
+def _ranking(store: Store, quoted: Quote) -> Iterator[str]:
+    if not has_predictions(store):
+        return
+
+    def model(name: str, revision: str | None) -> str:
+        name = PurePath(name).name if PurePath(name).is_absolute() else name  # a path would tell of the user's machine
+        return f"{quoted(name)} (revision {revision[:7]})" if revision else quoted(name)
+
+    run, read = predictions_of(store).run, store.state.get(ReadSoFar)
+    source = "imported predictions"
+    if settings := run.settings:
+        way = f"in {settings.folds}-fold cross-validation" if run.method == OUT_OF_FOLD else "on other sentences"
+        source = f"a classifier on {model(settings.encoder, settings.revision)}, trained {way}"
+    sources = [f"by {source}, with confident learning (Northcutt et al., 2021)", "by patterns in the labels"]
+    if read and read.claims:
+        reader = model(read.reader.model, read.reader.revision)
+        sources.append(f"by the entailment model {reader}, which read {counted(read.claims, 'claim')}")
+    yield f"Labels were ranked {', '.join(sources[:-1])}, and {sources[-1]}."
+
+
+def _reviewing(decisions: Decisions) -> Iterator[str]:
+    judged = reviews(decisions)
+    if not judged.examples:
+        yield "No label was checked by a person."
+        return
+    people = {name.casefold() for name in [*judged.reviewers, *judged.rulings]}
+    yield f"We have verdicts on {counted(judged.examples, 'example')}, from {counted(len(people), 'reviewer')}."
+    if judged.caveat:
+        yield judged.caveat
+    if (agreement := judged.agreement) and agreement.alpha is not None:
+        yield f"On the {agreement.examples:,} that were judged twice, Krippendorff's alpha was {agreement.alpha:.2f}."
+    if rate := error_rate(decisions):
+        yield (
+            f"A stratified random sample of {rate.reviewed:,} put the share of wrong labels at {_share(rate)}, by the "
+            "stratified form of the score interval (Wilson, 1927)."
+        )
+
+
+def _changing(outcome: Outcome) -> Iterator[str]:
+    changes, promise = outcome.changes, outcome.promise
+    if len(by_verdicts := changes[changes["by"] == VERDICT]):
+        yield f"Verdicts made {counted(len(by_verdicts), 'change')} ({Counts.of(by_verdicts)})."
+    if promise.changes:
+        yield (
+            f"We changed {counted(promise.changes, 'example')} in batches that were checked at random; with "
+            f"{promise.confidence:.0%} confidence, no more than {promise.most_wrong:,} of those changes are wrong, by "
+            "a bound that holds at any stopping time (Ville, 1939)."
+        )
+    if len(guessed := changes[changes["by"] == GUESS]):
+        yield (
+            f"For training only, we made {counted(len(guessed), 'change')} that nobody checked "
+            f"({Counts.of(guessed)}), by the estimated probability of each label."
+        )
+    if changes.empty:
+        yield "No label was changed."
+    elif outcome.left:
+        yield f"The share of wrong labels in the release is an estimated {_share(outcome.left)}."
+
+
+def _share(rate: Rate | Interval) -> str:
+    return f"{rate.estimate:.1%} (95% interval {rate.low:.1%} to {rate.high:.1%})"

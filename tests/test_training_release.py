@@ -1,0 +1,225 @@
+"""`export --best-guess`, and `experiment cleaning --test`."""
+
+import json
+import shutil
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+import pytest
+from format_files import FILES, facts
+from helpers import run, write
+from test_fixing import DATA, LABELS, answered, is_right
+
+from auditor import Audit, AuditorError
+from auditor.experiments.gains import paired_gain
+from auditor.files.outputs import table_bytes
+from auditor.signals.signal import FURTHER, MISSING, UNSUPPORTED
+from auditor.signals.weights import Formula
+from auditor.stats.scores import score
+from auditor.store.folder import Store
+
+PAIRS = DATA.drop(columns="truth")
+TRUE = PAIRS.assign(label=DATA["truth"].replace("wrong", "P0").mask(DATA["truth"] == "label", DATA["label"]))
+
+
+def weighted(intercept=-1):
+    """These tests should not move when the bundled weights are fitted again."""
+    weights = (
+        Formula(MISSING, False, intercept=-1, weights={"model_related": 0.8}),
+        Formula(UNSUPPORTED, False, intercept=intercept, weights={"model_doubt": 0.8}),
+        Formula(MISSING, False, True, intercept=-1, weights={"model_related": 0.8}),
+        Formula(UNSUPPORTED, False, True, intercept=intercept, weights={"model_doubt": 0.8}),
+        Formula(FURTHER, False, True, intercept=-5),
+    )
+    return mock.patch("auditor.signals.ranking.bundled_weights", lambda: weights)
+
+
+@pytest.fixture(autouse=True)
+def steady_weights():
+    with weighted():
+        yield
+
+
+def predicting(audit, labels):
+    """With predictions that are sure of these labels."""
+    names = sorted({*labels, *Store(audit.folder).examples["label"]})
+    audit.use_probabilities((0.001 + (np.array(labels)[:, None] == names)) / (1 + 0.001 * len(names)), names)
+    audit.entail(budget=0)
+    return audit
+
+
+@pytest.fixture(scope="module")
+def fixed_folder(tmp_path_factory):
+    """The model is right more often than not, so batches take some of the errors and leave others."""
+    audit = Audit(tmp_path_factory.mktemp("guessing") / "audit").load(PAIRS)
+    holds = pd.Index(LABELS).get_indexer(TRUE["label"])
+    odds = np.exp(np.random.default_rng(0).normal(size=(len(DATA), 4)) + 2.8 * np.eye(4)[holds])
+    audit.use_probabilities(odds / odds.sum(1, keepdims=True), LABELS)
+    audit.entail(budget=0)
+    with weighted():
+        while (done := audit.fix(seed=0, reviews=80, precision=0.8)).to_review:
+            audit.verdicts(answered(done.sheet))
+    return audit.folder
+
+
+@pytest.fixture
+def fixed(fixed_folder):
+    return Audit(shutil.copytree(fixed_folder, "audit"))
+
+
+def test_guesses_come_after_verdicts_and_batches_and_stay_out_of_the_bound(fixed):
+    fixed.verdicts(answered(fixed.estimate_sample(60)))
+    checked = fixed.export("checked.csv")
+    result = run("export", "--output", "out.csv", "--best-guess", "--changes", "changes.csv", "--json").json
+    changes = pd.read_csv("changes.csv", dtype="str", keep_default_na=False)
+    guessed = changes[changes["by"] == "guess"]
+    assert changes.drop(guessed.index).reset_index(drop=True).equals(checked.changes)
+    assert len(guessed) == result["grounds"]["guess"] > 10 and is_right(guessed).mean() > 0.6
+    assert not guessed["id"].isin(fixed.list_verdicts()["id"]).any()
+    assert all(result[name] == checked.as_dict()[name] for name in ("in_bulk", "most_wrong", "precision_low"))
+    assert checked.outcome.left and result["error_rate_after"] is None
+
+    written = pd.read_csv("out.csv").set_index("id")
+    wanted = PAIRS.set_index("id")["label"]
+    wanted.update(changes.set_index("id")["corrected"])
+    assert written["label"].to_dict() == wanted[wanted != ""].to_dict()
+    chances = written["label_probability"]
+    assert chances.between(0, 1).all() and (chances.reindex(fixed.list_verdicts()["id"]).dropna() == 1).all()
+    assert chances.mean() == pytest.approx(
+        (written["label"] == TRUE.set_index("id")["label"][written.index]).mean(), abs=0.05
+    )
+
+    card = Path("out.csv.card.md").read_text()
+    assert "for training, and not for testing" in card[:150] and f"{len(guessed)} by guess" in card[:500]
+    assert "Said so" in card and "In this release" not in card
+    assert f"we made {len(guessed)} changes that nobody checked" in card
+
+
+def test_a_withdrawn_batch_does_not_come_back_as_guesses(fixed):
+    before = fixed.export("out.csv", best_guess=True).changes
+    largest = fixed.fix_status().settled.batches[0].name
+    members = before[before["by"] == largest]
+    fixed.fix(withdraw=largest)
+    after = fixed.export("out.csv", best_guess=True).changes
+    assert len(members) > 20 and not after["id"].isin(members["id"]).any()
+
+
+def test_calibration_is_scored_on_verdicts_that_the_fit_did_not_see():
+    """Coin flips cannot be foreseen, though a fit that had seen them would tell them apart by their sentences."""
+    audit = predicting(Audit().load(PAIRS.iloc[600:1000]), PAIRS["label"].iloc[600:1000])
+    flips = np.random.default_rng(0).choice(["label", "wrong"], 200)
+    audit.verdicts(PAIRS.iloc[800:1000][["id"]].assign(verdict=flips))
+    bands = audit.export("out.csv", best_guess=True).calibration
+    assert sum(band.verdicts for band in bands) == 200
+    assert sum(band.expected for band in bands) == pytest.approx((flips == "wrong").sum(), abs=15)
+    assert all(abs(band.found / band.verdicts - 0.5) < 0.15 for band in bands if band.verdicts > 40)
+
+
+def test_without_verdicts_only_what_the_model_contradicts_is_guessed():
+    audit = predicting(Audit().load(PAIRS), TRUE["label"])
+    changes = audit.export("out.csv", best_guess=True).changes
+    assert len(changes) > 200 and is_right(changes).all()
+    assert "No verdicts calibrate it" in Path("out.csv.card.md").read_text()
+    assert predicting(Audit("clean").load(TRUE), TRUE["label"]).export("clean.csv", best_guess=True).changes.empty
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".parquet", ".jsonl"])
+def test_a_table_gains_its_column_once(suffix):
+    source, first, second = (Path(name + suffix) for name in ("in", "first", "second"))
+    write(source, table_bytes(PAIRS.iloc[::10], source))
+    audit = predicting(Audit().load(source), TRUE["label"].iloc[::10])
+    done = audit.export(first, best_guess=True)
+    again = Audit("again").load(first)
+    predicting(again, Store(again.folder).examples["label"]).export(second, best_guess=True)
+    read = {
+        ".csv": pd.read_csv,
+        ".tsv": pd.read_table,
+        ".xlsx": pd.read_excel,
+        ".parquet": pd.read_parquet,
+        ".jsonl": lambda path: pd.read_json(path, lines=True),
+    }[suffix]
+    for table in map(read, (first, second)):
+        assert list(table) == [*PAIRS, "label_probability"] and len(table) == done.outcome.examples
+        assert table["label_probability"].between(0.1, 1).all()
+    assert done.changed and done.probabilities_path is None
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_format_takes_guesses_and_gives_their_probabilities(name):
+    audit = Audit().load(write("input", FILES[name]()))
+    labels = Store(audit.folder).examples["label"]
+    predicting(audit, labels.replace("P17", "P19"))
+    audit.verdicts(Store(audit.folder).examples.query("label == 'P19'")[["id"]].assign(verdict="label"))
+    with weighted(intercept=8):  # one example cannot stand out among its label's
+        done = audit.export("output", best_guess=True)
+    assert set(done.changes["by"]) == {"guess"} and "P17" not in {label for _, label, _ in facts("output")}
+    if done.probabilities_path:
+        table = pd.read_csv(done.probabilities_path).query("label != 'P0'")
+        assert sorted(table["label"]) == sorted(label for _, label, _ in facts("output"))
+        assert table["label_probability"].between(0.5, 1).all()
+    else:
+        assert Store(audit.folder).dataset.format == "table" and done.outcome.release.has_probabilities
+
+
+def test_a_test_split_is_refused():
+    for name, part in (("train", PAIRS.iloc[::20]), ("test", PAIRS.iloc[1::20])):
+        write(f"corpus/{name}.csv", part.to_csv(index=False))
+    predicting(Audit().load("corpus"), TRUE["label"].iloc[1::20])
+    refusal = " ".join(run("export", "--output", "out.csv", "--best-guess", ok=False).err.split())
+    assert "test split" in refusal and "corpus --split train" in refusal and not Path("out.csv").exists()
+    training = predicting(Audit("audit-train").load("corpus", split="train"), TRUE["label"].iloc[::20])
+    assert training.export("out.csv", best_guess=True).changed
+    with pytest.raises(AuditorError, match="Choose one"):
+        training.export("out.csv", best_guess=True, reviewed_only=True)
+
+
+def test_the_methods_paragraph_has_the_audits_own_figures(fixed):
+    fixed.verdicts(answered(fixed.estimate_sample(60)))
+    done, rate = fixed.export("out.csv"), fixed.error_rate()
+    fixed.report("report.json")
+    paragraph = json.loads(Path("report.json").read_text())["methods_paragraph"]
+    assert f"> {paragraph}" in Path("out.csv.card.md").read_text().replace("`", "")
+    for figure in (f"{len(DATA):,} examples", f"{rate['estimate']:.1%}", f"than {done.outcome.promise.most_wrong} of"):
+        assert figure in paragraph
+    assert "nobody checked" not in paragraph
+
+
+def test_the_paired_interval_covers_the_true_gain():
+    """A sentence's examples are right or wrong together, so counting them singly would give too short an interval."""
+    random = np.random.default_rng(0)
+
+    def drawn(sentences):
+        test = pd.DataFrame({"text": np.arange(sentences), "label": random.choice(["a", "b", "no"], sentences)})
+        new, old = (test["label"].where(random.random(sentences) < share, "a") for share in (0.7, 0.5))
+        rows = test.index.repeat(5)
+        return (each.loc[rows].reset_index(drop=True) for each in (test, new, old))
+
+    test, new, old = drawn(50_000)
+    true = score(test["label"], new, "no").f1 - score(test["label"], old, "no").f1
+    gains = [paired_gain(test, [new], [old], "no") for test, new, old in (drawn(150) for _ in range(200))]
+    assert 0.9 <= np.mean([each["low"] < true < each["high"] for each in gains]) <= 0.99
+
+
+def test_each_release_is_scored_on_the_users_test_set(fixed, encoder):
+    others = PAIRS.assign(text=PAIRS["text"].str.replace("met", "saw"))
+    write("test.csv", pd.concat([others.iloc[::2], PAIRS.iloc[1:6:2]]).to_csv(index=False))
+    result = run("experiment", "cleaning", "--test", "test.csv", "--encoder", encoder, "--max-steps", 2, "--json").json
+    noisy, control, checked, guessed = result["rows"]
+    assert noisy["training_examples"] == control["training_examples"] == len(DATA) - 3 and result["overlapping"] == 3
+    for row, best_guess in ((checked, False), (guessed, True)):
+        fixed.export("out.csv", best_guess=best_guess)
+        assert row["training_examples"] == (~pd.read_csv("out.csv")["id"].isin(["e1", "e3", "e5"])).sum()
+        assert row["gain_low"] <= row["gain_in_f1"] == pytest.approx(row["f1"] - noisy["f1"])
+    assert "overlaps the training data" in result["finding"] and "looks as noisy" in result["finding"]
+    run("report", "--output", "report.md")
+    assert "tuned threshold" in Path("report.md").read_text()
+
+
+def test_cleaning_that_changes_nothing_gains_nothing(encoder):
+    audit = predicting(Audit().load(TRUE.iloc[::10]), TRUE["label"].iloc[::10])
+    result = audit.experiment("cleaning", test=TRUE.iloc[1::10], encoder=encoder, max_steps=2)
+    assert "gains nothing" in result["finding"] and not result["test_looks_noisy"] and not result["overlapping"]
+    with pytest.raises(AuditorError, match="overlaps all"):
+        audit.experiment("cleaning", test=TRUE, encoder=encoder)
