@@ -5,7 +5,7 @@
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
@@ -27,6 +27,7 @@ from auditor.files.sources import ANNOTATIONS, Source, reader
 from auditor.files.tables import cell_text
 
 PROBED_RECORDS = 500
+GIVEN_ID = re.compile(r"[sd](\d{1,18})e\d+")  # ours, for an example that has none
 WEBANNO = b"#FORMAT=WebAnno"
 CHEMPROT_TABLE = rb"(?m)^\d+\t(T\d+\t\S+\t\d+\t\d+\t|.*\tArg1:T\d+\tArg2:T\d+|[^\t\n]+\t[^\t\n]{200})"
 
@@ -78,7 +79,26 @@ class OpenSplit:
             cell_text(each[key]) for each in records for key in columns.id_columns(tuple(each), self.reading.columns)
         }
 
-    def rows(self) -> Iterator[Row]:
+    def rows_with(self, ids: Collection[str]) -> list[Row]:
+        """The rows that have any of these examples.
+
+        Finding a record's pairs is the slow part. So we first try only the records that the ids point to, by the
+        number in them or as a record's own id, and read them all only if that does not find every one.
+        """
+        wanted = set(ids)
+        numbers = {int(found[1]) for id in wanted if (found := GIVEN_ID.fullmatch(id))}
+
+        def is_likely(record: Any, own: range) -> bool:
+            keys = columns.id_columns(tuple(record), self.reading.columns) if isinstance(record, dict) else ()
+            return not numbers.isdisjoint(own) or any(cell_text(record[key]) in wanted for key in keys)
+
+        def having(rows: Iterator[Row]) -> list[Row]:
+            return [row for row in rows if any(id in wanted for id, _ in row.pairs)]
+
+        likely = having(self.rows(is_likely))
+        return likely if wanted <= {id for row in likely for id, _ in row.pairs} else having(self.rows())
+
+    def rows(self, is_wanted: Callable[[Any, range], bool] = lambda record, numbers: True) -> Iterator[Row]:
         """Sentences or documents are numbered through the files, the other splits in them included."""
         first, letter = 0, "d" if self.format.has_documents else "s"
         for file in self.files:
@@ -87,7 +107,7 @@ class OpenSplit:
                     count = self.format.sentences(record)
                 except MALFORMED:
                     count = 1
-                if self._holds(record):
+                if is_wanted(record, range(first, first + count)) and self._holds(record):
                     try:
                         pairs = pairs_of(record, self.format, self.reading)
                     except AuditorError as error:
