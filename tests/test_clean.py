@@ -119,6 +119,10 @@ def test_the_release_has_the_counts_of_its_card_and_never_leaves_its_folder(audi
         with context.expect_page() as report:
             tab.press("Enter")
         expect(report.value.locator(".headline").first).to_be_visible()
+        tab.press("2")
+        guesses = audit.export("guessed.json", best_guess=True).as_dict()["grounds"]["guess"]
+        expect(tab[".attention"]).to_contain_text(f"{guesses:,} by guess")
+    assert Path("audit/release-for-training/clean.json").read_bytes() == Path("guessed.json").read_bytes()
     assert Path("audit/release/clean.json").read_bytes() == Path("same.json").read_bytes() != original
     assert len(pd.read_csv("audit/release/clean.json.changes.csv")) == counts["changes"]
     assert Path("corpus/sentences.json").read_bytes() == original

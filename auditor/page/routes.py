@@ -152,7 +152,7 @@ def routes(desk: Desk, offered_name: str) -> Blueprint:
 
     @answers("/release", ReleaseChoice)
     def release(reviewer: Reviewer, place: str, sent: ReleaseChoice) -> None:
-        desk.released = steps.write_release(desk, sent.name)
+        desk.released = steps.write_release(desk, sent.name, best_guess=sent.best_guess)
 
     @answers("/retry", Wanted)
     def retry(reviewer: Reviewer, place: str, sent: Wanted) -> None:

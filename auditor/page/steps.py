@@ -215,7 +215,7 @@ def _release(desk: Desk, lists: Mapping[str, Queue]) -> str:
     return render_template(
         "release.html",
         dataset=desk.store.dataset,
-        folder=_release_folder(desk),
+        folder=desk.store.folder.resolve(),
         name=released.exported.path.name if released else Path(desk.store.dataset.file).name,
         released=released,
         before=error_rate(desk.decisions),
@@ -223,17 +223,13 @@ def _release(desk: Desk, lists: Mapping[str, Queue]) -> str:
     )
 
 
-def _release_folder(desk: Desk) -> Path:
-    """Inside the audit, so that nobody at the page can write over a file elsewhere."""
-    return (desk.store.folder / "release").resolve()
-
-
-def write_release(desk: Desk, name: str) -> Released:
+def write_release(desk: Desk, name: str, *, best_guess: bool) -> Released:
+    """Inside the audit, so that nobody at the page can write over a file elsewhere, nor guesses over checked labels."""
     name = name.strip()
     if not name.strip(".") or any(mark in name for mark in "/\\:\0"):
         raise AuditorError("Give a file's name, without a folder. `auditor export --output PATH` writes elsewhere.")
-    output = _release_folder(desk) / name
+    output = desk.store.folder.resolve() / ("release-for-training" if best_guess else "release") / name
     changes, report = (output.with_name(f"{name}.{ending}") for ending in ("changes.csv", "report.html"))
-    exported = export(desk.store, output, changes=changes)
+    exported = export(desk.store, output, changes=changes, guess=best_guess)
     write_report(desk.decisions, report, None)
     return Released(exported, changes, report)

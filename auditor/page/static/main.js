@@ -153,12 +153,14 @@ function submit(event) {
     const reply = await send(path, fields, LONG_SECONDS).catch((error) => {
       form.querySelector(".alert")?.remove();
       form.append(element("p", { className: "alert", role: "alert" }, error.message));
+      form.lastChild.scrollIntoView({ block: "nearest" });
     });
     if (reply === undefined) return say("");
     if (reply?.html) {
       form.outerHTML = reply.html;
       say("The wording is saved, for every reviewer.");
     } else {
+      if (path === "/release") byId("main").scrollTop = 0;
       if (form.dataset.then) history.pushState(null, "", `#${form.dataset.then}`);
       await load();
     }
