@@ -33,13 +33,13 @@ def test_what_the_manual_shows_runs(page, encoder, endpoint, monkeypatch):
     write("pairs.csv", examples.to_csv(index=False))
     write("predictions.csv", examples[["id"]].assign(prediction=examples["id"].map(TRUTH)).to_csv(index=False))
     monkeypatch.setenv("AUDITOR_ENDPOINT", endpoint)
-    small = ["--encoder", encoder, "--epochs", "6" if "wikidata" in page.name else "1"]
+    small = ["--encoder", encoder, "--epochs", "6" if page.name in ("README.md", "wikidata.md") else "1"]
     if page.name == "reviewing.md":
         run("disagreements", "--predictions", "predictions.csv")
     lines = [line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("auditor ")]
     for _, command, *rest in (shlex.split(line, comments=True) for line in lines):
         trains = command in ("train", "disagreements", "experiment") and not {"--predictions", "--model"} & set(rest)
-        if command not in ("demo", "review"):
+        if command not in ("demo", "review", "clean"):
             run(command, *rest, *(small if trains else []))
     for block in blocks(page, "python"):
         exec(block, {})

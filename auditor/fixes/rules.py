@@ -111,7 +111,7 @@ def _paths(facts: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFrame:
 
 
 @dataclass(frozen=True)
-class Rule:
+class NamedRule:
     body: int
     follows: Directed
     rows: np.ndarray  # the pairs of the body that lack the relation
@@ -140,7 +140,7 @@ class Rules:
         self.is_reviewed = np.isin(bodies.rows, list(self.findings))
 
     @cached_property
-    def named(self) -> list[Rule]:
+    def named(self) -> list[NamedRule]:
         """The rules that verdicts on a body's pairs have named, surest first.
 
         Bodies overlap, so each rule is judged only on the pairs that no surer rule for its relation explains.
@@ -157,7 +157,7 @@ class Rules:
                 is_open &= ~np.isin(bodies.rows, rule.rows) if rule.holds > EXPLAINS else bodies.numbers != rule.body
         return sorted(rules, key=lambda rule: (-rule.right, rule.body, rule.follows))
 
-    def _surest(self, relation: Directed, outcomes: np.ndarray, is_open: np.ndarray) -> Rule | None:
+    def _surest(self, relation: Directed, outcomes: np.ndarray, is_open: np.ndarray) -> NamedRule | None:
         """Both arrays are by match. None if no body has more hits than misses."""
         numbers = self.bodies.numbers
         hits, misses = (np.bincount(numbers[is_open & (outcomes == each)], None, len(self.prior)) for each in (1, 0))
@@ -165,7 +165,7 @@ class Rules:
         if not holds[best := int(holds.argmax())]:
             return None
         rows = self.bodies.rows[is_open & (numbers == best)]
-        return Rule(best, relation, rows, int(hits[best]), int(misses[best]), float(holds[best]))
+        return NamedRule(best, relation, rows, int(hits[best]), int(misses[best]), float(holds[best]))
 
     def _named_by(self, row: int) -> set[Directed]:
         finding, is_related = self.findings[row], self.bodies.is_related[row]
