@@ -1,9 +1,9 @@
 """A dataset with changes applied: the records that change, and from them the bytes of its files or of a patch."""
 
 import gzip
+import pickle
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
-from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -79,8 +79,10 @@ def edited(
     unlisted = negative if split.format.lists_facts else UNLISTED
 
     def corrected(row: Row, changes: Changes, editing: Editing) -> list[Any]:
-        edits = row.edits(changes)
-        return split.format.corrected(deepcopy(row.record), edits, editing) if edits else [row.record]
+        if not (edits := row.edits(changes)):
+            return [row.record]
+        own_copy = pickle.loads(pickle.dumps(row.record))  # several times as fast as `deepcopy`
+        return split.format.corrected(own_copy, edits, editing)
 
     def stated(records: list[Any]) -> list[Statement]:
         pairs = (pair for record in records for pair in pairs_of(record, split.format, split.reading))

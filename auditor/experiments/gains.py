@@ -58,10 +58,10 @@ def read_test(store: Store, named: Any) -> pd.DataFrame:
 
 def overlap(training: pd.DataFrame, test: pd.DataFrame) -> int:
     """The test examples whose text the training data has too."""
-    is_shared = np.isin(sentence_keys(training["text"]), keys := sentence_keys(test["text"]))
-    if is_shared.all():
+    trained, tested = (sentence_keys(table["text"]) for table in (training, test))
+    if np.isin(trained, tested).all():
         raise AuditorError("The test set overlaps all of the audited data. Give --test other sentences.")
-    return int(np.isin(keys, sentence_keys(training["text"])).sum())
+    return int(np.isin(tested, trained).sum())
 
 
 def released(store: Store, examples: pd.DataFrame, asked: Mapping[str, Request]) -> pd.DataFrame:

@@ -44,7 +44,7 @@ def _ranking(store: Store, quoted: Quote) -> Iterator[str]:
     if settings := run.settings:
         way = f"in {settings.folds}-fold cross-validation" if run.method == OUT_OF_FOLD else "on other sentences"
         source = f"a classifier on {model(settings.encoder, settings.revision)}, trained {way}"
-    sources = [f"by {source}, with confident learning (Northcutt et al., 2021)", "by patterns in the labels"]
+    sources = [f"by the self-confidence (Northcutt et al., 2021) of {source}", "by patterns in the labels"]
     if read and read.claims:
         reader = model(read.reader.model, read.reader.revision)
         sources.append(f"by the entailment model {reader}, which read {counted(read.claims, 'claim')}")
