@@ -223,3 +223,30 @@ def test_cleaning_that_changes_nothing_gains_nothing(encoder):
     assert "gains nothing" in result["finding"] and not result["test_looks_noisy"] and not result["overlapping"]
     with pytest.raises(AuditorError, match="overlaps all"):
         audit.experiment("cleaning", test=TRUE, encoder=encoder)
+
+
+def test_documents_gain_facts_and_are_scored_whole(encoder):
+    def documents(numbers):
+        """Every second one omits its fact."""
+        return [
+            {
+                "title": f"About {at}",
+                "sents": [[f"Ann{at}", "was", "born", "."], ["It", "was", "in", f"Ulm{at}", "."]],
+                "vertexSet": [
+                    [{"name": f"Ann{at}", "sent_id": 0, "pos": [0, 1], "type": "PER"}],
+                    [{"name": f"Ulm{at}", "sent_id": 1, "pos": [3, 4], "type": "LOC"}],
+                ],
+                "labels": [{"h": 0, "t": 1, "r": "P19", "evidence": [0, 1]}] if at % 2 else [],
+            }
+            for at in numbers
+        ]
+
+    audit = Audit().load(write("documents.json", documents(range(20))))
+    predicting(audit, np.where(Store(audit.folder).examples["head_type"] == "PER", "P19", Store(audit.folder).negative))
+    done = audit.export("out.json", best_guess=True)
+    assert done.outcome.counts.added == done.outcome.grounds["guess"] == 10
+    assert all([fact["r"] for fact in each["labels"]] == ["P19"] for each in json.loads(Path("out.json").read_text()))
+    assert (pd.read_csv(done.probabilities_path)["label"] == "P19").sum() == 20
+    test = write("others.json", documents(range(21, 41, 2)))
+    result = audit.experiment("cleaning", test=test, encoder=encoder, max_steps=2)
+    assert [row["training_examples"] for row in result["rows"]] == [40] * 4 and not result["test_looks_noisy"]
