@@ -35,7 +35,6 @@ def test_the_bet_on_a_wrong_change_is_no_better_than_fair(stake, penalty, slips)
 
 @given(st.lists(st.integers(1, 9), min_size=1, max_size=7), st.integers(0, 20))
 def test_most_wrong_is_the_largest_set_within_the_allowance(stakes, allowed):
-    stakes = sorted(stakes, reverse=True)
     expected = [
         max(size for size in range(end + 1) if any(sum(each) <= allowed for each in combinations(stakes[:end], size)))
         for end in range(1, len(stakes) + 1)
@@ -50,7 +49,7 @@ def test_the_bound_is_seldom_broken_at_any_time_unless_more_slips_through(caught
     for _ in range(400):
         drawn = random.random(400) < chance_for(stakes, penalties)
         tosses = Tosses(np.arange(400), stakes, penalties, drawn, drawn & (random.random(400) < caught))
-        bounds = bounds_over_time(tosses, np.ones(400, bool))
+        bounds = bounds_over_time(tosses, 400)
         broken.append(any(len(each.places) > each.allowed / 0.2 for each in bounds))
     assert (np.mean(broken) <= RISK + 0.02) == holds and np.mean(broken) > 0.01
 
@@ -65,7 +64,7 @@ def trial_with(*first_check, size=400, batch="A", others=WRONG):
     rows = np.arange(size)
     drawn = rows % 5 == 0
     columns = {"target": REMOVE, "adds": False, "round": 0, "stake": 0.15, "penalty": 1.3, "forecast": 0.99}
-    tosses = table_of(TOSS, row=rows, drawn=drawn, batch=batch, **columns)
+    tosses = table_of(TOSS, row=rows, drawn=drawn, batch=batch, had_passed=False, **columns)
     asks = table_of(ASK, row=rows[drawn], round=0, look=1, offered=REMOVE, watched=True, forecast=0.99)
     looks = {each: [others] for each in rows[drawn].tolist()} | {0: list(first_check)}
     return Trial(tosses, asks, (), {each: given[-1] for each, given in looks.items() if given}, looks)
@@ -103,6 +102,30 @@ def test_a_bad_batch_does_not_hide_among_good_ones():
     failing = dict.fromkeys([300, 600, 900], UNSURE)
     trial = replace(trial, findings=trial.findings | failing)
     assert trial.barred(0.9) == {"bad"} and set(trial.listed["batch"][trial.accepted(0.9).places]) == {"good"}
+
+
+def raised(trial, rows, stake, failing=()):
+    """With another round on these rows, in which every fifth is a check."""
+    tosses = trial.tosses.set_index("row").loc[rows].reset_index()
+    tosses = tosses.assign(round=1, stake=stake, drawn=np.arange(len(rows)) % 5 == 0)
+    findings = {each: UNSURE if each in failing else WRONG for each in tosses["row"][tosses["drawn"]]}
+    return replace(trial.extended(tosses, trial.asks[:0]), findings=trial.findings | findings)
+
+
+def test_a_change_that_later_rounds_pass_over_does_not_hold_the_others_back():
+    trial = trial_with(WRONG)
+    trial = replace(trial, tosses=trial.tosses.assign(stake=0.02), findings=trial.findings | {1: WRONG, 2: WRONG})
+    assert not trial.accepted(0.9).size
+    rows = [each for each in range(4, 400) if each % 5]
+    accepted = raised(trial, rows, 0.2).accepted(0.9)
+    assert (accepted.size, accepted.most_wrong) == (1 + len(rows) * 4 // 5, 14)
+
+
+def test_a_batch_that_a_later_round_refutes_is_not_accepted_with_the_others():
+    trial = trial_with(WRONG, size=1000, batch=np.where(np.arange(1000) < 25, "bad", "good"))
+    trial = replace(trial, tosses=trial.tosses.assign(stake=0.02, drawn=False))
+    trial = raised(trial, list(range(1000)), 0.2, failing=range(25))
+    assert set(trial.listed["batch"][trial.accepted(0.9).places]) == {"good"}
 
 
 def planted(seed, size=2000):

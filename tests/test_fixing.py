@@ -223,6 +223,25 @@ def test_an_old_sheet_is_no_second_look(fresh):
     assert fresh.verdicts(waiting.assign(verdict="label")).added == len(waiting)
 
 
+@fixed_weights
+def test_a_second_look_that_was_undone_can_be_given_again(fresh):
+    seen, again = set(), set()
+    for _ in range(8):
+        sheet = answered(fresh.fix(reviews=200, seed=0).sheet)
+        again = seen & set(sheet["id"])
+        seen.update(sheet["id"])
+        sheet.loc[sheet["id"].isin(again) | (sheet.index < 3), "verdict"] = "label"
+        fresh.verdicts(sheet)
+        if again:
+            break
+    fresh.fix(seed=0)
+    fresh.undo_verdicts()
+    waiting = fresh.fix_status().sheet
+    assert again and again <= set(waiting["id"])
+    fresh.verdicts(waiting.assign(verdict="label"))
+    assert not again & set(fresh.fix_status().sheet["id"])
+
+
 def test_a_sample_in_sheets_gets_second_looks(fresh):
     sheet = answered(fresh.estimate_sample(200))
     scores = sheet["id"].map(fresh.examples.set_index("id")["score"])

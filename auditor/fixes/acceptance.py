@@ -8,7 +8,7 @@ allowed. A check that fails is asked again, and passes if two of three answers c
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,8 @@ from auditor.stats.slips import Repeats
 REMOVE = -1  # in place of a new label's number
 # A change gives its `row` the relation numbered `target`: in place of its label or, if it `adds`, beside it.
 CHANGE = {"row": int, "target": int, "adds": bool, "batch": "str"}
-TOSS = {**CHANGE, "round": int, "stake": float, "penalty": float, "drawn": bool, "forecast": float}
+# `had_passed` is a check's outcome when the dataset was last revised, which counts if the revision changed its example.
+TOSS = {**CHANGE, "round": int, "stake": float, "penalty": float, "drawn": bool, "forecast": float, "had_passed": bool}
 # `look` is how many answers the row has once it is answered. If it is `watched`, an answer against the change that is
 # `offered` is asked again. The `forecast` is the ranking's chance of a wrong label, and NaN under a rule.
 ASK = {"row": int, "round": int, "look": int, "offered": int, "watched": bool, "forecast": float}
@@ -87,12 +88,12 @@ class Trial:
     @cached_property
     def _answers(self) -> dict[int, list[bool | None]]:
         """For each watched row, what its answers say of its change."""
-        watched = self.asks.loc[self.asks["watched"], ["row"]].drop_duplicates()
+        watched = self.asks["row"][self.asks["watched"]].tolist()
         checks = self.tosses.loc[self.tosses["drawn"], ["row", "target", "adds"]]
         changes = {row: (target, adds) for row, target, adds in checks.itertuples(index=False)}
         return {
             row: [self.confirms(each, *changes.get(row, ())) for each in self.looks.get(row, ())]
-            for row in watched["row"].tolist()
+            for row in dict.fromkeys([*watched, *changes])
         }
 
     @cached_property
@@ -122,6 +123,7 @@ class Trial:
         tosses, drawn = self.tosses, self.tosses["drawn"].to_numpy()
         failed = drawn.copy()
         failed[drawn] = (self._verdicts_on(tosses[drawn]) != 1) | tosses["row"][drawn].isin(self.doubted)
+        failed &= ~((tosses["row"] < 0) & tosses["had_passed"]).to_numpy()
         places = pd.Index(self.listed["row"]).get_indexer(tosses["row"])
         return Tosses(places, tosses["stake"].to_numpy(), tosses["penalty"].to_numpy(), drawn, failed)
 
@@ -152,23 +154,29 @@ class Trial:
         """The batches that stand refuted by checks that are settled."""
         return self.refuted(precision, self.checks["is_settled"].to_numpy())
 
-    def _eligible(self, precision: float) -> np.ndarray:
-        """[place] False for a change whose batch was refuted by the end of the round that proposed it."""
-        eligible, rounds = np.ones(len(self.listed), bool), self.listed["round"].to_numpy()
-        for number in np.unique(rounds):
-            if refuted := self.refuted(precision, self.checks["round"].to_numpy() <= number):
-                eligible &= (rounds != number) | ~self.listed["batch"].isin(refuted).to_numpy()
-        return eligible
-
     def accepted(self, precision: float) -> Accepted:
         is_refuted, best, reach = self._verdicts_on(self.listed) == 0, Accepted(), -1
-        for bound in bounds_over_time(self.coins, self._eligible(precision)):
+        is_gone = ((self.listed["row"] < 0) | self.listed["row"].isin(list(self.findings))).to_numpy()
+        rounds, may_join = self.tosses["round"].to_numpy(), cache(partial(self._may_join, precision))
+        for whole in bounds_over_time(self.coins, len(self.listed)):
+            if not len(whole.places):
+                continue
+            # Later rounds pass over a change that a verdict has replaced. Its low stake would only loosen the bound.
+            is_stale = is_gone[whole.places] & (whole.stakes < np.maximum.accumulate(whole.stakes[::-1])[::-1])
+            is_eligible = may_join(rounds[whole.tosses - 1]).copy()
+            is_eligible[best.places] = True
+            bound = whole.only(is_eligible[whole.places] & ~is_stale)
             most_wrong, sizes = bound.most_wrong, np.arange(1, len(bound.places) + 1)
             is_shown = most_wrong <= (1 - precision) * sizes + 1e-9
-            passing = np.flatnonzero(is_shown & (is_refuted[bound.places].cumsum() <= most_wrong))
-            if len(passing) and bound.places[last := passing[-1]] >= reach:
-                best, reach = Accepted(bound, int(sizes[last]), int(most_wrong[last])), bound.places[last]
+            for last in np.flatnonzero(is_shown & (is_refuted[bound.places].cumsum() <= most_wrong))[-1:]:
+                if (bound.places[last], -most_wrong[last]) > (reach, -best.most_wrong):
+                    best, reach = Accepted(bound, int(sizes[last]), int(most_wrong[last])), bound.places[last]
         return best
+
+    def _may_join(self, precision: float, last_round: int) -> np.ndarray:
+        """[place] False for the changes of a batch that was refuted by the end of that round."""
+        refuted = self.refuted(precision, self.checks["round"].to_numpy() <= last_round)
+        return ~self.listed["batch"].isin(refuted).to_numpy()
 
     def likely_wrong_share(self, accepted: Accepted) -> float:
         """As the checks in that part of the list estimate it (Hájek 1971). It is 0 without any."""

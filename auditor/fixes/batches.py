@@ -6,7 +6,6 @@ from math import ceil
 from typing import Literal
 
 import msgspec
-import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import Directed
@@ -192,7 +191,7 @@ class Settled:
         """About how many more may show the precision for all that is proposed. None if shown, or out of reach."""
         if not len(self.trial.tosses) or self.proposed["is_accepted"].all():
             return None
-        *_, bound = bounds_over_time(self.trial.coins, np.ones(len(self.trial.listed), bool))
+        *_, bound = bounds_over_time(self.trial.coins, len(self.trial.listed))
         checks = self.trial.checks
         needed = checks_needed(bound, int(checks["failed"].sum()), len(checks), self.precision)
         return needed and 10 * ceil(needed / 10)
@@ -213,7 +212,7 @@ class Settled:
             return (
                 f"No batch was tried: too few changes looked sure enough to show a precision of {target} with this "
                 f"budget, so it went to single examples. Of {counted(self.reviewed, 'answer')}, {wrong:,} found a "
-                "wrong label. A lower --precision with more --reviews lets less sure changes be checked."
+                "wrong label. A lower precision with a larger budget lets less sure changes be checked."
             )
         if not (left := int((~self.proposed["is_accepted"]).sum())):
             return ""
@@ -255,5 +254,6 @@ class Settled:
             return None
         trial = self.trial
         is_own = (trial.tosses["batch"] == name).to_numpy() & (trial.tosses.index < self.accepted.bound.tosses)
-        *_, bound = bounds_over_time(trial.coins.only(is_own), trial.listed["row"].isin(taken["row"]).to_numpy())
-        return 1 - int(bound.most_wrong[-1]) / len(taken)
+        *_, bound = bounds_over_time(trial.coins.only(is_own), len(trial.listed))
+        most_wrong = bound.only(trial.listed["row"].iloc[bound.places].isin(taken["row"]).to_numpy()).most_wrong
+        return 1 - int(most_wrong[-1]) / len(taken)

@@ -145,6 +145,7 @@ def _tossed(
         penalty=plan.penalties[raised],
         drawn=drawn[:end],
         forecast=outlook.right[rows],
+        had_passed=False,
     )
 
 

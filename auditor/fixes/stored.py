@@ -70,9 +70,16 @@ def located(store: Store, name: str, types: Mapping[str, object]) -> pd.DataFram
 
 def trial_of(store: Store, decisions: Decisions) -> Trial:
     relations = campaign_of(store).relations
-    asks = located(store, ASKS, ASK)
-    looks = looks_at(decisions, asks["row"].tolist())
-    return Trial(located(store, TOSSES, TOSS), asks, relations, decisions.taught().findings, looks)
+    tosses, asks = located(store, TOSSES, TOSS), located(store, ASKS, ASK)
+    looks = looks_at(decisions, {*asks["row"].tolist(), *tosses["row"][tosses["drawn"]].tolist()})
+    return Trial(tosses, asks, relations, decisions.taught().findings, looks)
+
+
+def keep_outcomes(store: Store, decisions: Decisions) -> None:
+    """Call it before a revision, which may well change the examples that checks found wrong."""
+    coins = trial_of(store, decisions).coins
+    if (tosses := store.state.table(TOSSES)) is not None:
+        store.state.put_table(TOSSES, tosses.assign(had_passed=coins.drawn & ~coins.failed))
 
 
 def _migrate(store: Store, old: inherited.OldCampaign) -> None:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 import pandas as pd
@@ -68,7 +69,7 @@ def record_sheet(
     sheet, decisions = open_sheet(given), Decisions(store)
     verdicts = sheet_verdicts(store, sheet, Verdict("", name, Facts(), adjudicates=adjudicates, source=source))
     counts: Counter[str] = Counter()
-    new, repeated = [], _second_looks(decisions, verdicts, *last_round(decisions))
+    new, repeated = [], _second_looks(decisions, verdicts, sheet.saved, *last_round(decisions))
     for verdict in verdicts:
         if verdict.example in repeated and verdict.facts.is_answer and not verdict.version:
             new.append(verdict)
@@ -100,12 +101,25 @@ def record_sheet(
     )
 
 
-def _second_looks(decisions: Decisions, verdicts: list[Verdict], asked: set[str], waiting: set[str]) -> set[str]:
-    """The ids whose answer counts again even if it is the same. An old sheet gives itself away by its other rows."""
-    doubted = awaiting_a_look(decisions)
-    answered = {each.example for each in verdicts if each.facts.is_answer and each.example in decisions}
-    is_opinion = all(each.source in decisions.sources and not each.adjudicates for each in verdicts)
-    return answered & (waiting | doubted) if is_opinion and answered <= asked | doubted else set()
+def _second_looks(
+    decisions: Decisions, verdicts: list[Verdict], saved: float, asked: set[str], waiting: set[str]
+) -> set[str]:
+    """The ids whose answer counts again even if it is the same, where the table is not one that was recorded before.
+
+    It is new if it answers a first question of the open round, or nothing but what was last asked.
+    """
+    answers = {each.example: each for each in verdicts if each.facts.is_answer}
+    if any(each.source not in decisions.sources or each.adjudicates for each in answers.values()):
+        return set()
+    answered, due = answers.keys() & decisions.keys(), waiting | awaiting_a_look(decisions)
+    if not ((answers.keys() - answered) & waiting or answered <= asked | due):
+        return set()
+
+    def is_recorded_since_saved(id: str) -> bool:
+        own = (each for each in decisions.history(id) if each.origin == answers[id].origin)
+        return any(datetime.fromisoformat(each.created).timestamp() > saved for each in own)
+
+    return {id for id in answered & due if not is_recorded_since_saved(id)}
 
 
 def _repeats(verdict: Verdict, earlier: Verdict) -> bool:

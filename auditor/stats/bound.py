@@ -45,19 +45,25 @@ class Bound:
 
     tosses: int
     places: np.ndarray
-    stakes: np.ndarray  # [change] all that it was passed over with, but no more than any before it
+    stakes: np.ndarray  # [change] all that it was passed over with
     allowed: float  # the wrong ones' stakes add up to less
+
+    def only(self, kept: np.ndarray) -> "Bound":
+        return Bound(self.tosses, self.places[kept], self.stakes[kept], self.allowed)
 
     @property
     def most_wrong(self) -> np.ndarray:
         """[change] among it and those before it: as many as their smallest stakes that fit into what is allowed."""
-        totals = np.append(0, self.stakes.cumsum())
-        return np.arange(1, len(totals)) - np.searchsorted(totals, totals[1:] - self.allowed - 1e-9)
+        wrong, left = np.zeros(len(self.stakes)), np.full(len(self.stakes), self.allowed + 1e-9)
+        for stake in np.unique(self.stakes):  # there are few, since each round raises them to one level
+            fitting = np.minimum((self.stakes == stake).cumsum(), left // stake)
+            wrong, left = wrong + fitting, left - fitting * stake
+        return wrong.astype(int)
 
 
-def bounds_over_time(tosses: Tosses, eligible: np.ndarray) -> Iterator[Bound]:
-    """For the `eligible` [place] changes, whenever it is at its best: before each failed check, and at the end."""
-    stakes, lost, is_open = np.zeros(len(eligible)), np.zeros(len(eligible)), eligible.copy()
+def bounds_over_time(tosses: Tosses, count: int) -> Iterator[Bound]:
+    """For a list of `count` changes, whenever it is at its best: before each failed check, and at the end."""
+    stakes, lost, is_open = np.zeros(count), np.zeros(count), np.ones(count, bool)
     start = 0
     for end in [*np.flatnonzero(tosses.failed).tolist(), len(tosses.places)]:
         new = tosses.only(np.arange(start, end))
@@ -67,7 +73,7 @@ def bounds_over_time(tosses: Tosses, eligible: np.ndarray) -> Iterator[Bound]:
         # A failed change's earlier stakes offset its penalty. No more is banked: it may have failed by slips.
         allowed = CEILING + float((lost - stakes).clip(0).sum())
         places = np.flatnonzero(is_open & (stakes > 0))
-        yield Bound(end, places, np.minimum.accumulate(stakes[places]), allowed)
+        yield Bound(end, places, stakes[places].round(9), allowed)
         start = end
 
 
