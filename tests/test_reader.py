@@ -200,7 +200,23 @@ def test_the_student_scores_unread_examples_by_what_their_label_needs():
     ]
     stated = np.arange(200) % 2 == np.arange(200) // 2 % 2
     answers = np.where(np.arange(200) < 60, np.where(stated, 5.0, -5.0), np.nan)
-    assert np.array_equal(Student(pd.DataFrame(rows)).expected(answers) > 0, stated)
+    assert np.array_equal(Student(pd.DataFrame(rows), np.zeros(200)).expected(answers) > 0, stated)
+
+
+def test_the_student_learns_how_much_the_models_doubt_tells():
+    rows = pd.DataFrame([row(f"Ann{n} saw Town{n} .", f"Ann{n}", f"Town{n}", "P19") for n in range(200)])
+    is_doubted = np.random.default_rng(0).random(200) < 0.5
+    answers = np.where(np.arange(200) < 60, np.where(is_doubted, -5.0, 5.0), np.nan)
+    assert np.array_equal(Student(rows, is_doubted * 1.0).expected(answers) < 0, is_doubted)
+
+
+def test_where_there_is_one_relation_every_no_relation_pair_is_asked_about_it():
+    rows = [*ROWS[5:10], *(each | {"label": "P0"} for each in ROWS[10:15])]
+    audit = Audit(device="cpu").load(pd.DataFrame([*rows, row("Liszt was born in Raiding.", "Liszt", "Raiding", "P0")]))
+    sure = np.where((audit.examples["label"] == "P0").to_numpy()[:, None], [0.9999, 0.0001], [0.0001, 0.9999])
+    audit.use_probabilities(sure, ["P0", "P19"])
+    first = audit.suspects(1, kind="missing")
+    assert first["id"].item() == audit.examples["id"].iloc[-1] and "seems to state P19" in first["reason"].item()
 
 
 @pytest.mark.parametrize("labels", [[0, 1, 2], ["P0", "P0", "P0"]])

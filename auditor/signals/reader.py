@@ -2,7 +2,8 @@
 
 An example and a wording make a claim. The model's answers are kept by claim, and asked for within a budget. They first
 choose the wording of the labels that have several. The rest of the budget goes where a label is most uncertain, and a
-linear student scores the labels that were not read. reading.py runs all this for an audit.
+linear student scores the labels that were not read. Where a small reader agrees with the base one (cascade.py), it
+reads the labels first. reading.py runs all this for an audit.
 """
 
 import io
@@ -26,6 +27,7 @@ from auditor.model.devices import device_kind
 from auditor.model.memory import release_freed_memory
 from auditor.model.settings import REVISIONS
 from auditor.progress import Advance
+from auditor.signals.cascade import FEWEST_COMPARED, SMALL, SMALL_COST, Agreement, agreement, cropped, sample_size
 from auditor.signals.detectors import SIGNALS, with_signals
 from auditor.signals.signal import SignalInputs
 from auditor.signals.weights import bundled_weights, prior_log_odds
@@ -37,8 +39,10 @@ MULTILINGUAL = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
 SHORT_NAMES = {"base": BASE, "large": LARGE, "multilingual": MULTILINGUAL}
 FEWEST_CLAIMS = 1_000
 PER_UNSURE_LABEL = 20  # claims to choose its wording
-# Claims for each example that has a relation, and the most in all.
+# Claims for each example that has a relation or is asked outright, and the most in all.
 CLAIMS = {"cpu": (0.8, 20_000), "mps": (2, 50_000), "cuda": (4, 500_000)}
+FEW_RELATIONS = 10
+MUCH_GUESSED, MOSTLY_UNREAD = 0.2, 0.25  # shares of the examples that have a relation
 PASSAGE_COST = 2  # a document's passage takes about as long to read as this many sentences
 
 
@@ -48,6 +52,7 @@ class Reader(msgspec.Struct, frozen=True):
     language: str
     for_wording: int = 0  # of the budget, at most
     revision: str | None = None  # the commit that a default model is pinned to
+    small_model: str | None = None  # reads the labels first, if it proves to agree with `model`
 
 
 def choose_reader(inputs: SignalInputs, choice: ReaderChoice, device: str | None) -> Reader:
@@ -57,14 +62,38 @@ def choose_reader(inputs: SignalInputs, choice: ReaderChoice, device: str | None
     each, most = CLAIMS[kind]
     unsure = sum(bool(inputs.relations[label].candidates) for label in inputs.examples["label"].unique())
     related = int((~inputs.missing).sum())
-    usual = min(most, max(FEWEST_CLAIMS, round(each * related) + min(PER_UNSURE_LABEL * unsure, related // 4)))
+    for_examples = round(each * (related + asked_outright(inputs)))
+    usual = min(most, max(FEWEST_CLAIMS, for_examples + min(PER_UNSURE_LABEL * unsure, related // 4)))
     if of_documents(inputs.examples):
         usual = max(FEWEST_CLAIMS, usual // PASSAGE_COST)
     budget = usual if choice.budget is None else choice.budget
     # Wording gets a quarter, or more of what the labels themselves leave over.
     for_wording = min(max(budget // 4, budget - related), 2 * budget // 3)
     name = SHORT_NAMES.get(model, model)
-    return Reader(name, budget, language, for_wording, REVISIONS.get(name))
+    small = SMALL if name == BASE and _small_reader_helps(inputs, choice, budget) else None
+    return Reader(name, budget, language, for_wording, REVISIONS.get(name), small)
+
+
+def _small_reader_helps(inputs: SignalInputs, choice: ReaderChoice, budget: int) -> bool:
+    """Where there are many labels to read. It is poor at guessed wording, so there only if most would go unread."""
+    if choice.model or of_documents(inputs.examples) or sample_size(budget) < FEWEST_COMPARED:
+        return False
+    sizes = inputs.examples["label"][~inputs.missing].value_counts()
+    guessed = sum(size for label, size in sizes.items() if inputs.relations[str(label)].source == "guessed")
+    if guessed > MUCH_GUESSED * sizes.sum():
+        return budget < MOSTLY_UNREAD * sizes.sum()
+    return sizes.sum() > (FEWEST_CLAIMS if choice.budget is None else budget)
+
+
+def asked_outright(inputs: SignalInputs) -> int:
+    """How many no-relation pairs are worth a claim however sure the other signals are.
+
+    With one relation that is all of them, since a claim settles the label. With a few, it settles that much less.
+    """
+    relations = inputs.examples["label"][~inputs.missing].nunique()
+    if of_documents(inputs.examples) or not 0 < relations <= FEW_RELATIONS:
+        return 0
+    return int(inputs.missing.sum()) // relations
 
 
 if TYPE_CHECKING:
@@ -81,7 +110,7 @@ MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Claims:
-    """A table of claims has `row`, `wording` and `key`. Those that read the same have the same key."""
+    """A table of claims has `row`, `wording`, `is_small` and `key`. Those that read the same have the same key."""
 
     def __init__(self, examples: pd.DataFrame) -> None:
         self.examples = examples
@@ -91,7 +120,13 @@ class Claims:
         claims = pd.DataFrame({"row": rows}).assign(wording=wordings if isinstance(wordings, str) else list(wordings))
         claims = claims[claims["wording"] != ""].astype({"wording": "str"})
         keys = self._pair_keys[claims["row"]] * MIXER + pd.util.hash_pandas_object(claims["wording"], index=False)
-        return claims.assign(key=keys)
+        return claims.assign(is_small=False, key=keys)
+
+    def for_small_reader(self, claims: pd.DataFrame) -> pd.DataFrame:
+        """The same on cropped sentences. They have keys of their own, so one folder keeps both readers' answers."""
+        places = self.examples[SPAN_COLUMNS].iloc[claims["row"]].astype("int64").assign(model=REVISIONS[SMALL])
+        keys = claims["key"].to_numpy() * MIXER + pd.util.hash_pandas_object(places, index=False).to_numpy()
+        return claims.assign(is_small=True, key=keys)
 
     def of_relations(self, labels: pd.Series, is_reversed: np.ndarray, relations: Relations) -> pd.DataFrame:
         """A claim for each example whose entry in `labels` can be said."""
@@ -102,10 +137,13 @@ class Claims:
     def texts(self, claims: pd.DataFrame) -> tuple[list[str], list[str]]:
         """The sentences, and the statements."""
         sentences, statements = [], []
-        for example, wording in zip(self.examples.iloc[claims["row"]].itertuples(), claims["wording"], strict=True):
-            spans = (example.head_start, example.head_end), (example.tail_start, example.tail_end)
-            sentences.append(_around(example.text, min(spans), max(spans), self.context))
-            statements.append(filled(wording, *(example.text[start:end][:CONTEXT_CHARACTERS] for start, end in spans)))
+        for example, claim in zip(self.examples.iloc[claims["row"]].itertuples(), claims.itertuples(), strict=True):
+            text, spans = example.text, ((example.head_start, example.head_end), (example.tail_start, example.tail_end))
+            sentence = _around(text, min(spans), max(spans), self.context)
+            if claim.is_small:  # a long gap with a negation would be kept whole
+                sentence = min(cropped(text, min(spans), max(spans)), sentence, key=len)
+            sentences.append(sentence)
+            statements.append(filled(claim.wording, *(text[start:end][:CONTEXT_CHARACTERS] for start, end in spans)))
         return sentences, statements
 
     @cached_property
@@ -131,7 +169,7 @@ def _around(text: str, first: tuple[int, int], second: tuple[int, int], context:
 
 
 class KeptAnswers:
-    """One model's, by claim, so that neither an interruption nor new predictions ask them again."""
+    """One reader's, by claim, so that neither an interruption nor new predictions ask them again."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -179,27 +217,38 @@ class Asker:
 
     def __init__(self, model: str, device: str | None, claims: Claims, answers: KeptAnswers, advance: Advance) -> None:
         self.model, self.device, self.claims, self.answers, self.advance = model, device, claims, answers, advance
-        self.used: set[int] = set()
+        self._costs: dict[int, float] = {}  # of the claims that were used, by key
+        self._models: dict[str, EntailmentModel] = {}
+
+    @property
+    def spent(self) -> int:
+        return round(sum(self._costs.values()))
 
     def ask(self, claims: pd.DataFrame, budget: int) -> np.ndarray:
-        """Reads the claims in their order, until `budget` have been used in all. NaN for the rest."""
+        """Reads the claims in their order, until `budget` is spent in all. NaN for the rest."""
+        claims = claims.assign(cost=np.where(claims["is_small"], SMALL_COST, 1.0))
         known = ~np.isnan(self.answers.to(claims))
-        self.advance(len(kept := set(claims["key"][known].tolist()) - self.used))
-        self.used |= kept
-        pending = claims[~known].drop_duplicates("key")[: max(0, budget - len(self.used))]
-        for start in range(0, len(pending), CHUNK):
-            release_freed_memory()
-            chunk = pending[start : start + CHUNK]
-            self.answers.add(chunk, self._reader.log_odds(*self.claims.texts(chunk), self.advance))
-            self.used.update(chunk["key"].tolist())
+        before = self.spent
+        self._costs.update(zip(claims["key"][known].tolist(), claims["cost"][known].tolist(), strict=True))
+        self.advance(self.spent - before)
+        pending = claims[~known].drop_duplicates("key")
+        pending = pending[pending["cost"].cumsum() <= budget - self.spent]
+        for model, own in ((SMALL, pending[pending["is_small"]]), (self.model, pending[~pending["is_small"]])):
+            for start in range(0, len(own), CHUNK):
+                release_freed_memory()
+                self._read(model, own[start : start + CHUNK])
         return self.answers.to(claims)
 
-    @cached_property
-    def _reader(self) -> "EntailmentModel":
+    def _read(self, model: str, claims: pd.DataFrame) -> None:
         from auditor.model.entailment import EntailmentModel
         from auditor.model.hardware import Hardware
 
-        return EntailmentModel(self.model, Hardware(self.device))
+        if model not in self._models:
+            self._models[model] = EntailmentModel(model, Hardware(self.device))
+        cost = claims["cost"].iloc[0]
+        log_odds = self._models[model].log_odds(*self.claims.texts(claims), lambda count: self.advance(count * cost))
+        self.answers.add(claims, log_odds)
+        self._costs.update(dict.fromkeys(claims["key"].tolist(), cost))
 
 
 # Choosing the wording
@@ -271,8 +320,8 @@ class Interview:
     `signals` are those without the reader.
     """
 
-    def __init__(self, inputs: SignalInputs, signals: pd.DataFrame, claims: Claims) -> None:
-        self.inputs, self.signals = inputs, signals
+    def __init__(self, inputs: SignalInputs, signals: pd.DataFrame, claims: Claims, reader: Reader) -> None:
+        self.inputs, self.signals, self.claims, self.reader = inputs, signals, claims, reader
         missing, labels = inputs.missing, inputs.examples["label"]
         self.own, self.rivals = (
             claims.of_relations(
@@ -282,13 +331,31 @@ class Interview:
             )
             for place, other in (("suggestion", labels), ("rival", ""))
         )
-        self.labelled = self.own["row"].to_numpy()[~missing[self.own["row"]]]
-        self.student = Student(inputs.examples.iloc[self.labelled])
+        self.of_labels = self.own[~missing[self.own["row"]]]
+        self.labelled = self.of_labels["row"].to_numpy()
+        self.student = Student(inputs.examples.iloc[self.labelled], signals["model_doubt"].to_numpy()[self.labelled])
+
+    @cached_property
+    def small(self) -> pd.DataFrame:
+        """The labels' claims, for the small reader."""
+        return self.claims.for_small_reader(self.of_labels)
+
+    @cached_property
+    def compared(self) -> np.ndarray:
+        """A random sample of the labels' claims, by place, which both readers are asked."""
+        return np.random.default_rng(0).permutation(len(self.labelled))[: sample_size(self.reader.budget)]
+
+    def agreement(self, answers: KeptAnswers) -> Agreement | None:
+        if not self.reader.small_model:
+            return None
+        return agreement(answers.to(self.of_labels), answers.to(self.small), self.student.labels, self.compared)
 
     def with_answers(self, answers: KeptAnswers) -> pd.DataFrame:
         """The signals, with the reader's."""
         own, rival, expected = np.full((3, len(self.signals)), np.nan)
         own[self.own["row"]], rival[self.rivals["row"]] = answers.to(self.own), answers.to(self.rivals)
+        if trust := self.agreement(answers):
+            own[self.labelled] = trust.combined(own[self.labelled])
         expected[self.labelled] = self.student.expected(own[self.labelled])
         entailment = self.signals.assign(log_odds=own, rival_log_odds=rival, expected=expected)
         of_reader = [signal for signal in SIGNALS if any(feature.needs_reader for feature in signal.features)]
@@ -297,7 +364,7 @@ class Interview:
     def newly_worded(self, answers: KeptAnswers, budget: int) -> pd.DataFrame:
         """Of each label whose wording is the user's and has no answer yet: its share of the `budget`, at random."""
         labels = self.inputs.examples["label"]
-        claims = self.own[self.own["row"].isin(self.labelled)]
+        claims = self.of_labels
         own = labels.iloc[claims["row"]].reset_index(drop=True)
         is_users = own.isin([label for label in own.unique() if self.inputs.relations[label].source == "user"])
         is_unread = pd.Series(np.isnan(answers.to(claims))).groupby(own).transform("all")
@@ -308,25 +375,31 @@ class Interview:
         """Claims, most useful first, given these `signals`.
 
         Each label first gets a few examples at random, which show how it fares. After that, an answer is worth most
-        where the label is most uncertain.
+        where the label is most uncertain. If the small reader is trusted, the base one only rereads doubtful labels.
         """
         from scipy.special import expit
 
         missing, labels = self.inputs.missing, self.inputs.examples["label"]
-        probability = expit(prior_log_odds(signals, missing, bundled_weights()))
+        log_odds = prior_log_odds(signals, missing, bundled_weights())
+        probability = expit(log_odds)
+        is_outright = pd.Series(log_odds).where(missing).rank(ascending=False) <= asked_outright(self.inputs)
         # Some chance in the choice of labelled examples gives the student all sorts to learn from.
         chance = np.random.default_rng(0).uniform(0.5, 1.5, len(labels))
         worth = np.where(
             missing,
-            FOR_SUGGESTIONS * probability * np.sqrt(1 - probability) * (probability > WORTH_ASKING),
+            FOR_SUGGESTIONS * probability * np.sqrt(1 - probability) * ((probability > WORTH_ASKING) | is_outright),
             chance * probability * (1 - probability),
         )
         places = in_turn(labels).to_numpy()
-        worth = np.where(~missing & (places < AT_RANDOM_PER_LABEL), 1 + AT_RANDOM_PER_LABEL - places, worth)
+        first_worth = np.where(~missing & (places < AT_RANDOM_PER_LABEL), 1 + AT_RANDOM_PER_LABEL - places, worth)
         doubted = self.rivals[self.rivals["row"].isin(self.own["row"][answers.to(self.own) < 0])]
-        claims = pd.concat(
-            [self.own.assign(worth=worth[self.own["row"]]), doubted.assign(worth=FOR_RIVALS * worth[doubted["row"]])]
-        )
+        parts = [(self.own, first_worth), (doubted, FOR_RIVALS * worth)]
+        if trust := self.agreement(answers):
+            for_base = missing.copy()
+            for_base[self.labelled] = trust.to_reread(log_odds[self.labelled])
+            for_base[self.own["row"]] |= ~np.isnan(answers.to(self.own))  # kept answers count towards the budget
+            parts = [(self.small, first_worth / SMALL_COST), (self.own, for_base * worth), parts[1]]
+        claims = pd.concat([part.assign(worth=by_row[part["row"]]) for part, by_row in parts])
         return claims[claims["worth"] > 0].sort_values("worth", ascending=False, kind="stable")
 
 
@@ -338,14 +411,18 @@ FEWEST_ANSWERS = 30
 PENALTY = 2.0
 PRIOR_EXAMPLES = 2  # at the mean of all labels, for each label's own
 BLOCK_ROWS = 50_000
-NEARBY_CHARACTERS = 300
+NEARBY_CHARACTERS, WORD_CHARACTERS = 300, 40
 
 
 class Student:
-    """A linear model that learns the reader's answers from the words of examples whose claim is their own label."""
+    """A linear model that learns the reader's answers on examples whose claim is their own label.
 
-    def __init__(self, examples: pd.DataFrame) -> None:
+    It sees their words, and the routing model's `doubt`, which tells much on some datasets and nothing on others.
+    """
+
+    def __init__(self, examples: pd.DataFrame, doubt: np.ndarray) -> None:
         self.examples, self.labels = examples, pd.factorize(examples["label"])[0]
+        self.doubt = doubt
 
     def expected(self, log_odds: np.ndarray) -> np.ndarray:
         """What the reader would say of each example, without regard to its answers on that example's sentence.
@@ -381,15 +458,17 @@ class Student:
         from scipy import sparse
 
         blocks = (slice(start, start + BLOCK_ROWS) for start in range(0, len(self.labels), BLOCK_ROWS))
-        return sparse.vstack([_features(self.examples.iloc[rows], self.labels[rows]) for rows in blocks], format="csr")
+        doubt = (self.doubt - self.doubt.mean()) / (self.doubt.std() or 1)
+        parts = [_features(self.examples.iloc[rows], self.labels[rows], doubt[rows]) for rows in blocks]
+        return sparse.vstack(parts, format="csr")
 
 
-def _features(examples: pd.DataFrame, labels: np.ndarray) -> "csr_array":
-    """Each kind of token is hashed by itself, and then moved to columns of the example's own label."""
+def _features(examples: pd.DataFrame, labels: np.ndarray, doubt: np.ndarray) -> "csr_array":
+    """Each kind of token is hashed by itself, and then moved to columns of the example's own label, or shared ones."""
     from scipy import sparse
     from sklearn.feature_extraction.text import HashingVectorizer
 
-    around, between, shapes, distances = [], [], [], []
+    around, between, shapes, outlines = [], [], [], []
     for text, *edges in zip(*(examples[name].tolist() for name in ["text", *SPAN_COLUMNS]), strict=True):
         first, second = sorted([edges[:2], edges[2:]])
         gap, order = text[first[1] : second[0]].lower(), int(edges[0] < edges[2])
@@ -399,13 +478,18 @@ def _features(examples: pd.DataFrame, labels: np.ndarray) -> "csr_array":
         between.append(gap)
         shapes.append([f"{order}", f"{order} {distance}", f"{order} {words[:1]} ...", f"{order} ... {words[-1:]}"])
         shapes[-1] += [f"head {text[edges[0] : edges[1]]}", f"tail {text[edges[2] : edges[3]]}"]
-        distances.append([f"distance {distance}"])
+        names = sum(word[0].isupper() for word in text[first[1] : second[0]].split())
+        before = text[max(0, first[0] - WORD_CHARACTERS) : first[0]].lower().split()[-1:]
+        after = text[second[1] : second[1] + WORD_CHARACTERS].lower().split()[:1]
+        outlines.append([f"distance {distance}", f"commas {min(3, gap.count(','))}", f"names {min(4, names)}"])
+        outlines[-1] += [f"before {before}", f"{words[:1]} ...", f"... {words[-1:]}", f"after {after}"]
     hashed = {"n_features": FEATURES, "alternate_sign": False, "binary": True, "dtype": np.float32}
     parts = [
         (1.8, HashingVectorizer(token_pattern=r"\b\w{2,5}", **hashed).transform(around), labels + 1),  # rough stems
         (1.1, HashingVectorizer(token_pattern=r"\w+|[^\w\s]", **hashed).transform(between), labels + 1),
         (1.8, HashingVectorizer(analyzer=list, **hashed).transform(shapes), labels + 1),
-        (1.5, HashingVectorizer(analyzer=list, **hashed).transform(distances), 0 * labels),
+        (2.0, HashingVectorizer(analyzer=list, **hashed).transform(outlines), 0 * labels),
+        (1.0, sparse.csr_array(doubt[:, None], dtype=np.float32), 0 * labels),
     ]
     total = sparse.csr_array((len(labels), FEATURES), dtype=np.float32)
     for number, (weight, part, owners) in enumerate(parts):

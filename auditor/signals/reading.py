@@ -17,6 +17,7 @@ from auditor.signals.reader import (
     MULTILINGUAL,
     Asker,
     Claims,
+    Interview,
     KeptAnswers,
     Reader,
     choose_reader,
@@ -90,7 +91,7 @@ def is_read(store: Store) -> bool:
 
 
 def _signals_key(store: Store, reader: Reader) -> str:
-    return WITH_READER.key(reader_sources(store, stamp(_answers_folder(store, reader))))
+    return WITH_READER.key(reader_sources(store, reader, stamp(_answers_folder(store, reader))))
 
 
 def _answers_folder(store: Store, reader: Reader) -> Path:
@@ -120,33 +121,48 @@ def _read(store: Store, choice: ReaderChoice) -> None:
         # A choice outlasts the user's own wording, so that undoing theirs brings it back.
         earlier = (store.state.get(ChosenWording) or ChosenWording()).wording
         wording |= {label: each for label, each in earlier.items() if inputs.relations[label].source == "user"}
-        interview = interview_of(store, claims, inputs.relations.choosing(wording))
+        interview = interview_of(store, claims, inputs.relations.choosing(wording), reader)
         signals = interview.signals
         if before and before.folder == answers.folder.name:
             signals = signals_of(store)
             # Kept answers may fill the budget, so a new wording is served before they are counted.
-            asker.ask(interview.newly_worded(answers, reader.budget), len(asker.used) + reader.budget)
-        for number, total in enumerate(_rounds(len(asker.used), reader.budget)):
-            used = len(asker.used)
+            asker.ask(interview.newly_worded(answers, reader.budget), asker.spent + reader.budget)
+        if reader.small_model:
+            asker.ask(interview.wanted(signals, answers), 0)  # kept answers may leave nothing to spend
+            _compare_readers(store, interview, asker)
+        rounds = list(_rounds(asker.spent, reader.budget))
+        if interview.agreement(answers):
+            rounds.append(reader.budget)  # to reread what the small reader leaves in doubt in its last round
+        for number, total in enumerate(rounds):
+            used = asker.spent
             asker.ask(interview.wanted(signals, answers), total)
-            read = ReadSoFar(reader, answers.folder.name, stamp(answers.folder), len(asker.used))
+            read = ReadSoFar(reader, answers.folder.name, stamp(answers.folder), asker.spent)
             with store.state.together():  # only now, so that a model that fails to load is not remembered
                 for record in (choice, ChosenWording(wording), read):
                     store.state.put(record)
                 signals = signals_of(store, interview)
-            if number == 0 and before is None and used < total == len(asker.used) < reader.budget:
+            if number == 0 and before is None and used < total == asker.spent < reader.budget:
                 store.progress.notice(
                     "The first suspects are ready: `auditor review` and `auditor suspects` work from another terminal."
                 )
-        advance(max(0, reader.budget - len(asker.used)))
+        advance(max(0, reader.budget - asker.spent))
     store.state.put(replace(read, finished=_signals_key(store, reader)))
     for other in set((store.folder / ANSWERS).glob("[!.]*")) - {answers.folder}:
         remove(other)
     _tell_of_wording(store)
 
 
+def _compare_readers(store: Store, interview: Interview, asker: Asker) -> None:
+    budget = interview.reader.budget
+    asker.ask(interview.of_labels.iloc[interview.compared], budget)
+    try:
+        asker.ask(interview.small.iloc[interview.compared], budget)
+    except AuditorError:
+        store.progress.notice(f"{interview.reader.small_model} cannot be loaded, so the base reader works alone.")
+
+
 def _rounds(used: int, budget: int) -> Iterator[int]:
-    """The claims read by the end of each."""
+    """What is spent by the end of each."""
     size = max(FIRST_ROUND, budget // GROWTH**2)
     while used + 2 * size <= budget:
         yield used + size

@@ -48,6 +48,7 @@ class Sources(msgspec.Struct, frozen=True):
     predictions: str
     entries: list[str | None]
     answers: str = ""  # their stamp
+    small_model: str | None = None
 
 
 def audit_relations(store: Store, *, with_choices: bool = True) -> Relations:
@@ -72,9 +73,9 @@ def signal_inputs(store: Store) -> SignalInputs:
     )
 
 
-def interview_of(store: Store, claims: Claims, relations: Relations) -> Interview:
+def interview_of(store: Store, claims: Claims, relations: Relations, reader: Reader) -> Interview:
     patterns = PATTERNS.current(store, _pattern_sources(store))
-    return Interview(replace(signal_inputs(store), relations=relations), patterns, claims)
+    return Interview(replace(signal_inputs(store), relations=relations), patterns, claims, reader)
 
 
 def signals_of(store: Store, interview: Interview | None = None) -> pd.DataFrame:
@@ -84,13 +85,14 @@ def signals_of(store: Store, interview: Interview | None = None) -> pd.DataFrame
         if (read := store.state.get(ReadSoFar)) is None:
             return PATTERNS.current(store, _pattern_sources(store))
         artifact = replace(WITH_READER, build=partial(_add_answers, interview=interview))
-        return artifact.current(store, reader_sources(store, read.stamp))
+        return artifact.current(store, reader_sources(store, read.reader, read.stamp))
 
     return store.kept("signals", [*ENTRIES, Chosen.entry, ChosenWording.entry, ReadSoFar.entry], current)
 
 
-def reader_sources(store: Store, stamp: str) -> Sources:
-    return Sources(predictions_of(store).run.key, store.state.identities(*ENTRIES, ChosenWording.entry), stamp)
+def reader_sources(store: Store, reader: Reader, stamp: str) -> Sources:
+    entries = store.state.identities(*ENTRIES, ChosenWording.entry)
+    return Sources(predictions_of(store).run.key, entries, stamp, reader.small_model)
 
 
 def _pattern_sources(store: Store) -> Sources:
@@ -105,7 +107,7 @@ def _find_patterns(store: Store, sources: Sources, folder: Path) -> None:
 def _add_answers(store: Store, sources: Sources, folder: Path, interview: Interview | None = None) -> None:
     read = store.state.get(ReadSoFar)
     assert read is not None
-    interview = interview or interview_of(store, Claims(store.examples), audit_relations(store))
+    interview = interview or interview_of(store, Claims(store.examples), audit_relations(store), read.reader)
     interview.with_answers(KeptAnswers(store.folder / ANSWERS / read.folder)).to_parquet(folder / FILE)
 
 
@@ -117,4 +119,4 @@ def _load(folder: Path) -> pd.DataFrame:
 
 
 PATTERNS = Artifact("signals/patterns", CODE, _find_patterns, _load)
-WITH_READER = Artifact("signals/read", (*CODE, "signals/reader.py"), _add_answers, _load)
+WITH_READER = Artifact("signals/read", (*CODE, "signals/reader.py", "signals/cascade.py"), _add_answers, _load)

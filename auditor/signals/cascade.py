@@ -1,0 +1,79 @@
+"""The small reader, which is five times as fast as the base one: what it is shown, and how far it is trusted."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+SMALL = "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33"
+SMALL_COST = 0.2  # of a cropped claim, in claims that the base model reads
+
+# Words that are kept before the first entity, after the second, and at each end of a long gap between them.
+BEFORE, AFTER, GAP_ENDS = 5, 4, 8
+NEGATION = re.compile(r"\b(?:not?|never|none|neither|nor|cannot|without|den(?:y|ie[sd]))\b|n['’]t\b", re.IGNORECASE)
+LONGEST_WORD = 30  # on average, in characters: text with no spaces is cut too
+
+
+def cropped(text: str, first: tuple[int, int], second: tuple[int, int]) -> str:
+    """The entities, whole, and the words near them. The middle of a long gap goes, unless it has a negation."""
+    end = max(first[1], second[1])
+    before = _words(text[max(0, first[0] - BEFORE * LONGEST_WORD) : first[0]])[-BEFORE:]
+    after = _words(text[end : end + AFTER * LONGEST_WORD])[:AFTER]
+    gap = _words(text[first[1] : second[0]])
+    between = text[first[0] : end]
+    if len(gap) > 2 * GAP_ENDS and not NEGATION.search("".join(gap[GAP_ENDS:-GAP_ENDS])):
+        parts = [text[slice(*first)], *gap[:GAP_ENDS], "... ", *gap[-GAP_ENDS:], text[slice(*second)]]
+        between = "".join(parts)
+    return "".join([*before, between, *after]).rstrip()
+
+
+def _words(text: str) -> list[str]:
+    """With their spaces, so that they join up again."""
+    return re.findall(r"\s*\S+\s*|\s+", text)
+
+
+FEWEST_COMPARED, MOST_COMPARED = 30, 300
+COMPARING_SHARE = 0.2  # of the budget, at most
+TRUSTED = 0.65
+PRIOR_CLAIMS = 6  # on which the readers agree, for each label's own
+DOUBT = 7.0  # the log-odds within which a label would be reread if the readers did not agree at all
+
+
+def sample_size(budget: int) -> int:
+    """How many claims both readers are asked, to compare them."""
+    return min(MOST_COMPARED, int(COMPARING_SHARE * budget))
+
+
+class Agreement(NamedTuple):
+    """Of the two readers on a random sample of the claims."""
+
+    correlation: float
+    small: np.ndarray  # its log-odds of every claim on the base reader's scale, or NaN
+    shift: np.ndarray  # what the base reader usually adds to that, for the claim's label
+
+    def combined(self, base: np.ndarray) -> np.ndarray:
+        """The two err differently, so their mean is better than the base one's answer. NaN if neither has answered."""
+        base, weight = np.where(np.isnan(base), self.small + self.shift, base), self.correlation**2
+        return np.where(np.isnan(self.small), base, (base + weight * self.small) / (1 + weight))
+
+    def to_reread(self, log_odds: np.ndarray) -> np.ndarray:
+        """Where the small reader has answered, and the base one might overturn these log-odds of a wrong label."""
+        return ~np.isnan(self.small) & (np.abs(log_odds) < DOUBT * (1 - self.correlation))
+
+
+def agreement(base: np.ndarray, small: np.ndarray, labels: np.ndarray, sample: np.ndarray) -> Agreement | None:
+    """Pearson's correlation of the two readers' log-odds at the places in `sample`. `labels` are codes.
+
+    The small reader's are given the base one's mean and deviation. It misreads some wordings throughout, which each
+    label's mean difference shows. Rereadings would bias all this, since they are not random.
+    None if the small reader is not to be trusted: they agree too little, or there are too few answers to tell.
+    """
+    sample = sample[~np.isnan(base + small)[sample]]
+    if len(sample) < FEWEST_COMPARED or base[sample].std() == 0 or small[sample].std() == 0:
+        return None
+    correlation = np.corrcoef(base[sample], small[sample])[0, 1]
+    if correlation < TRUSTED:
+        return None
+    scaled = base[sample].mean() + (small - small[sample].mean()) * base[sample].std() / small[sample].std()
+    sums, counts = (np.bincount(labels[sample], each, labels.max() + 1) for each in ((base - scaled)[sample], None))
+    return Agreement(correlation, scaled, (sums / (counts + PRIOR_CLAIMS))[labels])

@@ -1,0 +1,112 @@
+"""The small reader: what it is shown, when it is trusted, and what it does with a budget."""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import Notices, row
+from hypothesis import given
+from hypothesis import strategies as st
+
+from auditor import Audit
+from auditor.model.entailment import EntailmentModel
+from auditor.signals import cascade, reader
+from auditor.signals.cascade import SMALL, agreement, cropped
+from auditor.signals.reader import BASE, choose_reader
+from auditor.signals.stored import ReadSoFar, signal_inputs
+from auditor.store.folder import Store
+from auditor.store.state import ReaderChoice
+
+NAMES = ["Curie", "Euler", "Monet", "Bohr", "Fermi", "Liszt"]
+TOWNS = ["Warsaw", "Basel", "Paris", "Rome", "Lyon"]
+VERBS = ["was born in", "drew a map of"]
+
+
+def born(label="P19"):
+    """60 examples, of which the odd ones are wrong."""
+    rows = [row(f"{name} {verb} {town}.", name, town, label) for name in NAMES for town in TOWNS for verb in VERBS]
+    audit = Audit(label, progress=Notices(), device="cpu").load(pd.DataFrame(rows))
+    audit.disagreements(predictions=audit.examples[["id"]].assign(prediction=label))
+    return audit
+
+
+@pytest.fixture
+def asked(monkeypatch):
+    """How many claims each model reads. A few are enough to compare them here."""
+    for module in (cascade, reader):
+        monkeypatch.setattr(module, "FEWEST_COMPARED", 5)
+    counts, log_odds = Counter(), EntailmentModel.log_odds
+
+    def noted(self, sentences, statements, advance):
+        counts[self.name] += len(statements)
+        return log_odds(self, sentences, statements, advance)
+
+    monkeypatch.setattr(EntailmentModel, "log_odds", noted)
+    return counts
+
+
+def test_half_a_budget_reads_every_label_and_kept_answers_are_not_asked_again(asked):
+    audit = born()
+    audit.entail(budget=30)
+    assert (
+        asked[SMALL] == 60 and asked[BASE] + asked[SMALL] / 5 == Store(audit.folder).state.get(ReadSoFar).claims <= 30
+    )
+    assert np.array_equal(audit.examples["score"] > 0.5, np.arange(60) % 2)
+    before = asked.copy()
+    audit.entail(budget=29)
+    assert asked == before
+
+
+def test_answers_of_the_base_reader_alone_stay_and_fill_the_budget(asked):
+    audit = born()
+    audit.entail(model="base", budget=30)
+    before = audit.suspects()
+    Store(audit.folder).state.put(ReaderChoice(None, 29))
+    audit.entail(budget=30)
+    assert asked == {BASE: 30} and audit.suspects().equals(before)
+
+
+def test_without_the_small_model_the_base_one_gets_the_budget(asked, monkeypatch, tmp_path):
+    monkeypatch.setattr(reader, "SMALL", str(tmp_path))
+    monkeypatch.setitem(reader.REVISIONS, str(tmp_path), "main")
+    audit = born()
+    audit.entail(budget=25)
+    assert asked == {BASE: 25} and "the base reader works alone" in audit.progress.text
+
+
+def test_guessed_wording_goes_to_the_small_reader_only_if_most_would_go_unread(monkeypatch):
+    monkeypatch.setattr(reader, "FEWEST_COMPARED", 1)
+    for label, expected in {"P19": [SMALL, SMALL, None], "cradle": [SMALL, None, None]}.items():
+        inputs = signal_inputs(Store(born(label).folder))
+        assert [choose_reader(inputs, ReaderChoice(None, each), "cpu").small_model for each in (10, 30, 60)] == expected
+
+
+@given(st.lists(st.text("ab .\n", max_size=90), min_size=3, max_size=3), st.sampled_from(["not", "didn't", "Never"]))
+def test_cropping_keeps_both_entities_and_a_negation_between_them(parts, negation):
+    before, gap, after = parts
+    head, tail = "HEAD " * 20 + "ONE", "TAIL " * 20 + "TWO"
+    for middle in (negation, ""):
+        text = f"{before}{head}{gap} {middle} {gap}{tail}{after}"
+        spans = [(text.index(name), text.index(name) + len(name)) for name in (head, tail)]
+        kept = cropped(text, *spans)
+        assert head in kept and tail in kept and middle in kept
+
+
+def test_cropping_leaves_the_words_near_the_entities():
+    text = f"1 2 3 4 5 6 7 Ann {'a ' * 8}long way {'b ' * 8}Rome, 1 2 3 4 5"
+    start = text.index("Rome")
+    assert cropped(text, (14, 17), (start, start + 4)) == f"3 4 5 6 7 Ann {'a ' * 8}... {'b ' * 8}Rome, 1 2 3"
+    assert cropped("The Bank of Rome fell.", (4, 16), (12, 16)) == "The Bank of Rome fell."
+
+
+def test_the_small_reader_is_trusted_only_if_it_agrees_and_is_put_on_the_base_ones_scale():
+    random, sample, labels = np.random.default_rng(0), np.arange(200), np.arange(400) % 2
+    base = random.normal(0, 4, 400)
+    known = np.where(np.arange(400) < 200, base, np.nan)
+    assert agreement(known, base + random.normal(0, 8, 400), labels, sample) is None
+    assert agreement(known, base, labels, sample[:10]) is None
+    assert agreement(known, np.ones(400), labels, sample) is None
+    np.testing.assert_allclose(agreement(known, base / 3 + 7, labels, sample).combined(known), base)
+    misread = agreement(known, base - 3 * labels, labels, sample)
+    assert np.abs(misread.small + misread.shift - base).mean() < 0.4 < np.abs(misread.small - base).mean()
