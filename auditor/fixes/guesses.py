@@ -23,7 +23,7 @@ from auditor.signals.taught import Finding, Taught
 FOLDS = 5
 LIKELY = 0.5  # the chance from which a given relation is replaced or removed, or a further fact is added
 # F1 is best if a relation is claimed from a chance of half the F1 that can be reached (Lipton et al. 2014). We go a
-# little lower, since a model does better on the labels than on the truth.
+# little lower, since the audit's model is scored on labels whose noise it has learned.
 OF_F1, FAINTEST = 0.4, 0.15
 RULE_HOLDS = 0.7  # many rules are tried, so one or two lucky verdicts must not make one
 CAUTION = 1.5  # in log-odds: until verdicts show otherwise, labels are taken to be better than the ranking thinks
@@ -70,17 +70,15 @@ class _Forecasts:
         chances, folds = np.zeros(len(self.rows)), np.arange(len(self.rows)) % FOLDS
         for own in (folds == fold for fold in np.unique(folds)):
             chances[own] = self._learned(self.unseen_odds[own], self.kinds[self.rows[own]], ~own)
-        bands = np.digitize(chances, BANDS[1:-1])
-        return [
-            Band(
-                claim, *BANDS[band : band + 2], int(own.sum()), float(chances[own].sum()), int(self.outcomes[own].sum())
-            )
-            for band in np.unique(bands)
-            for own in [bands == band]
-        ]
+        bands, numbers = [], np.digitize(chances, BANDS[1:-1])
+        for number in np.unique(numbers):
+            own = numbers == number
+            counts = int(own.sum()), float(chances[own].sum()), int(self.outcomes[own].sum())
+            bands.append(Band(claim, BANDS[number], BANDS[number + 1], *counts))
+        return bands
 
     def _learned(self, odds: np.ndarray, kinds: np.ndarray, known: np.ndarray) -> np.ndarray:
-        """Platt's scaling (1999), with a Gaussian prior that leaves the odds alone where there are no verdicts."""
+        """Logistic recalibration, piecewise linear in the log-odds. With no verdicts near, they stay as they are."""
         odds = np.concatenate([self.unseen_odds[known], odds])
         is_kind = np.concatenate([self.kinds[self.rows[known]], kinds])[:, None] == np.unique(self.kinds)
         nearness = (1 - np.abs(odds[:, None] - KNOTS) / REACH).clip(0).astype(np.float32)
@@ -112,9 +110,8 @@ class Guesser:
         # A document's pair without a fact is not in the file, so it cannot be removed.
         goes = may_change & (wrong >= LIKELY) & ~(ranker.missing & of_documents(ranker.examples))
         gone = np.setdiff1d(np.flatnonzero(goes), taken["row"])
-        changes = pd.concat([taken, _changes(gone, "", False, False, wrong[gone])]).sort_values(
-            "row", ignore_index=True
-        )
+        removals = _changes(gone, "", False, False, wrong[gone])
+        changes = pd.concat([taken, removals]).sort_values("row", ignore_index=True)
         calibration = [*doubts.bands("The label is wrong"), *suggested.bands("If so, the suggestion holds")]
         return Guesses(changes.join(ranker.examples[["id", "label"]], on="row"), 1 - wrong, calibration)
 
@@ -125,12 +122,11 @@ class Guesser:
         # A dataset without a label for no relation does not get one.
         rows = np.flatnonzero((names != "") & (missing.any() | (names != ranker.negative)) & (chances >= FAINTEST))
         further = np.flatnonzero(fitted.further >= LIKELY)
+        further_names = ranker.signals["further"].iloc[further].tolist()
         offers = pd.concat(
             [
                 _changes(rows, names.iloc[rows].tolist(), turned[rows], False, chances[rows]),
-                _changes(
-                    further, ranker.signals["further"].iloc[further].tolist(), False, True, fitted.further[further]
-                ),
+                _changes(further, further_names, False, True, fitted.further[further]),
                 *(_changes(rule.rows, *rule.follows, ~missing[rule.rows], rule.right) for rule in self.rules),
             ]
         )
