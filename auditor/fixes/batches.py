@@ -22,6 +22,7 @@ from auditor.store.ledger import MODEL
 EXAMPLES = 5
 LOWER_PRECISIONS = (0.95, 0.9, 0.85, 0.8, 0.7, 0.6)
 MORE_REVIEWS = 200  # to suggest where nothing tells a better number
+WORTH_A_MENTION = 0.05  # unproven changes, as a share of the accepted ones
 NEW_POOL = -1
 
 Status = Literal["accepted", "checking", "unproven", "refuted", "withdrawn"]
@@ -52,22 +53,29 @@ class Promise:
     changes: int
     most_wrong: int
     confidence: float
+    shown_for: int  # the changes that were accepted, before verdicts, withdrawals or the format took any away
 
     @property
     def precision_low(self) -> float | None:
         return 1 - self.most_wrong / self.changes if self.changes else None
 
     def of_part(self, changes: int) -> "Promise":
-        return Promise(changes, min(changes, self.most_wrong), self.confidence)
+        return Promise(changes, min(changes, self.most_wrong), self.confidence, self.shown_for)
 
     def __str__(self) -> str:
         if self.precision_low is None:
             return ""
         floored = int(self.precision_low * 1000 + 1e-9) / 1000  # a lower bound is never rounded up
-        return (
+        text = (
             f"With {self.confidence:.0%} confidence, no more than {self.most_wrong:,} of the "
             f"{counted(self.changes, 'change')} made in batches are wrong, so at least {floored:.1%} are right. "
             "That bound is pooled over the batches."
+        )
+        if self.changes == self.shown_for:
+            return text
+        return (
+            f"{text} It was shown for {self.shown_for:,} changes. The others have had verdicts since or are left out, "
+            "and the count is kept as if all the wrong ones were still here."
         )
 
 
@@ -135,7 +143,8 @@ class Settled:
         """Batches from before an upgrade have a bound of their own, and its risk is added."""
         pools = self._applied.groupby("pool")["most_wrong"].first()
         confidence = 1 - RISK * max(1, len(set(pools.index == NEW_POOL)))
-        return Promise(len(self._applied), int(pools.sum()), confidence).of_part(len(self._applied))
+        shown_for = self.accepted.size + int((~self._inherited["is_check"]).sum())
+        return Promise(shown_for, int(pools.sum()), confidence, shown_for).of_part(len(self._applied))
 
     @property
     def precision_low(self) -> float | None:
@@ -189,12 +198,13 @@ class Settled:
     @cached_property
     def checks_needed(self) -> int | None:
         """About how many more may show the precision for all that is proposed. None if shown, or out of reach."""
-        if not len(self.trial.tosses) or self.proposed["is_accepted"].all():
+        if not self._unproven:
             return None
         *_, bound = bounds_over_time(self.trial.coins, len(self.trial.listed))
         checks = self.trial.checks
         needed = checks_needed(bound, int(checks["failed"].sum()), len(checks), self.precision)
-        return needed and 10 * ceil(needed / 10)
+        # It would be quicker to review fewer changes one by one.
+        return 10 * ceil(needed / 10) if needed and needed < self._unproven else None
 
     @property
     def next_budget(self) -> int:
@@ -214,10 +224,11 @@ class Settled:
                 f"budget, so it went to single examples. Of {counted(self.reviewed, 'answer')}, {wrong:,} found a "
                 "wrong label. A lower precision with a larger budget lets less sure changes be checked."
             )
-        if not (left := int((~self.proposed["is_accepted"]).sum())):
+        if len(self._applied) and self._unproven < WORTH_A_MENTION * len(self._applied):
             return ""
+        left = counted(self._unproven, "further change") if len(self._applied) else "the proposed changes"
         sentences = [
-            f"A precision of {target} is not shown for {counted(left, 'proposed change')}: "
+            f"A precision of {target} is not shown for {left}: "
             f"{checks['failed'].sum():,} of {counted(len(checks), 'check')} failed."
         ]
         if self.lower:
@@ -227,6 +238,12 @@ class Settled:
         else:
             sentences.append(f"They are too few, or fail too often, for more checks to show {target}.")
         return " ".join(sentences)
+
+    @cached_property
+    def _unproven(self) -> int:
+        """The changes that more checks could still have accepted."""
+        is_out = self.proposed["batch"].isin({*self.campaign.withdrawn, *self.trial.barred(self.precision)})
+        return int((~self.proposed["is_accepted"] & ~is_out).sum())
 
     @cached_property
     def _inherited(self) -> pd.DataFrame:

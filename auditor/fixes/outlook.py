@@ -104,10 +104,11 @@ class Surveyor:
         batches[listed["row"]] = listed["batch"].to_numpy()
         changes.keep(listed, wrong)
 
+        twins = self.ranker.signals["twin"].to_numpy()
         is_unseen = np.ones(len(right), bool)
         is_unseen[list(taught.findings)] = False
         is_open = is_unseen.copy()
-        is_open[taken] = False
+        is_open[np.isin(twins, twins[taken[taken >= 0]])] = False
         lacks_rule = is_open & (right < np.where(changes.rules == NO_RULE, LIKELY, SURE))
         lacks_rule[listed["row"]] = False
         outlook = Outlook(
@@ -121,7 +122,7 @@ class Surveyor:
             suggestions=np.where(targets == REMOVE, suggestions, targets),
             is_open=is_open,
             may_change=is_unseen & ~pd.Series(batches, dtype=object).isin(barred).to_numpy(),
-            twins=self.ranker.signals["twin"].to_numpy(),
+            twins=twins,
             scouts=partial(rules.scouts, lacks_rule, random=random),
         )
         return outlook, replace(trial, relations=relations)

@@ -82,6 +82,8 @@ class Bodies:
         typed = ((name, self.types[kind]) for name, kind in zip(("A", end), types, strict=True) if kind >= 0)
         kinds = [f"{name}: {kind}" for name, kind in typed if kind]
         conclusion = "a relation is missing" if follows == SOME_RELATION else said(follows, "A", end)
+        if body == conclusion:  # as for a relation and its inverse, whose wordings are the same
+            body = f"the {'reverse ' if first % 2 else ''}pair has {relations.title(self.labels[first // 2])}"
         labels = " then ".join(str(Directed(self.labels[step // 2], bool(step % 2))) for step, *_ in steps)
         return f"{body}, so {conclusion} ({'; '.join([f'from {labels}', *kinds])})"
 

@@ -142,7 +142,9 @@ def _batch_table(found: Findings, title: str, name: str, batches: list[Batch]) -
 
 
 def _own(batch: Batch) -> str:
-    return "" if batch.precision_low is None else f"{int(100 * batch.precision_low + 1e-9)}%"
+    if batch.precision_low is None:
+        return ""
+    return f"{int(100 * batch.precision_low + 1e-9)}%" if batch.precision_low >= 0.5 else "too few checks alone"
 
 
 def _verdict_tables(found: Findings) -> list[Table]:
