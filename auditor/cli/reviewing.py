@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from auditor.cli import display
 from auditor.cli import options as o
-from auditor.errors import AuditorError
+from auditor.errors import AuditorError, counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -151,29 +151,33 @@ def verdicts(
     opened = display.open_audit(audit)
     if undo:
         undone = opened.undo_verdicts()
-        display.say(f"Withdrew {undone.verdicts:,} verdicts by {', '.join(undone.reviewers)}, from {undone.origin}.")
+        display.say(
+            f"Withdrew {counted(undone.verdicts, 'verdict')} by {', '.join(undone.reviewers)}, from {undone.origin}."
+        )
     if file:
         recorded = opened.verdicts(file, reviewer=reviewer, source=source, adjudicate=adjudicate)
         display.say(
-            f"Recorded {recorded.added:,} verdicts; {recorded.unchanged:,} were already there, "
+            f"Recorded {counted(recorded.added, 'verdict')}; {recorded.unchanged:,} were already there, "
             f"and {recorded.empty:,} rows are empty."
         )
         for name, text in REMARKS.items():
             if count := getattr(recorded, name):
-                display.notice(text.format(f"{count:,}"))
+                display.notice(text.format(verdicts=counted(count, "verdict"), examples=counted(count, "example")))
         if source != "human":
             display.notice("These verdicts are evidence for the ranking. People's decide the rate and the export.")
     if output:
-        display.say(f"Wrote {len(opened.list_verdicts(output)):,} verdicts to {output}")
+        display.say(f"Wrote {counted(len(opened.list_verdicts(output)), 'verdict')} to {output}")
     display.hint(audit, "`auditor report` shows what the verdicts say, and `auditor fix` builds on them.")
 
 
 REMARKS = {
-    "revised": "{} revise this reviewer's earlier verdicts. If they are another person's or a model's, "
+    "revised": "{verdicts} revised this reviewer's earlier answers. If the file is another person's or a model's, "
     "run `auditor verdicts --undo`, and add --reviewer NAME or --source model.",
-    "outdated": "{} were recorded from this file before and have been revised since. The later answers stand.",
-    "set_aside": "{} are for examples that a revision has changed or removed. They are kept, and not applied.",
-    "overruled": "{} differ from a ruling, which stands. --adjudicate changes a ruling.",
-    "rulings_replaced": "{} replace an earlier ruling. `auditor verdicts --undo` brings it back.",
-    "conflicts": "Reviewers conflict on {} examples. Settle them in `auditor review`, or with --adjudicate.",
+    "outdated": "{verdicts} came from this file before, and later answers have replaced them. The later ones stand.",
+    "set_aside": "Kept, and not applied: {verdicts} on examples that a revision has changed or removed.",
+    "overruled": "{verdicts} differed from a ruling, which stands. --adjudicate changes a ruling.",
+    "rulings_replaced": "{verdicts} replaced an earlier ruling. `auditor verdicts --undo` brings it back.",
+    "conflicts": "Reviewers conflict on {examples}. Settle that in `auditor review`, or with --adjudicate.",
+    "second_looks": "{examples} of the error-rate sample should be judged once more, to catch slips. Run the same "
+    "`auditor sample --estimate` again: its sheet leaves those rows empty. `auditor review` asks them too.",
 }
