@@ -17,7 +17,7 @@ from auditor.corpus.formats import FORMATS
 from auditor.corpus.options import DataOptions
 from auditor.corpus.releases import Snapshot
 from auditor.corpus.snapshots import take_snapshot
-from auditor.files.columnar import table_bytes
+from auditor.files.columnar import columnar_bytes
 from auditor.files.outputs import Outputs
 from auditor.files.sources import zipped
 from auditor.progress import SILENT
@@ -59,7 +59,7 @@ def with_classes(records, column):
     names = sorted({record[column] for record in records})
     table = pa.Table.from_pylist([record | {column: names.index(record[column])} for record in records])
     about = {"info": {"features": {column: {"names": names, "_type": "ClassLabel"}}}}
-    return table_bytes(table.replace_schema_metadata({"huggingface": json.dumps(about)}), ".parquet")
+    return columnar_bytes(table.replace_schema_metadata({"huggingface": json.dumps(about)}), ".parquet")
 
 
 def xlsx():

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from math import isnan
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -32,7 +33,10 @@ def check(
         display.say_json(found)
     else:
         display.show(statistics_table(found))
-        display.show(checks_table(found)) if found["findings"] else display.say("No structural faults.")
+        if found["findings"]:
+            display.show(checks_table(found))
+        else:
+            display.say("No structural faults.")
     if output:
         display.notice(f"Wrote {found['examples']:,} examples to {output}")
     if strict and (faults := sum(finding["count"] for finding in found["findings"] if finding["fault"])):
@@ -135,7 +139,7 @@ def relations(
         display.say_json([_with_rates(row) for row in json.loads(table.to_json(orient="records"))])
     else:
         rates = [
-            f"{rate:.0%} ({100 * low:.0f}–{100 * high:.0f})" if rate == rate else ""
+            f"{rate:.0%} ({100 * low:.0f}–{100 * high:.0f})" if not isnan(rate) else ""
             for rate, low, high in table[["error_rate", "error_rate_low", "error_rate_high"]].to_numpy()
         ]
         shown = table.assign(name=table["name"].where(table["name"] != table["id"], ""), wrong_labels=rates)

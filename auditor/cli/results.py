@@ -59,7 +59,10 @@ def report(
     elif output and output.is_dir():
         output /= f"{name}.{'json' if as_json else 'html'}"
     found = opened.report(output, tables=tables, machine_verdicts=machine_verdicts)
-    display.say_json(found) if as_json else display.say(str(output))
+    if as_json:
+        display.say_json(found)
+    else:
+        display.say(str(output))
     for line in (*found["headlines"], *found["caveats"]):
         display.notice(line)
     display.hint(audit, " ".join(found["next"][:2]) or "`auditor report --tables DIR` writes the tables for a paper.")

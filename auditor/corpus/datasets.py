@@ -32,7 +32,7 @@ from auditor.files.sources import AUDIT_DATABASE, Source, list_sources
 from auditor.progress import SILENT, Progress
 
 
-def saved(given: Any, scratch: Path, columns: Given) -> Path:
+def _saved(given: Any, scratch: Path, columns: Given) -> Path:
     """A mapping, such as a `DatasetDict`, holds a table for each split."""
     if not isinstance(given, Mapping):
         return _save(given, scratch / "table", columns)
@@ -89,7 +89,6 @@ KNOWN_FORMATS = {
     "tacrev": "tacred",
     "retacred": "tacred",
 }
-USUAL = ReadingRules()
 
 
 @dataclass
@@ -215,15 +214,8 @@ def opened(named: Any, options: DataOptions, progress: Progress = SILENT) -> Ite
     """`named` is a path, a known name, or a dataset in memory."""
     reading = _reading_rules(options)
     with TemporaryDirectory() as scratch:
-        yield find_dataset(
-            named if isinstance(named, str | Path) else saved(named, Path(scratch), reading.columns),
-            data=Path(options.data) if options.data else None,
-            format=options.format,
-            negative=options.negative,
-            patches=options.patch_files,
-            reading=reading,
-            progress=progress,
-        )
+        place = named if isinstance(named, str | Path) else _saved(named, Path(scratch), reading.columns)
+        yield _found(place, options, reading, progress)
 
 
 def read_splits(named: Any, options: DataOptions, progress: Progress = SILENT) -> tuple[list[Split], str]:
@@ -255,18 +247,10 @@ def _reading_rules(options: DataOptions) -> ReadingRules:
     return ReadingRules(columns, options.encoding, options.all_pairs, options.offsets)
 
 
-def find_dataset(
-    dataset: str | Path,
-    *,
-    data: Path | None = None,
-    format: str | None = None,
-    negative: str | None = None,
-    patches: Sequence[Path] = (),
-    reading: ReadingRules = USUAL,
-    progress: Progress = SILENT,
-) -> Dataset:
-    name = str(dataset).casefold()
-    if format and (format := format.casefold()) not in FORMATS:
+def _found(dataset: str | Path, options: DataOptions, reading: ReadingRules, progress: Progress) -> Dataset:
+    name, data = str(dataset).casefold(), Path(options.data) if options.data else None
+    format = (options.format or "").casefold()
+    if format and format not in FORMATS:
         raise AuditorError(f"There is no format {format!r}. The formats: {', '.join(FORMATS)}.")
     path = _location(dataset, data, progress)
     listed = list_sources(path)
@@ -278,14 +262,14 @@ def find_dataset(
         )
     beside = listed + [Source(path.parent / (CONTEXT_FILE + ending)) for ending in ("", ".gz") if path.is_file()]
     contexts = [source for source in beside if source.name.removesuffix(".gz") == CONTEXT_FILE and source.path.exists()]
-    found = [read_patch(Source(patch)) for patch in patches]
+    found = [read_patch(Source(patch)) for patch in options.patch_files]
     if name in ("tacrev", "retacred"):
         found = [*_patches_among(name, path, layout), *found]
         if not any(patch.kind == name for patch in found):
             raise AuditorError(f"No {name} patch lies beside the TACRED files in {path}. Name it with --patch FILE.")
     reading = replace(reading, all_pairs=reading.all_pairs or any(patch.all_pairs for patch in found))
     title = name if name in KNOWN_FORMATS else path.resolve().name
-    whole = Dataset(title, layout, reading, negative, contexts[0] if contexts else None, found)
+    whole = Dataset(title, layout, reading, options.negative, contexts[0] if contexts else None, found)
     return whole.by_sentence() if any(patch.is_of_sentences for patch in found) else whole
 
 

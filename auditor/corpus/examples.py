@@ -53,6 +53,11 @@ class Correction(NamedTuple):
     swap: bool = False
     also: tuple[Directed, ...] = ()
 
+    @property
+    def relations(self) -> list[Directed]:
+        """All that hold, of the pair as it was."""
+        return [Directed(self.label, self.swap), *self.also]
+
 
 @dataclass(frozen=True)
 class Split:

@@ -21,7 +21,9 @@ def one_label(value: Any) -> str | None:
     if isinstance(value, str) and not value.startswith("["):
         return value.strip()
     if isinstance(value := literal(value), list):
-        return None if value[1:] else one_label(value[0]) if value else ""
+        if len(value) > 1:
+            return None
+        return one_label(value[0]) if value else ""
     return None if isinstance(value, dict) else cell_text(value)
 
 

@@ -406,7 +406,9 @@ def _fault(pair: Pair, label: str | None, row: Row) -> str:
             )
         if not text[entity.start : entity.end].strip():
             return f"the {role}'s span is empty"
-    return NOT_ONE_LABEL if label is None else "" if label else NO_LABEL
+    if label is None:
+        return NOT_ONE_LABEL
+    return "" if label else NO_LABEL
 
 
 def _checksum(split: OpenSplit) -> str:

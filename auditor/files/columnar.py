@@ -60,6 +60,9 @@ class Columnar:
         except (pa.ArrowException, OSError) as error:
             raise self._damaged(error) from None
 
+    def table(self) -> pa.Table:
+        return pa.Table.from_batches(self.batches(), self.schema)
+
     def records(self) -> Iterator[tuple[int, Any]]:
         rows = (row for batch in self.batches() for row in batch.to_pylist())
         return enumerate((_converted(row, self.classes, _name) for row in rows) if self.classes else rows, start=1)
@@ -71,7 +74,7 @@ class Columnar:
 
     def rewritten(self, changes: Replacements) -> bytes:
         new = [_converted(record, self.classes, _number) for records in changes.values() for record in records]
-        table = pa.Table.from_batches(self.batches(), self.schema)
+        table = self.table()
         try:
             combined = pa.concat_tables([table, pa.Table.from_pylist(new, self.schema)])
         except pa.ArrowException as error:
@@ -83,10 +86,10 @@ class Columnar:
         order = [place for row in range(len(table)) for place in moved.get(row + 1, [row])]
         about = {HUGGING_FACE: json.dumps(self.about)} if self.about else {}
         metadata = (self.schema.metadata or {}) | about
-        return table_bytes(combined.take(pa.array(order, pa.int64())).replace_schema_metadata(metadata), self.suffix)
+        return columnar_bytes(combined.take(pa.array(order, pa.int64())).replace_schema_metadata(metadata), self.suffix)
 
 
-def table_bytes(table: pa.Table, suffix: str) -> bytes:
+def columnar_bytes(table: pa.Table, suffix: str) -> bytes:
     output = pa.BufferOutputStream()
     with (pq.ParquetWriter if suffix == ".parquet" else pa.ipc.new_stream)(output, table.schema) as writer:
         writer.write_table(table)

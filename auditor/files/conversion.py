@@ -9,7 +9,7 @@ import msgspec
 import pyarrow as pa
 
 from auditor.errors import AuditorError
-from auditor.files.columnar import Columnar, table_bytes
+from auditor.files.columnar import Columnar, columnar_bytes
 from auditor.files.grids import set_cell, workbook_bytes
 from auditor.files.records import Container, Record
 
@@ -23,8 +23,8 @@ def converted(containers: Sequence[Container], suffix: str, whole_numbers: Seque
     """`whole_numbers` names the columns that are numbers, though delimited text holds them as text."""
     columnar = [each for each in containers if isinstance(each, Columnar)]
     if suffix in COLUMNAR_SUFFIXES and len(columnar) == len(containers):
-        tables = [pa.Table.from_batches(each.batches(), each.schema) for each in columnar]
-        return table_bytes(pa.concat_tables(tables, promote_options="permissive"), suffix)
+        tables = [each.table() for each in columnar]
+        return columnar_bytes(pa.concat_tables(tables, promote_options="permissive"), suffix)
     records = [record for container in containers for _, record in container.records()]
     for record in records:
         record |= {name: int(record[name]) for name in whole_numbers if str(record.get(name)).isdecimal()}
@@ -33,7 +33,7 @@ def converted(containers: Sequence[Container], suffix: str, whole_numbers: Seque
         return encoder.encode(records) if suffix == ".json" else encoder.encode_lines(records)
     names = [name for name in dict.fromkeys(name for record in records for name in record) if name.strip()]
     if suffix in COLUMNAR_SUFFIXES:
-        return table_bytes(pa.table({name: _column(records, name) for name in names}), suffix)
+        return columnar_bytes(pa.table({name: _column(records, name) for name in names}), suffix)
     rows = [names, *([_flat(record.get(name)) for name in names] for record in records)]
     if suffix == ".xlsx":
         return _workbook(rows)

@@ -20,6 +20,7 @@ NameColumns = Callable[[Sequence[Any]], list[str] | None]  # for a file without 
 
 # A cell with a quote inside it, or with quotes that close early, or with quotes that nothing in it called for.
 LITERAL_QUOTE = re.compile(r'(?:^|\t)(?:[^"\t\n]+"|"[^"\t\n]+"[^"\t\r\n]|"[^"\t\n,]+"(?:\t|\r?$))', re.MULTILINE)
+LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")  # with its end; `splitlines` also breaks at other characters
 DELIMITERS = ",;\t|"
 
 csv.field_size_limit(10 * limits.SENTENCE_CHARACTERS)
@@ -81,7 +82,7 @@ class Delimited(Grid):
         return csv.reader(self._lines(), strict=True, **self._dialect())
 
     def _lines(self) -> Iterator[str]:
-        return (match[0] for match in re.finditer(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", self.text))
+        return (match[0] for match in LINE.finditer(self.text))
 
     @cached_property
     def _tabs_unquoted(self) -> bool:
@@ -144,10 +145,10 @@ class Workbook(Grid):
     def __init__(self, source: Source, data: bytes) -> None:
         super().__init__(source)
         self.data = data
-        self.book = self._open(read_only=True, data_only=True)
+        self.book = self.open(read_only=True, data_only=True)
         self.sheet = self.book.worksheets[0]
 
-    def _open(self, **options: bool) -> Any:
+    def open(self, **options: bool) -> Any:
         import openpyxl
 
         try:
@@ -175,7 +176,7 @@ class Workbook(Grid):
 
     def rewritten(self, changes: Replacements) -> bytes:
         """Only changed cells are written, so that formulas survive. Added rows go to the end."""
-        book = self._open()
+        book = self.open()
         sheet = book[self.sheet.title]
         added, last = [], self.header_row
         for last, before in self.records():

@@ -11,7 +11,7 @@ import pandas as pd
 
 from auditor.errors import CONTROL, AuditorError, some
 from auditor.files.digests import checksum
-from auditor.files.sources import AUDIT_DATABASE
+from auditor.files.sources import AUDIT_DATABASE, suffix_of
 from auditor.files.writing import read_json, replacing, write_json
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl", ".json", ".txt", "")
@@ -20,10 +20,9 @@ CONTENTS = ".auditor-files.json"
 SHEET_ROWS = 1_048_575
 
 
-def suffix_of(path: Path, allowed: Collection[str]) -> str:
+def allowed_suffix(path: Path, allowed: Collection[str]) -> str:
     """The ending that chooses the format, before any `.gz`."""
-    suffix = Path(path.name.casefold().removesuffix(".gz")).suffix
-    if suffix not in allowed:
+    if (suffix := suffix_of(path.name)) not in allowed:
         raise AuditorError(
             f"{path}: this cannot be written as {suffix}. End the name in {', '.join(filter(None, allowed))}."
         )
@@ -32,7 +31,7 @@ def suffix_of(path: Path, allowed: Collection[str]) -> str:
 
 def table_bytes(table: pd.DataFrame, path: Path) -> bytes:
     """A table for people to open. Whatever a cell holds stays text."""
-    suffix = suffix_of(path, TABLE_SUFFIXES)
+    suffix = allowed_suffix(path, TABLE_SUFFIXES)
     if suffix == ".parquet":
         return table.to_parquet(index=False)
     if suffix in (".json", ".jsonl"):
@@ -86,7 +85,7 @@ class Outputs:
 
     def check_table(self, path: Path | None) -> None:
         if path is not None:
-            suffix_of(path, TABLE_SUFFIXES)
+            allowed_suffix(path, TABLE_SUFFIXES)
             self.check(path)
 
     def write_table(self, path: Path | None, table: pd.DataFrame) -> None:

@@ -1,12 +1,11 @@
 """Giving a table's file one more column, with all else as it was."""
 
-import io
 import json
 from copy import copy
 
 import pyarrow as pa
 
-from auditor.files.columnar import HUGGING_FACE, Columnar, table_bytes
+from auditor.files.columnar import HUGGING_FACE, Columnar, columnar_bytes
 from auditor.files.grids import Delimited, Grid, Workbook, workbook_bytes
 from auditor.files.records import Container
 
@@ -19,19 +18,17 @@ def can_widen(container: Container | None) -> bool:
 def widened(container: Container | None, name: str) -> bytes | None:
     """The file with an empty column for numbers. None if its records can take such a field as they are."""
     if isinstance(container, Columnar) and name not in container.schema.names:
-        table = pa.Table.from_batches(container.batches(), container.schema)
+        table = container.table()
         table = table.append_column(name, pa.nulls(len(table), pa.float64()))
         if container.features:
             features = container.features | {name: {"dtype": "float64", "_type": "Value"}}
             about = container.about | {"info": container.about["info"] | {"features": features}}
             table = table.replace_schema_metadata(table.schema.metadata | {HUGGING_FACE: json.dumps(about)})
-        return table_bytes(table, container.suffix)
+        return columnar_bytes(table, container.suffix)
     if not isinstance(container, Grid) or name in container.header:
         return None
     if isinstance(container, Workbook):
-        import openpyxl
-
-        book = openpyxl.load_workbook(io.BytesIO(container.data))
+        book = container.open()
         book[container.sheet.title].cell(container.header_row, len(container.header) + 1, name)
         return workbook_bytes(book)
     assert isinstance(container, Delimited)

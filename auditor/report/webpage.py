@@ -60,7 +60,7 @@ def svg_chart(table: Table) -> str:
 
 def _needed_width(table: Table) -> float:
     """In rem. With less room than this, the page sets each row as a block, so that no word is cut."""
-    total = PLOT * bool(axis_of(table))
+    total = PLOT if axis_of(table) else 0.0
     for at, heading in enumerate(table.columns):
         width = table.width(at)
         if not table.is_numeric(at):
@@ -70,7 +70,8 @@ def _needed_width(table: Table) -> float:
             lines = (len(cell.interval or cell.absent) for cell in table.column(at) if isinstance(cell, Share))
             width = max(lines, default=width)
         longest_word = 3 if table.holds(Shaded) else max(map(cell_len, heading.split()), default=0)
-        total += (heading != table.aside) * (PADDING + LETTER * max(width, longest_word))
+        if heading != table.aside:
+            total += PADDING + LETTER * max(width, longest_word)
     return round(total, 1)
 
 

@@ -8,7 +8,7 @@ import msgspec
 import pandas as pd
 
 from auditor.errors import AuditorError, counted
-from auditor.files.outputs import suffix_of, table_bytes
+from auditor.files.outputs import allowed_suffix, table_bytes
 from auditor.files.writing import json_bytes
 from auditor.report.document import Cell, Report, Section, Shaded, Share, Table, cell_text
 from auditor.report.findings import Findings
@@ -71,7 +71,7 @@ def _size(found: Findings) -> str:
 
 def rendered(report: Report, path: Path) -> bytes:
     """The ending chooses the form. A .csv holds Table 6 alone."""
-    ending = suffix_of(path, [*DOCUMENTS, ".json", ".csv"])
+    ending = allowed_suffix(path, [*DOCUMENTS, ".json", ".csv"])
     if ending == ".json":
         return json_bytes(_json_report(report))
     if ending != ".csv":

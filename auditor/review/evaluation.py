@@ -60,15 +60,11 @@ def evaluate(store: Store, decisions: Decisions | None = None) -> Evaluation:
         return Scored(*msgspec.structs.astuple(corrected), original=original, estimated_f1=estimate)
 
     by_name = {str(name): scored(column) for name, column in predictions.by_model().items()}
+    f1s = [each.f1 for each in by_name.values()]
+    original_f1s = [(each.original or each).f1 for each in by_name.values()]
     models = [
-        ModelScores(
-            **msgspec.structs.asdict(own),
-            name=name,
-            rank=1 + sum(other.f1 > own.f1 for other in by_name.values()),
-            original_rank=1
-            + sum((other.original or other).f1 > (own.original or own).f1 for other in by_name.values()),
-        )
-        for name, own in by_name.items()
+        ModelScores(**msgspec.structs.asdict(own), name=name, rank=rank, original_rank=original_rank)
+        for (name, own), rank, original_rank in zip(by_name.items(), _ranks(f1s), _ranks(original_f1s), strict=True)
     ]
     judged = [] if decisions is None else decisions.values()
     return Evaluation(
@@ -80,6 +76,11 @@ def evaluate(store: Store, decisions: Decisions | None = None) -> Evaluation:
         left_out=sum(each.lacks_label for each in judged),
         caution="" if decisions is None else f"{FAVOURS_THE_MODEL} {decisions.caveat}".strip(),
     )
+
+
+def _ranks(values: list[float]) -> list[int]:
+    """The highest is 1, and equals share a rank."""
+    return [1 + sum(other > own for other in values) for own in values]
 
 
 def corrected_gold(decision: Decision, prediction: str) -> str | None:

@@ -55,7 +55,7 @@ def _task(question: Question, fingerprint: str) -> dict[str, Any]:
     """As blind as the review page: it says neither the label nor the prediction."""
     ways = [(option, option.label, option.statement) for option in question.options]
     ways += [(option, option.reverse_value, option.reverse) for option in question.options if option.reverse]
-    choices = [(value, text + " (guessed wording)" * option.guessed) for option, value, text in ways]
+    choices = [(value, f"{text} (guessed wording)" if option.guessed else text) for option, value, text in ways]
     choices += [
         (ANOTHER, "Another relation, typed below"),
         ("unsure", "Unsure"),

@@ -4,10 +4,10 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from auditor.corpus.relations.details import read_relation_details
+from auditor.corpus.relations import read_relation_details
 from auditor.errors import AuditorError
 from auditor.files.outputs import Outputs
-from auditor.files.sources import Source
+from auditor.files.sources import AUDIT_DATABASE, Source
 from auditor.files.tables import read_table
 from auditor.predictions.current import Chosen
 from auditor.review.sheets import open_sheet, sheet_verdicts
@@ -16,7 +16,7 @@ from auditor.store.folder import Store
 from auditor.store.ledger import Facts, Verdict, read_verdicts
 from auditor.store.state import GivenFiles
 
-OWN = ("audit.sqlite", "data", "runs", "signals", "readings", "experiments", "wikidata")
+OWN = (AUDIT_DATABASE, "data", "runs", "signals", "readings", "experiments", "wikidata")
 
 
 def outputs(store: Store, *, replacing: str = "") -> Outputs:

@@ -124,10 +124,12 @@ def _make_way(store: Store, new: Description) -> None:
     if (old.fingerprint, old.negative) == (new.fingerprint, new.negative):
         return
     refusal = _refusal(store, new)
-    counted = f"verdicts WHERE source = '{HUMAN}'" if store.is_demo else "samples UNION SELECT 1 FROM verdicts"
+    reviews = "SELECT 1 FROM samples UNION SELECT 1 FROM verdicts LIMIT 1"
+    if store.is_demo:
+        reviews = f"SELECT 1 FROM verdicts WHERE source = '{HUMAN}' LIMIT 1"
 
     def refuse_if_reviewed(connection: sqlite3.Connection) -> None:
-        if connection.execute(f"SELECT 1 FROM {counted} LIMIT 1").fetchall():
+        if connection.execute(reviews).fetchall():
             raise refusal
 
     with store.database.reading() as connection:

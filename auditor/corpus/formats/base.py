@@ -98,9 +98,7 @@ class Format:
     reopened: Callable[[Container], Container | None] = lambda container: None  # if the file is of its own kind
     sentences: Callable[[Record], int] = lambda record: 1
     usual_offsets: Callable[[Sequence[Record]], str | None] = lambda records: None
-    remarks: Callable[[Sequence[Record], ReadingRules], Iterable[str]] = (
-        lambda records, reading: ()
-    )  # on the first records
+    remarks: Callable[[Sequence[Record], ReadingRules], Iterable[str]] = lambda first_records, reading: ()
     lists_entities: bool = False
     is_table: bool = False  # its records can be rows of cells
     counts_texts: bool = False  # its sentences are its distinct texts, and not its records

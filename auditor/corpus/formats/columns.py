@@ -78,7 +78,7 @@ def has_text(columns: dict[str, str]) -> bool:
 
 
 def locates(columns: dict[str, str], role: str) -> bool:
-    return any(role + ending in columns for ending in ("", "_start", "_span"))
+    return role in columns or f"{role}_start" in columns or f"{role}_span" in columns
 
 
 def is_header(names: set[str], given: Given) -> bool:

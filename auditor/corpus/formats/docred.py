@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import accumulate
 from typing import Any
 
 from auditor.corpus.examples import Entity
 from auditor.corpus.formats.base import NO_SHARED_SENTENCE, Editing, ReadingRules, rows_of, set_rows, whole
 from auditor.corpus.formats.documents import DocumentRecord, Fact, document_format
 from auditor.corpus.formats.graphs import Graph, Link, Neighbours, graph_format
-from auditor.corpus.formats.spans import EMPTY, OUT_OF_RANGE, Text, joined
+from auditor.corpus.formats.spans import EMPTY, OUT_OF_RANGE, joined, sentence_texts
 from auditor.files import limits
 from auditor.files.records import Record
 
@@ -39,8 +38,7 @@ class Docred(DocumentRecord):
 
     def __init__(self, record: Record, reading: ReadingRules) -> None:
         super().__init__(record, reading)
-        firsts = accumulate(map(len, record["sents"]), initial=0)
-        self.sentences = [Text(words, reading, first) for words, first in zip(record["sents"], firsts, strict=False)]
+        self.sentences = sentence_texts(record["sents"], reading)
         self.text, self.sentence_starts = joined(self.sentences, reading)
         self.mentions = {str(entity): list(map(self._mention, own)) for entity, own in enumerate(record["vertexSet"])}
         head, tail, label = _keys(record)
@@ -94,8 +92,7 @@ class DocredSentences(Graph):
         super().__init__(record, reading)
         if len(record["vertexSet"]) > limits.DOCUMENT_ENTITIES:
             raise ValueError(f"over the limit of {limits.DOCUMENT_ENTITIES:,} entities")
-        firsts = accumulate(map(len, record["sents"]), initial=0)
-        self.sentences = [Text(words, reading, first) for words, first in zip(record["sents"], firsts, strict=False)]
+        self.sentences = sentence_texts(record["sents"], reading)
         self.present: dict[int, dict[int, Entity]] = defaultdict(dict)  # by sentence, each entity's first mention
         self.places: dict[int, set[int]] = defaultdict(set)  # by entity, its sentences
         for entity, mentions in enumerate(record["vertexSet"]):

@@ -134,7 +134,7 @@ class DocumentRecord:
         """Their evidence is what the reviewer was shown."""
         evidence = fact.evidence or self._sentences(fact)
         ends = {False: (fact.head, fact.tail), True: (fact.tail, fact.head)}
-        relations = [] if correction is None else [correction[:2], *correction.also]
+        relations = correction.relations if correction else []
         return [Fact(*ends[reverse], self._as_stored(label), None, evidence, True) for label, reverse in relations]
 
     def _as_stored(self, label: str) -> Any:

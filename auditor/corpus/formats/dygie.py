@@ -8,7 +8,7 @@ from auditor.corpus.examples import Entity
 from auditor.corpus.formats.base import Editing, ReadingRules, whole
 from auditor.corpus.formats.documents import DocumentRecord, Fact, document_format, sentence_starts
 from auditor.corpus.formats.graphs import Graph, Link, Neighbours, graph_format
-from auditor.corpus.formats.spans import Text
+from auditor.corpus.formats.spans import Text, sentence_texts
 from auditor.files.records import Record
 
 
@@ -72,9 +72,7 @@ class DygieSentences(Graph):
 
     def __init__(self, record: Record, reading: ReadingRules) -> None:
         super().__init__(record, reading)
-        sentences = _by_sentence(record, "sentences")
-        firsts = accumulate(map(len, sentences), initial=0)
-        self.sentences = [Text(words, reading, first) for words, first in zip(sentences, firsts, strict=False)]
+        self.sentences = sentence_texts(_by_sentence(record, "sentences"), reading)
         self.types = [
             {(whole(each[0]), whole(each[1])): each[2] for each in entities} for entities in _by_sentence(record, "ner")
         ]

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import pairwise, permutations
 from typing import Any, ClassVar, NamedTuple
 
-from auditor.corpus.examples import Correction, Entity
+from auditor.corpus.examples import Correction, Directed, Entity
 from auditor.corpus.formats.base import UNLISTED, Editing, Edits, Format, Pair, ReadingRules, rows_of, set_rows
 from auditor.corpus.formats.names import nearest
 from auditor.corpus.formats.spans import OUT_OF_RANGE
@@ -119,7 +119,7 @@ class Graph:
         # A changed link keeps its place in the list, and further ones go to the end, so that ids stay as they are.
         instead = {id(link): outcome[:1] for link, outcome in edited if link.item is not None}
         links = [each for link in self.links for each in instead.get(id(link), [link])]
-        further = [each for link, outcome in edited for each in outcome[link.item is not None :]]
+        further = [each for link, outcome in edited for each in (outcome if link.item is None else outcome[1:])]
         negatives = {link[:2]: at for at, link in enumerate(links) if cell_text(link.label) == editing.negative}
         for link in further:
             if link[:2] in negatives:
@@ -135,11 +135,11 @@ class Graph:
         return link
 
     def _outcome(self, link: Link, correction: Correction | None, editing: Editing) -> list[Link]:
-        facts = [] if correction is None else [correction[:2], *correction.also]
+        facts = correction.relations if correction else []
         listed = editing.lists_negatives if self.lists_negatives is None else self.lists_negatives
         if link.item is None or not listed:
-            facts = [(label, reverse) for label, reverse in facts if label != editing.negative]
-        stays = (cell_text(link.label), False)
+            facts = [each for each in facts if each.label != editing.negative]
+        stays = Directed(cell_text(link.label))
         if link.item is not None and stays not in facts and self.stands(link, editing):
             facts.insert(0, stays)
         outcome = []

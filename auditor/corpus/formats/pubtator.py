@@ -12,11 +12,10 @@ from auditor.corpus.formats.base import Editing, ReadingRules, whole
 from auditor.corpus.formats.documents import DocumentRecord, Fact, concepts, document_format, sentence_starts
 from auditor.corpus.formats.spans import Text
 from auditor.errors import AuditorError
-from auditor.files.grids import Delimited
+from auditor.files.grids import LINE, Delimited
 from auditor.files.records import Container, Record, Replacements, encode_text
 from auditor.files.sources import Source
 
-LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 TEXT_LINE = re.compile(r"([^|\t]+)\|([ta])\|(.*)", re.DOTALL)
 FIRST_TITLE = re.compile(r"\s*[^|\s]+\|t\|")
 QUOTED = re.compile(r'"((?:[^"]|"")*)"')  # as a spreadsheet saves a cell

@@ -150,6 +150,12 @@ class Passages:
         return Entity(own.start + self.starts[at], own.end + self.starts[at], *own[2:])
 
 
+def sentence_texts(sentences: Sequence[Sequence[str]], reading: ReadingRules) -> list[Text]:
+    """From a document's lists of tokens, each with its place in the document."""
+    firsts = accumulate(map(len, sentences), initial=0)
+    return [Text(words, reading, first) for words, first in zip(sentences, firsts, strict=False)]
+
+
 def joined(sentences: Sequence[Text], reading: ReadingRules) -> tuple[str, list[int]]:
     """A document's text, and where each sentence starts in it."""
     space = "" if reading.unspaced else " "

@@ -35,7 +35,7 @@ def _is_marked(row: Record) -> bool:
 
 
 def _masks(row: Record) -> tuple[Entity, Entity] | None:
-    return None if "head" in row or "head_start" in row or "head_span" in row else masked(row.get("text"))
+    return None if locates(row, "head") else masked(row.get("text"))
 
 
 def reversible(record: Record, reading: ReadingRules) -> bool:
@@ -105,7 +105,7 @@ def pair(record: Record, reading: ReadingRules) -> Pair:
             Entity(span.start, span.end, known_type(row.get(f"{role}_type")), cell_text(row.get(f"{role}_id")))
             for span, role in zip(spans, ROLES, strict=True)
         )
-    elif "head" in row or "head_start" in row or "head_span" in row:
+    elif locates(row, "head"):
         text = _text(row, reading)
         words, (head, tail) = text.text, nearest(_mentions(text, row, "head"), _mentions(text, row, "tail"))
     elif masks := _masks(row):

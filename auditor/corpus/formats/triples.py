@@ -12,7 +12,6 @@ from auditor.files.records import Record
 
 TEXT_KEYS = ("text", "sentText", "sentence", "tokens", "token")
 LIST_KEYS = ("spo_details", "triple_list", "relation_list", "spo_list", "relationMentions", "triples", "triplets")
-LIST_KEYS_OF_OTHERS = ("relations",)
 LABEL_KEYS = ("predicate", "relation", "label", "type", "rel", 1)
 # What a triple says of its two entities, under each of the pairs of keys that are in use.
 DETAILS: dict[str, list[tuple[Any, Any]]] = {
@@ -49,7 +48,7 @@ def _unwrapped(value: Any) -> Any:
 
 
 def _list_key(record: Record) -> str:
-    return first_key(record, LIST_KEYS + LIST_KEYS_OF_OTHERS) or "triple_list"
+    return first_key(record, (*LIST_KEYS, "relations")) or "triple_list"
 
 
 class Triples(Graph):

@@ -8,6 +8,12 @@ ITEM = re.compile(r"Q[1-9][0-9]*")
 PROPERTY = re.compile(r"P[1-9][0-9]*")
 DIRECTED = re.compile(r"(?P<stem>.+?)\s*\(e(?P<first>[12]),\s*e[12]\)")  # a label that carries its direction
 SLOT = re.compile(r"\{head\}|\{tail\}")
+SYMMETRIC_PROPERTIES = re.compile(r"P(26|47|190|197|451|460|461|530|1327|1889|2789|3373)")
+SYMMETRIC_NAMES = re.compile(
+    r"(per:)?(spouses?|siblings?|other_family|compare|conjunction|association|(positive|negative)_correlation"
+    r"|cotreatment|comparison|drug_interaction)",
+    re.IGNORECASE,
+)
 
 # `turned` is bundled wording that this dataset's sentences support the other way round.
 Origin = Literal["user", "bundled", "turned", "guessed", "none"]
@@ -22,9 +28,8 @@ class Relation:
     source: Origin = "none"
     aliases: tuple[str, ...] = ()  # other words that people search for
     inverse: str = ""  # a property that holds from tail to head wherever this one holds
-    candidates: tuple[
-        str, ...
-    ] = ()  # for the reader to choose from: each form, likeliest first, and then each turned round
+    # For the reader to choose from: each form, likeliest first, and then each turned round.
+    candidates: tuple[str, ...] = ()
 
     def statement(self, head: str, tail: str) -> str:
         if not self.wording:
@@ -45,12 +50,5 @@ def turned(wording: str) -> str:
     return SLOT.sub(lambda slot: "{tail}" if slot[0] == "{head}" else "{head}", wording)
 
 
-PROPERTIES = {"P26", "P47", "P190", "P197", "P451", "P460", "P461", "P530", "P1327", "P1889", "P2789", "P3373"}
-NAMES = re.compile(
-    r"(per:)?(spouses?|siblings?|other_family|compare|conjunction|association|(positive|negative)_correlation|cotreatment|comparison|drug_interaction)",
-    re.IGNORECASE,
-)
-
-
 def is_symmetric(label: str, relation: Relation) -> bool:
-    return relation.id in PROPERTIES or bool(NAMES.fullmatch(label))
+    return bool(SYMMETRIC_PROPERTIES.fullmatch(relation.id) or SYMMETRIC_NAMES.fullmatch(label))

@@ -47,7 +47,7 @@ def section(found: Findings) -> Section:
 
 def _heatmap(found: Findings, confusion: Confusion) -> Table:
     labels = confusion.labels[:DRAWN_LABELS]
-    counts = [[row[at] * (at != own) for at in range(len(labels))] for own, row in enumerate(confusion.counts)]
+    counts = [[0 if at == own else row[at] for at in range(len(labels))] for own, row in enumerate(confusion.counts)]
     largest = log1p(max((count for row in counts for count in row), default=0))
     rows: list[list[Cell]] = [
         [found.relations.title(label), *(Shaded(count, log1p(count) / largest) if count else None for count in row)]

@@ -114,7 +114,9 @@ def _ask_all(
     with store.progress.task(f"Asking {client.server.model}", plan.requests) as advance:
         for verdict in _concurrently(ask, prompts, concurrency, client.pace.stopped.set):
             if verdict.facts.is_answer:
-                answered, with_probabilities = answered + 1, with_probabilities + (verdict.doubt is not None)
+                answered += 1
+                if verdict.doubt is not None:
+                    with_probabilities += 1
                 failed_in_a_row = 0
             else:
                 failures[verdict.note] += 1
