@@ -38,9 +38,9 @@ def check(
         else:
             display.say("No structural faults.")
     if output:
-        display.notice(f"Wrote {found['examples']:,} examples to {output}")
+        display.notice(f"Wrote {counted(found['examples'], 'example')} to {output}")
     if strict and (faults := sum(finding["count"] for finding in found["findings"] if finding["fault"])):
-        display.notice(f"--strict: {faults:,} faults.")
+        display.notice(f"--strict: {counted(faults, 'fault')}.")
         raise typer.Exit(1)
     display.hint(audit, f"`auditor disagreements {shlex.join([dataset, *o.as_typed(reading)])}` starts an audit.")
 
@@ -63,7 +63,8 @@ def resolve_types(
         opened.load(dataset, **reading)
         table = opened.resolve_types(endpoint=endpoint, contact=contact, refresh=refresh, file=types, output=output)
     rules = table["rule"].value_counts().reset_index(name="entities")
-    display.show_frame(f"{(table['type_label'] != '').sum():,} of {len(table):,} entities got a type", rules)
+    typed = (table["type_label"] != "").sum()
+    display.show_frame(f"{typed:,} of {counted(len(table), 'entity', 'entities')} got a type", rules)
     if output:
         display.say(f"Wrote {output}")
     display.hint(
@@ -83,8 +84,8 @@ def statements(
     """Ask Wikidata what links the suspects' entities now."""
     found = display.open_audit(audit).statements(n=n, endpoint=endpoint, contact=contact, refresh=refresh)
     display.say(
-        f"Wikidata links {found['linked']:,} of {found['pairs']:,} entity pairs. "
-        f"{found['properties']:,} properties were looked up."
+        f"Wikidata links {found['linked']:,} of {counted(found['pairs'], 'entity pair')}. "
+        f"{counted(found['properties'], 'property was', 'properties were')} looked up."
     )
     display.hint(audit, "`auditor suspects`, `auditor sample` and `auditor report` now show the statements.")
 
@@ -98,7 +99,7 @@ def apply_patch(
 ) -> None:
     """Write a dataset with a patch applied."""
     count = auditor.apply_patch(dataset, patch, output, **reading, audit=audit, progress=display.Terminal())
-    display.say(f"Wrote {output}, with {count:,} changes from the patch.")
+    display.say(f"Wrote {output}, with {counted(count, 'change')} from the patch.")
     display.hint(audit, f"`auditor check {shlex.quote(str(output))}` checks it.")
 
 
@@ -113,8 +114,10 @@ def revise(
         display.say_json(done)
     else:
         display.say(
-            "{added:,} examples are new or edited, {removed:,} are gone, and {relabelled:,} have another label.\n"
-            "Verdicts on {kept:,} examples are kept, and on {set_aside:,} are set aside.".format(**done)
+            f"{counted(done['added'], 'example is', 'examples are')} new or edited, "
+            f"{counted(done['removed'], 'is', 'are')} gone, and {counted(done['relabelled'], 'has', 'have')} "
+            f"another label.\nVerdicts on {counted(done['kept'], 'example')} are kept, "
+            f"and on {done['set_aside']:,} are set aside."
             + (f" Those on {done['restored']:,} have come back." if done["restored"] else "")
         )
         if aside := done["set_aside_verdicts"]:

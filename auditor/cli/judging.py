@@ -6,7 +6,7 @@ from typer import Option
 
 from auditor.cli import display
 from auditor.cli import options as o
-from auditor.errors import AuditorError
+from auditor.errors import AuditorError, counted
 
 
 def judge(
@@ -48,7 +48,7 @@ def judge(
     elif not dry_run:
         causes = ", ".join(f"{count:,} {cause}" for cause, count in done.unanswered.items())
         display.say(
-            f"{done.answered:,} examples are newly model-labelled, and {failed:,} got no answer"
+            f"{counted(done.answered, 'example is', 'examples are')} newly model-labelled, and {failed:,} got no answer"
             + (f" ({causes})." if failed else ".")
         )
     if "cut off" in done.unanswered:

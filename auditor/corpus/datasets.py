@@ -26,7 +26,7 @@ from auditor.corpus.options import DataOptions
 from auditor.corpus.parts import SPLIT_WORDS, WHOLE, Part, splits_named, standard_split
 from auditor.corpus.patches import Changes, NoPatch, Patch, changes_for, patched, read_patch
 from auditor.corpus.splits import read_split, with_documents_patched
-from auditor.errors import AuditorError, some
+from auditor.errors import AuditorError, counted, some
 from auditor.files.records import column_name
 from auditor.files.sources import AUDIT_DATABASE, Source, list_sources
 from auditor.progress import SILENT, Progress
@@ -160,17 +160,18 @@ class Dataset:
                 most=3,
                 separator="; ",
             )
-            rows = some(read.skipped["row"].unique())
-            progress.notice(f"{read.file}: skipped {len(read.skipped):,} examples, at rows {rows}: {reasons}.")
+            rows = read.skipped["row"].unique()
+            where = f"rows {some(rows)}" if len(rows) > 1 else f"row {rows[0]}"
+            progress.notice(f"{read.file}: skipped {counted(len(read.skipped), 'example')}, at {where}: {reasons}.")
         if read.moved:
             progress.notice(
-                f"{read.file}: in {len(read.moved):,} examples a span had slipped, and was moved to the words that the "
-                f"file names ({some(read.moved, most=3)}). A release keeps the file's own positions."
+                f"{read.file}: in {counted(len(read.moved), 'example')} a span had slipped, and was moved to the words "
+                f"that the file names ({some(read.moved, most=3)}). A release keeps the file's own positions."
             )
         if read.misnamed:
             progress.notice(
-                f"{read.file}: in {len(read.misnamed):,} examples a span is not the entity that the file names "
-                f"({some(read.misnamed, most=3)}). The spans are used. `auditor check` shows them."
+                f"{read.file}: in {counted(len(read.misnamed), 'example')} a span is not the entity that the file "
+                f"names ({some(read.misnamed, most=3)}). The spans are used. `auditor check` shows them."
             )
         return read
 

@@ -168,11 +168,13 @@ def waiting_for(decisions: Decisions) -> str:
     left = sum(id not in decisions or decisions[id].is_open for id in drawn)
     if uncounted:
         return (
-            f"{uncounted:,} verdicts in the estimate sample are not counted yet, because rows before them were "
-            f"skipped, which could bias the estimate. Review the {left:,} rows that are left, in order."
+            f"{counted(uncounted, 'verdict in the estimate sample is', 'verdicts in the estimate sample are')} not "
+            "counted yet, because earlier rows were skipped, which could bias the estimate. "
+            f"Review the {counted(left, 'row that is', 'rows that are')} left, in order."
         )
     if left:
-        return f"{left:,} of the estimate sample's {len(drawn):,} examples are not reviewed yet."
+        verb = "is" if left == 1 else "are"
+        return f"{left:,} of the estimate sample's {len(drawn):,} examples {verb} not reviewed yet."
     if doubted := len(awaiting_a_look(decisions)):
         return (
             f"{counted(doubted, 'surprising answer')} in the estimate sample should get a second look, since slips "

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.relations import ITEM, PROPERTY
-from auditor.errors import AuditorError
+from auditor.errors import AuditorError, counted
 from auditor.store.folder import Store
 from auditor.store.state import STATEMENTS, TYPES, Contact, Fetched
 from auditor.wikidata import statements, types
@@ -43,7 +43,7 @@ class Service:
         lookups = Lookups(self.endpoint, folder, contact=contact, refresh=self.refresh, progress=store.progress)
         with closing(lookups):
             yield lookups
-        store.progress.notice(f"Sent {lookups.client.requests_sent:,} requests to {lookups.source}.")
+        store.progress.notice(f"Sent {counted(lookups.client.requests_sent, 'request')} to {lookups.source}.")
 
 
 def resolve_types(store: Store, service: Service, types_file: Path | None) -> pd.DataFrame:
@@ -58,8 +58,8 @@ def resolve_types(store: Store, service: Service, types_file: Path | None) -> pd
         with service.lookups(store) as lookups:
             table = types.resolve_types(untyped.tolist(), lookups)
     if unknown := len(untyped) - len(table):
-        why = f"are not in {types_file}" if types_file else "have no Q-id, so Wikidata cannot be asked about them"
-        store.progress.notice(f"{unknown:,} entities without a type {why}.")
+        why = f"{types_file} lacks" if types_file else "There is no Q-id by which to ask Wikidata about"
+        store.progress.notice(f"{why} {counted(unknown, 'entity', 'entities')} without a type.")
     earlier = store.state.table(TYPES)
     if earlier is not None:  # finding no class now does not take away a type that the audit has
         merged = pd.concat([earlier[earlier["entity"].isin(untyped)], table])

@@ -11,6 +11,7 @@ from itertools import islice
 import numpy as np
 
 from auditor.corpus.examples import Directed
+from auditor.errors import counted
 from auditor.review.judge.client import REJECTED, ChatClient, Reply, Server
 from auditor.review.judge.prompts import Prompt
 from auditor.review.policy import Decisions, is_wrong
@@ -53,8 +54,9 @@ def judge(store: Store, server: Server, n: int | None, *, concurrency: int, ask_
         tokens = sum(each.tokens + REPLY_TOKENS * len(each.statements) for each in sized) / (len(sized) or 1)
         plan = Judged(len(rows), int(round(tokens * len(rows), -2)), len(asked))
         store.progress.notice(
-            f"{plan.requests:,} requests to {server.model} at {server.host}, with about {plan.tokens:,} tokens in all."
-            + (f" It was asked about {plan.earlier:,} examples before." if plan.earlier else "")
+            f"{counted(plan.requests, 'request')} to {server.model} at {server.host}, "
+            f"with about {plan.tokens:,} tokens in all."
+            + (f" It was asked about {counted(plan.earlier, 'example')} before." if plan.earlier else "")
         )
         if n is None and len(unasked) > count:
             store.progress.notice(
