@@ -1,7 +1,9 @@
 """Verdicts are facts, and are never lost or attached to the wrong example."""
 
+import os
 import shutil
 import sqlite3
+import time
 from pathlib import Path
 
 import pandas as pd
@@ -85,6 +87,18 @@ def test_a_filled_in_file_is_not_overwritten_before_it_is_recorded(audit):
     assert "not recorded" in run("sample", "--output", "sample.csv", ok=False).err
     run("verdicts", "sample.csv")
     run("sample", "--output", "sample.csv")
+
+
+def test_second_looks_that_repeat_the_first_answers_are_not_overwritten_before_they_are_recorded(audit):
+    write("sample.csv", truthfully(audit.estimate_sample(200)).to_csv(index=False))
+    assert audit.verdicts("sample.csv").second_looks
+    again = audit.estimate_sample(200, output="sample.csv").query("verdict == ''")
+    write("sample.csv", truthfully(again).to_csv(index=False))
+    os.utime("sample.csv", (time.time() + 60,) * 2)
+    with pytest.raises(AuditorError, match="not recorded"):
+        audit.estimate_sample(200, output="sample.csv")
+    assert audit.verdicts("sample.csv").added == len(again)
+    audit.estimate_sample(200, output="sample.csv")
 
 
 def test_conflicts_wait_for_a_ruling_and_give_alpha(audit):

@@ -1,6 +1,7 @@
 """What an audit's outputs may never replace: its inputs, its own files, and work that is not recorded."""
 
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +11,9 @@ from auditor.files.outputs import Outputs
 from auditor.files.sources import AUDIT_DATABASE, Source
 from auditor.files.tables import read_table
 from auditor.predictions.current import Chosen
-from auditor.review.sheets import open_sheet, sheet_verdicts
+from auditor.review.policy import Decisions
+from auditor.review.second_looks import awaiting_a_look
+from auditor.review.sheets import Sheet, open_sheet, sheet_verdicts
 from auditor.signals.stored import audit_relations
 from auditor.store.folder import Store
 from auditor.store.ledger import Facts, Verdict, read_verdicts
@@ -59,11 +62,20 @@ def _has_unrecorded_work(store: Store | None, path: Path) -> bool:
         return True
     recorded = read_verdicts(store.database)
     facts, notes = ({(each.example, getattr(each, part)) for each in recorded} for part in ("facts", "note"))
-    return any(
+    return _holds_second_looks(store, sheet, written) or any(
         (each.facts.is_answer and (each.example, each.facts) not in facts)
         or (each.note and (each.example, each.note) not in notes)
         for each in written
     )
+
+
+def _holds_second_looks(store: Store, sheet: Sheet, written: list[Verdict]) -> bool:
+    """They may say just what the first answers did, so only the file's age shows that they are new."""
+    decisions, ids = Decisions(store), {each.example for each in written if each.facts.is_answer}
+    if not ids or not ids <= awaiting_a_look(decisions):
+        return False
+    last = max(each.created for id in ids for each in decisions.history(id))
+    return sheet.saved > datetime.fromisoformat(last).timestamp() + 1  # `created` is in whole seconds
 
 
 def _has_unrecorded_wording(store: Store | None, path: Path) -> bool:
