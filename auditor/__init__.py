@@ -10,6 +10,7 @@ from auditor.progress import Progress
 
 if TYPE_CHECKING:
     from auditor.audit import Audit
+    from auditor.fixes.rounds import Fixing
     from auditor.functions import apply_patch, check
 
 __version__ = "0.2.0"
@@ -18,6 +19,7 @@ __all__ = [
     "AuditorError",
     "DataOptions",
     "FileOptions",
+    "Fixing",
     "ModelOptions",
     "PredictionOptions",
     "Progress",
@@ -26,7 +28,8 @@ __all__ = [
     "check",
 ]
 
-_IMPORTED_ON_USE = {"Audit": "audit", "apply_patch": "functions", "check": "functions"}  # so --help needs no pandas
+# So that --help needs no pandas.
+_IMPORTED_ON_USE = {"Audit": "audit", "Fixing": "fixes.rounds", "apply_patch": "functions", "check": "functions"}
 
 
 def __getattr__(name: str) -> Any:

@@ -241,7 +241,7 @@ def test_a_document_without_relations_gets_one_as_the_file_has_them():
 def test_concepts_that_share_a_mention_are_different_entities():
     done = exported(CASES / BIORED[0], d0e2="P999|Positive_Correlation")
     assert ("90000001", "D900001", "Positive_Correlation", "D900004") in stated("out")
-    assert "Of facts, the input has 4 and this release 6." in done.card_path.read_text()
+    assert "The input has 4 facts, and this release has 6." in done.card_path.read_text()
 
 
 def test_chemprot_gets_the_group_of_an_added_relation():
@@ -252,6 +252,11 @@ def test_chemprot_gets_the_group_of_an_added_relation():
 def test_bigbio_loses_every_mention_pair_of_a_rejected_fact():
     assert len(exported(CASES / "bigbio-mention-pairs.jsonl", d0e0="wrong").changes) == 1
     assert json.loads(Path("out").read_text())["relations"] == []
+
+
+def test_a_badly_marked_mention_does_not_remove_a_fact():
+    done = exported(CASES / "bigbio-mention-pairs.jsonl", d0e0="bad-span")
+    assert done.changes.empty and done.unresolved["id"].tolist() == ["d0e0"]
 
 
 def test_a_new_id_is_unique_in_a_bigbio_file():

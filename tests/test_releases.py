@@ -227,7 +227,7 @@ def test_a_further_relation_is_a_further_row():
 def test_a_further_row_gets_an_id_that_no_row_has(ids, new):
     with opened(TABLE.assign(id=ids, split=["test", "train"]), DataOptions()) as dataset:
         split = dataset.open("test")
-    editing = Editing(split.reading, "P0", False, ids=split.ids())
+    editing = Editing(split.reading, "P0", lambda: False, ids=split.ids())
     correction = Correction("P17", also=(Directed("P131"), Directed("P361")))
     rows = split.format.corrected(next(split.records()), {(0, 0): correction}, editing)
     assert [each["id"] for each in rows] == [ids[0], *new]

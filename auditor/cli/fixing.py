@@ -11,7 +11,7 @@ from auditor.cli import options as o
 from auditor.errors import AuditorError, counted, some
 
 if TYPE_CHECKING:
-    from auditor.fixes.rounds import Fixing
+    from auditor import Fixing
 
 
 def fix(

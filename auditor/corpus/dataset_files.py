@@ -85,7 +85,8 @@ class OpenSplit:
         Finding a record's pairs is the slow part. So we first try only the records that the ids point to, by the
         number in them or as a record's own id, and read them all only if that does not find every one.
         """
-        wanted = set(ids)
+        if not (wanted := set(ids)):
+            return []
         numbers = {int(found[1]) for id in wanted if (found := GIVEN_ID.fullmatch(id))}
 
         def is_likely(record: Any, own: range) -> bool:

@@ -5,6 +5,7 @@ import pickle
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -63,17 +64,19 @@ def edited(
         return edited(with_documents_patched(split, patched, negative), changes, negative)
     split, patched = with_conventions(split), patched or {}
     on_disk = composed(patched, changes)
-    touched: list[Row] = []
-    lists_negatives = False
     records: dict[Source, dict[int, list[Any]]] = defaultdict(dict)
-    row_ids = {}
-    for row in split.rows() if on_disk or every_row else ():
+    row_ids, touched = {}, []
+    for row in split.rows() if every_row else split.rows_with(on_disk):
         if every_row:
             records[row.file.source][row.number] = [row.record]
             row_ids[row.file.source, row.number] = row.pairs[0][0]
         if any(id in on_disk for id, _ in row.pairs):
             touched.append(row)
-        lists_negatives = lists_negatives or any(one_label(pair.label) == negative for _, pair in row.pairs)
+
+    @cache
+    def lists_negatives() -> bool:
+        return any(one_label(pair.label) == negative for row in split.rows() for _, pair in row.pairs)
+
     ids = split.ids() if split.format.ids or any(each and each.also for each in on_disk.values()) else set()
     editing, effect = Editing(split.reading, negative, lists_negatives, ids=ids), Effect()
     unlisted = negative if split.format.lists_facts else UNLISTED

@@ -100,7 +100,7 @@ def with_conventions(split: OpenSplit) -> OpenSplit:
 def with_documents_patched(split: OpenSplit, changes: Mapping[str, Correction | None], negative: str) -> OpenSplit:
     """A patch changes which examples a document has, so it is applied to the records, which are then read anew."""
     split = with_conventions(split)
-    editing = Editing(split.reading, negative, lists_negatives=False, ids=split.ids())
+    editing = Editing(split.reading, negative, lists_negatives=lambda: False, ids=split.ids())
     patched = {
         (row.file.source, row.number): split.format.corrected(deepcopy(row.record), edits, editing)[0]
         for row in split.rows()

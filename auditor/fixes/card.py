@@ -10,7 +10,7 @@ import pandas as pd
 from auditor import __version__
 from auditor.corpus.formats import FORMATS
 from auditor.corpus.formats.base import NO_SHARED_SENTENCE
-from auditor.errors import plain
+from auditor.errors import counted, plain
 from auditor.files.outputs import as_written
 from auditor.fixes.batches import Settled
 from auditor.fixes.changes import GUESS, VERDICT, Counts, Outcome, slips_in_words
@@ -46,7 +46,7 @@ def data_card(
         f"# {_code(about.name)}, with {'guessed labels for training' if is_guessed else 'corrected labels'}",
         f"{FOR_TRAINING} {outcome.grounds_in_words}" if is_guessed else "",
         f"Made by auditor {__version__} from the split {_code(about.split)} (fingerprint {about.fingerprint}). "
-        f"Of examples, the input has {about.examples:,} and this release {outcome.examples:,}.",
+        f"The input has {counted(about.examples, 'example')}, and this release has {outcome.examples:,}.",
         _in_facts(decisions, outcome),
         _not_audited(decisions.store),
         "## Wrong labels",
@@ -76,7 +76,8 @@ def _in_facts(decisions: Decisions, outcome: Outcome) -> str:
     facts, counts = fact_counts(decisions), outcome.counts
     sentences = [
         "An example is a fact of a document, or a pair of its entities that has none.",
-        f"Of facts, the input has {facts.given:,} and this release {facts.given + counts.added - counts.removed:,}.",
+        f"The input has {counted(facts.given, 'fact')}, "
+        f"and this release has {facts.given + counts.added - counts.removed:,}.",
     ]
     if missing := facts.missing:
         sentences.append(

@@ -81,7 +81,7 @@ def slips_in_words(slips: Interval | None) -> str:
     if slips is None:
         return ""
     text = (
-        f"Repeated questions show that about {slips.estimate:.1%} of answers were slips "
+        f"Repeated questions put the share of answers that were slips at {slips.estimate:.1%} "
         f"(95% interval {slips.low:.1%} to {slips.high:.1%})."
     )
     if slips.low > MOST_SLIPS:
@@ -95,7 +95,10 @@ def requests(
     """By id. Where a model's verdicts count, a batch that people vouched for still comes first."""
     asked = {id: Request(correction, VERDICT) for id, correction in _corrections(decisions).items()}
     if drop_rejected:
-        asked |= {id: Request(None, VERDICT) for id, each in decisions.items() if each.lacks_label}
+        # A fact is about entities, so a mention that is marked badly does not refute it.
+        keeps_unjudged = decisions.store.dataset.has_documents
+        rejected = (id for id, each in decisions.items() if each.lacks_label and (each.wrong or not keeps_unjudged))
+        asked |= dict.fromkeys(rejected, Request(None, VERDICT))
     return asked if reviewed_only else asked | requested(settled.changes)
 
 

@@ -62,7 +62,7 @@ class Editing:
 
     reading: ReadingRules
     negative: str
-    lists_negatives: bool
+    lists_negatives: Callable[[], bool]  # whether the files have any; finding out may read them whole
     unheld: Counter[str] = field(default_factory=Counter)  # changes that were not made, by what to say after a count
     ids: set[str] = field(default_factory=set)  # all that the files' rows have
 

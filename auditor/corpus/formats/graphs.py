@@ -136,7 +136,7 @@ class Graph:
 
     def _outcome(self, link: Link, correction: Correction | None, editing: Editing) -> list[Link]:
         facts = correction.relations if correction else []
-        listed = editing.lists_negatives if self.lists_negatives is None else self.lists_negatives
+        listed = editing.lists_negatives() if self.lists_negatives is None else self.lists_negatives
         if link.item is None or not listed:
             facts = [each for each in facts if each.label != editing.negative]
         stays = Directed(cell_text(link.label))

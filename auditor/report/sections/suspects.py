@@ -1,6 +1,7 @@
 """What to check first."""
 
 import msgspec
+import numpy as np
 
 from auditor.corpus.examples import Directed
 from auditor.fixes.batches import taught_for_suspects
@@ -25,23 +26,24 @@ def section(found: Findings) -> Section:
     for kind in KINDS:
         top = found.listing.suspects(taught, PER_KIND, kind)
         suspects += (own := shown(found, top))
-        tables.append(_table(found, kind, own, found.listing.suggestions(top.index.to_numpy())))
+        tables.append(_table(found, kind, own, top.index.to_numpy()))
     blocks: list[Block] = ["The unreviewed labels that are likeliest to be wrong. `auditor suspects` lists more."]
     return Section("suspects", TITLE, Data(suspects), [*blocks, *tables] if suspects else [], caveats=(UNCHECKED,))
 
 
-def _table(found: Findings, kind: str, suspects: list[ShownExample], suggestions: list[Directed | None]) -> Table:
+def _table(found: Findings, kind: str, suspects: list[ShownExample], positions: np.ndarray) -> Table:
+    suggestions, furthers = found.listing.suggestions(positions), found.listing.further(positions)
     rows: list[list[Cell]] = [
         [
             each.cell,
             found.relations.title(each.label),
-            _advice(found, suggestion),
+            f"also {found.relations.title(further)}" if further else _advice(found, suggestion),
             each.reason,
             each.wikidata,
             each.document,
             each.id,
         ]
-        for each, suggestion in zip(suspects, suggestions, strict=True)
+        for each, suggestion, further in zip(suspects, suggestions, furthers, strict=True)
     ]
     columns = [found.dataset.unit.capitalize(), "Label", "Suggested", "Reason", "Wikidata now", "Document", "Id"]
     return Table(KINDS[kind], columns, rows, name=f"suspects-{kind}", folded=bool(found.rate)).without_empty_columns()
