@@ -330,6 +330,13 @@ def test_batches_follow_their_examples_into_a_new_version(fixed):
     assert fixed.fix().settled.changes.empty and fixed.fix(reviews=BUDGET + 10).to_review == 10
 
 
+def test_batches_stay_when_the_verdicts_are_applied_in_a_revision(fixed):
+    before = fixed.fix().settled.changes
+    fixed.export("judged.csv", reviewed_only=True)
+    fixed.revise("judged.csv")
+    assert len(before) > 100 and fixed.fix_status().settled.changes["id"].tolist() == before["id"].tolist()
+
+
 def test_cleaning_is_scored_on_verdicts_that_neither_model_saw(fixed, encoder):
     fixed.verdicts(answered(sample := fixed.estimate_sample(60)))
     result = fixed.experiment("cleaning", encoder=encoder, max_steps=2)

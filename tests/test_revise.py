@@ -73,7 +73,7 @@ def test_new_examples_suspend_the_rate_until_their_draws_are_reviewed(reviewed):
     done = revise(table([*range(900, 1200, 3), *range(300)]))
     assert done["to_review"] == 20 and "--estimate 80" in done["advice"] and reviewed.error_rate() is None
     sheet = reviewed.estimate_sample(80)
-    assert (sheet["verdict"] == "").sum() == 20
+    assert (~sheet["id"].isin(list(decided()))).sum() == 20
     reviewed.verdicts(truthful(sheet[sheet["verdict"] == ""]))
     rate = reviewed.error_rate()
     assert rate["low"] < 0.5 < rate["high"] and rate["low"] > 1 / 3

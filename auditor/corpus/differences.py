@@ -99,7 +99,7 @@ def compare(
 
 def wanted(example: Statement, correction: Correction | None) -> list[Statement]:
     """What the correction asks for in the example's place."""
-    relations = [] if correction is None else [correction[:2], *correction.also]
+    relations = correction.relations if correction else []
     # The audit may spell the label in another case than this row does.
     spelling = {example.label.casefold(): example.label}
     return [example.corrected(spelling.get(label.casefold(), label), swap) for label, swap in relations]

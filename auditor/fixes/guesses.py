@@ -71,10 +71,10 @@ class _Forecasts:
         for own in (folds == fold for fold in np.unique(folds)):
             chances[own] = self._learned(self.unseen_odds[own], self.kinds[self.rows[own]], ~own)
         bands, numbers = [], np.digitize(chances, BANDS[1:-1])
-        for number in np.unique(numbers):
+        for number in np.unique(numbers).tolist():
             own = numbers == number
-            counts = int(own.sum()), float(chances[own].sum()), int(self.outcomes[own].sum())
-            bands.append(Band(claim, BANDS[number], BANDS[number + 1], *counts))
+            expected, found = float(chances[own].sum()), int(self.outcomes[own].sum())
+            bands.append(Band(claim, BANDS[number], BANDS[number + 1], int(own.sum()), expected, found))
         return bands
 
     def _learned(self, odds: np.ndarray, kinds: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -88,6 +88,7 @@ def revise(store: Store, named: Any, options: DataOptions) -> Revised:
     chosen, decisions = store.state.get(Chosen), Decisions(store)
     predictions = predictions_of(store) if has_predictions(store) else None
     before, samples = list(decisions.verdicts.values()), read_samples(store.database)
+    stored.keep_outcomes(store, decisions)
     retire_version(store)
     keep_only(store, KEPT | version_entries(store))
     switch(store, revised)

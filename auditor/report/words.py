@@ -11,7 +11,6 @@ from auditor.store.ledger import Facts
 COMMAND = re.compile(r"`((?:auditor |--)[^`]*)`")
 STATUSES = {"unsure": "unsure", "bad-span": "the entities are marked wrongly", "conflict": "disputed"}
 NAMED = 6
-PAPER = "Bahrami and Yahyapour (2025, arXiv 2508.21049)"
 
 
 def sentences(*parts: object) -> str:

@@ -174,7 +174,7 @@ def standing(verdict: Verdict, decisions: Decisions) -> str:
     if _last_word(verdict, decisions) is not verdict:
         return REPLACED_RULING if verdict.adjudicates else REVISED
     if verdict.adjudicates:
-        return RULING + SET_ASIDE * bool(verdict.version)
+        return RULING + SET_ASIDE if verdict.version else RULING
     if verdict.version:
         return "set aside"
     if not verdict.facts.is_answer:

@@ -5,10 +5,11 @@ import pandas as pd
 
 from auditor.errors import counted
 from auditor.files.writing import read_json
+from auditor.fixes.methods import PAPER
 from auditor.report.document import Block, Cell, Percent, Section, Table
 from auditor.report.findings import Findings
 from auditor.report.sentences import Sentence
-from auditor.report.words import PAPER, sentences
+from auditor.report.words import sentences
 from auditor.store.folder import Store
 from auditor.store.state import TYPES
 from auditor.wikidata.types import entity_types

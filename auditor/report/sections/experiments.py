@@ -4,10 +4,11 @@ import msgspec
 
 from auditor.errors import counted
 from auditor.experiments.running import Experiments
+from auditor.fixes.methods import PAPER
 from auditor.report.document import Cell, Percent, Section, Shaded, Table
 from auditor.report.findings import Findings
 from auditor.report.sections.scores import SCORES
-from auditor.report.words import PAPER, sentences
+from auditor.report.words import sentences
 
 Row = dict[str, str | int | float | list[float] | None]  # a list has a value for each layer
 

@@ -8,11 +8,11 @@ import msgspec
 from auditor import __version__
 from auditor.corpus.snapshots import Description
 from auditor.errors import counted
-from auditor.fixes.methods import methods_paragraph
+from auditor.fixes.methods import PAPER, methods_paragraph
 from auditor.predictions.runs import Run
 from auditor.report.document import Block, Section, Table
 from auditor.report.findings import Findings
-from auditor.report.words import PAPER, joined
+from auditor.report.words import joined
 from auditor.review.estimates import ErrorRate
 from auditor.signals.stored import ReadSoFar
 from auditor.store.database import now
