@@ -11,7 +11,7 @@ import pytest
 import requests
 from helpers import TRUTH, decided, free_port, row, run, stored_verdicts, wait_until, write, write_corpus
 from playwright.sync_api import expect
-from reviewing import CAUSES, Client, Tab, command, small_audit
+from reviewing import CAUSES, Client, Tab, command, document_audit, small_audit
 
 from auditor import Audit, AuditorError, Progress
 from auditor.corpus.examples import Directed
@@ -58,6 +58,7 @@ def test_a_file_is_scored_behind_the_page_and_an_interrupted_run_goes_on(context
         expect(tab[".figures"]).to_contain_text("40 sentences")
         expect(tab["#panel > .rows .head"]).to_have_count(5)
         tab.press("Enter")
+        expect(tab["nav .done"]).to_have_text(["✓Data"])
         tab["[data-label=P17] [name=wording]"].fill("{head} belongs to {tail}")
         tab["#onward"].click()  # without saving it
         expect(tab["#panel"]).to_contain_text("How much time")
@@ -126,6 +127,51 @@ def test_the_release_has_the_counts_of_its_card_and_never_leaves_its_folder(audi
     assert Path("audit/release/clean.json").read_bytes() == Path("same.json").read_bytes() != original
     assert len(pd.read_csv("audit/release/clean.json.changes.csv")) == counts["changes"]
     assert Path("corpus/sentences.json").read_bytes() == original
+
+
+def test_a_release_is_remembered_and_is_out_of_date_once_an_answer_changes(audit, context):
+    measure(audit, 20, TRUTH)
+    with audit.clean(reviewer="Ann") as server:
+        Tab(context, server.url + "#release").press("1")
+    with audit.clean(reviewer="Ann") as server:
+        tab = Tab(context, server.url)
+        expect(tab["#panel h2"]).to_have_text("Your release is written")
+        tab.press("2")
+        expect(tab["#earlier .tag"]).to_have_text(["up to date"])
+        tab.go("estimate-0")
+        tab.press("z")
+        tab.go("release")
+        expect(tab["#panel h2"]).to_have_text("Your release is out of date")
+        expect(tab["nav .done[href='#release']"]).to_have_count(0)
+        tab.press("1")
+        expect(tab["#panel h2"]).to_have_text("Your checked release is written")
+        expect(tab["#earlier li"]).to_have_text([re.compile("release-for-training.* out of date")])
+        audit.fix(precision=0.8)
+        tab.reload()
+        expect(tab["#panel h2"]).to_have_text("Your release is out of date")
+
+
+def test_the_changes_of_single_answers_are_shown_as_the_release_makes_them(audit, context):
+    measure(audit, 60, TRUTH)
+    changes = audit.export("same.json").changes
+    unrelated = (changes["corrected"] == "P0").sum()
+    assert 0 < unrelated < len(changes)
+    with audit.clean(reviewer="Ann") as server:
+        card = Tab(context, server.url + "#changes")["#own-changes"]
+        expect(card).to_contain_text(f"no relation: {unrelated}. Given another relation: {len(changes) - unrelated}.")
+        expect(card.locator("li:has(del, ins)")).to_have_count(min(5, len(changes)))
+
+
+def test_the_noise_of_documents_is_told_in_facts(context):
+    audit = document_audit()
+    examples = audit.examples
+    truth = examples["label"].set_axis(examples["id"])
+    truth[truth.eq("P0").idxmax()] = "P17"
+    measure(audit, len(truth), truth)
+    with audit.clean(reviewer="Ann") as server:
+        expect(Tab(context, server.url + "#estimate-0")["#panel h2"]).to_have_text(
+            "Missing facts: about 1, beside the 1 given"
+        )
 
 
 def test_the_page_never_writes_over_an_input_in_its_own_folder():
@@ -219,6 +265,10 @@ def test_checks_go_round_after_round_and_a_batch_can_be_left_out_and_brought_bac
         card.get_by_text("Leave out").click()
         expect(card).to_contain_text("left out")
         tab.settle()
+        expect(tab[".lead"].first).to_contain_text("Leaving a batch out does not lower")
+        expect(tab["#saved"]).to_contain_text(tab["#panel h2"].inner_text())
+        expect(tab["footer [data-key=z]"]).to_be_hidden()
+        tab.press("z")  # as if to bring it back, which must cost no answer
         assert first.name not in set(audit.export("without.csv").changes["by"])
         card.get_by_text("Bring back").click()
         expect(card).to_contain_text("will be made")

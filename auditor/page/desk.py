@@ -5,16 +5,15 @@ import time
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from pathlib import Path
 from typing import Any
 
 from auditor.errors import AuditorError
 from auditor.experiments.running import word_credit
-from auditor.fixes.release import Exported
 from auditor.fixes.rounds import choose, draw_round, open_round
 from auditor.fixes.stored import campaign_of
 from auditor.page.background import Background, Work
 from auditor.page.messages import Answer
+from auditor.page.releases import Released
 from auditor.page.suspects import Suspects
 from auditor.predictions.current import has_predictions
 from auditor.review import queues
@@ -44,13 +43,6 @@ class Allowance(Record, frozen=True):
 
 class Outdated(AuditorError):
     """The answer is to a question that has changed since it was shown."""
-
-
-@dataclass(frozen=True)
-class Released:
-    exported: Exported
-    changes: Path
-    report: Path
 
 
 @dataclass(frozen=True)

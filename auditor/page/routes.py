@@ -19,6 +19,7 @@ from auditor.page.desk import Desk
 from auditor.page.documents import example_between
 from auditor.page.history import History, history
 from auditor.page.messages import Acceptance, Answer, Effort, ReleaseChoice, Search, Sender, Wanted, Wording
+from auditor.page.releases import write_release
 from auditor.page.screens import Screen, screen
 from auditor.review.estimates import error_rate
 from auditor.review.queues import ASIDE, CONFLICTS, Reviewer, Turn
@@ -152,7 +153,7 @@ def routes(desk: Desk, offered_name: str) -> Blueprint:
 
     @answers("/release", ReleaseChoice)
     def release(reviewer: Reviewer, place: str, sent: ReleaseChoice) -> None:
-        desk.released = steps.write_release(desk, sent.name, best_guess=sent.best_guess)
+        desk.released = write_release(desk.decisions, sent.name, best_guess=sent.best_guess)
 
     @answers("/retry", Wanted)
     def retry(reviewer: Reviewer, place: str, sent: Wanted) -> None:

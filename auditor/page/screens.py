@@ -54,10 +54,12 @@ def screen(desk: Desk, reviewer: Reviewer, place: str, asked: Turn | None = None
     deal = desk.deal(reviewer, place, asked)
     if place not in STEPS and place not in deal.queues:
         return screen(desk, reviewer, _first_place(desk, deal), asked, note)
-    last, queue = reviewer.on_page[-1] if reviewer.on_page else None, deal.queues.get(place)
+    queue = deal.queues.get(place)
+    # Beside batches or wordings, an undo would seem to be of those, and take back an answer instead.
+    last = reviewer.on_page[-1] if reviewer.on_page and (queue or deal.turn) else None
     return Screen(
         place,
-        steps(desk, deal.queues),
+        steps(desk, deal.queues, place),
         [Listed(each.name, each.title, each.done, each.total, each.has_work) for each in deal.queues.values()],
         _shown(desk, reviewer, deal.turn, note) if deal.turn else None,
         "" if deal.turn else panel(desk, place, deal.queues),

@@ -1,6 +1,6 @@
 """The six steps from a file to a release: where each stands, and what it shows when it asks no question."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +13,15 @@ from auditor.corpus.relations.relation import SLOT, turned
 from auditor.errors import AuditorError, counted
 from auditor.files.writing import read_json
 from auditor.fixes.acceptance import REMOVE
-from auditor.fixes.batches import LOWER_PRECISIONS, settle
-from auditor.fixes.changes import VERDICT, requests, slips_in_words
-from auditor.fixes.release import export
+from auditor.fixes.batches import EXAMPLES, LOWER_PRECISIONS, settle
+from auditor.fixes.changes import VERDICT, Request, requests, slips_in_words
 from auditor.fixes.stored import BUDGET, campaign_of, started
 from auditor.page.choices import choice
-from auditor.page.desk import Allowance, Desk, Released
+from auditor.page.desk import Allowance, Desk
+from auditor.page.releases import releases
 from auditor.predictions.current import has_predictions, predictions_of
 from auditor.report.sentences import Sentence, pieces
 from auditor.report.words import about
-from auditor.report.writing import write_report
 from auditor.review.estimates import error_rate
 from auditor.review.fact_counts import fact_counts
 from auditor.review.queues import FIX, MEASURE, Queue
@@ -61,8 +60,8 @@ class WordingCard(msgspec.Struct, frozen=True):
     html: str
 
 
-def steps(desk: Desk, lists: Mapping[str, Queue]) -> list[Step]:
-    """A step that only shows something counts as done once the audit has a trace of a later one."""
+def steps(desk: Desk, lists: Mapping[str, Queue], place: str = "") -> list[Step]:
+    """A step that only shows something is done once the reviewer's `place`, or the audit, is past it."""
     allowance, measuring, fixing = desk.store.state.get(Allowance), lists[MEASURE], lists[FIX]
     has_begun = bool(allowance or measuring.total or started(desk.store))
     left = {MEASURE: measuring.left or len(measuring.waiting), FIX: fixing.left}
@@ -70,13 +69,16 @@ def steps(desk: Desk, lists: Mapping[str, Queue]) -> list[Step]:
         left[MEASURE] = allowance.measuring
     if allowance and not started(desk.store):
         left[FIX] = allowance.fixing
+    passed = list(STEPS)[: list(STEPS).index(place)] if place in STEPS else []
+    is_fixed = started(desk.store) and not fixing.has_work
+    is_released = next(reversed(releases(desk.decisions).values()), False)
     done = {
-        READ: has_begun or desk.store.state.get(OwnRelations) is not None,
-        WORDING: has_begun,
+        READ: READ in passed or has_begun or desk.store.state.get(OwnRelations) is not None,
+        WORDING: WORDING in passed or has_begun,
         MEASURE: bool(measuring.total) and not measuring.has_work,
-        FIX: started(desk.store) and not fixing.has_work,
-        CHANGES: desk.released is not None,
-        RELEASE: desk.released is not None,
+        FIX: is_fixed,
+        CHANGES: is_released or (is_fixed and CHANGES in passed),
+        RELEASE: is_released,
     }
     return [Step(name, title, left.get(name, 0), done[name]) for name, title in STEPS.items()]
 
@@ -184,52 +186,62 @@ def _changes(desk: Desk, checks: Queue) -> str:
     settled = settle(desk.store, desk.decisions)
     proposed = settled.proposed.set_index("row")
 
-    def change(row: int) -> dict[str, Any]:
-        """With the statement that goes, and the one that comes."""
+    own = {id: each for id, each in requests(desk.decisions, settled).items() if each.by == VERDICT}
+
+    def in_batch(row: int) -> dict[str, Any]:
         target, adds = proposed.loc[row, ["target", "adds"]]
-        old = None if adds else Directed(desk.store.examples["label"].iloc[row])
-        new = None if target == REMOVE else settled.trial.relations[target]
-        return {**_example(desk, row), "old": _wording_of(desk, old), "new": _wording_of(desk, new)}
+        return _change(desk, row, [] if target == REMOVE else [settled.trial.relations[target]], keeps_label=adds)
 
     return render_template(
         "changes.html",
         settled=settled,
         # A batch keeps its place when it is left out.
         batches=sorted(settled.batches, key=lambda each: (each.status not in ("accepted", "withdrawn"), -each.size)),
-        examples={batch.name: list(map(change, desk.store.rows_of(batch.examples))) for batch in settled.batches},
-        by_verdict=sum(each.by == VERDICT for each in requests(desk.decisions, settled).values()),
+        examples={batch.name: list(map(in_batch, desk.store.rows_of(batch.examples))) for batch in settled.batches},
+        dataset=desk.store.dataset,
+        by_verdict=len(own),
+        removed=sum(not each.correction for each in own.values()),
+        unrelated=sum(each.correction.label == desk.store.negative for each in own.values() if each.correction),
+        own_examples=[_own_change(desk, id, each) for id, each in list(own.items())[:EXAMPLES]],
         precisions=sorted({*LOWER_PRECISIONS, settled.precision}, reverse=True),
         left=checks.left,
     )
 
 
-def _wording_of(desk: Desk, relation: Directed | None) -> str:
-    if relation is None or relation.label == desk.store.negative:
-        return ""
-    offered = choice(desk.questions, relation)
-    return turned(offered.wording) if offered.reversed else offered.wording
+def _own_change(desk: Desk, id: str, request: Request) -> dict[str, Any]:
+    row, correction = desk.row_of(id), request.correction
+    if correction is None:
+        return _change(desk, row, [], keeps_label=False)
+    new = Directed(correction.label, correction.swap)
+    if new == Directed(desk.decisions[id].label):
+        return _change(desk, row, correction.also, keeps_label=True)
+    return _change(desk, row, [new, *correction.also], keeps_label=False)
+
+
+def _change(desk: Desk, row: int, new: Iterable[Directed], *, keeps_label: bool) -> dict[str, Any]:
+    """The example, with the statement that goes and those that come."""
+    old = [] if keeps_label else [Directed(desk.store.examples["label"].iloc[row])]
+    return {**_example(desk, row), "old": _wordings(desk, old), "new": _wordings(desk, new)}
+
+
+def _wordings(desk: Desk, relations: Iterable[Directed]) -> list[str]:
+    offered = [choice(desk.questions, each) for each in relations if each.label != desk.store.negative]
+    return [turned(each.wording) if each.reversed else each.wording for each in offered]
 
 
 def _release(desk: Desk, lists: Mapping[str, Queue]) -> str:
-    released = desk.released
+    written = releases(desk.decisions)
+    newest = next(reversed(written), None)
+    is_current = newest is not None and written[newest]
+    released = desk.released if is_current and desk.released and desk.released.exported.path == newest else None
     return render_template(
         "release.html",
         dataset=desk.store.dataset,
         folder=desk.store.folder.resolve(),
-        name=released.exported.path.name if released else Path(desk.store.dataset.file).name,
+        name=(newest or Path(desk.store.dataset.file)).name,
+        is_current=is_current,
+        earlier={path: each for path, each in written.items() if not (released and path == newest)},
         released=released,
         before=error_rate(desk.decisions),
         left=lists[MEASURE].left + lists[FIX].left,
     )
-
-
-def write_release(desk: Desk, name: str, *, best_guess: bool) -> Released:
-    """Inside the audit, so that nobody at the page can write over a file elsewhere, nor guesses over checked labels."""
-    name = name.strip()
-    if not name.strip(".") or any(mark in name for mark in "/\\:\0"):
-        raise AuditorError("Give a file's name, without a folder. `auditor export --output PATH` writes elsewhere.")
-    output = desk.store.folder.resolve() / ("release-for-training" if best_guess else "release") / name
-    changes, report = (output.with_name(f"{name}.{ending}") for ending in ("changes.csv", "report.html"))
-    exported = export(desk.store, output, changes=changes, guess=best_guess)
-    write_report(desk.decisions, report, None)
-    return Released(exported, changes, report)

@@ -30,9 +30,9 @@ export function drawFrame(screen, { followsAnswer = false } = {}) {
   Object.assign(byId("progress"), { max: list?.total || 1, value: list?.done ?? 0, hidden: !list?.total });
   byId("count").textContent = list ? count(list) : "";
   byId("caveat").textContent = byId("caveat").title = screen.caveat;
-  for (const key of "zh") document.querySelector(`footer [data-key=${key}]`).hidden = !screen.last && !screen.question;
+  document.querySelector("footer [data-key=z]").hidden = !screen.last && !screen.question;
   drawRate(list, followsAnswer);
-  say(list ? lastVerdict(screen) : "");
+  say(lastVerdict(screen));
 }
 
 function drawSteps(screen) {

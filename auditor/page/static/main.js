@@ -104,7 +104,7 @@ function undo() {
   inTurn(async () => {
     await deliver();
     const last = screen?.last;
-    if (!last) return hint("You have no answer to undo.");
+    if (!last) return hint("There is no answer here to undo.");
     await show(await send("/undo", { verdict: last.verdict }));
     hint(`Undone: ${last.answer}`);
   });
@@ -163,6 +163,8 @@ function submit(event) {
       if (path === "/release") byId("main").scrollTop = 0;
       if (form.dataset.then) history.pushState(null, "", `#${form.dataset.then}`);
       await load();
+      // The heading has the new total, and may be scrolled out of sight.
+      if (path === "/batches") say(`${byId("panel").querySelector("h2")?.textContent ?? "Saved"}.`);
     }
   }
   if (form.dataset.doing) hint(`${form.dataset.doing}…`);
