@@ -222,6 +222,8 @@ def test_an_unsent_answer_never_replaces_a_newer_one(sampled, visit):
     example = tab.example
     tab.page.route("**/verdict", lambda route: route.abort())
     tab.press("u")
+    expect(tab["#error"]).to_contain_text("NOT SAVED")
+    assert not said()
     sampled.verdicts(answers(**{example: "label"}), reviewer="Ann")
     tab.page.unroute_all(behavior="wait")
     expect(tab["#error"]).to_contain_text("You have answered this since")
