@@ -64,6 +64,8 @@ class Tab:
     def __init__(self, context, url, name=None):
         self.page, self.errors = context.new_page(), []
         self.page.on("pageerror", lambda error: self.errors.append(error))
+        # Interception takes a moment to begin, so a test's first route could miss the request that follows it.
+        self.page.route("**/never-asked-for", lambda route: route.abort())
         self.page.goto(url)
         if name:
             self["#name"].fill(name)
