@@ -1,12 +1,14 @@
 """The manual's commands run, and the packages keep their order."""
 
 import ast
+import json
 import re
 import shlex
 from collections import Counter
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from helpers import TRUTH, run, write, write_corpus
 
@@ -14,7 +16,9 @@ from auditor import Audit
 from auditor.cli.reference import reference
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+ON_WIKIDATA = ("README.md", "wikidata.md")
+GO_ON_FROM_AN_AUDIT = ("clean.md", "team.md", "training.md", "verdicts.md", "report.md")
 LAYERS = [
     *("errors", "progress", "files", "corpus", "store", "wikidata", "model", "predictions", "signals", "stats"),
     *("review", "fixes", "experiments", "report", "page", "functions", "audit", "demo", "cli"),
@@ -25,29 +29,77 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
 
 
+def as_document(number, sentence):
+    """One of the corpus's sentences, in DocRED's form."""
+    spans = [entity["tokenpositions"] for entity in sentence["vertexSet"]]
+    return {
+        "title": f"Document {number}",
+        "sents": [sentence["tokens"]],
+        "vertexSet": [[{"sent_id": 0, "pos": [span[0], span[-1] + 1]}] for span in spans],
+        "labels": [
+            {"h": spans.index(edge["left"]), "t": spans.index(edge["right"]), "r": edge["kbID"]}
+            for edge in sentence["edgeSet"]
+            if edge["kbID"] != "P0"
+        ],
+    }
+
+
+def write_what_the_manual_names():
+    write_corpus("corpus", 60, 0, "test.json"), write_corpus("corpus", 90, 1, "train.json")
+    examples = Audit("source").load("corpus").examples
+    write("pairs.csv", examples.to_csv(index=False))
+    write("predictions.csv", examples[["id"]].assign(prediction=examples["id"].map(TRUTH)).to_csv(index=False))
+    write("rulings.csv", examples[["id"]].head(3).assign(verdict="label").to_csv(index=False))
+    sentences = json.loads(Path("corpus/test.json").read_text())
+    write("documents.json", [as_document(number, each) for number, each in enumerate(sentences)])
+
+
+def fill_in(sheet):
+    """As the manual's reader does before recording it. Documents have no planted truth, so their labels stand."""
+    table = pd.read_csv(sheet, dtype=str)
+    table.fillna({"verdict": table["id"].map(TRUTH).fillna("label")}).to_csv(sheet, index=False)
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "(?:sh|python)")], ids=lambda page: page.name)
 def test_what_the_manual_shows_runs(page, encoder, endpoint, monkeypatch):
     """On a small corpus with a small model. `.ci/check-install` runs the demo, and test_pages.py the review page."""
-    write_corpus("corpus", 60, 0, "test.json"), write_corpus("corpus", 90, 1, "train.json")
-    examples = Audit().load("wikidata", data="corpus").examples
-    write("pairs.csv", examples.to_csv(index=False))
-    write("predictions.csv", examples[["id"]].assign(prediction=examples["id"].map(TRUTH)).to_csv(index=False))
+    write_what_the_manual_names()
     monkeypatch.setenv("AUDITOR_ENDPOINT", endpoint)
-    small = ["--encoder", encoder, "--epochs", "6" if page.name in ("README.md", "wikidata.md") else "1"]
-    if page.name == "reviewing.md":
-        run("disagreements", "--predictions", "predictions.csv")
+    small = ["--encoder", encoder, "--epochs", "6" if page.name in ON_WIKIDATA else "1"]
+    if page.name in ON_WIKIDATA:
+        Audit().load("wikidata", data="corpus")
+    if page.name in GO_ON_FROM_AN_AUDIT:
+        run("disagreements", "pairs.csv", "--predictions", "predictions.csv", "--entailment-budget", "0")
     lines = [line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("auditor ")]
     for _, command, *rest in (shlex.split(line, comments=True) for line in lines):
         trains = command in ("train", "disagreements", "experiment") and not {"--predictions", "--model"} & set(rest)
+        if command == "verdicts" and not rest[0].startswith("--"):
+            fill_in(rest[0])
+        if command == "disagreements" and page.name not in ON_WIKIDATA:
+            rest += ["--entailment-budget", "0"]  # the reader is slow, and runs on those pages
         if command not in ("demo", "review", "clean"):
             run(command, *rest, *(small if trains else []))
     for block in blocks(page, "python"):
         exec(block, {})
-    assert lines or blocks(page, "python")
+
+
+def test_every_task_has_commands_that_run():
+    tasks = re.search(r"\| Tasks \|.*?\n\n", (ROOT / "README.md").read_text(), re.DOTALL).group()
+    pages = [ROOT / path for path in re.findall(r"\]\((.*?)\)", tasks)]
+    assert pages and all(blocks(page, "sh") for page in pages)
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in PAGES[2:] if f"](docs/{page.name})" not in (ROOT / "README.md").read_text()] == []
 
 
 def test_the_command_reference_is_current():
     assert (ROOT / "docs/commands.md").read_text() == reference(), "run `make docs`"
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text().lower(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -55,7 +107,7 @@ def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         linked = page.parent / target if target else page
         assert linked.exists()
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in linked.read_text().lower()
+        assert not anchor or anchor in anchors(linked)
 
 
 def imported(source):
