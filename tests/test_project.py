@@ -18,7 +18,14 @@ from auditor.cli.reference import reference
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 ON_WIKIDATA = ("README.md", "wikidata.md")
-GO_ON_FROM_AN_AUDIT = ("clean.md", "team.md", "training.md", "verdicts.md", "report.md")
+# These pages go on from an audit of this dataset.
+AUDITED = {
+    "clean.md": "pairs.csv",
+    "team.md": "pairs.csv",
+    "report.md": "pairs.csv",
+    "training.md": "sentences.json",
+    "verdicts.md": "sentences.json",
+}
 LAYERS = [
     *("errors", "progress", "files", "corpus", "store", "wikidata", "model", "predictions", "signals", "stats"),
     *("review", "fixes", "experiments", "report", "page", "functions", "audit", "demo", "cli"),
@@ -48,9 +55,10 @@ def write_what_the_manual_names():
     write_corpus("corpus", 60, 0, "test.json"), write_corpus("corpus", 90, 1, "train.json")
     examples = Audit("source").load("corpus").examples
     write("pairs.csv", examples.to_csv(index=False))
+    write("test.csv", Audit("other").load("corpus/train.json").examples.to_csv(index=False))
     write("predictions.csv", examples[["id"]].assign(prediction=examples["id"].map(TRUTH)).to_csv(index=False))
     write("rulings.csv", examples[["id"]].head(3).assign(verdict="label").to_csv(index=False))
-    sentences = json.loads(Path("corpus/test.json").read_text())
+    sentences = json.loads(write_corpus(".", 60).read_text())
     write("documents.json", [as_document(number, each) for number, each in enumerate(sentences)])
 
 
@@ -68,8 +76,8 @@ def test_what_the_manual_shows_runs(page, encoder, endpoint, monkeypatch):
     small = ["--encoder", encoder, "--epochs", "6" if page.name in ON_WIKIDATA else "1"]
     if page.name in ON_WIKIDATA:
         Audit().load("wikidata", data="corpus")
-    if page.name in GO_ON_FROM_AN_AUDIT:
-        run("disagreements", "pairs.csv", "--predictions", "predictions.csv", "--entailment-budget", "0")
+    if page.name in AUDITED:
+        run("disagreements", AUDITED[page.name], "--predictions", "predictions.csv", "--entailment-budget", "0")
     lines = [line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("auditor ")]
     for _, command, *rest in (shlex.split(line, comments=True) for line in lines):
         trains = command in ("train", "disagreements", "experiment") and not {"--predictions", "--model"} & set(rest)
