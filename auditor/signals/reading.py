@@ -141,7 +141,8 @@ def _read(store: Store, choice: ReaderChoice) -> None:
                 for record in (choice, ChosenWording(wording), read):
                     store.state.put(record)
                 signals = signals_of(store, interview)
-            if number == 0 and before is None and used < total == asker.spent < reader.budget:
+            is_full = asker.spent >= total - 1  # a whole claim may not fit after the small reader's
+            if number == 0 and before is None and is_full and used < total < reader.budget:
                 store.progress.notice(
                     "The first suspects are ready: `auditor review` and `auditor suspects` work from another terminal."
                 )
