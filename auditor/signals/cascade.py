@@ -44,7 +44,7 @@ def sample_size(budget: int) -> int:
     return min(MOST_COMPARED, int(COMPARING_SHARE * budget))
 
 
-class Agreement(NamedTuple):
+class Trust(NamedTuple):
     """Of the two readers on a random sample of the claims."""
 
     correlation: float
@@ -61,7 +61,7 @@ class Agreement(NamedTuple):
         return ~np.isnan(self.small) & (np.abs(log_odds) < DOUBT * (1 - self.correlation))
 
 
-def agreement(base: np.ndarray, small: np.ndarray, labels: np.ndarray, sample: np.ndarray) -> Agreement | None:
+def agreement(base: np.ndarray, small: np.ndarray, labels: np.ndarray, sample: np.ndarray) -> Trust | None:
     """Pearson's correlation of the two readers' log-odds at the places in `sample`. `labels` are codes.
 
     The small reader's are given the base one's mean and deviation. It misreads some wordings throughout, which each
@@ -76,4 +76,4 @@ def agreement(base: np.ndarray, small: np.ndarray, labels: np.ndarray, sample: n
         return None
     scaled = base[sample].mean() + (small - small[sample].mean()) * base[sample].std() / small[sample].std()
     sums, counts = (np.bincount(labels[sample], each, labels.max() + 1) for each in ((base - scaled)[sample], None))
-    return Agreement(correlation, scaled, (sums / (counts + PRIOR_CLAIMS))[labels])
+    return Trust(correlation, scaled, (sums / (counts + PRIOR_CLAIMS))[labels])

@@ -27,7 +27,7 @@ from auditor.model.devices import device_kind
 from auditor.model.memory import release_freed_memory
 from auditor.model.settings import REVISIONS
 from auditor.progress import Advance
-from auditor.signals.cascade import FEWEST_COMPARED, SMALL, SMALL_COST, Agreement, agreement, cropped, sample_size
+from auditor.signals.cascade import FEWEST_COMPARED, SMALL, SMALL_COST, Trust, agreement, cropped, sample_size
 from auditor.signals.detectors import SIGNALS, with_signals
 from auditor.signals.signal import SignalInputs
 from auditor.signals.weights import bundled_weights, prior_log_odds
@@ -345,7 +345,7 @@ class Interview:
         """A random sample of the labels' claims, by place, which both readers are asked."""
         return np.random.default_rng(0).permutation(len(self.labelled))[: sample_size(self.reader.budget)]
 
-    def agreement(self, answers: KeptAnswers) -> Agreement | None:
+    def agreement(self, answers: KeptAnswers) -> Trust | None:
         if not self.reader.small_model:
             return None
         return agreement(answers.to(self.of_labels), answers.to(self.small), self.student.labels, self.compared)
