@@ -176,6 +176,13 @@ def test_exact_duplicates_share_a_verdict_unless_they_have_their_own():
     assert [decided()[id].wrong for id in "ac"] == [True, False]
 
 
+def test_the_card_does_not_count_duplicates_as_reviewed():
+    audit = small_audit(table=TABLE.assign(text="x Ann saw Rome", label=["P19", "P19", "P19", "P20"]))
+    audit.verdicts(answers(a="P0"))
+    card = audit.export("out.csv").card_path.read_text()
+    assert "Examples with verdicts: 1." in card and "on 1 example, from" in card and "2 exact duplicates" in card
+
+
 RELATIONS = st.lists(st.builds(Directed, st.sampled_from(LABELS[1:]), st.booleans()), unique=True, max_size=3)
 
 

@@ -222,7 +222,8 @@ class Settled:
             return (
                 f"No batch was tried: too few changes looked sure enough to show a precision of {target} with this "
                 f"budget, so it went to single examples. Of {counted(self.reviewed, 'answer')}, {wrong:,} found a "
-                "wrong label. A lower precision with a larger budget lets less sure changes be checked."
+                "wrong label. A lower precision with a larger budget lets less sure changes be checked. For training, "
+                "the best guess makes such changes unchecked."
             )
         if len(self._applied) and self._unproven < WORTH_A_MENTION * len(self._applied):
             return ""

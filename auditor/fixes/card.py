@@ -174,7 +174,9 @@ def _judges(decisions: Decisions) -> str:
     if not judged.examples:
         return "Nobody."
     people = {name.casefold() for name in [*judged.reviewers, *judged.rulings]}
-    sentences = [f"Examples with verdicts: {judged.examples:,}. Reviewers: {len(people):,}."]
+    sentences = [f"Examples with verdicts: {judged.examples - judged.duplicates:,}. Reviewers: {len(people):,}."]
+    if judged.duplicates:
+        sentences.append(f"Exact duplicates that those verdicts also decide: {judged.duplicates:,}.")
     if judged.rulings:
         sentences.append(f"Disputes that were ruled on: {sum(judged.rulings.values()):,}.")
     if (agreement := judged.agreement) and agreement.alpha is not None:

@@ -57,7 +57,10 @@ def _reviewing(decisions: Decisions) -> Iterator[str]:
         yield "No label was checked by a person."
         return
     people = {name.casefold() for name in [*judged.reviewers, *judged.rulings]}
-    yield f"We have verdicts on {counted(judged.examples, 'example')}, from {counted(len(people), 'reviewer')}."
+    seen = judged.examples - judged.duplicates
+    yield f"We have verdicts on {counted(seen, 'example')}, from {counted(len(people), 'reviewer')}."
+    if judged.duplicates:
+        yield f"Those verdicts also decided {counted(judged.duplicates, 'exact duplicate')}."
     if judged.caveat:
         yield judged.caveat
     if (agreement := judged.agreement) and agreement.alpha is not None:

@@ -17,6 +17,7 @@ class Agreement(msgspec.Struct, frozen=True):
 
 class Reviews(msgspec.Struct, frozen=True):
     examples: int  # that are decided, disputed or found unclear, with their exact duplicates
+    duplicates: int  # among them: those that nobody saw, and that take the verdict on an exact duplicate
     wrong: int
     conflicts: int
     sources: dict[str, int]  # examples, by who answered, whether or not they decide
@@ -33,6 +34,7 @@ def reviews(decisions: Decisions) -> Reviews:
     names = {verdict.person: verdict.reviewer for verdict in decisions.verdicts.values()}
     return Reviews(
         examples=len(decisions.reviewed),
+        duplicates=sum(each.is_shared for each in decisions.reviewed.values()),
         wrong=sum(bool(each.wrong) for each in decisions.values()),
         conflicts=sum(each.facts == CONFLICT for each in own),
         sources=dict(Counter(each.deciders[0].source for each in [*own, *evidence])),

@@ -152,7 +152,7 @@ def _openings(found: Findings, listed: dict[int, Category], examples: list[Shown
             sample = ["" if id in drawn else "not in it" for id in own]
             openings[at] = example_table(found, title, [decisions[id].row for id in own], sample=sample)
         elif rows := [row_of[each.id] for each in examples if (each.label, each.prediction) == pair]:
-            openings[at] = example_table(found, "Drawn at random, and not reviewed yet.", rows)
+            openings[at] = example_table(found, "Drawn at random. Their labels have no verdict yet.", rows)
     return openings
 
 

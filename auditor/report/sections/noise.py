@@ -111,7 +111,7 @@ def _how_sure(rate: ErrorRate) -> str:
 
 
 def _who_judged(found: Findings) -> str:
-    judged, shared = found.reviews, sum(each.is_shared for each in found.decisions.values())
+    judged, shared = found.reviews, found.reviews.duplicates
     agreement, own = judged.agreement, counted(judged.examples - shared, "example")
     names = judged.reviewers or judged.rulings
     who = f"one reviewer ({min(names)})" if len(names) == 1 else tallied(names)

@@ -76,11 +76,16 @@ def _answer(found: Findings, worst: Ranked, lacking: Ranked) -> str:
     return sentences(
         "; ".join(rates[:NAMED]) + "." if rates else worst and "No common relation is shown to be worse than the rest.",
         *(
-            f"Most often missing: {title(each.label)}, about {about(count.estimate)} times."
+            f"Most often missing: {title(each.label)}{_how_often(found, count)}."
             for each, count in lacking[:1]
             if each.label != NOT_NAMED
         ),
     )
+
+
+def _how_often(found: Findings, count: Interval) -> str:
+    """A document's pair often lacks several facts and is divided among them, so its count is not one of facts."""
+    return "" if found.dataset.has_documents else f", about {about(count.estimate)} times"
 
 
 def _openings(found: Findings, ranked: Ranked, rows: dict[str, list[int]]) -> dict[int, Table]:
