@@ -28,7 +28,8 @@ WRONG, RIGHT, UNSURE = Finding(True), Finding(False), Finding(None)
 
 @given(st.floats(0.001, 1), st.floats(0.01, 4), st.floats(0, MOST_SLIPS))
 def test_the_bet_on_a_wrong_change_is_no_better_than_fair(stake, penalty, slips):
-    chance, caught = chance_for(stake, penalty), (1 - slips) * (1 - slips**2)
+    passes_later = sum((slips * (1 - slips)) ** ties * slips**2 for ties in range(50))
+    chance, caught = chance_for(stake, penalty), (1 - slips) * (1 - passes_later)
     mean = (1 - chance) * np.exp(stake) + chance * (1 - caught + caught * np.exp(-penalty))
     assert 0 < chance < 1 and mean <= 1 + 1e-9 and (caught > CAUGHT or mean == pytest.approx(1))
 

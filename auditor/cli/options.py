@@ -36,7 +36,9 @@ EntailmentModel = Annotated[
 EntailmentBudget = Annotated[
     int | None,
     Option(
-        metavar="N", min=0, help="The most claims to check; 0 for none. Default: by the data. The audit remembers it."
+        metavar="N",
+        min=0,
+        help="The most to spend, in claims of the base model; 0 for none. Default: by the data. Remembered.",
     ),
 ]
 

@@ -3,7 +3,7 @@
 The proposed changes form one list. At some time after each toss, the bound may show that at most a tenth of a prefix of
 that list is wrong. The longest prefix that was ever shown so is accepted. That depends only on the checks up to that
 time, so later checks, later verdicts and withdrawals leave it alone, unless verdicts refute more of it than the bound
-allowed. A check that fails is asked again, and passes if two of three answers confirm it.
+allowed. A check that fails is asked again until two answers in a row agree, and those decide it.
 """
 
 from collections.abc import Mapping, Sequence
@@ -30,6 +30,11 @@ ASK = {"row": int, "round": int, "look": int, "offered": int, "watched": bool, "
 
 def table_of(types: Mapping[str, object], **columns: object) -> pd.DataFrame:
     return pd.DataFrame(columns, columns=list(types)).astype(types)
+
+
+def _is_unsettled(answers: list[bool | None]) -> bool:
+    """No, yes, no and so on."""
+    return bool(answers) and all(answer is bool(at % 2) for at, answer in enumerate(answers))
 
 
 @dataclass(frozen=True)
@@ -99,7 +104,7 @@ class Trial:
     @cached_property
     def doubted(self) -> list[int]:
         """The rows whose answer may be a slip, until another look settles it."""
-        return [row for row, answers in self._answers.items() if answers in ([False], [False, True])]
+        return [row for row, answers in self._answers.items() if _is_unsettled(answers)]
 
     @property
     def repeats(self) -> Repeats:

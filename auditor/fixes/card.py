@@ -25,7 +25,7 @@ from auditor.store.folder import Store
 METHOD = (
     "A model ranked the examples by how likely their label is to be wrong, and verdicts named rules. The likeliest "
     "changes were proposed in rounds. Each round was fixed first, and then checked on examples drawn from it at "
-    "random. A failed check was asked again, and the best of three answers counted; one that was unsure, disputed or "
+    "random. A failed check was asked again until two answers in a row agreed; one that was unsure, disputed or "
     "skipped counted as failed. The bound holds however many rounds there were, for reviewers who slip on up to one "
     "answer in ten. It cannot see a mistake that they repeat. A verdict on an example outranks its batch. Since a "
     "model chose the batches, score models on the original labels or on the verdicts too."

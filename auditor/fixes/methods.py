@@ -6,6 +6,7 @@ from pathlib import PurePath
 from auditor import __version__
 from auditor.errors import counted
 from auditor.fixes.changes import GUESS, VERDICT, Counts, Outcome
+from auditor.model.settings import PAPER, REVISIONS
 from auditor.predictions.current import has_predictions, predictions_of
 from auditor.predictions.routed import OUT_OF_FOLD
 from auditor.review.estimates import error_rate
@@ -14,8 +15,6 @@ from auditor.review.reviewers import reviews
 from auditor.signals.stored import ReadSoFar
 from auditor.stats.intervals import Interval, Rate
 from auditor.store.folder import Store
-
-PAPER = "Bahrami and Yahyapour (2025, arXiv 2508.21049)"
 
 Quote = Callable[[str], str]  # makes a name that the user chose safe for the page
 
@@ -47,7 +46,9 @@ def _ranking(store: Store, quoted: Quote) -> Iterator[str]:
     sources = [f"by the self-confidence (Northcutt et al., 2021) of {source}", "by patterns in the labels"]
     if read and read.claims:
         reader = model(read.reader.model, read.reader.revision)
-        sources.append(f"by the entailment model {reader}, which read {counted(read.claims, 'claim')}")
+        if small := read.reader.small_model:
+            reader += f" together with {model(small, REVISIONS.get(small))}"
+        sources.append(f"by the entailment model {reader}, at the cost of {counted(read.claims, 'claim')}")
     yield f"Labels were ranked {', '.join(sources[:-1])}, and {sources[-1]}."
 
 

@@ -27,7 +27,7 @@ MOST_POINTS = 150  # a long list is judged by evenly spaced rows
 STAKES, HIGHEST_STAKE = 20, 0.9
 CAUTIONS = np.array([0.003, 0.01, 0.03, 0.1, 0.3])  # the higher, the fewer checks, and the more a failed one costs
 LEAST_DOUBT = 0.002
-MISJUDGED = 0.45  # how far off the forecast of failed checks may be, as a share of it
+MISJUDGED = 0.8  # how far off the forecast of failed checks may be, as a share of it
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ def _likely_failed(trial: Trial, slips: float) -> np.ndarray:
     failed = trial.coins.failed.astype(float)
     for at in np.flatnonzero(trial.coins.failed & trial.tosses["row"].isin(trial.doubted)):
         doubt = max(0.01, 1 - trial.tosses["forecast"].iloc[at])
-        is_tied = len(trial.looks[trial.tosses["row"].iloc[at]]) > 1
+        is_tied = len(trial.looks[trial.tosses["row"].iloc[at]]) % 2 == 0
         failed[at] = doubt if is_tied else doubt / (doubt + slips)
     return failed
 

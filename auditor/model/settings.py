@@ -14,6 +14,7 @@ from auditor.files.writing import read_json
 from auditor.model.documents import is_whole
 
 MARKINGS = ("mix", "entities", "mask", "abstract")
+PAPER = "Bahrami and Yahyapour (2025, arXiv 2508.21049)"
 PAPER_HEADS = ("h1", "h2", "h3", "decoder")
 ONE_PASS = "pair"
 ENTITY_MARKER = "marker"

@@ -3,16 +3,8 @@
 import msgspec
 
 from auditor.report.document import Table
-from auditor.report.sections import data, experiments, scores
+from auditor.report.sections import experiments, scores
 from auditor.review.evaluation import Evaluation
-
-
-def statistics_table(check: object) -> Table:
-    return data.statistics_table(msgspec.convert(check, data.Check))
-
-
-def checks_table(check: object) -> Table:
-    return data.checks_table(msgspec.convert(check, data.Check))
 
 
 def experiment_table(result: object) -> Table:

@@ -16,8 +16,8 @@ import numpy as np
 RISK = 0.05
 CEILING = -log(RISK)
 MOST_SLIPS = 0.1  # of a reviewer's answers
-# A wrong change fails its check if the first answer is right, and so is one of the next two.
-CAUGHT = (1 - MOST_SLIPS) * (1 - MOST_SLIPS**2)
+# A wrong change fails its check if the first answer is right, and two slips in a row do not come before two right ones.
+CAUGHT = (1 - MOST_SLIPS) * (1 - MOST_SLIPS**2 / (1 - MOST_SLIPS * (1 - MOST_SLIPS)))
 
 
 def chance_for(stakes: np.ndarray, penalties: np.ndarray) -> np.ndarray:

@@ -5,10 +5,9 @@ import pandas as pd
 
 from auditor.errors import counted
 from auditor.files.writing import read_json
-from auditor.fixes.methods import PAPER
-from auditor.report.document import Block, Cell, Percent, Section, Table
+from auditor.report.checks import Check, checks_table, statistics_table
+from auditor.report.document import Block, Section, Table
 from auditor.report.findings import Findings
-from auditor.report.sentences import Sentence
 from auditor.report.words import sentences
 from auditor.store.folder import Store
 from auditor.store.state import TYPES
@@ -20,40 +19,6 @@ NO_TEXT = (
     "These predictions came without their sentences, so examples are shown by id. "
     "`auditor disagreements DATASET --predictions PATH` adds the text."
 )
-
-
-class SplitStatistics(msgspec.Struct, frozen=True):
-    split: str
-    sentences: int
-    examples: int
-    skipped: int
-    relations: int
-    entity_types: int
-    negative_share: float
-
-
-class Instance(msgspec.Struct, frozen=True):
-    id: str
-    detail: str
-
-
-class CheckResult(msgspec.Struct, frozen=True):
-    check: str
-    title: str
-    split: str
-    fault: bool
-    count: int
-    examples: list[Instance]
-
-
-class Check(msgspec.Struct, frozen=True):
-    sentences: int
-    examples: int
-    skipped: int
-    relations: int
-    negative: str
-    splits: list[SplitStatistics]
-    findings: list[CheckResult]
 
 
 class Skipped(msgspec.Struct, frozen=True):
@@ -106,28 +71,6 @@ def section(found: Findings) -> Section:
         ),
     ]
     return Section("data", TITLE, Data(skipped, check, types), blocks, rests_on_verdicts=False)
-
-
-def statistics_table(check: Check) -> Table:
-    columns = ["Split", "Sentences", "Examples", "Skipped", "Relations", "Entity types", "No relation"]
-    rows = [[*msgspec.structs.astuple(each)[:-1], Percent(each.negative_share)] for each in check.splits]
-    return Table("The dataset", columns, rows, f"As Table 1 of {PAPER}.", "table1")
-
-
-def checks_table(check: Check) -> Table:
-    rows: list[list[Cell]] = [
-        [
-            each.title,
-            each.split,
-            "fault" if each.fault else "note",
-            each.count,
-            Sentence.from_marks("\n".join(f"{one.id}  {one.detail}" for one in each.examples[:2])),
-        ]
-        for each in check.findings
-    ]
-    note = "A fault fails `auditor check --strict`. A note is common in sound datasets."
-    columns = ["Finding", "Split", "Level", "Count", "For example"]
-    return Table("Structural checks", columns, rows, note, "checks", folded=True)
 
 
 def _types(store: Store) -> Types:

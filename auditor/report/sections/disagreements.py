@@ -4,7 +4,7 @@ import msgspec
 
 from auditor.errors import counted
 from auditor.experiments.running import Credit, current_credit
-from auditor.fixes.methods import PAPER
+from auditor.model.settings import PAPER
 from auditor.predictions.categories import CONFUSED, MISSING, UNSUPPORTED
 from auditor.report.document import Block, Cell, Section, Share, Table
 from auditor.report.findings import Findings, ShownExample, example_table, outcome, shown, verdicts

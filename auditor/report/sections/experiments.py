@@ -4,7 +4,7 @@ import msgspec
 
 from auditor.errors import counted
 from auditor.experiments.running import Experiments
-from auditor.fixes.methods import PAPER
+from auditor.model.settings import PAPER
 from auditor.report.document import Cell, Percent, Section, Shaded, Table
 from auditor.report.findings import Findings
 from auditor.report.sections.scores import SCORES

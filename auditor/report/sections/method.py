@@ -8,7 +8,8 @@ import msgspec
 from auditor import __version__
 from auditor.corpus.snapshots import Description
 from auditor.errors import counted
-from auditor.fixes.methods import PAPER, methods_paragraph
+from auditor.fixes.methods import methods_paragraph
+from auditor.model.settings import PAPER
 from auditor.predictions.runs import Run
 from auditor.report.document import Block, Section, Table
 from auditor.report.findings import Findings
@@ -36,7 +37,8 @@ class ReaderUsed(msgspec.Struct, frozen=True):
     revision: str | None
     language: str
     budget: int
-    claims: int
+    claims: int  # what was spent, in claims that `model` reads
+    small_model: str | None
 
 
 class Data(msgspec.Struct, frozen=True):
@@ -58,7 +60,9 @@ def section(found: Findings) -> Section:
     reading = None
     if read:
         reader = read.reader
-        reading = ReaderUsed(reader.model, reader.revision, reader.language, reader.budget, read.claims)
+        reading = ReaderUsed(
+            reader.model, reader.revision, reader.language, reader.budget, read.claims, reader.small_model
+        )
     sizes = about.examples, about.sentences, about.skipped
     paragraph = methods_paragraph(found.decisions, found.outcome)
     data = Data(__version__, now(), found.store.is_demo, about, *sizes, run, reading, paragraph)
@@ -85,8 +89,9 @@ def _provenance(found: Findings, data: Data) -> Table:
         "Predictions": run and joined(", ", run.method, found.ensemble, run.created, run.device and f"on {run.device}"),
         "Imported from": run and ", ".join(run.models),
         "Model": run and run.settings and _pairs(asdict(run.settings) | {"heads": "+".join(run.settings.heads)}),
-        "Reader": read and f"{read.model}, on {counted(read.claims, 'claim')} (language: {read.language})",
+        "Reader": read and f"{read.model}, at the cost of {counted(read.claims, 'claim')} (language: {read.language})",
         "Reader's revision": read and read.revision,
+        "Small reader": read and read.small_model,
         "Reviewers": _pairs(judged.reviewers),
         "Rulings": _pairs(judged.rulings),
         "Model-labelled": _pairs(judged.models),
