@@ -79,13 +79,16 @@ def trial_with(*first_check, size=400, batch="A", others=WRONG):
         ([RIGHT, RIGHT], True, False),
         ([RIGHT, WRONG], True, True),
         ([RIGHT, WRONG, WRONG], False, False),
-        ([RIGHT, WRONG, RIGHT], True, False),
+        ([RIGHT, WRONG, RIGHT], True, True),
+        ([RIGHT, WRONG, RIGHT, RIGHT], True, False),
+        ([RIGHT, WRONG, RIGHT, WRONG, WRONG], False, False),
+        ([RIGHT, UNSURE], True, False),
         ([WRONG, RIGHT], True, False),
         ([UNSURE], True, False),
         ([], True, False),
     ],
 )
-def test_a_check_passes_on_the_best_of_three(answers, fails, again):
+def test_a_failed_check_is_asked_until_two_answers_agree(answers, fails, again):
     trial = trial_with(*answers)
     assert (trial.coins.failed[0], trial.doubted == [0]) == (fails, again)
     assert trial.accepted(0.9).most_wrong == (28 if fails else 19)
