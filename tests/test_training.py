@@ -59,7 +59,8 @@ def test_a_frozen_encoder_reads_a_sentence_once_or_if_memory_is_short_once_a_fol
 
 def steps_for(passage, is_negative, **options):
     passages = [np.zeros(5 + at % 7) for at in range(passage.max() + 1)]
-    batcher = Batcher(Inputs(passages, passage, np.zeros((len(passage), 4)), 0), 0, torch.device("cpu"))
+    inputs = Inputs(passages, passage, np.zeros((len(passage), 4)), 0, mentions=[], entities=np.zeros((0, 2), int))
+    batcher = Batcher(inputs, 0, torch.device("cpu"))
     settings = choose_settings(**options)
     return draw_steps(settings, settings.schedule(pd.DataFrame({"text": passage})), batcher, is_negative)
 
