@@ -173,8 +173,7 @@ def _judges(decisions: Decisions) -> str:
     judged = reviews(decisions)
     if not judged.examples:
         return "Nobody."
-    people = {name.casefold() for name in [*judged.reviewers, *judged.rulings]}
-    sentences = [f"Examples with verdicts: {judged.examples - judged.duplicates:,}. Reviewers: {len(people):,}."]
+    sentences = [f"Examples with verdicts: {judged.seen:,}. Reviewers: {judged.people:,}."]
     if judged.duplicates:
         sentences.append(f"Exact duplicates that those verdicts also decide: {judged.duplicates:,}.")
     if judged.rulings:

@@ -57,9 +57,7 @@ def _reviewing(decisions: Decisions) -> Iterator[str]:
     if not judged.examples:
         yield "No label was checked by a person."
         return
-    people = {name.casefold() for name in [*judged.reviewers, *judged.rulings]}
-    seen = judged.examples - judged.duplicates
-    yield f"We have verdicts on {counted(seen, 'example')}, from {counted(len(people), 'reviewer')}."
+    yield f"We have verdicts on {counted(judged.seen, 'example')}, from {counted(judged.people, 'reviewer')}."
     if judged.duplicates:
         yield f"Those verdicts also decided {counted(judged.duplicates, 'exact duplicate')}."
     if judged.caveat:

@@ -29,6 +29,11 @@ def top_categories(categories: pd.DataFrame, per_group: int = TOP_PER_GROUP) -> 
     return top.sort_values("group", key=lambda groups: groups.map(GROUPS.index), kind="stable")
 
 
+def top_pairs(categories: pd.DataFrame) -> list[tuple[str, str]]:
+    """The label and the prediction of each top category."""
+    return list(top_categories(categories)[["label", "prediction"]].itertuples(index=False, name=None))
+
+
 def parse_pair(pair: str, labels: Iterable[str], negative: str) -> tuple[str, str]:
     """`P0-P17` as a label and a prediction. Labels may contain hyphens themselves."""
     known = {"p0": negative} | {label.casefold(): label for label in labels}

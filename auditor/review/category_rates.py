@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from auditor.corpus.examples import Directed
-from auditor.predictions.categories import CONFUSED, GROUPS, TOP_PER_GROUP, top_categories
+from auditor.predictions.categories import CONFUSED, GROUPS, TOP_PER_GROUP, top_pairs
 from auditor.predictions.current import categories_of, predictions_of
 from auditor.review.policy import Decision, Decisions
 from auditor.review.sampling import category_order, counted_part
@@ -68,7 +68,7 @@ def category_samples(store: Store) -> dict[tuple[str, str], list[tuple[list[str]
 def example_rows(store: Store) -> np.ndarray:
     """Random examples of the top categories: the first of their samples, where they have any."""
     samples = category_samples(store)
-    pairs = top_categories(categories_of(store))[["label", "prediction"]].itertuples(index=False, name=None)
+    pairs = top_pairs(categories_of(store))
     orders = (
         samples[pair][0][0] if pair in samples else category_order(store, pair, 0, EXAMPLES_PER_CATEGORY)
         for pair in pairs

@@ -28,6 +28,15 @@ class Reviews(msgspec.Struct, frozen=True):
     agreement: Agreement | None
     caveat: str
 
+    @property
+    def seen(self) -> int:
+        """The examples that someone judged themselves."""
+        return self.examples - self.duplicates
+
+    @property
+    def people(self) -> int:
+        return len({name.casefold() for name in [*self.reviewers, *self.rulings]})
+
 
 def reviews(decisions: Decisions) -> Reviews:
     own, evidence = ([each for each in part.values() if not each.is_shared] for part in (decisions, decisions.evidence))

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from auditor.errors import AuditorError
-from auditor.predictions.categories import parse_pair, top_categories
+from auditor.predictions.categories import parse_pair, top_pairs
 from auditor.predictions.current import categories_of, predictions_of
 from auditor.review.policy import Decision, Decisions
 from auditor.signals.listing import Listing
@@ -35,11 +35,10 @@ def category_order(store: Store, pair: tuple[str, str], seed: int, size: int) ->
 def draw_categories(store: Store, pair: str | None, size: int, seed: int) -> list[str]:
     """From one category, or from each of the top ones."""
     run = predictions_of(store).run
-    pairs: Iterable[tuple[str, str]]
     if pair:
         pairs = [parse_pair(pair, [*run.labels, store.negative], store.negative)]
     else:
-        pairs = top_categories(categories_of(store))[["label", "prediction"]].itertuples(index=False, name=None)
+        pairs = top_pairs(categories_of(store))
     drawn = {each.key: each.examples for each in read_samples(store.database, CATEGORY)}
     orders = {
         each: _extended(drawn.get((CATEGORY, *each, seed, run.key), []), category_order(store, each, seed, size), size)

@@ -138,14 +138,18 @@ def chemprot_lines(tables: list[tuple[Source, str, str]]) -> Lines:
     return file
 
 
-def _title(record: Record, mentions: list[list[str]]) -> str:
-    """Editors add and trim spaces at a line's end, which would shift the abstract. The mentions show what was meant."""
+def _text(record: Record, mentions: list[list[str]], reading: ReadingRules) -> tuple[Text, int]:
+    """The title with the abstract, and where the abstract starts.
+
+    Editors add and trim spaces at a line's end, which would shift the abstract. The mentions show what was meant.
+    """
 
     def matches(title: str) -> int:
         text = f"{title} {record['abstract']}"
         return sum(text.startswith(name, whole(start, "a mention's start")) for start, _, name in mentions)
 
-    return max((record["title"], record["title"].rstrip(), record["title"] + " "), key=matches)
+    title = max((record["title"], record["title"].rstrip(), record["title"] + " "), key=matches)
+    return Text(f"{title} {record['abstract']}", reading), len(title) + 1
 
 
 class Pubtator(DocumentRecord):
@@ -155,15 +159,14 @@ class Pubtator(DocumentRecord):
 
     def __init__(self, record: Record, reading: ReadingRules) -> None:
         super().__init__(record, reading)
-        title = _title(record, [cells[1:4] for cells in record["pubtator"]])
-        text = Text(f"{title} {record['abstract']}", reading)
+        text, abstract_start = _text(record, [cells[1:4] for cells in record["pubtator"]], reading)
         self.facts = [Fact(cells[2].strip(), cells[3].strip(), cells[1], cells) for cells in record["relations"]]
         related = {entity for fact in self.facts for entity in fact[:2]}
         self.text, self.mentions = text.text, {}
         for _, start, end, name, type, *more in record["pubtator"]:
             for id in concepts(more[0] if more else "", related):
                 self.mentions.setdefault(id, []).append(text.span(start, end, type, id, name))
-        self.sentence_starts = sentence_starts(self.text, [len(title) + 1], self.mentions)
+        self.sentence_starts = sentence_starts(self.text, [abstract_start], self.mentions)
 
     @classmethod
     def recognises(cls, record: Record) -> bool:
@@ -188,14 +191,13 @@ class Chemprot(DocumentRecord):
 
     def __init__(self, record: Record, reading: ReadingRules) -> None:
         super().__init__(record, reading)
-        title = _title(record, [cells[3:6] for cells in record["chemprot"]])
-        text = Text(f"{title} {record['abstract']}", reading)
+        text, abstract_start = _text(record, [cells[3:6] for cells in record["chemprot"]], reading)
         self.text = text.text
         self.mentions = {
             id.strip(): [text.span(start, end, type, None, name)]
             for _, id, type, start, end, name in record["chemprot"]
         }
-        self.sentence_starts = sentence_starts(self.text, [len(title) + 1], self.mentions)
+        self.sentence_starts = sentence_starts(self.text, [abstract_start], self.mentions)
         self.facts = []
         for cells in record["relations"]:
             arguments = dict(each.strip().partition(":")[::2] for each in cells[-2:])

@@ -111,13 +111,13 @@ def _how_sure(rate: ErrorRate) -> str:
 
 
 def _who_judged(found: Findings) -> str:
-    judged, shared = found.reviews, found.reviews.duplicates
-    agreement, own = judged.agreement, counted(judged.examples - shared, "example")
+    judged = found.reviews
+    agreement, own = judged.agreement, counted(judged.seen, "example")
     names = judged.reviewers or judged.rulings
     who = f"one reviewer ({min(names)})" if len(names) == 1 else tallied(names)
     return sentences(
         f"Verdicts on {own}, by {who}." if names else "Nobody yet.",
-        shared and f"They also decide {counted(shared, 'exact duplicate')}.",
+        judged.duplicates and f"They also decide {counted(judged.duplicates, 'exact duplicate')}.",
         agreement
         and f"On the {agreement.examples:,} judged twice or more, "
         + (
