@@ -178,6 +178,19 @@ def test_the_same_command_resumes_after_kill_9(encoder):
     assert "Training fold 1" not in log and "Training fold 3" in log
 
 
+# A process group that outlives Python aborts the process now and then. Whether it does outlive it is no matter of luck.
+TELLS_OF_ITS_GROUP = """
+import atexit, weakref, torch
+from auditor.cli.main import main
+
+atexit.register(lambda: print(f"group left: {group()};"))
+try:
+    main()
+finally:
+    group = weakref.ref(torch.distributed.group.WORLD)
+"""
+
+
 def test_two_processes_train_together_and_predict_as_one_does(encoder):
     write_corpus("set", 40, 1, "train.json"), write_corpus("set", 200, 2, "test.json")
     launch = [
@@ -190,10 +203,14 @@ def test_two_processes_train_together_and_predict_as_one_does(encoder):
     ]
     options = ["--encoder", encoder, "--epochs", "1", "--device", "cpu", "--entailment-budget", "0"]
     done = subprocess.run(
-        [*launch, "-m", "auditor", "disagreements", "set", *options], capture_output=True, text=True, timeout=300
+        [*launch, write("go.py", TELLS_OF_ITS_GROUP), "disagreements", "set", *options],
+        capture_output=True,
+        text=True,
+        timeout=300,
     )
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("disagreements among") == 1
+    assert done.stdout.count("group left: None;") == 2
     shared = stored_predictions("audit")
     Audit("single").load("set").disagreements(model=shared.folder / "model", entailment_budget=0)
     Audit("alone").load("set").disagreements(encoder=encoder, epochs=1, entailment_budget=0)

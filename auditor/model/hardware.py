@@ -1,6 +1,8 @@
 """The device, the precision, and the threads and processes that share the work."""
 
 import atexit
+import gc
+import importlib
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -24,11 +26,19 @@ Result = TypeVar("Result")
 @cache
 def launch_state(device: str | None) -> PartialState:
     """Joins a launcher's other processes. The first call fixes the device for the life of the process."""
+    # Imported later, this module would keep the group alive for ever, as its functions' default argument.
+    importlib.import_module("torch.distributed.nn")
+
     # The others wait while the first process downloads and reads the corpus.
     state = PartialState(cpu=device_kind(device) == "cpu", timeout=timedelta(hours=2))
-    # Left to the interpreter, the group's threads sometimes abort a process that has finished its work.
-    atexit.register(state.destroy_process_group)
+    atexit.register(_leave, state)
     return state
+
+
+def _leave(state: PartialState) -> None:
+    """The group's threads end only once nothing refers to it. One that outlives Python can abort the process."""
+    gc.collect()  # the wrapper of a trained network refers to it from a cycle
+    state.destroy_process_group()
 
 
 class Hardware:
