@@ -202,8 +202,9 @@ def test_two_processes_train_together_and_predict_as_one_does(encoder):
         f"--master-port={free_port()}",
     ]
     options = ["--encoder", encoder, "--epochs", "1", "--device", "cpu", "--entailment-budget", "0"]
+    script = write("go.py", TELLS_OF_ITS_GROUP)
     done = subprocess.run(
-        [*launch, write("go.py", TELLS_OF_ITS_GROUP), "disagreements", "set", *options],
+        [*launch, script, "disagreements", "set", *options],
         capture_output=True,
         text=True,
         timeout=300,
