@@ -22,9 +22,9 @@ ON_WIKIDATA = ("README.md", "wikidata.md")
 AUDITED = {
     "clean.md": "pairs.csv",
     "team.md": "pairs.csv",
-    "report.md": "pairs.csv",
+    "releases.md": "pairs.csv",
     "training.md": "sentences.json",
-    "verdicts.md": "sentences.json",
+    "page.md": "sentences.json",
 }
 LAYERS = [
     *("errors", "progress", "files", "corpus", "store", "wikidata", "model", "predictions", "signals", "stats"),
@@ -92,8 +92,8 @@ def test_what_the_manual_shows_runs(page, encoder, endpoint, monkeypatch):
 
 
 def test_every_task_has_commands_that_run():
-    tasks = re.search(r"\| Tasks \|.*?\n\n", (ROOT / "README.md").read_text(), re.DOTALL).group()
-    pages = [ROOT / path for path in re.findall(r"\]\((.*?)\)", tasks)]
+    """The tasks are the first column of the README's table of pages."""
+    pages = [ROOT / path for path in re.findall(r"^\| \[.*?\]\((.*?)\)", PAGES[0].read_text(), re.MULTILINE)]
     assert pages and all(blocks(page, "sh") for page in pages)
 
 
