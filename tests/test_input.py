@@ -109,6 +109,44 @@ def test_the_negative_label_can_be_set():
         auditor.check(table, negative="void")
 
 
+def labelled(*labels):
+    return [row(f"Ulm lies in Germany {label}", "Ulm", "Germany", label) for label in labels]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ("false", "true"),
+        ("False", "Other", "effect"),
+        ("DDI-false", "DDI-effect"),
+        ("unrelated", "positive", "negative"),
+        ("not related", "treats"),
+        ("No_Interaction", "binds"),
+        ("NIL", "born_in"),
+        ("unknown", "spouse"),
+        ("0", "1"),
+    ],
+)
+def test_a_label_that_plainly_means_no_relation_is_read_so(labels):
+    found = auditor.check(labelled(*labels))
+    assert (found["negative"], found["relations"]) == (labels[0], len(labels) - 1)
+
+
+@pytest.mark.parametrize("labels", [("negative", "positive"), ("0", "1", "2"), ("no_effect", "raises")])
+def test_a_label_that_may_mean_no_relation_is_asked_about(labels):
+    with pytest.raises(AuditorError, match=f"--negative {labels[0]}.*all are relations, pass --negative no_relation"):
+        auditor.check(labelled(*labels))
+    assert auditor.check(labelled(*labels), negative=labels[0])["relations"] == len(labels) - 1
+    assert auditor.check(labelled(*labels), negative="no_relation")["relations"] == len(labels)
+
+
+def test_two_names_for_no_relation_are_refused_and_so_is_a_third():
+    with pytest.raises(AuditorError, match="Several labels seem to mean no relation: NA, false"):
+        auditor.check(labelled("false", "NA", "near"))
+    with pytest.raises(AuditorError, match="No example has the label 'none'"):
+        auditor.check(labelled("NA", "near"), negative="none")
+
+
 def test_an_id_that_a_spreadsheet_may_have_changed_is_refused():
     audit = Audit().load(TABLE.assign(id=["007", "7"]))
     with pytest.raises(AuditorError, match="row 2: a spreadsheet may have"):

@@ -44,7 +44,7 @@ def sizes(dataset, **options):
         ("hf-shards", {}, 18, ILSA, ""),
         ("pandas-na-label.csv", {}, 18, ILSA, ""),
         ("multilabel-cell.csv", {}, 18, ILSA, "not one relation"),
-        ("opennre-unknown-negative.jsonl", {}, 18, ILSA, "--negative unknown"),
+        ("opennre-unknown-negative.jsonl", {}, 18, ILSA, ""),
         ("windows-1251.csv", {"encoding": "windows-1251"}, 3, ("Ильза Верова", "born_in", "Норвальск"), ""),
         ("kbp-directed-labels.txt", {}, 3, ("Ilsa Verrow", "per:employee_of(e1,e2)", "Brightkiln"), ""),
         ("own-column-names.csv", {"columns": OWN_COLUMNS}, 2, ILSA, ""),

@@ -11,7 +11,7 @@ from uuid import uuid4
 
 import pandas as pd
 import pytest
-from helpers import TRUTH, answers, run, stored_verdicts, truthfully, write, write_corpus
+from helpers import TRUTH, answers, row, run, stored_verdicts, truthfully, write, write_corpus
 
 from auditor import Audit, AuditorError
 from auditor.corpus.options import DataOptions
@@ -207,6 +207,26 @@ def test_a_mistaken_command_leaves_the_old_dataset_and_its_predictions(audit, mi
     before = audit.examples
     run("disagreements", write_corpus("other", 20, seed=1), *mistake, ok=False)
     pd.testing.assert_frame_equal(audit.examples, before)
+
+
+def test_another_dataset_never_takes_the_place_of_the_users_wording(audit):
+    wording = "{head} lies within {tail}"
+    audit.name_relations(pd.DataFrame({"id": ["P17"], "wording": [wording]}))
+    with pytest.raises(AuditorError, match="your own names or wording.*auditor revise.*--audit"):
+        audit.load(write_corpus("other", 20, seed=1, name="other.json"))
+    audit.revise(shutil.copy("corpus/sentences.json", "other.json"))
+    audit.load(write_corpus("other", 20, seed=1, name="other.json"))
+    assert wording in set(audit.relations()["wording"])
+
+
+def test_an_audit_keeps_its_negative_label_when_it_is_read_again(monkeypatch):
+    table = pd.DataFrame([row(f"Ulm in Germany {label}", "Ulm", "Germany", label) for label in ("false", "0", "near")])
+    Audit().load(write("pairs.csv", table.to_csv()), negative="0").verdicts(answers(s0e0="label"))
+    monkeypatch.setattr(artifacts, "code_digest", lambda *names: "after an upgrade")
+    assert Audit().load("pairs.csv").overview.dataset.negative == "0"
+    with pytest.raises(AuditorError, match="Pass --negative 0 .*auditor revise"):
+        Audit().load("pairs.csv", negative="false")
+    assert Audit().revise("pairs.csv", negative="false")["kept"] == 1
 
 
 def test_lost_predictions_that_came_from_memory_say_how_to_return(audit):

@@ -19,7 +19,7 @@ from auditor.corpus.examples import (
 )
 from auditor.corpus.formats.base import NO_SHARED_SENTENCE, NOT_ACCEPTED, ONLY_PREDICTED, OTHER_ANNOTATION
 from auditor.corpus.formats.names import cuts_word
-from auditor.corpus.labels import labels_of, perhaps_negative
+from auditor.corpus.labels import labels_of
 from auditor.corpus.patches import DROPPED, REMOVED
 from auditor.files.records import GARBLED
 
@@ -47,12 +47,6 @@ def check_splits(splits: list[Split], negative: str) -> dict[str, Any]:
     """Findings with `fault` set fail a strict check; the others are common in sound datasets."""
     by_split = [statistics(split, negative) for split in splits]
     findings = [finding for split in splits for finding in _within(split)]
-    if likely := perhaps_negative(labels_of(splits), negative):
-        title = f"Read as a relation; if it means none, pass --negative {likely}"
-        findings += [
-            _finding("perhaps_negative", title, split, split.examples["label"] == likely, fault=False)
-            for split in splits
-        ]
     for first, second in combinations(sorted(splits, key=lambda split: split.name != "train"), 2):
         findings += _between(first, second)
     return {

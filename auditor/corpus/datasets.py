@@ -21,7 +21,7 @@ from auditor.corpus.formats import FORMATS
 from auditor.corpus.formats.base import ReadingRules
 from auditor.corpus.formats.columns import USUAL_NAMES, Given, headings
 from auditor.corpus.formats.spans import COUNTINGS
-from auditor.corpus.labels import choose_negative, labels_of, perhaps_negative, spelled_alike
+from auditor.corpus.labels import choose_negative, labels_of, spelled_alike
 from auditor.corpus.options import DataOptions
 from auditor.corpus.parts import SPLIT_WORDS, WHOLE, Part, splits_named, standard_split
 from auditor.corpus.patches import Changes, NoPatch, Patch, changes_for, patched, read_patch
@@ -166,7 +166,7 @@ class Dataset:
         if read.moved:
             progress.notice(
                 f"{read.file}: in {counted(len(read.moved), 'example')} a span had slipped, and was moved to the words "
-                f"that the file names ({some(read.moved, most=3)}). A release keeps the file's own positions."
+                f"that the file names ({some(read.moved, most=3)})."
             )
         if read.misnamed:
             progress.notice(
@@ -195,12 +195,11 @@ class Dataset:
             raise AuditorError(f"{unused[0]} was made for other data or another split: the ids or checksums differ.")
 
     def negative(self, labels: list[str], progress: Progress = SILENT) -> str:
-        negative = choose_negative(labels, self.wanted_negative, self.layout.format.negative)
-        if likely := perhaps_negative(labels, negative):
-            progress.notice(f"{likely} is read as a relation. If it means no relation, pass --negative {likely}.")
-        elif negative not in labels:
-            notice = "No label seems to mean no relation. If one does, name it with --negative, as scores depend on it."
-            if self.layout.format.lists_entities and not self.layout.format.has_documents:
+        format = self.layout.format
+        negative = choose_negative(labels, self.wanted_negative, format.negative, lists_entities=format.lists_entities)
+        if negative not in labels and self.wanted_negative is None:
+            notice = "No label means no relation, so all are read as relations. If one does, name it with --negative."
+            if format.lists_entities and not format.has_documents:
                 notice += " --all-pairs audits the pairs without a label too."
             progress.notice(notice)
         return negative

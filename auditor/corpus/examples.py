@@ -16,6 +16,13 @@ DOCUMENT_COLUMNS = ["document", "head_entity", "tail_entity"]
 GAP = " […] "  # where a passage skips sentences
 SKIPPED_COLUMNS = ["id", "file", "row", "reason"]
 NEGATIVE_NAMES = ["p0", "no_relation", "no relation", "no-relation", "norelation", "na", "n/a", "none", "other"]
+# A label with such a name is no relation: a plain one first, and else the class for whatever the other labels leave.
+PLAINLY_NEGATIVE = re.compile(
+    r"p0|n/?a|nan|no|nil|null|unrelated|(\w+[:-])?(false|none)|(not|non)[-_ ]?related"
+    r"|no[-_ ]?(rel|relation|relationship|interaction|association|link)s?|无(关系)?|관계.?없음",
+    re.IGNORECASE,
+)
+CATCH_ALL = re.compile(r"others?|unknown|unk", re.IGNORECASE)
 
 
 class Entity(NamedTuple):
@@ -185,8 +192,8 @@ def marked_sentence(example: Any) -> str:
 
 def negative_label(labels: list[str], default: str | None = None) -> str:
     """The label that means no relation. A dataset without one gets a name for it, for use in verdicts."""
-    by_name = {label.casefold(): label for label in labels}
-    for name in [(default or "").casefold(), *NEGATIVE_NAMES]:
-        if name in by_name:
-            return by_name[name]
+    own = [label for label in labels if default and label.casefold() == default.casefold()]
+    plain = sorted(filter(PLAINLY_NEGATIVE.fullmatch, labels), key=lambda label: label.casefold() not in NEGATIVE_NAMES)
+    if found := [*own, *plain, *filter(CATCH_ALL.fullmatch, labels)]:
+        return found[0]
     return default or ("P0" if all(re.fullmatch(r"P\d+", label) for label in labels) else "no_relation")

@@ -1,19 +1,20 @@
 """A dataset's labels: one spelling for each, and which of them means no relation."""
 
 import re
+import shlex
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from auditor.corpus.examples import Split, negative_label
+from auditor.corpus.examples import NEGATIVE_NAMES, PLAINLY_NEGATIVE, Split, negative_label
 from auditor.errors import AuditorError, some
 from auditor.files.records import literal
 from auditor.files.tables import canonical_label, cell_text
 
-# Some datasets use these for no relation, and others may not.
-PERHAPS_NEGATIVE = re.compile(r"unknown|unk|false|negative|neg|no|not?[-_ ].*|unrelated|others|nil|null|o|0|.*false")
+# Some datasets use these for no relation, and others for a relation.
+PERHAPS_NEGATIVE = re.compile(r"negative|neg|not|not?[-_ ].*|.*false|irrelevant|o|0", re.IGNORECASE)
 
 
 def one_label(value: Any) -> str | None:
@@ -60,18 +61,43 @@ def labels_of(splits: list[Split]) -> list[str]:
     return sorted({label for split in splits for label in split.examples["label"].unique()})
 
 
-def choose_negative(labels: list[str], wanted: str | None, default: str | None = None) -> str:
-    if wanted is None:
-        return negative_label(labels, default)
-    for label in labels:
-        if label.casefold() == str(wanted).casefold():
-            return label
+def choose_negative(
+    labels: list[str], wanted: str | None, default: str | None = None, *, lists_entities: bool = False
+) -> str:
+    """Every figure depends on it, so where the labels' names leave it open, the user has to say.
+
+    A format that `lists_entities` can leave out the pairs that have no relation, so its class 0 is a relation.
+    """
+    if wanted is not None:
+        return _named_negative(labels, str(wanted), default)
+    negative = negative_label(labels, default)
+    plain = list(filter(PLAINLY_NEGATIVE.fullmatch, labels))
+    if plain[1:] and negative != default:
+        raise AuditorError(
+            f"Several labels seem to mean no relation: {some(plain)}. Give them one name in the data. "
+            "If only one means that, name it with --negative."
+        )
+    if negative in labels:
+        return negative
+    if "0" in labels and {*labels} <= {"0", "1"} and not lists_entities:
+        return "0"
+    for label in filter(PERHAPS_NEGATIVE.fullmatch, labels):
+        if label != "0" or not lists_entities:
+            raise AuditorError(
+                f"The label {label!r} may be a relation, or mean that there is none. If it or another label means no "
+                f"relation, name that, as in --negative {shlex.quote(label)}. If all are relations, pass "
+                f"--negative {negative}. The labels: {some(labels, most=10)}."
+            )
+    return negative
+
+
+def _named_negative(labels: list[str], wanted: str, default: str | None) -> str:
+    """A usual name that no example has says that all labels are relations, unless one of them has another such name."""
+    by_name = {label.casefold(): label for label in labels}
+    if wanted.casefold() in by_name:
+        return by_name[wanted.casefold()]
+    if (wanted == default or wanted.casefold() in NEGATIVE_NAMES) and by_name.keys().isdisjoint(NEGATIVE_NAMES):
+        return canonical_label(wanted)
     raise AuditorError(
         f"No example has the label {wanted!r} that --negative names. The labels: {some(labels, most=10)}."
     )
-
-
-def perhaps_negative(labels: list[str], negative: str) -> str | None:
-    """A label that may mean no relation, where none is known to."""
-    likely = (label for label in labels if PERHAPS_NEGATIVE.fullmatch(label.casefold()))
-    return None if negative in labels else next(likely, None)

@@ -15,7 +15,7 @@ import pandas as pd
 from auditor.corpus.dataset_files import DatasetFile, OpenSplit, Row, open_file, pairs_of
 from auditor.corpus.datasets import opened
 from auditor.corpus.differences import Difference, Effect, Statement, compare, statement_of, wanted
-from auditor.corpus.examples import SPAN_COLUMNS, Correction, Directed
+from auditor.corpus.examples import SPAN_COLUMNS, Correction, Directed, negative_label
 from auditor.corpus.formats import tacred
 from auditor.corpus.formats.base import UNLISTED, Editing
 from auditor.corpus.formats.columns import headings
@@ -362,7 +362,11 @@ def patched_release(
                 f"{patch_file} is for other data: {split.file} lacks {len(unknown):,} of its ids, "
                 f"such as {min(unknown)}."
             )
-        negative = dataset.negative(labels_of([unpatched, split]))
+        # No figure depends on it here, so a doubtful label is no reason to stop.
+        labels = labels_of([unpatched, split])
+        negative = (
+            dataset.negative(labels) if options.negative else negative_label(labels, dataset.layout.format.negative)
+        )
         files = dataset.open(name, split.offsets)
         edits = edited(files, _dropped(split.skipped) | changes, negative)
         release = Release(released(files, edits, output), edits.effect, edits.notices)

@@ -35,6 +35,10 @@ from auditor.store.state import (
 # Everything else in the state is about particular examples, and goes when they do.
 OF_THE_USER = {Contact.entry, ReaderChoice.entry, Fetched.entry}
 OF_THE_CORPUS = OF_THE_USER | {TYPES, OwnRelations.entry, GivenFiles.entry}
+WAYS_ON = (
+    "If this is a new version of it, `auditor revise DATASET` moves the audit there. "
+    "Otherwise audit it in a folder of its own with --audit DIR."
+)
 
 
 def load_dataset(store: Store, named: Any, options: DataOptions) -> None:
@@ -76,7 +80,7 @@ def read_dataset(store: Store, named: Any, options: DataOptions, *, revising: bo
         checksums = tuple(map(checksum, input_paths(dataset)))
         origin = Origin(str(named) if is_file else None, options, checksums, paths)
         if store.has_dataset and sorted(origin.checksums) == sorted(store.audited.origin.checksums):
-            negative = options.negative or store.audited.origin.options.negative
+            negative = dataset.wanted_negative = options.negative or store.audited.origin.options.negative
             origin = msgspec.structs.replace(origin, options=msgspec.structs.replace(options, negative=negative))
             if dataset.layout.format.has_documents and not (store.dataset.has_documents or revising):
                 dataset = dataset.by_sentence()
@@ -119,7 +123,7 @@ def adopt(store: Store, audited: Audited, *, bare_labels: pd.DataFrame | None = 
 
 
 def _make_way(store: Store, new: Description) -> None:
-    """Other examples than before are refused once anyone has begun to review."""
+    """Other examples are refused once anyone has begun to review, and another corpus once anyone has worded a label."""
     old = store.dataset
     if (old.fingerprint, old.negative) == (new.fingerprint, new.negative):
         return
@@ -134,10 +138,18 @@ def _make_way(store: Store, new: Description) -> None:
 
     with store.database.reading() as connection:
         refuse_if_reviewed(connection)
+    is_same_corpus = old.name == new.name or not old.has_text
+    if not is_same_corpus and any((store.state.get(OwnRelations) or OwnRelations()).details.values()):
+        raise AuditorError(
+            f"{store.folder} holds your own names or wording for the labels of {old.name}, which {new.name} would "
+            f"replace. {WAYS_ON}"
+        )
     store.state.change(refuse_if_reviewed)  # again, since someone may begin while a model trains
     store.state.change(_discard_demo_reviews)
-    keep_only(store, OF_THE_CORPUS if old.name == new.name else OF_THE_USER)
-    notice = f"Nobody had reviewed {old.name} in {store.folder}, so this dataset takes its place."
+    keep_only(store, OF_THE_CORPUS if is_same_corpus else OF_THE_USER)
+    notice = (
+        f"Nobody had reviewed {old.name} in {store.folder}, so this dataset takes its place and its predictions go."
+    )
     store.state.afterwards(lambda: store.progress.notice(notice))
 
 
@@ -161,12 +173,12 @@ def _refusal(store: Store, new: Description) -> AuditorError:
     if old.fingerprint == new.fingerprint:
         return AuditorError(
             f"{store.folder} holds samples or verdicts in which {old.negative} means no relation. "
-            f"Pass --negative {old.negative}, or use another --audit DIR."
+            f"Pass --negative {old.negative} to go on so. `auditor revise DATASET` with the same options moves the "
+            f"audit to {new.negative}."
         )
     return AuditorError(
         f"{store.folder} holds samples or verdicts for {old.name} (split {old.split}), and these examples are "
-        "different. If they are a new version of it, `auditor revise DATASET` moves the audit there. "
-        "Otherwise audit them in a folder of their own with --audit DIR."
+        f"different. {WAYS_ON}"
     )
 
 

@@ -211,6 +211,7 @@ def _read_again(store: Store, origin: Origin, folder: Path) -> None:
         raise AuditorError(lost.format("its files are not where they were"))
     with opened(origin.named, origin.options, store.progress) as dataset:
         as_before = dataset if store.dataset.has_documents else dataset.by_sentence()
+        as_before.wanted_negative = store.negative
         if write_data(store, as_before, origin, folder).fingerprint != store.dataset.fingerprint:
             raise AuditorError(lost.format("its files now hold other examples"))
 
