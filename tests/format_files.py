@@ -323,7 +323,7 @@ def facts(dataset, **options):
 def snapshot(dataset, **options):
     folder, options = Path(mkdtemp(dir=".")), DataOptions(**options)
     with opened(dataset, options) as found:
-        return Snapshot(folder, take_snapshot(found, options, folder, SILENT), options)
+        return Snapshot(folder, take_snapshot(found, options, folder, SILENT))
 
 
 def release(dataset, corrections, removed=(), output="output", patch=False, **options):

@@ -166,13 +166,18 @@ def test_written_cells_are_never_formulas_and_read_back(text):
 
 def test_the_download_is_checked_and_cached(monkeypatch):
     monkeypatch.setenv("AUDITOR_CACHE", "cache")
-    checksum = hashlib.sha256(b"corpus").hexdigest()
+    monkeypatch.setattr(download, "SHA256", hashlib.sha256(b"corpus").hexdigest())
+
+    def fetch(*mirrors):
+        monkeypatch.setattr(download, "MIRRORS", mirrors)
+        return download.fetch_wikidata_corpus()
+
     with stand_in(lambda *_: (200, {}, b"a login page")) as wrong, stand_in(lambda *_: (200, {}, b"corpus")) as right:
         with pytest.raises(AuditorError, match="checksum differs.*tudatalib.*--data"):
-            download.fetch_wikidata_corpus(mirrors=(wrong,), sha256=checksum)
+            fetch(wrong)
         assert not list(Path("cache").iterdir())
-        path = download.fetch_wikidata_corpus(mirrors=(wrong, right), sha256=checksum)
-    assert download.fetch_wikidata_corpus(mirrors=(right,), sha256=checksum) == path
+        path = fetch(wrong, right)
+    assert fetch(right) == path
     assert path.read_bytes() == b"corpus"
 
 

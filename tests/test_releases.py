@@ -113,18 +113,18 @@ def test_brat_loses_a_relation_with_its_notes_and_nothing_else():
 
 
 @pytest.mark.parametrize(
-    ("corrections", "removed", "version"),
+    ("corrections", "removed", "fits"),
     [
-        ({"tP17": Correction("P131")}, [], 1),
-        ({}, ["tP17"], 2),
-        ({"tP17": Correction("P131", also=(Directed("P361"),))}, [], 2),
+        ({"tP17": Correction("P131")}, [], True),
+        ({}, ["tP17"], False),
+        ({"tP17": Correction("P131", also=(Directed("P361"),))}, [], False),
     ],
 )
-def test_a_patch_has_the_oldest_form_that_holds_it(corrections, removed, version):
+def test_a_patch_of_tacred_has_tacrevs_form_where_that_holds_it(corrections, removed, fits):
     release(TABLE.assign(id=["tP17", "tP19"]), corrections, removed, "table.json", patch=True)
     release(TACRED, corrections, removed, "tacred.json", patch=True)
-    assert json.loads(Path("table.json").read_text())["auditor_patch"] == version
-    assert isinstance(json.loads(Path("tacred.json").read_text()), list) == (version == 1)
+    assert json.loads(Path("table.json").read_text())["auditor_patch"] == 2
+    assert isinstance(json.loads(Path("tacred.json").read_text()), list) == fits
 
 
 def test_a_patch_follows_unchanged_examples_into_a_revised_dataset():
@@ -186,6 +186,29 @@ def test_a_predicate_keeps_its_keys_and_gets_its_own_id(label, uri):
     release(CASES / "rebel.jsonl", {"s0e0": Correction(label)})
     predicate = {"uri": uri, "boundaries": None, "surfaceform": label, "annotator": "NoSubject-Triple-aligner"}
     assert written_lines()[0]["triples"][0]["predicate"] == predicate
+
+
+def test_a_release_keeps_the_positions_of_slipped_spans_and_says_so():
+    notices = release(CASES / "rebel.jsonl", {"s1e0": Correction("place of birth")})
+    assert ("Tobin Quell", "place of birth", "Port Eddic") in facts("output")
+    assert written_lines()[1]["triples"][0]["object"]["boundaries"] == [22, 32]
+    assert "In 2 examples a span has slipped" in notices and "keeps the input's positions" in notices
+
+
+@pytest.mark.parametrize("separator", [",", ", ", ";"])
+def test_a_column_of_probabilities_shifts_no_span(separator):
+    source = write("pairs.csv", TABLE.to_csv(index=False, sep="|").replace("|", separator))
+    chances = pd.Series({"s0e0": 0.25, "s1e0": 1.0})
+    Outputs().write(snapshot(source).corrected({}, (), Path("out.csv"), lambda effect: chances).files)
+    pd.testing.assert_frame_equal(read("out.csv"), read(source))
+    assert pd.read_csv("out.csv", sep=separator[0])["label_probability"].tolist() == [0.25, 1.0]
+
+
+def test_a_saved_folder_loads_with_its_probabilities():
+    datasets.Dataset.from_pandas(BASE).save_to_disk("saved", num_shards=3)
+    chances = pd.Series(0.5, BASE["id"])
+    Outputs().write(snapshot("saved").corrected({}, (), Path("output"), lambda effect: chances).files)
+    assert list(datasets.load_from_disk("output")["label_probability"]) == [0.5] * len(BASE)
 
 
 def test_integer_labels_stay_integers_in_a_list_of_relations():

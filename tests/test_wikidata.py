@@ -4,6 +4,7 @@ import gzip
 import re
 from contextlib import closing
 from pathlib import Path
+from unittest import mock
 from urllib.parse import unquote_plus
 
 import pandas as pd
@@ -35,8 +36,8 @@ EXPECTED = {
 }
 
 
-def resolve(url, entities=EXPECTED, folder="cache", **options):
-    with closing(Lookups(url, Path(folder), **options)) as lookups:
+def resolve(url, entities=EXPECTED, folder="cache", batch_size=500, **options):
+    with mock.patch.object(service, "BATCH", batch_size), closing(Lookups(url, Path(folder), **options)) as lookups:
         table = resolve_types(entities, lookups)
     return {each.entity: (each.type_label, each.rule) for each in table.itertuples()}
 

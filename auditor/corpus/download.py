@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import pooch
 import requests
@@ -19,29 +19,22 @@ MIRRORS = (
 )
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("AUDITOR_CACHE") or pooch.os_cache("auditor"))
-
-
-def fetch_wikidata_corpus(
-    progress: Progress = SILENT, *, mirrors: tuple[str, ...] = MIRRORS, sha256: str = SHA256
-) -> Path:
+def fetch_wikidata_corpus(progress: Progress = SILENT) -> Path:
     """The cached archive, downloaded first if need be. A file with another checksum is never kept."""
 
     def download(url: str, target: str, _: Any) -> None:
         with requests.get(url, stream=True, timeout=(10, 60)) as response:
             response.raise_for_status()
             size = int(response.headers.get("Content-Length", 0)) or None
-            file: IO[bytes]
             with progress.task("Downloading the Wikidata corpus", size) as advance, Path(target).open("wb") as file:
                 for chunk in response.iter_content(2**20):
                     advance(file.write(chunk))
 
     pooch.get_logger().setLevel("WARNING")
-    failures = []
-    for url in mirrors:
+    cache, failures = os.environ.get("AUDITOR_CACHE") or pooch.os_cache("auditor"), []
+    for url in MIRRORS:
         try:
-            return Path(pooch.retrieve(url, f"sha256:{sha256}", ARCHIVE, cache_folder(), downloader=download))
+            return Path(pooch.retrieve(url, f"sha256:{SHA256}", ARCHIVE, cache, downloader=download))
         except requests.RequestException as error:
             failures.append(type(error).__name__)
         except ValueError:

@@ -10,22 +10,14 @@ from typing import Any
 import msgspec
 import pandas as pd
 
-from auditor.corpus.examples import (
-    SKIPPED_COLUMNS,
-    Correction,
-    Directed,
-    Split,
-    fingerprint,
-    swapped,
-    without_text,
-)
+from auditor.corpus.examples import SKIPPED_COLUMNS, Correction, Directed, Split, fingerprint, swapped, without_text
 from auditor.corpus.matching import contents, places_in
 from auditor.errors import AuditorError
 from auditor.files.records import decode_json
 from auditor.files.sources import Source
 from auditor.progress import Progress
 
-PATCH_VERSION = 2  # version 1 has no removals, further relations or unlisted pairs
+PATCH_VERSION = 2  # version 1, which is still read, has no removals, further relations or unlisted pairs
 DROPPED = "not in Re-TACRED"
 CONTENT_TYPES = {"id": "str", "label": "str", "pair": "uint64"}
 REMOVED = "a patch removes it"
@@ -128,10 +120,6 @@ def composed(first: Changes, second: Changes) -> Changes:
     return changes
 
 
-def fits_first_version(changes: Changes) -> bool:
-    return all(change is not None and not change.also for change in changes.values())
-
-
 def patch_content(
     split: str, fingerprint: str, changes: Changes, examples: pd.DataFrame | None, all_pairs: bool
 ) -> Any:
@@ -144,8 +132,7 @@ def patch_content(
         else _Change(id, None, False, [], keys.get(id, ""))
         for id, each in changes.items()
     ]
-    version = 1 if fits_first_version(changes) and not all_pairs else PATCH_VERSION
-    return msgspec.to_builtins(_OwnPatch(version, split, fingerprint, entries, all_pairs))
+    return msgspec.to_builtins(_OwnPatch(PATCH_VERSION, split, fingerprint, entries, all_pairs))
 
 
 def changes_for(split: Split, patch: Patch, progress: Progress, *, by_content: bool) -> Changes | None:

@@ -1,6 +1,5 @@
 """A dataset with changes applied: the records that change, and from them the bytes of its files or of a patch."""
 
-import gzip
 import pickle
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
@@ -21,17 +20,17 @@ from auditor.corpus.formats.base import UNLISTED, Editing
 from auditor.corpus.formats.columns import headings
 from auditor.corpus.labels import labels_of, one_label
 from auditor.corpus.options import DataOptions
-from auditor.corpus.patches import DROPPED, Changes, composed, fits_first_version, patch_content, read_patch
+from auditor.corpus.patches import DROPPED, Changes, composed, patch_content, read_patch
 from auditor.corpus.snapshots import UNPATCHED, Description, copied, input_paths, open_copy
 from auditor.corpus.splits import with_conventions, with_documents_patched
-from auditor.errors import AuditorError
+from auditor.errors import AuditorError, counted
 from auditor.files.columnar import Columnar
 from auditor.files.conversion import COLUMNAR_SUFFIXES, FLAT_SUFFIXES, JSON_SUFFIXES, converted
 from auditor.files.grids import Grid
 from auditor.files.json_files import JsonArray, JsonLines
+from auditor.files.outputs import as_written
 from auditor.files.records import decode_json
 from auditor.files.sources import ANNOTATIONS, Source, reader, suffix_of, zipped
-from auditor.files.widening import can_widen, widened
 from auditor.files.writing import json_bytes, read_json
 from auditor.progress import Progress
 
@@ -145,16 +144,12 @@ def released(split: OpenSplit, edits: Edited, output: Path) -> dict[Path, bytes]
         return {output: _converted(split, files, suffix)}
     by_name = {split.part.name_of(file.source): file.data for file in files} | _companions(split, files)
     if suffix == ".zip":
-        return {output: zipped({name: _as_named(name, data) for name, data in by_name.items()})}
+        return {output: zipped({name: as_written(Path(name), data) for name, data in by_name.items()})}
     if suffix == ANNOTATIONS:
         return dict(zip([output, output.with_suffix(".txt")], by_name.values(), strict=True))
     if suffix or len(by_name) == 1:
         return {output: files[0].data}
     return {output / name: data for name, data in by_name.items()}
-
-
-def _as_named(name: str, data: bytes) -> bytes:
-    return gzip.compress(data, mtime=0) if name.endswith(".gz") else data
 
 
 def _needs_converting(split: OpenSplit, suffix: str, output: Path) -> bool:
@@ -222,19 +217,14 @@ def _companions(split: OpenSplit, files: list[DatasetFile]) -> dict[str, bytes]:
 class Release:
     files: dict[Path, bytes]
     effect: Effect
-    notices: list[str]  # of changes that the format could not hold
+    notices: list[str]  # of what it could not or did not change
     has_probabilities: bool = False  # in a column
 
 
-def _with_probability_column(split: OpenSplit) -> OpenSplit:
-    def opened_again(file: DatasetFile) -> DatasetFile:
-        data = widened(file.container, PROBABILITY)
-        return open_file(file.source, data, [split.format], split.reading) if data else file
-
-    return replace(split, files=list(map(opened_again, split.files)))
-
-
-def _fill_in(edits: Edited, probabilities: dict[str, float]) -> None:
+def _add_probabilities(split: OpenSplit, edits: Edited, probabilities: dict[str, float]) -> None:
+    for file in split.files:
+        if isinstance(file.container, Grid | Columnar):
+            file.container.add_column(PROBABILITY)
     for (source, number), id in edits.ids.items():
         for record in edits.records[source][number]:
             if isinstance(record, dict):
@@ -247,7 +237,6 @@ class Snapshot:
 
     folder: Path
     description: Description
-    options: DataOptions
 
     def corrected(
         self,
@@ -258,13 +247,12 @@ class Snapshot:
     ) -> Release:
         """A table with a header takes the `probabilities` in a column."""
         split = open_copy(self.folder, self.description)
-        is_table = split.format.is_table and all(can_widen(file.container) for file in split.files)
-        if has_column := is_table and probabilities is not None:
-            split = _with_probability_column(split)
+        lacks_header = any(isinstance(file.container, Grid) and not file.container.header_row for file in split.files)
+        has_column = probabilities is not None and split.format.is_table and not lacks_header
         edits = self._edited(split, _joined(corrections, removed), every_row=has_column)
         if has_column and probabilities:
-            _fill_in(edits, probabilities(edits.effect).to_dict())
-        return Release(released(split, edits, output), edits.effect, edits.notices, has_column)
+            _add_probabilities(split, edits, probabilities(edits.effect).to_dict())
+        return Release(released(split, edits, output), edits.effect, edits.notices + self._slipped(), has_column)
 
     def tried(self, corrections: Mapping[str, Correction], removed: Collection[str]) -> Release:
         """What `corrected` would do, without the files."""
@@ -291,6 +279,15 @@ class Snapshot:
         patched = _dropped(skipped[skipped["file"] == self.description.file]) | self._patched()
         return edited(split, changes, self.description.negative, patched, every_row=every_row)
 
+    def _slipped(self) -> list[str]:
+        """A release changes labels alone. Other fields repeat a position, so mending one would set them at odds."""
+        return [
+            f"In {counted(finding['count'], 'example')} a span has slipped, and the label was judged on the words that "
+            "the file names. The release keeps the input's positions. `auditor check --output` writes the mended ones."
+            for finding in read_json(self.folder / "check.json")["findings"]
+            if (finding["check"], finding["split"]) == ("moved_spans", self.description.split)
+        ]
+
     def _patched(self) -> Changes:
         return msgspec.convert(read_json(self.folder / "patch.json"), Changes) if self.description.has_text else {}
 
@@ -305,7 +302,7 @@ class Snapshot:
     def _patch_content(self, changes: Changes) -> Any:
         about = self.description
         like_tacred = about.format == "tacred" or (not about.has_text and about.negative == "no_relation")
-        if like_tacred and fits_first_version(changes):
+        if like_tacred and all(change and not change.also for change in changes.values()):
             return self._tacrev_patch(changes)
         table = self.folder / (UNPATCHED if about.unpatched_fingerprint else "examples.parquet")
         examples = pd.read_parquet(table) if about.has_text and table.exists() else None

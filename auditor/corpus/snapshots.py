@@ -21,6 +21,7 @@ from auditor.files.sources import Source, reader, zipped
 from auditor.files.writing import write_json
 from auditor.progress import Progress
 
+DESCRIPTION = "description.json"
 COPIES, COPIED = "sources.zip", "sources.json"
 UNPATCHED = "unpatched.parquet"
 SOURCE_COPY = "source.gz"  # in place of those, in a snapshot by version 0.1
@@ -92,7 +93,7 @@ def take_snapshot(dataset: Dataset, options: DataOptions, folder: Path, progress
         write_json(folder / "check.json", check_splits(splits, negative))
         write_json(folder / "patch.json", changes)
         _copy(dataset.parts[name], replace(dataset.reading, offsets=audited.offsets), folder)
-    return Description(
+    description = Description(
         dataset.name,
         dataset.format,
         name,
@@ -107,6 +108,8 @@ def take_snapshot(dataset: Dataset, options: DataOptions, folder: Path, progress
         training=TrainingFile(splits[1].file, splits[1].checksum) if splits[1:] else None,
         has_documents=dataset.layout.format.has_documents,
     )
+    write_json(folder / DESCRIPTION, msgspec.to_builtins(description))
+    return description
 
 
 def _copy(part: Part, reading: ReadingRules, folder: Path) -> None:

@@ -28,6 +28,7 @@ class Columnar:
             self.schema = self._open().schema_arrow if self.suffix == ".parquet" else self._open().schema
         except (pa.ArrowException, OSError) as error:
             raise self._damaged(error) from None
+        self.added: list[str] = []  # columns of numbers that `rewritten` puts after the file's own
         self.about = decode_json((self.schema.metadata or {}).get(HUGGING_FACE, b"{}"), source, Record)
 
     def _open(self) -> Any:
@@ -67,6 +68,12 @@ class Columnar:
         rows = (row for batch in self.batches() for row in batch.to_pylist())
         return enumerate((_converted(row, self.classes, _name) for row in rows) if self.classes else rows, start=1)
 
+    def add_column(self, name: str) -> None:
+        if name not in self.schema.names:
+            self.added.append(name)
+            if self.features:
+                self.features[name] = {"dtype": "float64", "_type": "Value"}
+
     def add_classes(self, records: Iterable[Record]) -> None:
         """Numbers the names that are new. Shards that are given the same records stay alike."""
         for record in records if self.classes else ():
@@ -75,8 +82,10 @@ class Columnar:
     def rewritten(self, changes: Replacements) -> bytes:
         new = [_converted(record, self.classes, _number) for records in changes.values() for record in records]
         table = self.table()
+        for name in self.added:
+            table = table.append_column(name, pa.nulls(len(table), pa.float64()))
         try:
-            combined = pa.concat_tables([table, pa.Table.from_pylist(new, self.schema)])
+            combined = pa.concat_tables([table, pa.Table.from_pylist(new, table.schema)])
         except pa.ArrowException as error:
             raise AuditorError(
                 f"A corrected label does not fit the file's label column: {error}. Use --patch."

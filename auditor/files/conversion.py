@@ -11,12 +11,12 @@ import pyarrow as pa
 from auditor.errors import AuditorError
 from auditor.files.columnar import Columnar, columnar_bytes
 from auditor.files.grids import set_cell, workbook_bytes
+from auditor.files.limits import XLSX_CHARACTERS, XLSX_ROWS
 from auditor.files.records import Container, Record
 
 FLAT_SUFFIXES = (".csv", ".tsv", ".xlsx")
 JSON_SUFFIXES = (".json", ".jsonl")
 COLUMNAR_SUFFIXES = (".parquet", ".arrow")
-XLSX_ROWS, XLSX_CHARACTERS = 2**20, 2**15 - 1
 
 
 def converted(containers: Sequence[Container], suffix: str, whole_numbers: Sequence[str] = ()) -> bytes:

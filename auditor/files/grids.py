@@ -33,6 +33,7 @@ class Grid:
         self.source = source
         self.header: list[str] = []
         self.header_row = 0
+        self.added: list[str] = []  # columns that `rewritten` puts after the file's own
 
     def rows(self) -> Iterable[Sequence[Any]]:
         raise NotImplementedError
@@ -47,6 +48,10 @@ class Grid:
                 self.header, self.header_row = headings, number
                 return True
         return False
+
+    def add_column(self, name: str) -> None:
+        if name not in self.header:
+            self.added.append(name)
 
     def first_rows(self) -> list[list[str]]:
         rows = ([str(cell).strip() for cell in cells if cell is not None] for cells in self.rows())
@@ -130,12 +135,13 @@ class Delimited(Grid):
         output = io.StringIO()
         line_end = "\r\n" if self.text.partition("\n")[0].endswith("\r") else "\n"
         writer = csv.writer(output, lineterminator=line_end, **self._dialect())
+        header = self.header + self.added
         for number, cells in enumerate(self.rows(), start=1):
             if number not in changes:
-                writer.writerow(cells)
+                writer.writerow(cells + self.added if number == self.header_row else cells)
             for record in changes.get(number, ()):
-                padded = cells + [""] * len(self.header)
-                writer.writerow(record.get(h) if h.strip() else c for h, c in zip(self.header, padded, strict=False))
+                padded = cells + [""] * len(header)
+                writer.writerow(record.get(h) if h.strip() else c for h, c in zip(header, padded, strict=False))
         return encode_text(output.getvalue(), self.encoding)
 
 
@@ -178,12 +184,13 @@ class Workbook(Grid):
         """Only changed cells are written, so that formulas survive. Added rows go to the end."""
         book = self.open()
         sheet = book[self.sheet.title]
-        added, last = [], self.header_row
+        self._write(sheet, self.header_row, {name: name for name in self.added})
+        further, last = [], self.header_row
         for last, before in self.records():
             for record in changes.get(last, [])[:1]:
                 self._write(sheet, last, {name: value for name, value in record.items() if value != before.get(name)})
-            added += changes.get(last, [])[1:]
-        for number, record in enumerate(added, start=last + 1):
+            further += changes.get(last, [])[1:]
+        for number, record in enumerate(further, start=last + 1):
             self._write(sheet, number, record)
         if removed := sorted(number for number, records in changes.items() if not records):
             _remove_rows(sheet, removed)
@@ -191,7 +198,7 @@ class Workbook(Grid):
 
     def _write(self, sheet: Any, row: int, cells: Record) -> None:
         for heading, value in cells.items():
-            set_cell(sheet.cell(row, self.header.index(heading) + 1), value)
+            set_cell(sheet.cell(row, (self.header + self.added).index(heading) + 1), value)
 
 
 def _remove_rows(sheet: Any, rows: list[int]) -> None:

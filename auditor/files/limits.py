@@ -11,6 +11,7 @@ LABELS = 5_000
 DOCUMENT_ENTITIES = 1_000
 DOCUMENT_PAIRS = 2_500_000  # of a split. DocRED's annotated training set has 1.2 million
 TITLE_ROWS = 50
+XLSX_ROWS, XLSX_CHARACTERS = 2**20, 2**15 - 1  # the format's own, the second for a cell
 
 
 def most_expanded(size: int) -> int:

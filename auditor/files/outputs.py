@@ -11,13 +11,13 @@ import pandas as pd
 
 from auditor.errors import CONTROL, AuditorError, some
 from auditor.files.digests import checksum
+from auditor.files.limits import XLSX_ROWS
 from auditor.files.sources import AUDIT_DATABASE, suffix_of
 from auditor.files.writing import read_json, replacing, write_json
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl", ".json", ".txt", "")
 FORMULA = r"^('*\s*[=+\-@]|'*[\t\r])"
 CONTENTS = ".auditor-files.json"
-SHEET_ROWS = 1_048_575
 
 
 def allowed_suffix(path: Path, allowed: Collection[str]) -> str:
@@ -43,7 +43,7 @@ def table_bytes(table: pd.DataFrame, path: Path) -> bytes:
     guarded.columns = _as_text(table.columns)
     if suffix != ".xlsx":
         return guarded.to_csv(index=False, sep="\t" if suffix == ".tsv" else ",", lineterminator="\r\n").encode()
-    if len(table) > SHEET_ROWS:
+    if len(table) >= XLSX_ROWS:
         raise AuditorError(f"{path}: {len(table):,} rows do not fit a spreadsheet. End the name in .csv.")
     guarded.to_excel(workbook := io.BytesIO(), index=False, freeze_panes=(1, 0))
     return workbook.getvalue()

@@ -12,12 +12,12 @@ import pandas as pd
 from auditor.corpus.datasets import KNOWN_FORMATS, opened
 from auditor.corpus.examples import fingerprint, without_text
 from auditor.corpus.options import DataOptions
-from auditor.corpus.snapshots import Description, input_paths
+from auditor.corpus.snapshots import DESCRIPTION, Description, input_paths, take_snapshot
 from auditor.errors import AuditorError
 from auditor.files.digests import checksum
 from auditor.files.writing import read_json
 from auditor.progress import is_main_process
-from auditor.store.folder import DATA, DESCRIPTION, Store, write_data
+from auditor.store.folder import DATA, Store
 from auditor.store.ledger import HUMAN
 from auditor.store.state import (
     BARE_LABELS,
@@ -90,10 +90,10 @@ def read_dataset(store: Store, named: Any, options: DataOptions, *, revising: bo
         origin = msgspec.structs.replace(origin, has_documents=dataset.layout.format.has_documents)
 
         def build(store: Store, origin: Origin, folder: Path) -> None:
-            write_data(store, dataset, origin, folder)
+            take_snapshot(dataset, origin.options, folder, store.progress)
 
         reading = replace(DATA, build=build, read=lambda folder: read_json(folder / DESCRIPTION))
-        key = reading.make(store, origin)
+        key = DATA.key(origin)
         return Audited(origin, key, msgspec.convert(reading.get(store, origin, key), Description))
 
 

@@ -14,19 +14,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from filelock import FileLock, Timeout
 
-from auditor.corpus.datasets import Dataset, opened
+from auditor.corpus.datasets import opened
 from auditor.corpus.examples import pair_columns
 from auditor.corpus.releases import Snapshot
 from auditor.corpus.snapshots import Description, take_snapshot
 from auditor.errors import AuditorError
 from auditor.files.sources import AUDIT_DATABASE
-from auditor.files.writing import write_json
 from auditor.progress import SILENT, Progress, is_main_process
 from auditor.store.artifacts import Artifact, read_whole
 from auditor.store.database import Database
 from auditor.store.state import BARE_LABELS, TYPES, Audited, Origin, State, Synthetic
 
-DESCRIPTION = "description.json"
 T = TypeVar("T")
 
 
@@ -142,7 +140,7 @@ class Store:
 
     @property
     def snapshot(self) -> Snapshot:
-        return Snapshot(self.data.folder, self.dataset, self.audited.origin.options)
+        return Snapshot(self.data.folder, self.dataset)
 
     @property
     def examples(self) -> pd.DataFrame:
@@ -194,12 +192,6 @@ class Store:
         return rows[codes]
 
 
-def write_data(store: Store, dataset: Dataset, origin: Origin, folder: Path) -> Description:
-    described = take_snapshot(dataset, origin.options, folder, store.progress)
-    write_json(folder / DESCRIPTION, msgspec.to_builtins(described))
-    return described
-
-
 def _read_again(store: Store, origin: Origin, folder: Path) -> None:
     if (labels := store.state.table(BARE_LABELS)) is not None:
         return labels.to_parquet(folder / "examples.parquet")
@@ -212,7 +204,7 @@ def _read_again(store: Store, origin: Origin, folder: Path) -> None:
     with opened(origin.named, origin.options, store.progress) as dataset:
         as_before = dataset if store.dataset.has_documents else dataset.by_sentence()
         as_before.wanted_negative = store.negative
-        if write_data(store, as_before, origin, folder).fingerprint != store.dataset.fingerprint:
+        if take_snapshot(as_before, origin.options, folder, store.progress).fingerprint != store.dataset.fingerprint:
             raise AuditorError(lost.format("its files now hold other examples"))
 
 

@@ -82,7 +82,7 @@ def _rows(response: Any) -> Rows | None:
 
 
 class SparqlClient(SPARQLWrapper.SPARQLWrapper):
-    """SPARQLWrapper's own traffic goes through urllib, which requests-cache cannot see, so `_query` is replaced."""
+    """SPARQLWrapper's own traffic goes through urllib, which requests-cache cannot see, so it only builds requests."""
 
     def __init__(self, endpoint: str, cache: Path, contact: str, progress: Progress) -> None:
         who = contact or "label-noise auditor for relation extraction research"
@@ -101,9 +101,6 @@ class SparqlClient(SPARQLWrapper.SPARQLWrapper):
 
     def select(self, query: str) -> Rows:
         self.setQuery(query)
-        return _rows(self._query()[0]) or []
-
-    def _query(self) -> tuple[Any, str]:
         request = self._createRequest()
         problem, is_throttled = "", False
         for attempt in range(ATTEMPTS):
@@ -129,8 +126,8 @@ class SparqlClient(SPARQLWrapper.SPARQLWrapper):
                     break
             else:
                 self.requests_sent += not response.from_cache
-                if response.status_code == 200 and _rows(response) is not None:
-                    return response, self.returnFormat
+                if response.status_code == 200 and (rows := _rows(response)) is not None:
+                    return rows
                 problem = f"it keeps answering {response.status_code}"
                 pause, is_throttled = self._pause_after(response, pause), response.status_code == 429
             self.wait(pause)
@@ -213,7 +210,6 @@ class Lookups:
         folder: Path,
         *,
         contact: str | None = None,
-        batch_size: int = BATCH,
         refresh: bool = False,
         progress: Progress = SILENT,
     ) -> None:
@@ -222,7 +218,7 @@ class Lookups:
         first, *self.fallbacks = [endpoint] if endpoint else DEFAULT_ENDPOINTS
         self.source = endpoint or "Wikidata"  # the default endpoints share their kept answers
         self.contact = re.sub(r"[^ -~]|[()]", "", contact or "")
-        self.batch_size, self.progress = batch_size, progress
+        self.progress = progress
         replies, answers = folder / "replies.sqlite", folder / "answers.sqlite"
         if refresh and answers.exists():
             _require_contact(first, self.contact)  # before the kept answers go
@@ -269,7 +265,7 @@ class Lookups:
         return {term: json.loads(answer) for term, answer in kept if term in terms}
 
     def _fetch_in_batches(self, query: str, terms: list[str]) -> None:
-        size, done, failures, successes = self.batch_size, 0, 0, 0
+        size, done, failures, successes = BATCH, 0, 0, 0
         with self.progress.task(f"Asking Wikidata for {query}", len(terms)) as advance:
             while batch := terms[done : done + size]:
                 try:
@@ -285,7 +281,7 @@ class Lookups:
                     size = len(batch) // 2
                 else:
                     done, successes = done + len(batch), successes + 1
-                    size = min(self.batch_size, size * 2) if successes % 10 == 0 else size
+                    size = min(BATCH, size * 2) if successes % 10 == 0 else size
                     advance(len(batch))
 
     def _fetch(self, query: str, terms: list[str]) -> None:

@@ -15,7 +15,6 @@ from auditor.files.tables import cell_text
 
 UNLISTED = "\0"  # the label of a pair that the file does not list, until the negative label is known
 MALFORMED = (KeyError, TypeError, ValueError, IndexError, AttributeError, OverflowError)
-UNKNOWN_TYPES = {"", "UNK", "unk"}
 
 # Reasons for skipping an example that are no fault of the file.
 NO_SHARED_SENTENCE = "the entities share no sentence"
@@ -54,6 +53,9 @@ class ReadingRules:
     square_head: bool = False  # `[[ ]]` marks the head, and `<< >>` the tail
     numbered_labels: bool = False  # labels are stored as integers
     first_fact: Any = None  # as the file states it, for a document that has none to show how
+
+    def stored_label(self, label: str) -> Any:
+        return int(label) if self.numbered_labels and label.isdecimal() else label
 
 
 @dataclass(frozen=True)
@@ -147,15 +149,6 @@ def row_format(
         return bool(cell_text(label(record, reading)))
 
     return Format(name, fields, recognises, labelled, lambda *read: [pair(*read)], corrected, **more)
-
-
-def cause_of(error: Exception) -> str:
-    return f"it has no {error}" if isinstance(error, KeyError) else str(error)
-
-
-def known_type(name: Any) -> str:
-    text = cell_text(name) if name else ""
-    return "" if text in UNKNOWN_TYPES else text
 
 
 def first_key(record: Record, keys: Sequence[str]) -> str | None:

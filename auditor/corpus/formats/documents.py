@@ -12,17 +12,7 @@ from itertools import combinations, permutations
 from typing import Any, ClassVar, NamedTuple
 
 from auditor.corpus.examples import GAP, Correction, Document, Entity
-from auditor.corpus.formats.base import (
-    MALFORMED,
-    UNLISTED,
-    Editing,
-    Edits,
-    Format,
-    Pair,
-    ReadingRules,
-    cause_of,
-    rows_of,
-)
+from auditor.corpus.formats.base import MALFORMED, UNLISTED, Editing, Edits, Format, Pair, ReadingRules, rows_of
 from auditor.corpus.formats.graphs import SENTENCE_END
 from auditor.corpus.formats.names import nearest
 from auditor.corpus.formats.spans import EMPTY
@@ -135,10 +125,7 @@ class DocumentRecord:
         evidence = fact.evidence or self._sentences(fact)
         ends = {False: (fact.head, fact.tail), True: (fact.tail, fact.head)}
         relations = correction.relations if correction else []
-        return [Fact(*ends[reverse], self._as_stored(label), None, evidence, True) for label, reverse in relations]
-
-    def _as_stored(self, label: str) -> Any:
-        return int(label) if self.reading.numbered_labels and label.isdecimal() else label
+        return [Fact(*ends[turn], self.reading.stored_label(label), None, evidence, True) for label, turn in relations]
 
     def _identity(self, fact: Fact) -> tuple[object, str]:
         pair, label = _as_stated(fact)
@@ -296,9 +283,8 @@ def document_format(name: str, fields: tuple[str, ...], kind: type[DocumentRecor
             return kind(record, reading).pairs()
         except MALFORMED as error:
             title = kind.name_of(record) if isinstance(record, dict) else ""
-            raise AuditorError(
-                f"the document {f'{title!r} ' if title else ''}cannot be read: {cause_of(error)}."
-            ) from None
+            cause = f"it has no {error}" if isinstance(error, KeyError) else error
+            raise AuditorError(f"the document {f'{title!r} ' if title else ''}cannot be read: {cause}.") from None
 
     def corrected(record: Record, edits: Edits, editing: Editing) -> list[Record]:
         return [kind(record, editing.reading).corrected(edits, editing)]

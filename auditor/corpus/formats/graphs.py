@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise, permutations
@@ -101,21 +101,25 @@ class Graph:
         others = (self.unlisted(*pair, sentence) for sentence, pair in self.pairs_of_neighbours() if pair not in listed)
         return [*self.links, *others]
 
-    def pairs(self) -> list[Pair]:
+    def _numbered_examples(self) -> Iterator[tuple[int, Link]]:
+        """Each with its number in its sentence."""
         counts: dict[int, int] = {}
-        found = []
         for link in self.examples():
-            edge = counts[link.sentence] = counts.get(link.sentence, -1) + 1
-            found.append(Pair(*self.placed(link), link.label, link.id, link.sentence, edge, link.unusable))
-        return found
+            counts[link.sentence] = counts.get(link.sentence, -1) + 1
+            yield counts[link.sentence], link
+
+    def pairs(self) -> list[Pair]:
+        return [
+            Pair(*self.placed(link), link.label, link.id, link.sentence, edge, link.unusable)
+            for edge, link in self._numbered_examples()
+        ]
 
     def corrected(self, edits: Edits, editing: Editing) -> list[Record]:
-        counts: Counter[int] = Counter()
-        edited: list[tuple[Link, list[Link]]] = []
-        for link in self.examples():
-            if (place := (link.sentence, counts[link.sentence])) in edits:
-                edited.append((link, self._outcome(link, edits[place], editing)))
-            counts[link.sentence] += 1
+        edited = [
+            (link, self._outcome(link, edits[link.sentence, edge], editing))
+            for edge, link in self._numbered_examples()
+            if (link.sentence, edge) in edits
+        ]
         # A changed link keeps its place in the list, and further ones go to the end, so that ids stay as they are.
         instead = {id(link): outcome[:1] for link, outcome in edited if link.item is not None}
         links = [each for link in self.links for each in instead.get(id(link), [link])]
@@ -127,12 +131,7 @@ class Graph:
                 links[at] = links[at]._replace(label=link.label, changed=True)
             else:
                 links.append(link)
-        return self.stored([self._numbered(link) for link in _without_new_repeats(links)])
-
-    def _numbered(self, link: Link) -> Link:
-        if link.changed and self.reading.numbered_labels and link.label.isdecimal():
-            return link._replace(label=int(link.label))
-        return link
+        return self.stored(_without_new_repeats(links))
 
     def _outcome(self, link: Link, correction: Correction | None, editing: Editing) -> list[Link]:
         facts = correction.relations if correction else []
@@ -147,7 +146,8 @@ class Graph:
             head, tail = (link.tail, link.head) if reverse else link[:2]
             item = None if number else link.item
             unchanged = item is not None and (label, reverse) == stays
-            outcome.append(link if unchanged else Link(head, tail, label, item, link.sentence, changed=True))
+            new = Link(head, tail, self.reading.stored_label(label), item, link.sentence, changed=True)
+            outcome.append(link if unchanged else new)
         return outcome
 
 
@@ -204,9 +204,10 @@ def _without_new_repeats(links: list[Link]) -> list[Link]:
     stated = {(*pair, cell_text(link.label)) for link in links if not link.changed for pair in _pairs_of(link)}
     kept = []
     for link in links:
-        if not link.changed or link[:3] not in stated:
+        statement = *link[:2], cell_text(link.label)
+        if not link.changed or statement not in stated:
             kept.append(link)
-            stated.add((*link[:2], cell_text(link.label)))
+            stated.add(statement)
     return kept
 
 

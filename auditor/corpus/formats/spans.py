@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from auditor.corpus.examples import Entity
-from auditor.corpus.formats.base import ReadingRules, first_value, known_type, whole
+from auditor.corpus.formats.base import ReadingRules, first_value, whole
 from auditor.corpus.formats.names import ESCAPED_TOKENS, find_name
 from auditor.files.records import Record, literal
 from auditor.files.tables import cell_text
@@ -16,6 +16,7 @@ from auditor.files.tables import cell_text
 EMPTY = Entity(0, 0)
 OUT_OF_RANGE = Entity(-1, -1)
 NOT_FOUND = Entity(-2, -2)
+UNKNOWN_TYPES = ("UNK", "unk")
 
 
 class Counting(NamedTuple):
@@ -72,7 +73,7 @@ class Text:
             start, end = self._of_tokens(start, end)
         elif counting.unit != "characters":
             start, end = self._character(start), self._character(end)
-        return _entity(start, end, type, id, name)
+        return entity(start, end, type, id, name)
 
     def covering(self, tokens: Sequence[int], type: Any = None, id: Any = None, name: Any = None) -> Entity:
         """From the first listed token to the last, gaps included."""
@@ -80,7 +81,7 @@ class Text:
             start, end = self._of_tokens(int(min(tokens)), int(max(tokens) + 1)) if tokens else (0, 0)
         except TypeError:
             return OUT_OF_RANGE
-        return _entity(start, end, type, id, name)
+        return entity(start, end, type, id, name)
 
     def named(self, name: Any, start: Any = None, type: Any = None, id: Any = None) -> list[Entity]:
         """The name's mentions, or the one at `start`."""
@@ -89,7 +90,7 @@ class Text:
         if start is not None and cell_text(start):
             at = self.span(start, whole(start) + 1 - self.counting.end + self.counting.start).start
             spans = [span for span in spans if span[0] == at] or [(at, at + len(name))]
-        return [_entity(*span, type, id, name) for span in spans] or [NOT_FOUND if name else EMPTY]
+        return [entity(*span, type, id, name) for span in spans] or [NOT_FOUND if name else EMPTY]
 
     def described(self, fields: Record, type: Any = None) -> list[Entity]:
         """The mentions of an entity that is given as an object, under any of the usual keys."""
@@ -163,14 +164,10 @@ def joined(sentences: Sequence[Text], reading: ReadingRules) -> tuple[str, list[
     return space.join(each.text for each in sentences), list(starts)
 
 
-def _entity(start: int, end: int, type: Any, id: Any, name: Any) -> Entity:
-    return Entity(
-        start,
-        end,
-        known_type(type) if type else "",
-        "" if id is None else cell_text(id),
-        cell_text(name) if name else "",
-    )
+def entity(start: int, end: int, type: Any = None, id: Any = None, name: Any = None) -> Entity:
+    """With its details as the file has them."""
+    type = cell_text(type) if type else ""
+    return Entity(start, end, "" if type in UNKNOWN_TYPES else type, cell_text(id), cell_text(name) if name else "")
 
 
 def _one(name: Any) -> Any:

@@ -5,20 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from auditor.corpus.examples import Correction, Entity
-from auditor.corpus.formats.base import (
-    Pair,
-    ReadingRules,
-    known_type,
-    relabel,
-    row_format,
-    swap_roles,
-    token_list,
-    whole,
-)
+from auditor.corpus.formats.base import Pair, ReadingRules, relabel, row_format, swap_roles, token_list, whole
 from auditor.corpus.formats.columns import END_MARK, ENDINGS, ROLES, has_text, headings, locates, name_columns
 from auditor.corpus.formats.markers import marks_in, marks_only_order, masked, unmarked, with_marks_swapped
 from auditor.corpus.formats.names import nearest, same_name
-from auditor.corpus.formats.spans import Text
+from auditor.corpus.formats.spans import Text, entity
 from auditor.files.grids import Delimited
 from auditor.files.records import Container, Record, literal
 from auditor.files.tables import GUARDED, cell_text
@@ -102,7 +93,7 @@ def pair(record: Record, reading: ReadingRules) -> Pair:
     if _is_marked(row):
         words, *spans = unmarked(row["text"], square_head=reading.square_head)
         head, tail = (
-            Entity(span.start, span.end, known_type(row.get(f"{role}_type")), cell_text(row.get(f"{role}_id")))
+            entity(span.start, span.end, row.get(f"{role}_type"), row.get(f"{role}_id"))
             for span, role in zip(spans, ROLES, strict=True)
         )
     elif locates(row, "head"):
