@@ -79,7 +79,7 @@ class Audit:
             try:
                 self.entail(model=due.model, budget=due.budget)
             except AuditorError as error:
-                self.progress.notice(f"The changes are stored, but the suspects lack entailment. {error}")
+                self.progress.notice(f"The changes are stored, but the reader could not run. {error}")
 
     @takes(DataOptions)
     def load(self, dataset: Dataset | None, **reading: Any) -> "Audit":
@@ -116,11 +116,8 @@ class Audit:
         """
         self._existing()
         with self.together():
-            store, given = self._store(), _table(table)
-            predicted = current.predictions_of(store).run.labels if current.has_predictions(store) else []
-            describe(store, read_relation_details(given, {*store.examples["label"].unique(), *predicted}))
-            remember_input(store, "relations", given)
-            if reader.has_started(store):
+            _reword(self._store(), table)
+            if reader.has_started(self._store()):
                 self._read_afterwards()
 
     def relations(self, output: PathLike | None = None) -> pd.DataFrame:
@@ -190,7 +187,7 @@ class Audit:
             if model is not None:
                 current.use_model(store, Path(model))
             elif predictions is None:
-                _train_if_needed(store, training)
+                current.predict(store, training)
             if not overview(store).is_imported or entailment_model or entailment_budget is not None:
                 self._read_afterwards(entailment_model, entailment_budget)
         if not is_main_process():
@@ -222,9 +219,7 @@ class Audit:
         """Unreviewed examples, most likely wrong first; all of them for 0. `kind` is missing or unsupported."""
         outputs(self._existing()).check_table(_path(output))
         if relations is not None:
-            with self.together():
-                self.name_relations(relations)
-                self._reader_due = None  # it runs below, with this call's model and budget
+            _reword(self._store(), relations)
         self.entail(model=entailment_model, budget=entailment_budget)
         store = self._existing()
         decisions = Decisions(store)
@@ -252,8 +247,8 @@ class Audit:
     ) -> pd.DataFrame:
         """Draws and stores `n` examples from the whole dataset, for its error rate. Review them in order.
 
-        A new sample's strata follow the ranking, so the reader finishes first. Once it is recorded, calling this again
-        leaves the verdict empty where an answer should get a second look.
+        The reader finishes first, since the strata follow the ranking. Call this again once the verdicts are recorded:
+        answers that need a second look come back empty.
         """
         store = self._existing()
         outputs(store).check_table(_path(output))
@@ -271,8 +266,8 @@ class Audit:
         page = ReviewPage(store, port, reviewer)
         if not reader.is_read(store):
             self.progress.notice(
-                "The reader has not read everything yet, so the suspects are less sure. `auditor suspects` runs it, "
-                "and the page follows."
+                "The reader has not finished, so the ranking of suspects is weaker. Run `auditor suspects` to finish "
+                "it. The page will then update itself."
             )
         return page
 
@@ -289,18 +284,11 @@ class Audit:
         """Loads the dataset, and serves the page of `review` from its first step, while the labels are scored."""
         from auditor.page.server import ReviewPage
 
-        def predict(store: Store) -> None:
-            if not current.has_predictions(store):
-                with Audit(self.folder, progress=store.progress, device=self.device).together() as behind:
-                    behind.disagreements()
-                    behind._reader_due = None  # the page runs it next
-
         with self.together():
             self.load(dataset, **reading)
             if relations is not None:
-                self.name_relations(relations)
-                self._reader_due = None  # it runs behind the page
-        return ReviewPage(self._existing(), port, reviewer, predict=predict)
+                _reword(self._store(), relations)
+        return ReviewPage(self._existing(), port, reviewer, predict=_predict_once)
 
     def verdicts(
         self, table: Table, *, reviewer: str | None = None, source: str = HUMAN, adjudicate: bool = False
@@ -425,7 +413,7 @@ class Audit:
         dataset: Dataset | None = None,
         *,
         test: Dataset | None = None,
-        seeds: int = 1,
+        seeds: int | None = None,
         limit: int | None = None,
         **options: Any,
     ) -> dict[str, Any]:
@@ -487,11 +475,18 @@ def _table(table: Table) -> Path | pd.DataFrame:
     return table if isinstance(table, pd.DataFrame) else Path(table)
 
 
-def _train_if_needed(store: Store, training: dict[str, Any]) -> None:
-    if training or (chosen := store.state.get(current.Chosen)) is None:
-        current.use_model(store, choose_settings(**training))
-    else:
-        current.keep_up_to_date(store, chosen)
+def _reword(store: Store, table: Table) -> None:
+    with store.changing():
+        given = _table(table)
+        predicted = current.predictions_of(store).run.labels if current.has_predictions(store) else []
+        describe(store, read_relation_details(given, {*store.examples["label"].unique(), *predicted}))
+        remember_input(store, "relations", given)
+
+
+def _predict_once(store: Store) -> None:
+    if not current.has_predictions(store):
+        with store.changing():
+            current.predict(store, {})
 
 
 def _handed_out(

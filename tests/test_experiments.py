@@ -4,9 +4,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import row, run, write_corpus
+from helpers import row, run, truthfully, write_corpus
 
-from auditor import Audit
+from auditor import Audit, AuditorError
+from auditor.experiments.gains import over_seeds
 from auditor.experiments.paper import likeness
 
 QUICK = ["--max-steps", 1, "--limit", 12, "--json"]
@@ -44,6 +45,21 @@ def test_types_alone_solve_conll04_and_the_report_says_so_first(data, encoder):
     assert result["types_only_accuracy"] == 1.0
     page = Path(run("report").out.strip()).read_text()
     assert page.index("without reading the sentence") < page.index("<h2")
+
+
+def test_three_seeds_cover_the_true_gain_where_training_is_most_of_the_luck():
+    random = np.random.default_rng(0)
+    gains = [over_seeds(random.normal(random.normal(0, 0.002), 0.02, 3).tolist(), 0.002**2) for _ in range(2000)]
+    assert 0.92 <= np.mean([each["low"] < 0 < each["high"] for each in gains]) <= 0.98
+
+
+def test_cleaning_takes_three_seeds_and_is_never_scored_on_suspects(audit, encoder):
+    audit.verdicts(truthfully(audit.suspects(200)))
+    with pytest.raises(AuditorError, match="sample --estimate"):
+        audit.experiment("cleaning", encoder=encoder, max_steps=1)
+    audit.verdicts(truthfully(audit.estimate_sample(30)))
+    assert audit.experiment("cleaning", encoder=encoder, max_steps=1)["seeds"] == [0, 1, 2]
+    assert "luck of training" in run("experiment", "cleaning", "--encoder", encoder, "--max-steps", 1, "--seeds", 1).out
 
 
 def test_likeness_of_same_and_different_relations():

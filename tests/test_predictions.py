@@ -70,6 +70,14 @@ def test_probabilities_read_the_same_nested_or_in_columns_and_in_any_order(audit
         pd.testing.assert_frame_equal(audit.examples, expected)
 
 
+def test_each_row_may_name_its_own_top_few():
+    tops = [{"P17": 0.6, "P0": "0,3"}, {"P19": 0.5, "P17": None}, {"P0": 1}]
+    table = pd.DataFrame({"id": list("abc"), "label": ["P0", "P19", "P17"], "probabilities": tops})
+    Audit().disagreements(predictions=write("top.jsonl", table.to_json(orient="records", lines=True)))
+    assert stored_predictions().run.labels == ["P0", "P17", "P19"]
+    np.testing.assert_allclose(stored_predictions().probabilities(), [[0.3, 0.6, 0], [0, 0, 0.5], [1, 0, 0]])
+
+
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [

@@ -59,7 +59,7 @@ def show_frame(title: str, frame: "pd.DataFrame", note: str = "") -> None:
         [Sentence.from_marks(cell) if name == "sentence" else cell for name, cell in row.items()]
         for row in frame.round(3).to_dict("records")
     ]
-    show(Table(title, [name.replace("_", " ").capitalize() for name in frame], rows, note).without_empty_columns())
+    show(Table(title, [name.replace("_", " ").capitalize() for name in frame], rows, note))
 
 
 def show(shown: "Table") -> None:
@@ -67,7 +67,7 @@ def show(shown: "Table") -> None:
     from auditor.report.document import cell_text
     from auditor.report.sentences import Sentence
 
-    console = Console(highlight=False)
+    shown, console = shown.without_empty_columns(), Console(highlight=False)
     if not console.is_terminal:
         console.width = 160
 

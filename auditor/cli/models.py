@@ -49,11 +49,13 @@ def disagreements(
     training: o.ForPrediction,
     entailment_model: o.EntailmentModel = None,
     entailment_budget: o.EntailmentBudget = None,
-    n: Annotated[int, Option("-n", metavar="N", min=0, help="How many pairs of each group to list; 0 for all.")] = 8,
+    n: Annotated[
+        int, Option("-n", metavar="N", min=0, help="How many categories to list in each group; 0 for all.")
+    ] = 8,
     device: o.Device = None,
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
-    """Train, load or import predictions, and list the confusion pairs."""
+    """Train a model or import predictions, and list where they and the labels differ."""
     with display.open_audit(audit, device).together() as opened:  # so the pairs are shown before the reader starts
         categories = opened.disagreements(
             dataset,
@@ -105,9 +107,11 @@ def experiment(
     reading: o.ForData,
     training: o.ForTraining,
     test: Annotated[
-        str | None, Option(metavar="DATASET", help="For cleaning: your own test set, on which each release is scored.")
+        str | None, Option(metavar="DATASET", help="For cleaning: score the models on this test set.")
     ] = None,
-    seeds: Annotated[int, Option(metavar="N", min=1, help="Train each model this many times, and average.")] = 1,
+    seeds: Annotated[
+        int | None, Option(metavar="N", min=1, help="Train each model N times. Default: 3 for cleaning, otherwise 1.")
+    ] = None,
     limit: Annotated[
         int | None, Option(metavar="N", min=2, help="Use at most this many examples of each split.")
     ] = None,
@@ -116,7 +120,7 @@ def experiment(
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
     """Run an experiment, and add it to the report."""
-    from auditor.report.tables import experiment_table
+    from auditor.report.sections.experiments import experiment_table
 
     opened = display.open_audit(audit, device)
     result = opened.experiment(name, dataset, test=test, seeds=seeds, limit=limit, **reading, **training)
@@ -131,17 +135,13 @@ def experiment(
 
 def explain(
     n: Annotated[
-        int, Option("-n", metavar="N", min=1, help="How many of the top suspects, besides all samples.")
+        int, Option("-n", metavar="N", min=1, help="How many top suspects to explain, besides the samples.")
     ] = 100,
     device: o.Device = None,
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
     """Find the words that an H1 or H3 model's predictions rest on."""
-    found = display.open_audit(audit, device).explain(n)
-    display.say(
-        f"Over {found['examples']:,} examples, "
-        "removing the three most credited words lowers the prediction's probability by "
-        f"{found['fall_without_credited_words']:.3f}; removing three at random, "
-        f"by {found['fall_without_random_words']:.3f}."
-    )
+    from auditor.report.words import removal_test
+
+    display.say(removal_test(display.open_audit(audit, device).explain(n)))
     display.hint(audit, "`auditor report` and `auditor review` shade these words.")

@@ -21,24 +21,26 @@ AuditFolder = Annotated[Path, Option("--audit", metavar="DIR", envvar="AUDITOR_A
 Relations = Annotated[Path | None, Option(metavar="FILE", help="A table of relations: id, name, description, wording.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Csv = Annotated[
-    Path | None, Option("--output", metavar="CSV", help="Write the result here: .csv, .tsv, .xlsx, .jsonl or .parquet.")
+    Path | None,
+    Option("--output", metavar="FILE", help="Write the result here: .csv, .tsv, .xlsx, .jsonl or .parquet."),
 ]
 MachineVerdicts = Annotated[
-    bool, Option("--machine-verdicts", help="Let model and simulated verdicts decide where no person has.")
+    bool, Option("--machine-verdicts", help="Use model and simulated verdicts where no person has judged.")
 ]
 Reviewer = Annotated[str | None, Option(metavar="NAME", help="Who is reviewing. Default: your login name.")]
 
 Device = Annotated[str | None, Option(metavar="NAME", help="cpu, cuda or mps. Default: the best there is.")]
 EntailmentModel = Annotated[
     str | None,
-    Option(metavar="NAME", help="base, large, multilingual, or any Hugging Face NLI model. The audit remembers it."),
+    Option(metavar="NAME", help="The reader: base, large, multilingual, or a Hugging Face NLI model. Remembered."),
 ]
 EntailmentBudget = Annotated[
     int | None,
     Option(
         metavar="N",
         min=0,
-        help="The most to spend, in claims of the base model; 0 for none. Default: by the data. Remembered.",
+        help="Limit the reader to the cost of N claims on the base model; 0 turns it off. "
+        "Default: set by the dataset's size. Remembered.",
     ),
 ]
 
@@ -49,7 +51,7 @@ Contact = Annotated[
     str | None,
     Option(metavar="EMAIL", envvar="AUDITOR_CONTACT", help="An email or URL, which Wikidata requires. Remembered."),
 ]
-Refresh = Annotated[bool, Option("--refresh", help="Forget the kept answers and ask again.")]
+Refresh = Annotated[bool, Option("--refresh", help="Ignore Wikidata's stored answers and ask again.")]
 
 
 # A parameter of one of these types stands for an option for each field, and gets those that were given as keywords.

@@ -8,7 +8,8 @@ from auditor.cli.main import COMMANDS, app
 INTRODUCTION = """# Commands
 
 `make docs` writes this page from `--help`. Results go to standard output, and progress and notices to standard error.
-A mistake gives a short message and a non-zero exit.
+A mistake gives a short message and a non-zero exit. An option marked *Remembered* is stored in the audit,
+and holds until you give it again.
 """
 
 

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated
 
+import msgspec
 from typer import Option
 
 from auditor.cli import display
@@ -69,20 +70,19 @@ def report(
 
 
 def evaluate(
-    corrected: Annotated[
-        bool, Option("--corrected", help="Score against the labels as the verdicts correct them.")
-    ] = False,
+    corrected: Annotated[bool, Option("--corrected", help="Correct the labels by the verdicts first.")] = False,
     machine_verdicts: o.MachineVerdicts = False,
     as_json: o.Json = False,
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
     """Score the audit's predictions."""
-    from auditor.report.tables import score_tables
+    from auditor.report.sections.scores import score_tables
+    from auditor.review.evaluation import Evaluation
 
     scores = display.open_audit(audit).evaluate(corrected=corrected, machine_verdicts=machine_verdicts)
     if as_json:
         display.say_json(scores)
     else:
-        for table in score_tables(scores):
+        for table in score_tables(msgspec.convert(scores, Evaluation)):
             display.show(table)
     display.hint(audit, "`auditor report` includes these scores.")

@@ -9,20 +9,19 @@ from typing import Any
 import msgspec
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from auditor.corpus.datasets import opened
-from auditor.corpus.examples import fingerprint, of_documents, sentence_keys, swapped
+from auditor.corpus.examples import of_documents, sentence_keys, swapped
 from auditor.corpus.labels import labels_of, one_spelling
 from auditor.errors import AuditorError, counted
-from auditor.experiments.trials import Trials
-from auditor.files.digests import digest
+from auditor.experiments.trials import Trials, scores_of
 from auditor.fixes.batches import settle
 from auditor.fixes.best_guess import best_guess, changed_examples
 from auditor.fixes.changes import Request, requests
-from auditor.model.documents import whole_documents
 from auditor.model.settings import ONE_PASS, folds_of
+from auditor.predictions.routed import split_examples
 from auditor.review.policy import Decisions
-from auditor.stats.intervals import Z
 from auditor.stats.scores import f1_terms, score
 from auditor.store.folder import Store
 
@@ -31,8 +30,8 @@ TUNING_PART = 5
 THRESHOLDS = sorted(np.linspace(-6, 3, 37).tolist(), key=abs)  # in log-odds; of equals, the least change wins
 ALIKE = 20  # times as likely, from which the test set's labels are said to be like the noisy ones
 AS_NOISY = (
-    "The test set looks as noisy as the training data: the shares of its labels are those of the noisy labels, and "
-    "not of the best guess. It would then count mended labels as mistakes. Audit it too, and test on its release."
+    "The test set looks as noisy as the training data: its relations are about as frequent as in the noisy labels. "
+    "A noisy test set counts right predictions as mistakes. Audit it too, and test on its release."
 )
 
 
@@ -50,10 +49,7 @@ def read_test(store: Store, named: Any) -> pd.DataFrame:
     labels = one_spelling(split.examples["label"].replace(negative, store.negative), known)
     if not labels[labels != store.negative].isin(known).any():
         raise AuditorError(f"{split.file} has none of the audited data's relations. Give both the same labels.")
-    examples = store.with_types(split.examples.assign(label=labels))
-    if split.documents is None or split.mentions is None:
-        return examples
-    return whole_documents(examples, split.documents, split.mentions)
+    return store.with_types(split_examples(split).assign(label=labels.array))
 
 
 def overlap(training: pd.DataFrame, test: pd.DataFrame) -> int:
@@ -84,8 +80,9 @@ def gains(trials: Trials, overlapping: int) -> dict[str, Any]:
         CHECKED: released(store, noisy, checked),
         GUESSED: released(store, noisy, best_guess(decisions, settled, checked).asked),
     }
+    threshold = _tuned_threshold(trials)
     predictions = {
-        name: _predictions(trials, training, test, _tuned_threshold(trials) if name == CONTROL else 0)
+        name: replace(trials, training=training).by_seed(ONE_PASS, threshold=threshold if name == CONTROL else 0)
         for name, training in trainings.items()
     }
     over_noisy = {
@@ -94,9 +91,8 @@ def gains(trials: Trials, overlapping: int) -> dict[str, Any]:
     over_control = paired_gain(test, predictions[GUESSED], predictions[CONTROL], store.negative)
     rows = []
     for name, runs in predictions.items():
-        scores = pd.DataFrame(msgspec.structs.asdict(score(test["label"], each, store.negative)) for each in runs)
         row = {"labels": name, "training_examples": len(trainings[name])}
-        row |= scores[["precision", "recall", "f1"]].mean().to_dict()
+        row |= scores_of(test["label"], runs, store.negative)[["precision", "recall", "f1"]].mean().to_dict()
         gain = dict(zip(("gain_in_f1", "gain_low", "gain_high"), over_noisy[name].values(), strict=True))
         rows.append(row if name == NOISY else row | gain)
     warnings = [AS_NOISY] if _looks_noisy(test, noisy, trainings[GUESSED]) else []
@@ -112,26 +108,9 @@ def gains(trials: Trials, overlapping: int) -> dict[str, Any]:
         "overlapping": overlapping,
         "test_looks_noisy": AS_NOISY in warnings,
         "finding": " ".join([_finding(over_noisy[CHECKED], over_noisy[GUESSED], over_control), *warnings]),
-        "note": "Gains are over the noisy labels, with paired 95% intervals. The threshold for some relation was tuned "
-        f"on a held-out fifth of the noisy labels. {_of_seeds(trials.seeds)} {decisions.caveat}".strip(),
+        "note": "Gains are over the noisy labels, with paired 95% intervals. In the second row, the threshold for "
+        f"predicting a relation was tuned on a held-out fifth of the noisy labels. {decisions.caveat}".strip(),
     }
-
-
-def _of_seeds(seeds: int) -> str:
-    if seeds > 1:
-        return "The intervals allow for the spread of the seeds."
-    return "With one seed, the intervals leave out the luck of training; --seeds 3 allows for it."
-
-
-def _predictions(trials: Trials, training: pd.DataFrame, test: pd.DataFrame, threshold: float) -> list[pd.Series]:
-    """For each seed."""
-    own = _on(trials, training, test)
-    return [own.predictions(settings, threshold) for settings in own.settings(ONE_PASS)]
-
-
-def _on(trials: Trials, training: pd.DataFrame, test: pd.DataFrame) -> Trials:
-    key = digest(trials.data_key, fingerprint(training), fingerprint(test))
-    return replace(trials, training=training, test=test, data_key=key)
 
 
 def _tuned_threshold(trials: Trials) -> float:
@@ -140,7 +119,7 @@ def _tuned_threshold(trials: Trials) -> float:
     if negative not in noisy["label"].array:
         return 0
     is_held_out = folds_of(noisy, TUNING_PART, 0) == 0
-    tuning = _on(trials, noisy[~is_held_out], noisy[is_held_out])
+    tuning = replace(trials, training=noisy[~is_held_out], test=noisy[is_held_out])
     settings = tuning.settings(ONE_PASS)[0]
     return max(
         THRESHOLDS, key=lambda each: score(tuning.test["label"], tuning.predictions(settings, each), negative).f1
@@ -150,8 +129,8 @@ def _tuned_threshold(trials: Trials) -> float:
 def paired_gain(test: pd.DataFrame, new: list[pd.Series], old: list[pd.Series], negative: str) -> dict[str, float]:
     """The gain in micro F1 of the `new` predictions over the `old`, as a mean over seeds, with its 95% interval.
 
-    Each F1 is a ratio, and is linearised (Särndal et al. 1992) with sentences or documents as the sampled units. With
-    several seeds, the variance of their mean is added. A test set without relations has a gain of 0.
+    Each F1 is a ratio, and is linearised (Särndal et al. 1992) with sentences or documents as the sampled units.
+    `over_seeds` adds the luck of training. A test set without relations has a gain of 0.
     """
     units = pd.factorize(test["text"])[0]
 
@@ -163,9 +142,20 @@ def paired_gain(test: pd.DataFrame, new: list[pd.Series], old: list[pd.Series], 
     pairs = [(linearised(after), linearised(before)) for after, before in zip(new, old, strict=True)]
     by_seed = [after[0] - before[0] for after, before in pairs]
     by_unit = np.mean([after[1] - before[1] for after, before in pairs], 0)
-    of_seeds = np.var(by_seed, ddof=1) / len(by_seed) if len(by_seed) > 1 else 0
-    estimate = float(np.mean(by_seed))
-    margin = Z * sqrt(by_unit @ by_unit * len(by_unit) / max(1, len(by_unit) - 1) + of_seeds)
+    return over_seeds(by_seed, by_unit @ by_unit * len(by_unit) / max(1, len(by_unit) - 1))
+
+
+def over_seeds(differences: list[float], test_variance: float) -> dict[str, float]:
+    """The mean of the seeds' `differences`, with a 95% interval for the luck of the test set and of training.
+
+    The two variances add. Few seeds tell theirs poorly, so the margin is Student's, with Satterthwaite's (1946)
+    degrees of freedom. One seed shows no spread, and leaves the test set's variance alone.
+    """
+    seeds, estimate = len(differences), float(np.mean(differences))
+    of_seeds = np.var(differences, ddof=1) / seeds if seeds > 1 else 0
+    variance = test_variance + of_seeds
+    freedom = (seeds - 1) * (variance / of_seeds) ** 2 if of_seeds else np.inf
+    margin = float(special.stdtrit(freedom, 0.975)) * sqrt(variance)
     return {"estimate": estimate, "low": max(-1, estimate - margin), "high": min(1, estimate + margin)}
 
 

@@ -37,12 +37,7 @@ def type_subsets(trials: Trials) -> dict[str, Any]:
         )
     sizes = trials.training["label"][typed].groupby(training).agg(["size", "nunique"])
     pair = max(sizes.index, key=lambda name: (sizes.loc[name, "nunique"] > 1, sizes.loc[name, "size"]))
-    subset = replace(
-        trials,
-        training=trials.training[training == pair],
-        test=trials.test[test == pair],
-        data_key=trials.data_key + pair,
-    )
+    subset = replace(trials, training=trials.training[training == pair], test=trials.test[test == pair])
     rows = []
     for heads in ("h3", "decoder"):
         rows += [
@@ -66,17 +61,16 @@ def shortcuts(trials: Trials) -> dict[str, Any]:
     }
     rows: list[dict[str, Any]] = []
     for reads, guess in guesses.items():
-        scores = score(trials.test["label"], guess, trials.runner.negative)
+        scores = score(trials.test["label"], guess, trials.store.negative)
         rows.append({"reads": reads, **{name: getattr(scores, name) for name in MEASURES}})
-    trials.runner.progress.notice(
+    trials.store.progress.notice(
         f"A lookup of the two entities' types gives F1 {rows[1]['f1']:.1%} and accuracy {rows[1]['accuracy']:.1%}, "
         f"against {rows[0]['accuracy']:.1%} for always the commonest label."
     )
     network, title = "h2", "H2"
     if choose_settings(**trials.options).preset != "paper":  # H2 takes hours on a laptop
         network, title = ONE_PASS, "fast model"
-        training, test = _entities_alone(trials.training), _entities_alone(trials.test)
-        trials = replace(trials, training=training, test=test, data_key=f"{trials.data_key} entities alone")
+        trials = replace(trials, training=_entities_alone(trials.training), test=_entities_alone(trials.test))
     for reads, marking in (("types", "abstract"), ("names", "entities"), ("names and types", "mix")):
         rows.append({"reads": f"{reads} ({title})", **trials.scores(network, marking)})
     best = max(rows[1:], key=lambda row: row["f1"])
@@ -114,7 +108,7 @@ def _type_pairs(examples: pd.DataFrame) -> pd.Series:
 
 def re_representation(trials: Trials) -> dict[str, Any]:
     """Do entities in the same relation grow alike in training?"""
-    related = trials.test[trials.test["label"] != trials.runner.negative]
+    related = trials.test[trials.test["label"] != trials.store.negative]
     examples = related.sample(min(COMPARED_EXAMPLES, len(related)), random_state=0)
     if not 1 < examples["label"].nunique() < len(examples):
         raise AuditorError("re-representation needs test examples of two relations or more, and two of the same one.")
@@ -133,7 +127,7 @@ def _measure(trials: Trials, settings: Settings, examples: pd.DataFrame, *, trai
     from auditor.model.classifier import Classifier
     from auditor.model.explaining import entity_states
 
-    model = trials.model(settings) if trained else Classifier.untrained(settings, ["any"], trials.runner.negative)
+    model = trials.model(settings) if trained else Classifier.untrained(settings, ["any"], trials.store.negative)
     return likeness(entity_states(model, examples, trials.runner.hardware), examples["label"].to_numpy())
 
 

@@ -11,8 +11,7 @@ import pandas as pd
 
 from auditor.errors import AuditorError
 from auditor.experiments import cleaning, gains, paper
-from auditor.experiments.trials import Trials
-from auditor.files.digests import digest
+from auditor.experiments.trials import Trials, at_most
 from auditor.fixes.best_guess import refuse_test_split
 from auditor.model.settings import choose_settings, folds_of
 from auditor.predictions.current import Chosen, predictions_of
@@ -22,11 +21,9 @@ from auditor.predictions.routed import (
     model_training,
     require_sentences,
     runner,
-    types_digest,
     with_encoder,
     without_sentences,
 )
-from auditor.predictions.runs import examples_identity
 from auditor.store.folder import Store
 from auditor.store.state import Record
 
@@ -36,9 +33,10 @@ EXPERIMENTS: dict[str, Callable[[Trials], dict[str, Any]]] = {
     "shortcuts": paper.shortcuts,
     "heads": paper.heads,
     "re-representation": paper.re_representation,
-    "cleaning": lambda trials: cleaning.cleaning(trials.store, trials, trials.limit),
+    "cleaning": cleaning.cleaning,
 }
 HELD_OUT_PART = 5
+CLEANING_SEEDS = 3  # its intervals must allow for the luck of training, which one seed cannot show
 CREDITED_WORDS = "credited_words"
 
 
@@ -67,7 +65,7 @@ def word_credit(store: Store) -> dict[str, str]:
 
 
 def run_experiment(
-    store: Store, name: str, options: dict[str, Any], seeds: int, limit: int | None, own_test: Any = None
+    store: Store, name: str, options: dict[str, Any], seeds: int | None, limit: int | None, own_test: Any = None
 ) -> dict[str, Any]:
     """Tests on the user's `own_test` set, or else on the audited split. Of a lone split, a fifth is held out."""
     if name not in EXPERIMENTS:
@@ -85,13 +83,10 @@ def run_experiment(
     if training is None:
         held_out = folds_of(test, HELD_OUT_PART, 0) == 0
         training, test = test[~held_out], test[held_out]
-    training = without_sentences(training, [test], store.progress)
-    training, test = (
-        table.sample(limit, random_state=0) if limit and limit < len(table) else table for table in (training, test)
-    )
-    key = digest(examples_identity(store), types_digest(training, test), limit)
+    training, test = at_most(limit, without_sentences(training, [test], store.progress)), at_most(limit, test)
+    seeds = seeds or (CLEANING_SEEDS if name == "cleaning" else 1)
     own_runner = runner(store, store.folder / "experiments", store.negative)
-    trials = Trials(store, training, test, limit, key, {**options, "encoder": settings.encoder}, seeds, own_runner)
+    trials = Trials(store, training, test, limit, {**options, "encoder": settings.encoder}, seeds, own_runner)
     result = {
         "experiment": name,
         "dataset": store.dataset.name,

@@ -2,16 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from msgspec import structs
 
+from auditor.corpus.examples import fingerprint
 from auditor.files.digests import code_digest, digest, model_identity
 from auditor.files.writing import read_json, remove, write_json
 from auditor.model.documents import set_aside_other_facts
 from auditor.model.settings import Settings, choose_settings
+from auditor.predictions.routed import types_digest
+from auditor.predictions.runs import examples_identity
 from auditor.stats.scores import score
 from auditor.store.folder import Store
 
@@ -30,7 +34,6 @@ class Trials:
     training: pd.DataFrame
     test: pd.DataFrame
     limit: int | None  # of each split's examples
-    data_key: str
     options: dict[str, Any]  # for `choose_settings`
     seeds: int
     runner: "Runner"
@@ -47,12 +50,14 @@ class Trials:
     def scores(self, heads: str, marking: str = "mix", *, among: pd.Series | None = None) -> dict[str, float]:
         """The mean over seeds of each measure, on the test examples `among`, and the deviation of F1."""
         rows = np.ones(len(self.test), bool) if among is None else among.to_numpy()
-        runs = pd.DataFrame(
-            structs.asdict(score(self.test["label"][rows], self.predictions(settings)[rows], self.runner.negative))
-            for settings in self.settings(heads, marking)
+        runs = scores_of(
+            self.test["label"][rows], [each[rows] for each in self.by_seed(heads, marking)], self.store.negative
         )
         spread = {"f1_deviation": float(runs["f1"].std())} if self.seeds > 1 else {}
         return {**runs[list(MEASURES)].mean().to_dict(), **spread}
+
+    def by_seed(self, heads: str, marking: str = "mix", threshold: float = 0) -> list[pd.Series]:
+        return [self.predictions(settings, threshold) for settings in self.settings(heads, marking)]
 
     def kept(self, name: str, settings: Settings, compute: Callable[[], Any]) -> Any:
         self.epochs.add(settings.schedule(self.training)[0])
@@ -63,13 +68,13 @@ class Trials:
 
     def predictions(self, settings: Settings, threshold: float = 0) -> pd.Series:
         """Each example's likeliest relation, if its log-odds against no relation are over the `threshold`."""
-        negative = self.runner.negative
+        negative = self.store.negative
 
         def compute() -> tuple[list[str], list[float]]:
             from auditor.model.classifier import predict
 
             model = self.model(settings)
-            probabilities = predict(model, self.test, self.runner.hardware, progress=self.runner.progress)
+            probabilities = predict(model, self.test, self.runner.hardware, progress=self.store.progress)
             set_aside_other_facts(self.test, model.labels, probabilities)
             own, is_negative = probabilities[:, : len(model.labels)], np.array(model.labels) == negative
             related, unrelated = own * ~is_negative, own[:, is_negative].sum(1)
@@ -82,4 +87,18 @@ class Trials:
         return pd.Series(relations, self.test.index, dtype="str").where(np.array(odds) > threshold, negative)
 
     def _key(self, settings: Settings) -> str:
-        return digest(self.data_key, asdict(settings), model_identity(settings.encoder), code_digest("model"))
+        return digest(self._data_key, asdict(settings), model_identity(settings.encoder), code_digest("model"))
+
+    @cached_property
+    def _data_key(self) -> str:
+        tables = self.training, self.test
+        return digest(examples_identity(self.store), *map(fingerprint, tables), types_digest(*tables))
+
+
+def scores_of(labels: pd.Series, runs: list[pd.Series], negative: str) -> pd.DataFrame:
+    """A row of scores for each run's predictions."""
+    return pd.DataFrame(structs.asdict(score(labels, predicted, negative)) for predicted in runs)
+
+
+def at_most(limit: int | None, examples: pd.DataFrame) -> pd.DataFrame:
+    return examples.sample(limit, random_state=0) if limit and limit < len(examples) else examples

@@ -18,20 +18,14 @@ def count_categories(labels: pd.Series, predictions: pd.Series, negative: str) -
     table = pairs.value_counts().reset_index()
     table = table.sort_values(["count", "label", "prediction"], ascending=[False, True, True], ignore_index=True)
     table["group"] = np.select([table["label"] == negative, table["prediction"] == negative], GROUPS[:2], CONFUSED)
-    mirrors = table.rename(columns={"label": "prediction", "prediction": "label", "count": "mirror"}).drop(
-        columns="group"
-    )
-    return table.merge(mirrors, how="left", on=["label", "prediction"]).fillna({"mirror": 0}).astype({"mirror": int})
-
-
-def top_categories(categories: pd.DataFrame, per_group: int = TOP_PER_GROUP) -> pd.DataFrame:
-    top = categories.groupby("group").head(per_group)
-    return top.sort_values("group", key=lambda groups: groups.map(GROUPS.index), kind="stable")
+    mirrors = table[["prediction", "label", "count"]].set_axis(["label", "prediction", "mirror"], axis=1)
+    return table.merge(mirrors, how="left").fillna({"mirror": 0}).astype({"mirror": int})
 
 
 def top_pairs(categories: pd.DataFrame) -> list[tuple[str, str]]:
-    """The label and the prediction of each top category."""
-    return list(top_categories(categories)[["label", "prediction"]].itertuples(index=False, name=None))
+    """The label and the prediction of the largest categories, group by group."""
+    tops = (categories[categories["group"] == group].head(TOP_PER_GROUP) for group in GROUPS)
+    return [pair for top in tops for pair in zip(top["label"], top["prediction"], strict=True)]
 
 
 def parse_pair(pair: str, labels: Iterable[str], negative: str) -> tuple[str, str]:

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import pandas as pd
 
 from auditor.errors import AuditorError
-from auditor.model.settings import Settings
+from auditor.model.settings import Settings, choose_settings
 from auditor.predictions import reading, routed
 from auditor.predictions.categories import count_categories
 from auditor.predictions.runs import Files, Loaded, Predictions, Recipe, Trained, examples_identity, save_carried
@@ -53,7 +54,7 @@ def use_imported(store: Store, given: pd.DataFrame | Sequence[Path], negative: s
     readers, files = reading.open_predictions(store, given, negative)
     recipe, last = Recipe(examples_identity(store), None, files), store.state.get(Chosen)
     if last and isinstance(then := last.recipe.source, Files) and then.version and then.content == files.content:
-        store.progress.notice("These predictions are from before a revision, so they follow their examples by content.")
+        store.progress.notice("These predictions are from before a revision, so they are matched by content, not id.")
         files = Files(files.paths, files.content, then.version)
         recipe = msgspec.structs.replace(recipe, source=files, carried_from=last.recipe.carried_from)
     _choose(store, recipe, lambda store, _, folder: reading.import_predictions(store, readers, files.version, folder))
@@ -69,8 +70,13 @@ def use_model(store: Store, model: Settings | Path) -> None:
     _choose(store, recipe, _build)
 
 
-def keep_up_to_date(store: Store, chosen: Chosen) -> None:
-    """Predicts in the same way again if the data or the model has changed. An upgrade alone does not cost hours."""
+def predict(store: Store, training: dict[str, Any]) -> None:
+    """Trains with these options. With none, it predicts as it last did, if the data or the model has changed since.
+
+    An upgrade alone does not cost hours.
+    """
+    if training or (chosen := store.state.get(Chosen)) is None:
+        return use_model(store, choose_settings(**training))
     source = chosen.recipe.source
     if isinstance(source, Files):
         return

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from auditor.files.digests import checksum, digest
 from auditor.files.records import column_name
 from auditor.files.sources import Source, list_sources
 from auditor.files.tables import canonical_label, confusable_ids, content_hash, table_batches, text_column, unknown_id
-from auditor.predictions.runs import BATCH_ROWS, IMPORTED, Files, Run, save_carried, save_run
+from auditor.predictions.runs import IMPORTED, Files, Run, save_carried, save_run
 from auditor.store.datasets import load_labels_alone
 from auditor.store.folder import Store
 from auditor.store.versions import earlier_examples
@@ -111,12 +112,8 @@ def import_predictions(store: Store, readers: list[Reader], version: str | None,
             advance(1)
     run = Run(IMPORTED, sorted(spelling.known.values()), list(models), average.has_probabilities)
     probabilities = average.matrix(run.labels)
-    if len(readers) == 1:
-        columns = pd.DataFrame({"prediction": models.iloc[:, 0]})
-    else:
-        parts = np.array_split(probabilities, 1 + len(examples) // BATCH_ROWS)  # argmax would copy the whole
-        likeliest = np.concatenate([part.argmax(1) for part in parts])
-        columns = pd.DataFrame({"prediction": pd.array(run.labels, dtype="str")[likeliest]})
+    # A lone model's own choice stands, even where it is not its likeliest label.
+    columns = pd.DataFrame({"prediction": models.iloc[:, 0]}) if len(readers) == 1 else models[[]]
     if version:
         save_carried(store, folder, version, run, probabilities, columns=columns, models=models)
     else:
@@ -201,22 +198,19 @@ def _from_table(name: str, origin: str, table: pd.DataFrame, spelling: Spelling)
     for column in ("id", "prediction"):
         if (empty := rows.index[rows[column] == ""]).size:
             raise AuditorError(f"{origin}, row {some(empty)}: the {column} is empty. Fill it in.")
-    if len(spelling.known) > limits.LABELS:
-        raise AuditorError(f"{origin} has over {limits.LABELS:,} labels, the limit. Check its prediction column.")
+    _check_label_count(origin, len(spelling.known))
     return Imported(name, origin, rows, [] if probabilities is None else [probabilities])
 
 
 def _probabilities(origin: str, table: pd.DataFrame, plain: pd.DataFrame, spelling: Spelling) -> pd.DataFrame | None:
     """From an object per row, or from columns named `P17` or `prob_P17`."""
     if nested := next((name for name in NESTED if name in plain), None):
-        objects = [_object(origin, row, value) for row, value in plain[nested].items()]
-        values = pd.DataFrame(objects, index=table.index).fillna(0)
+        labels, matrix = _unnested(origin, plain[nested])
     else:
         named = {heading: label for heading in table.columns if (label := _label_of(heading, spelling))}
         if len(named) < 2:
             return None
-        values = table[list(named)].rename(columns=named)
-    matrix = _numbers(values)
+        labels, matrix = list(named.values()), _numbers(table[list(named)])
     totals = matrix.sum(1)
     # Less than 1 is a model's top few; rounding allows a little more.
     bad = ~((matrix >= 0).all(1) & (totals > 0) & (totals < 1.05))
@@ -225,9 +219,23 @@ def _probabilities(origin: str, table: pd.DataFrame, plain: pd.DataFrame, spelli
             f"{origin}, row {some(table.index[bad])}: the probabilities must be numbers from 0 to 1 that sum to 1. "
             "If they are logits, apply softmax first."
         )
-    return pd.DataFrame(
-        matrix, index=table.index, columns=[spelling(str(label).strip()) for label in values.columns], copy=False
-    )
+    return pd.DataFrame(matrix, table.index, [spelling(str(label).strip()) for label in labels], copy=False)
+
+
+def _unnested(origin: str, cells: pd.Series) -> tuple[list[str], np.ndarray]:
+    """The labels that the objects name, and the probabilities [row, label]. An object may name just its top few."""
+    objects = [_object(origin, row, cell) for row, cell in cells.items()]
+    codes, labels = pd.factorize(np.fromiter(chain.from_iterable(objects), object))
+    _check_label_count(origin, len(labels))
+    values = pd.DataFrame({"value": [value for each in objects for value in each.values()]}).fillna(0)
+    matrix = np.zeros((len(objects), len(labels)), np.float32)
+    matrix[np.repeat(np.arange(len(objects)), list(map(len, objects))), codes] = _numbers(values)[:, 0]
+    return labels.tolist(), matrix
+
+
+def _check_label_count(origin: str, count: int) -> None:
+    if count > limits.LABELS:
+        raise AuditorError(f"{origin} has over {limits.LABELS:,} labels, the limit. Check its prediction column.")
 
 
 def _label_of(heading: object, spelling: Spelling) -> str | None:
@@ -293,7 +301,7 @@ def _check_labels(store: Store, imported: Imported, spelling: Spelling) -> None:
     if covered and (absent := sorted(set(store.examples["label"].unique()) - covered)):
         store.progress.notice(
             f"{imported.origin} has no probability column for the label {some(absent)}. "
-            "The model is taken never to predict it, so its examples all look doubtful."
+            "Its probability is taken as 0. If the model does predict it, add the column."
         )
 
 

@@ -61,7 +61,7 @@ def model_training(store: Store) -> pd.DataFrame | None:
     return None if store.dataset.has_documents else store.training_examples()
 
 
-def _split_examples(split: Split) -> pd.DataFrame:
+def split_examples(split: Split) -> pd.DataFrame:
     if split.documents is None or split.mentions is None:
         return split.examples
     return whole_documents(split.examples, split.documents, split.mentions)
@@ -139,8 +139,8 @@ def train_model(store: Store, named: Any, options: DataOptions, settings: Settin
         raise AuditorError(
             f"There is no training split among {', '.join(split.name for split in splits)}. Choose one with --split."
         )
-    others = [_split_examples(split) for split in splits if split is not chosen[0]]
-    examples = store.with_types(without_sentences(_split_examples(chosen[0]), others, store.progress))
+    others = [split_examples(split) for split in splits if split is not chosen[0]]
+    examples = store.with_types(without_sentences(split_examples(chosen[0]), others, store.progress))
     settings = with_encoder(settings, examples, store.progress)
     # The revision comes with auditor's version, and an upgrade alone does not cost hours.
     asked = {name: value for name, value in asdict(settings).items() if name != "revision"}

@@ -21,6 +21,7 @@ from auditor.store.versions import earlier_rows
 
 ALTERNATIVES = [f"relation_{rank}" for rank in range(1, 5)]
 BATCH_ROWS = 20_000
+COPIED_ROWS = 2_000  # of probabilities at once, since a row may have thousands of labels
 
 
 class JointCell(msgspec.Struct, frozen=True):
@@ -43,13 +44,13 @@ def summarise(given: pd.Series, labels: list[str], probabilities: np.ndarray, ne
     likeliest relations other than no-relation."""
     given_codes = pd.Index(labels).get_indexer(given)
     pieces = []
-    for start in range(0, len(given), BATCH_ROWS):
-        batch = np.array(probabilities[start : start + BATCH_ROWS])
+    for start in range(0, len(given), COPIED_ROWS):
+        batch = np.array(probabilities[start : start + COPIED_ROWS], order="C")
         rows = np.arange(len(batch))
         piece: dict[str, Any] = {
             "prediction": batch.argmax(1),
             "confidence": batch.max(1),
-            "label_probability": batch[rows, given_codes[start : start + BATCH_ROWS]],
+            "label_probability": batch[rows, given_codes[start : start + COPIED_ROWS]],
         }
         if negative in labels:
             batch[:, labels.index(negative)] = 0
@@ -105,8 +106,9 @@ def confident_learning(
     np.fill_diagonal(joint, 0)
     np.fill_diagonal(joint, (confident - joint.sum(1)).clip(1))
     joint = calibrate_confident_joint(joint, codes)
+    totals = joint.sum(0)
     cells = [
-        JointCell(labels[row], labels[true], int(joint[row, true]), float(joint[row, true] / joint[:, true].sum()))
+        JointCell(labels[row], labels[true], int(joint[row, true]), float(joint[row, true] / totals[true]))
         for row, true in zip(*np.nonzero(joint), strict=True)
     ]
     cells.sort(key=lambda cell: -cell.count)
@@ -230,9 +232,10 @@ def save_carried(
     columns: pd.DataFrame,
     models: pd.DataFrame,
 ) -> None:
-    """As `save_run`, from predictions for an earlier `version` of the dataset. `columns` must have `prediction`.
+    """As `save_run`, from predictions for an earlier `version` of the dataset.
 
-    An example that is new since then is marked as not `predicted`, and agrees with its label.
+    Without `probabilities`, `columns` must have `prediction`. An example that is new since then is marked as not
+    `predicted`, and agrees with its label.
     """
     rows, labels = earlier_rows(store, version), store.examples["label"]
     columns, known = columns.iloc[rows].reset_index(drop=True), rows >= 0
@@ -246,9 +249,11 @@ def save_carried(
     )
     names = pd.Index(sorted({*run.labels, *labels.unique()}))
     carried = np.zeros((len(labels), len(names)), np.float32)
-    carried[np.arange(len(labels)), names.get_indexer(columns["prediction"])] = 1
-    if probabilities is not None:
-        for part in np.array_split(np.flatnonzero(known), 1 + len(labels) // BATCH_ROWS):
+    if probabilities is None:
+        carried[np.arange(len(labels)), names.get_indexer(columns["prediction"])] = 1
+    else:
+        carried[~known, names.get_indexer(labels[~known])] = 1
+        for part in np.array_split(np.flatnonzero(known), 1 + len(labels) // COPIED_ROWS):
             carried[np.ix_(part, names.get_indexer(run.labels))] = probabilities[rows[part]]
     run = msgspec.structs.replace(run, labels=names.tolist())
     save_run(store, folder, run, carried, columns=columns.assign(predicted=known), models=models)

@@ -2,22 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol
 
 import msgspec
 from rich.cells import cell_len
 
 from auditor.errors import plain
 from auditor.report.sentences import Sentence
-
-
-class Bounded(Protocol):
-    @property
-    def estimate(self) -> float: ...
-    @property
-    def low(self) -> float: ...
-    @property
-    def high(self) -> float: ...
+from auditor.stats.intervals import Interval, Rate
 
 
 class Percent(float):
@@ -29,7 +20,7 @@ class Percent(float):
 class Share:
     """An estimate with its 95% interval, or the reason that there is none."""
 
-    value: Bounded | None
+    value: Interval | Rate | None
     absent: str = ""
 
     def number(self, value: float) -> str:
@@ -105,7 +96,7 @@ class Table:
     def first(self, count: int) -> "Table":
         if len(self.rows) <= count:
             return self
-        rest = f"These are the first {count:,} of {len(self.rows):,}. `auditor report --tables DIR` writes all as CSV."
+        rest = f"These are the first {count:,} of {len(self.rows):,}. `auditor report --tables DIR` writes them all."
         return replace(self, rows=self.rows[:count], note=f"{self.note} {rest}".strip())
 
     def without_empty_columns(self) -> "Table":

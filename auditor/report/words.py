@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from auditor.corpus.examples import Directed
 from auditor.corpus.relations import Relations
-from auditor.report.document import Bounded
+from auditor.errors import counted
+from auditor.stats.intervals import Interval, Rate
 from auditor.store.ledger import Facts
 
 COMMAND = re.compile(r"`((?:auditor |--)[^`]*)`")
@@ -38,8 +40,17 @@ def about(count: float) -> str:
     return f"{float(f'{count:.2g}'):,.0f}"
 
 
-def between(rate: Bounded) -> str:
+def between(rate: Interval | Rate) -> str:
     return f"{rate.low:.1%} to {rate.high:.1%}"
+
+
+def removal_test(credit: Mapping[str, Any]) -> str:
+    """Of what `Audit.explain` returns."""
+    return (
+        f"Over {counted(credit['examples'], 'example')}, removing the three most credited words lowers the "
+        f"prediction's probability by {credit['fall_without_credited_words']:.3f} on average. Removing three at random "
+        f"lowers it by {credit['fall_without_random_words']:.3f}."
+    )
 
 
 def verdict_words(facts: Facts, relations: Relations) -> str:

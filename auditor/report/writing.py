@@ -10,7 +10,7 @@ import pandas as pd
 from auditor.errors import AuditorError, counted
 from auditor.files.outputs import allowed_suffix, table_bytes
 from auditor.files.writing import json_bytes
-from auditor.report.document import Cell, Report, Section, Shaded, Share, Table, cell_text
+from auditor.report.document import Block, Cell, Report, Section, Shaded, Share, Table, cell_text
 from auditor.report.findings import Findings
 from auditor.report.markup import latex_report, latex_table, markdown_report, markdown_table
 from auditor.report.sections import SECTIONS
@@ -41,11 +41,15 @@ def build_report(decisions: Decisions) -> Report:
     def finished(section: Section) -> Section:
         return replace(
             section,
-            blocks=[block for block in section.blocks if (block.rows if isinstance(block, Table) else block)],
+            blocks=[_tidied(block) for block in section.blocks if (block.rows if isinstance(block, Table) else block)],
             caveats=(*section.caveats, *(with_verdicts if section.rests_on_verdicts else general)),
         )
 
     return Report(_subject(found), _size(found), with_verdicts, [finished(section(found)) for section in SECTIONS])
+
+
+def _tidied(block: Block) -> Block:
+    return block.without_empty_columns() if isinstance(block, Table) else block
 
 
 def _subject(found: Findings) -> str:

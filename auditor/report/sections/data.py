@@ -1,11 +1,13 @@
 """The dataset's statistics, structural faults and entity types."""
 
+from typing import Any
+
 import msgspec
 import pandas as pd
 
 from auditor.errors import counted
 from auditor.files.writing import read_json
-from auditor.report.checks import Check, checks_table, statistics_table
+from auditor.report.checks import checks_table, statistics_table
 from auditor.report.document import Block, Section, Table
 from auditor.report.findings import Findings
 from auditor.report.words import sentences
@@ -21,15 +23,8 @@ NO_TEXT = (
 )
 
 
-class Skipped(msgspec.Struct, frozen=True):
-    id: str
-    file: str
-    row: int
-    reason: str
-
-
 class Types(msgspec.Struct, frozen=True):
-    """Coverage is of mentions, two an example; rules count entities."""
+    """Coverage is a share of the mentions, of which each example has two. `by_rule` counts entities."""
 
     coverage_before: float
     coverage_after: float
@@ -38,8 +33,8 @@ class Types(msgspec.Struct, frozen=True):
 
 
 class Data(msgspec.Struct, frozen=True):
-    skipped_examples: list[Skipped] = []
-    check: Check | None = None
+    skipped_examples: list[dict[str, Any]] = []  # these two as `auditor check --json` has them
+    check: dict[str, Any] | None = None
     types: Types | None = None
 
 
@@ -47,28 +42,21 @@ def section(found: Findings) -> Section:
     if not found.dataset.has_text:
         return Section("data", TITLE, Data(), answers={"No text": NO_TEXT})
     stored = found.store.data
-    check, types = msgspec.convert(read_json(stored.folder / "check.json"), Check), _types(found.store)
-    skipped = [Skipped(**row) for row in stored.part("skipped").head(LISTED).to_dict("records")]
-    faults = [each for each in check.findings if each.fault]
+    check, types = read_json(stored.folder / "check.json"), _types(found.store)
+    skipped = stored.part("skipped")[["id", "file", "row", "reason"]].head(LISTED).to_dict("records")
+    faults = sum(each["count"] for each in check["findings"] if each["fault"])
+    cut = f"These are the first {LISTED}. `auditor check --json` lists all." if found.dataset.skipped > LISTED else ""
+    rows = [list(each.values()) for each in skipped]
     blocks: list[Block] = [
         sentences(
-            "Checks that need no model found "
-            + (counted(sum(each.count for each in faults), "fault") if faults else "no fault")
-            + ".",
+            f"Checks that need no model found {counted(faults, 'fault') if faults else 'no fault'}.",
             found.dataset.negative not in found.label_counts
             and "Every label names a relation, so no relation can be missing.",
         ),
         statistics_table(check),
         checks_table(check),
         *_type_tables(types),
-        Table(
-            "Skipped examples",
-            ["Id", "File", "Row", "Reason"],
-            [msgspec.structs.astuple(each) for each in skipped],
-            f"The first {LISTED}. `auditor check --json` lists them all." if len(skipped) == LISTED else "",
-            "skipped",
-            folded=True,
-        ),
+        Table("Skipped examples", ["Id", "File", "Row", "Reason"], rows, cut, "skipped", folded=True),
     ]
     return Section("data", TITLE, Data(skipped, check, types), blocks, rests_on_verdicts=False)
 

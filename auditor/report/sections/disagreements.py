@@ -7,8 +7,9 @@ from auditor.experiments.running import Credit, current_credit
 from auditor.model.settings import PAPER
 from auditor.predictions.categories import CONFUSED, MISSING, UNSUPPORTED
 from auditor.report.document import Block, Cell, Section, Share, Table
-from auditor.report.findings import Findings, ShownExample, example_table, outcome, shown, verdicts
-from auditor.report.words import joined, sentences
+from auditor.report.examples import ShownExample, example_table, outcome, shown, verdicts
+from auditor.report.findings import Findings
+from auditor.report.words import joined, removal_test, sentences
 from auditor.review.category_rates import (
     Category,
     CategoryGroup,
@@ -22,11 +23,12 @@ TITLE = "Where do the model and the labels disagree?"
 WRONG = "Label is wrong"
 COUNT_COLUMNS = ["Label-prediction", "Relations", "Count", "Mirror"]
 RATE_COLUMNS = ["Reviewed", "Undecided", "P* holds", WRONG]
-COUNT_NOTE = "Mirror counts the examples with label and prediction the other way round."
+COUNT_NOTE = "Mirror is the count with label and prediction swapped."
+SOURCE = f"The layout follows {PAPER}."
+SHADING = "Green shades the words that a prediction rests on."
 RATE_NOTE = (
-    "P* is the row's relation, or of two relations the predicted one. Reviewed and the rates count a row's random "
-    "sample, or all its examples where all have verdicts. Brackets hold 95% intervals. An All row weights its measured "
-    "categories by size, and speaks for those alone."
+    "P* is the row's relation. If the row has two, it is the predicted one. Rates come from a random sample of the "
+    "row, with 95% intervals in brackets. An All row averages only its measured categories, weighted by size."
 )
 
 
@@ -49,29 +51,20 @@ def section(found: Findings) -> Section:
         return Section("disagreements", TITLE, data, ["The predictions agree with every label."])
     differs = (
         f"The {found.ensemble or 'model'} disagrees with "
-        f"{counted(total, 'label')}, {total / found.dataset.examples:.1%} of all. That is no error rate."
+        f"{counted(total, 'label')}, {total / found.dataset.examples:.1%} of all. This is not the error rate."
     )
     blocks: list[Block] = [
-        f"{differs} The model may be the one that is wrong, and it may agree with wrong labels. "
-        f"The tables follow the paper by {PAPER}.",
+        f"{differs} The model can be wrong itself, and it can agree with a wrong label.",
         "" if any(group.error_rate for group in groups) else f"No row is measured yet. {found.reviewing('sample')}",
         _table6(found, examples),
     ]
     if found.dataset.has_text:
         blocks += [
-            _about_credit(credit) if credit else "",
+            f"{SHADING} {removal_test(msgspec.structs.asdict(credit))}" if credit else "",
             _random_examples(found, examples, "table7", "a relation against none (the paper's Table 7)"),
             _random_examples(found, examples, "table8", "one relation against another (the paper's Table 8)"),
         ]
     return Section("disagreements", TITLE, data, blocks, {"The model": "" if found.rate else differs})
-
-
-def _about_credit(credit: Credit) -> str:
-    return (
-        "Green shades the words that a prediction rests on. Removing the three most credited lowers its probability "
-        f"by {credit.fall_without_credited_words:.3f} on average, and removing three at random "
-        f"by {credit.fall_without_random_words:.3f}."
-    )
 
 
 def _table6(found: Findings, examples: list[ShownExample]) -> Table:
@@ -101,13 +94,13 @@ def _table6(found: Findings, examples: list[ShownExample]) -> Table:
         "The largest categories of disagreement (the paper's Table 6)",
         columns,
         [row[: len(columns)] for row in rows],
-        sentences(COUNT_NOTE, has_rates and RATE_NOTE, f"After {PAPER}."),
+        sentences(COUNT_NOTE, has_rates and RATE_NOTE, SOURCE),
         "table6",
         totals=tuple(totals),
         charted=WRONG,
         aside="Relations",
         opens=_openings(found, listed, examples),
-    ).without_empty_columns()
+    )
 
 
 def _category_row(found: Findings, category: Category) -> list[Cell]:
@@ -116,7 +109,7 @@ def _category_row(found: Findings, category: Category) -> list[Cell]:
         "; ",
         found.pair_names(category.label, category.prediction),
         category.note,
-        category.counted < category.reviewed and f"{category.counted} counted, as rows before the rest were skipped",
+        category.counted < category.reviewed and f"only {category.counted} count, since earlier rows were skipped",
         outside and f"{outside:,} reviewed outside its sample",
     )
     if category.reviewed:
@@ -147,7 +140,7 @@ def _openings(found: Findings, listed: dict[int, Category], examples: list[Shown
             own = sorted(own, key=lambda id: id not in drawn)
             title = sentences(
                 f"Its {counted(len(own), 'reviewed example')}.",
-                not drawn.issuperset(own) and "Those from outside this row's random sample are not in its rates.",
+                not drawn.issuperset(own) and "The rates count only those in its random sample.",
             )
             sample = ["" if id in drawn else "not in it" for id in own]
             openings[at] = example_table(found, title, [decisions[id].row for id in own], sample=sample)
@@ -173,7 +166,4 @@ def _random_examples(found: Findings, examples: list[ShownExample], name: str, s
     ]
     text = found.dataset.unit.capitalize()
     columns = ["Label-prediction", "Relations", text, "Wikidata now", "Label is", "Verdicts", "Document", "Id"]
-    table = Table(
-        f"Random examples of {subject}", columns, rows, f"After {PAPER}.", name, aside="Relations", folded=True
-    )
-    return table.without_empty_columns()
+    return Table(f"Random examples of {subject}", columns, rows, SOURCE, name, aside="Relations", folded=True)

@@ -1,5 +1,8 @@
 """The experiments that were run on this audit."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import msgspec
 
 from auditor.errors import counted
@@ -10,56 +13,42 @@ from auditor.report.findings import Findings
 from auditor.report.sections.scores import SCORES
 from auditor.report.words import sentences
 
+ONE_SEED = "With one seed, the intervals leave out the luck of training."
 Row = dict[str, str | int | float | list[float] | None]  # a list has a value for each layer
 
 
-class Experiment(msgspec.Struct, frozen=True):
-    """What all experiments' results have in common."""
-
-    experiment: str
-    title: str
-    rows: list[Row]
-    encoder: str
-    epochs: int
-    max_steps: int | None
-    seeds: list[int]
-    training_examples: int
-    test_examples: int
-    note: str = ""
-    finding: str = ""
-
-
 class Data(msgspec.Struct, frozen=True):
-    experiments: list[object]
+    experiments: list[dict[str, Any]]  # as `auditor experiment --json` prints them
 
 
 def section(found: Findings) -> Section:
-    stored = msgspec.to_builtins(list((found.store.state.get(Experiments) or Experiments()).results.values()))
-    results = msgspec.convert(stored, list[Experiment])
+    results = list((found.store.state.get(Experiments) or Experiments()).results.values())
     return Section(
         "experiments",
         "What did the experiments show?",
-        Data(stored),
-        [block for result in results for block in (result.finding, experiment_table(result))],
-        {result.experiment.capitalize(): result.finding for result in results},
+        Data(results),
+        [block for result in results for block in (result.get("finding", ""), experiment_table(result))],
+        {result["experiment"].capitalize(): result.get("finding", "") for result in results},
         rests_on_verdicts=False,
     )
 
 
-def experiment_table(result: Experiment) -> Table:
-    names = list(dict.fromkeys(name for row in result.rows for name in row if name != "layers"))
-    rows = [[*(_cell(row, name) for name in names), *_shaded_layers(row, result.rows)] for row in result.rows]
+def experiment_table(result: Mapping[str, Any]) -> Table:
+    rows, steps, seeds = result["rows"], result["max_steps"], result["seeds"]
+    names = list(dict.fromkeys(name for row in rows for name in row if name != "layers"))
+    cells = [[*(_cell(row, name) for name in names), *_shaded_layers(row, rows)] for row in rows]
     columns = [SCORES.get(name, name.replace("_", " ").capitalize()) for name in names]
-    columns += [f"Layer {layer}" for layer in range(len(_layers(result.rows[0])))]
+    columns += [f"Layer {layer}" for layer in range(len(_layers(rows[0])))]
     note = sentences(
-        f"{result.encoder}, {counted(result.epochs, 'epoch')} on "
-        + counted(result.training_examples, "example")
-        + (f" (stopped after {counted(result.max_steps, 'step')})" if result.max_steps else "")
-        + f", tested on {result.test_examples:,}; seeds: {', '.join(map(str, result.seeds))}.",
-        result.note,
-        "the paper" in result.title and f"The paper is {PAPER}.",
+        f"{result['encoder']} was trained for {counted(result['epochs'], 'epoch')} on "
+        f"{counted(result['training_examples'], 'example')}, and tested on {result['test_examples']:,}.",
+        steps and f"Training was stopped after {counted(steps, 'step')}.",
+        f"Seeds: {', '.join(map(str, seeds))}.",
+        result.get("note"),
+        result["experiment"] == "cleaning" and len(seeds) == 1 and ONE_SEED,
+        "the paper" in result["title"] and f"The paper is {PAPER}.",
     )
-    return Table(result.title, columns, rows, note, f"experiment-{result.experiment}")
+    return Table(result["title"], columns, cells, note, f"experiment-{result['experiment']}")
 
 
 def _cell(row: Row, name: str) -> Cell:

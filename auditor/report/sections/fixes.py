@@ -9,7 +9,8 @@ from auditor.fixes.batches import Batch
 from auditor.fixes.changes import VERDICT, Counts, Outcome, slips_in_words
 from auditor.fixes.stored import started
 from auditor.report.document import Block, Cell, Section, Share, Table
-from auditor.report.findings import Findings, example_table
+from auditor.report.examples import example_table
+from auditor.report.findings import Findings
 from auditor.report.words import sentences
 from auditor.stats.intervals import Interval
 
@@ -56,7 +57,8 @@ def section(found: Findings) -> Section:
     blocks: list[Block] = [
         sentences(answer or "Nothing is fixed yet.", _campaign(found), answer and f"{EXPORT} applies the fixes."),
         sentences(
-            outcome.unresolved and f"Rejected, doubted or disputed labels that stay: {len(outcome.unresolved):,}.",
+            outcome.unresolved
+            and f"The release keeps {counted(len(outcome.unresolved), 'rejected, doubted or disputed label')}.",
             *outcome.release.notices,
         ),
         _before_and_after(found) if answer else "",
@@ -64,7 +66,7 @@ def section(found: Findings) -> Section:
         replace(_batch_table(found, "Batches that are not applied", "batches-not-applied", others), folded=True),
         *_verdict_tables(found),
     ]
-    data = Data(found.left, fixes, written, settled.batches, outcome.slips, settled.advice)
+    data = Data(outcome.left, fixes, written, settled.batches, outcome.slips, settled.advice)
     return Section("fixes", "What was fixed, and what is left?", data, blocks, {"Fixed": answer}, _steps(found))
 
 
@@ -82,7 +84,7 @@ def _campaign(found: Findings) -> str:
     settled = found.settled
     return sentences(
         settled.rounds
-        and f"`auditor fix` has had {settled.reviewed:,} of its {settled.budget:,} reviews, "
+        and f"`auditor fix` has used {settled.reviewed:,} of its {settled.budget:,} reviews, "
         f"in {counted(settled.rounds, 'round')}.",
         settled.advice,
         slips_in_words(found.outcome.slips),
@@ -90,8 +92,8 @@ def _campaign(found: Findings) -> str:
 
 
 def _steps(found: Findings) -> list[str]:
-    settled, left = found.settled, found.left
-    export = [f"Write the corrected dataset, with {EXPORT}."] if len(found.changes) and found.dataset.has_text else []
+    settled, left, has_changes = found.settled, found.outcome.left, len(found.outcome.changes)
+    export = [f"Write the corrected dataset, with {EXPORT}."] if has_changes and found.dataset.has_text else []
     if not found.predictions or (found.rate and not (left and left.estimate)):
         return export
     if not started(found.store):
@@ -103,14 +105,14 @@ def _steps(found: Findings) -> list[str]:
 
 
 def _before_and_after(found: Findings) -> Table | str:
-    if not (found.rate and found.left):
-        return "The noise that is left is not measured: that takes a random sample that people reviewed."
+    if not (found.rate and found.outcome.left):
+        return "To measure the noise that is left, people must review a random sample."
     return Table(
         "Wrong labels, before and after the fixes",
         ["Dataset", SHARE],
-        [["As given", Share(found.rate)], ["After the fixes", Share(found.left)]],
-        "After is the errors before, less those that verdicts fixed and the batches' changes that are right, "
-        "as a share of the examples that are kept.",
+        [["As given", Share(found.rate)], ["After the fixes", Share(found.outcome.left)]],
+        "The second row takes away the errors that verdicts and batches fixed. It is a share of the examples that "
+        "the release keeps.",
         name="error-rate-after",
         charted=SHARE,
     )
@@ -133,12 +135,12 @@ def _batch_table(found: Findings, title: str, name: str, batches: list[Batch]) -
         for at, each in enumerate(batches)
     }
     note = (
-        "A batch is a set of like changes, checked on examples drawn from it at random. The last column is what its "
-        "own checks show of it alone, with 95% confidence, which is mostly less than the pooled bound. A verdict on an "
-        "example outranks its batch, and `auditor fix --withdraw BATCH` leaves one out."
+        "A batch is a set of similar changes, of which a random few were checked. The last column is a 95% bound from "
+        "that batch's checks alone, so it is usually below the bound for all batches together. A verdict on an example "
+        "overrides its batch. `auditor fix --withdraw BATCH` leaves a batch out."
     )
     columns = ["Batch", "Status", "Examples", "Random checks", "Checks that agreed", "Right, at least"]
-    return Table(title, columns, rows, note, name, opens=opens).without_empty_columns()
+    return Table(title, columns, rows, note, name, opens=opens)
 
 
 def _own(batch: Batch) -> str:
@@ -153,9 +155,9 @@ def _verdict_tables(found: Findings) -> list[Table]:
     noted = {verdict.example for verdict in decisions.verdicts.values() if verdict.note and not verdict.version}
     wrong, unclear = ([each.row for each in decided if each.wrong is answer] for answer in (True, None))
     with_notes = sorted(found.store.rows_of(noted).tolist())
-    note = "Reviews favour suspects, so this count is no measure of the noise."
+    note = "Reviewers are shown suspects first, so this count does not measure the noise."
     return [
-        replace(example_table(found, "Labels that reviews found wrong", wrong), name="found-wrong", note=note),
-        replace(example_table(found, "Undecided and disputed examples", unclear), name="undecided"),
-        replace(example_table(found, "Examples with notes", with_notes), name="notes"),
+        example_table(found, "Labels that reviews found wrong", wrong, name="found-wrong", note=note),
+        example_table(found, "Undecided and disputed examples", unclear, name="undecided"),
+        example_table(found, "Examples with notes", with_notes, name="notes"),
     ]

@@ -6,7 +6,8 @@ import msgspec
 
 from auditor.errors import counted
 from auditor.report.document import Block, Cell, Section, Share, Table
-from auditor.report.findings import Findings, example_table
+from auditor.report.examples import example_table
+from auditor.report.findings import Findings
 from auditor.report.words import between, sentences, tallied
 from auditor.review.judge.agreement import Agreeing, JudgeAgreement, judge_agreement
 
@@ -27,27 +28,25 @@ def section(found: Findings) -> Section:
         f"It agrees with people on {overall.rate.estimate:.1%} ({between(overall.rate)}) "
         f"of the {counted(overall.compared, 'example')} that both judged."
         if overall.rate
-        else "No example has been decided by both it and a person, so its agreement is not known."
+        else "Its agreement is not known yet, since no person has judged an example that it answered."
     )
-    differing = example_table(found, "Where it and people differ", found.store.rows_of(judge.differing))
+    first = _table(found, "Agreement, overall and where they differ most", [overall, *judge.by_relation[:CHARTED]])
+    every = _table(found, "Agreement on every label", judge.by_relation if judge.by_relation[CHARTED:] else [])
+    differing, note = found.store.rows_of(judge.differing), "These deserve a second look. Its surest answers are first."
     blocks: list[Block] = [
         sentences(
             judge.models and f"Answers came from {tallied(judge.models)}.",
             judge.unanswered and f"Refusals and replies that could not be read: {judge.unanswered:,}.",
             agrees,
         ),
-        replace(_table(found, [overall, *judge.by_relation[:CHARTED]]), name="judge", totals=(0,)),
-        replace(
-            _table(found, judge.by_relation), title="Agreement on every label", name="judge-by-relation", folded=True
-        )
-        if judge.by_relation[CHARTED:]
-        else "",
-        replace(differing, name="judge-differs", note="The model's surest first. They deserve a second look."),
+        replace(first, name="judge", totals=(0,)),
+        replace(every, name="judge-by-relation", folded=True),
+        example_table(found, "Where the model and people differ", differing, name="judge-differs", note=note),
     ]
     return Section("judge", TITLE, Data(judge), blocks, caveats=(judge.caveat,))
 
 
-def _table(found: Findings, labels: list[Agreeing]) -> Table:
+def _table(found: Findings, title: str, labels: list[Agreeing]) -> Table:
     rows: list[list[Cell]] = [
         [
             found.relations.title(each.label) if each.label else "All labels",
@@ -58,5 +57,4 @@ def _table(found: Findings, labels: list[Agreeing]) -> Table:
         for each in labels
         if each.compared
     ]
-    columns = ["Label", AGREEMENT, "Compared", "Agreed"]
-    return Table("Agreement, overall and where they differ most", columns, rows, charted=AGREEMENT)
+    return Table(title, ["Label", AGREEMENT, "Compared", "Agreed"], rows, charted=AGREEMENT)

@@ -19,14 +19,14 @@ from auditor.signals.stored import ReadSoFar
 from auditor.store.database import now
 
 ESTIMATOR = (
-    "The error rate comes from a stratified random sample of the whole dataset, agreements included. Each stratum's "
-    "share of wrong labels is weighted by its size. Intervals are 95% score intervals, the stratified form of "
-    "Wilson's. They allow for chance and for undecided verdicts, and take the reviewers to be right."
+    "The error rate comes from a stratified random sample of the whole dataset, including the labels that the model "
+    "agrees with. Each stratum's share of wrong labels is weighted by its size. Intervals are 95% score intervals, the "
+    "stratified form of Wilson's. They allow for chance and for undecided verdicts, and assume that the reviewers are "
+    "right."
 )
 STRATA = (
-    "Each kind of label is cut into strata by how much the ranking doubted it: doubt 1 of 7 is the least doubted "
-    "of seven. Doubted strata get more than their share of the draws, so the reviewed examples are worse than the "
-    "dataset. Seed: {}."
+    "Labels are grouped into strata by how much the ranking doubts them, from doubt 1, the least. Doubted strata are "
+    "sampled more heavily, so the sample has a higher share of errors than the dataset. Seed: {}."
 )
 
 
@@ -56,17 +56,16 @@ class Data(msgspec.Struct, frozen=True):
 
 def section(found: Findings) -> Section:
     about, run = found.dataset, found.predictions.run if found.predictions else None
-    read = found.store.state.get(ReadSoFar)
     reading = None
-    if read:
-        reader = read.reader
-        reading = ReaderUsed(
-            reader.model, reader.revision, reader.language, reader.budget, read.claims, reader.small_model
-        )
+    if read := found.store.state.get(ReadSoFar):
+        reading = msgspec.convert({**msgspec.structs.asdict(read.reader), "claims": read.claims}, ReaderUsed)
     sizes = about.examples, about.sentences, about.skipped
     paragraph = methods_paragraph(found.decisions, found.outcome)
     data = Data(__version__, now(), found.store.is_demo, about, *sizes, run, reading, paragraph)
-    blocks: list[Block] = ["For a paper, of the release that `auditor export` writes:", paragraph]
+    blocks: list[Block] = [
+        "This paragraph describes the release that `auditor export` writes. You can use it in a paper.",
+        paragraph,
+    ]
     blocks += [ESTIMATOR, _strata(found.rate)] if found.rate else []
     return Section("method", "Method and provenance", data, [*blocks, _provenance(found, data)])
 
@@ -84,7 +83,7 @@ def _provenance(found: Findings, data: Data) -> Table:
         if about.has_text
         else "the ids and labels that came with the predictions",
         "Fingerprint": about.fingerprint,
-        "No relation": about.negative if about.negative in found.label_counts else "no label means it",
+        "No relation": about.negative if about.negative in found.label_counts else "the dataset has no such label",
         "Training split": about.training and f"{about.training.file}, SHA-256 {about.training.checksum}",
         "Predictions": run and joined(", ", run.method, found.ensemble, run.created, run.device and f"on {run.device}"),
         "Imported from": run and ", ".join(run.models),

@@ -13,7 +13,7 @@ from auditor.report.findings import Findings
 TITLE = "The model's own view"
 CONFUSED_LABELS, DRAWN_LABELS, NOISE_CELLS = 15, 10, 10
 LEARNED = 20  # the right predictions of a label, below which cleanlab's threshold for it means little
-MODEL_ALONE = "This rests on the model alone, which has learned the labels' noise. It is no measurement."
+MODEL_ALONE = "These figures do not measure the noise. They come from a model that learned from the noisy labels."
 
 
 class Confusion(msgspec.Struct, frozen=True):
@@ -55,15 +55,12 @@ def _heatmap(found: Findings, confusion: Confusion) -> Table:
     ]
     note = "Rows are labels, and columns are predictions. Agreements are left out, and shading is on a log scale."
     title = "Confusion among the labels with the most disagreements"
-    return Table(
-        title, ["Label", *(f"as {label}" for label in labels)], rows, note, "confusion"
-    ).without_empty_columns()
+    return Table(title, ["Label", *(f"as {label}" for label in labels)], rows, note, "confusion")
 
 
 def _noise_matrix(found: Findings, noise: ConfidentJoint, learned: set[str]) -> Table:
     measured = {(each.label, each.prediction): each.error_rate for each in found.categories[0]}
-    cells = [cell for cell in noise.matrix if cell.label != cell.true]
-    kept = [cell for cell in cells if {cell.label, cell.true} <= learned]
+    kept = [cell for cell in noise.matrix if cell.label != cell.true and {cell.label, cell.true} <= learned]
     rows: list[list[Cell]] = [
         [
             cell.label,
@@ -76,11 +73,9 @@ def _noise_matrix(found: Findings, noise: ConfidentJoint, learned: set[str]) -> 
         for cell in kept[:NOISE_CELLS]
     ]
     note = (
-        f"cleanlab flags {counted(noise.flagged, 'example')}, and puts wrong labels at "
-        f"{noise.estimated_wrong_share:.1%}. Cells of a label that the model gets right fewer than {LEARNED} times "
-        f"mean little, which leaves out {counted(len(cells) - len(kept), 'cell')}. The JSON has the whole matrix."
+        f"cleanlab flags {counted(noise.flagged, 'example')}, and estimates that {noise.estimated_wrong_share:.1%} of "
+        f"the labels are wrong. It cannot judge a label that the model gets right fewer than {LEARNED} times, so such "
+        "labels are left out here. The JSON report has the whole matrix."
     )
     columns = ["Label", "Estimated true", "Relations", "Examples", "Share of the true class", "Wrong, by reviews"]
-    return Table(
-        "cleanlab's noise matrix: the largest cells", columns, rows, note, "noise-matrix", folded=True
-    ).without_empty_columns()
+    return Table("cleanlab's noise matrix: the largest cells", columns, rows, note, "noise-matrix", folded=True)

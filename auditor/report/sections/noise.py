@@ -5,7 +5,7 @@ import msgspec
 from auditor.errors import counted
 from auditor.report.document import Block, Cell, Headline, Section, Share, Table
 from auditor.report.findings import Findings
-from auditor.report.words import about, between, sentences, tallied
+from auditor.report.words import COMMAND, about, between, sentences, tallied
 from auditor.review.estimates import ErrorRate, reviewed_estimate, waiting_for
 from auditor.review.fact_counts import FactCounts
 from auditor.review.policy import MISSING, UNSUPPORTED, WRONG_RELATION
@@ -13,9 +13,9 @@ from auditor.review.reviewers import Reviews
 from auditor.stats.intervals import Interval
 
 KINDS = {
-    MISSING: ("Missing relation", "Missing: labelled as none."),
-    UNSUPPORTED: ("Unsupported relation", "Unsupported: not stated."),
-    WRONG_RELATION: ("Wrong relation", "Wrong: a verdict says that another holds."),
+    MISSING: ("Missing relation", "Missing: a relation holds, and the label says none."),
+    UNSUPPORTED: ("Unsupported relation", "Unsupported: the text does not state the label."),
+    WRONG_RELATION: ("Wrong relation", "Wrong: the text states another relation."),
 }
 SHARE = "Share of all labels (95% interval)"
 
@@ -49,13 +49,15 @@ def _in_facts(facts: FactCounts | None) -> list[Block]:
         ["Missing", facts.found_missing, *_count_cells(facts.missing)],
     ]
     note = (
-        f"In {counted(facts.documents, 'document')}, with {counted(facts.pairs, 'pair')} of entities. Each fact is one "
-        "label, and so is each pair that has none. A missing fact counts only if a verdict names its relation."
+        f"The dataset has {counted(facts.pairs, 'pair')} of entities. Each fact is one "
+        "label, and so is each pair with no fact. A pair can lack several facts, so more facts can be missing than "
+        "labels are wrong. A missing fact counts only if a verdict names its relation."
     )
-    table = Table("Facts", ["Facts", "Known", "Estimated", "95% interval"], rows, note, "facts").without_empty_columns()
+    table = Table("Facts", ["Facts", "Known", "Estimated", "95% interval"], rows, note, "facts")
     if facts.missing is None:
         return [table]
-    detail = f"95% interval {_count_cells(facts.missing)[1]}. The dataset gives {facts.given:,}."
+    low, high = about(facts.missing.low), about(facts.missing.high)
+    detail = f"95% interval {low} to {high}. The dataset gives {facts.given:,}."
     return [Headline(about(facts.missing.estimate), "facts are missing", detail), table]
 
 
@@ -64,13 +66,13 @@ def _count_cells(count: Interval | None) -> list[Cell]:
 
 
 def _measured(found: Findings, rate: ErrorRate) -> list[Block]:
-    examples, after = found.dataset.examples, found.left
+    examples, after = found.dataset.examples, found.outcome.left
     count = rate.estimate * examples
     detail = sentences(f"95% interval {between(rate)}.", count and f"That is about {about(count)} of {examples:,}.")
     if rate.low == rate.high:
         detail = f"That is {count:,.0f} of {examples:,}, and exact, since every label was reviewed."
     blocks: list[Block] = [Headline(f"{rate.estimate:.1%}", "of the labels are wrong", detail)]
-    if after and len(found.changes):
+    if after and len(found.outcome.changes):
         detail = f"95% interval {between(after)}. In the release: {found.outcome.counts}."
         blocks.append(Headline(f"{after.estimate:.1%}", "are wrong after the fixes", detail))
     return [*blocks, _by_kind(rate, examples)]
@@ -89,10 +91,10 @@ def _by_kind(rate: ErrorRate, examples: int) -> Table:
 
 def _unmeasured(found: Findings) -> Headline:
     detail = sentences(
-        "The share of wrong labels takes a reviewed random sample of the whole dataset.",
-        "The verdicts so far do not make one."
+        "To measure the share of wrong labels, review a random sample of the whole dataset.",
+        "The verdicts so far are not such a sample."
         if found.decisions
-        else "A model cannot tell it, since it learns the noise that it is trained on.",
+        else "A model cannot measure it, since it learns the noise in its training data.",
     )
     return Headline("Not measured yet", "", detail)
 
@@ -141,7 +143,8 @@ def _steps(found: Findings, waiting: str) -> list[str]:
     elif waiting:
         size, seed = len(reviewed.sample.examples), reviewed.sample.seed
         again = found.reviewing(f"sample --estimate {size} --seed {seed}")
-        steps.append(sentences(waiting, "`auditor review` goes on with it." if found.dataset.has_text else again))
+        how = "Go on with `auditor review`." if found.dataset.has_text else again
+        steps.append(waiting if COMMAND.search(waiting) else f"{waiting} {how}")
     if found.reviews.conflicts:
         where = "`auditor review`" if found.dataset.has_text else "`auditor verdicts sheet.csv --adjudicate`"
         steps.append(f"Rule on the disputes, with {where}.")

@@ -7,7 +7,8 @@ import msgspec
 
 from auditor.fixes.relations import NOT_NAMED, RelationNoise, missing_relations, noise_by_relation
 from auditor.report.document import Block, Cell, Count, Section, Share, Table
-from auditor.report.findings import Findings, example_table
+from auditor.report.examples import example_table
+from auditor.report.findings import Findings
 from auditor.report.words import about, sentences
 from auditor.review import policy
 from auditor.stats.intervals import Interval
@@ -16,12 +17,16 @@ CHARTED, NAMED, EXAMPLES = 10, 3, 5
 RARE = 20  # examples, below which a label that is always wrong is no large problem
 WRONG, MISSING = "Wrong (95% interval)", "Missing (95% interval)"
 BORROWED = (
-    "Estimates come from randomly drawn examples, and lean on the ranking where a relation has few. "
-    "The lower end of the interval sets the order."
+    "Estimates come from the random sample. Where it has few examples of a relation, they also draw on the ranking. "
+    "Rows are ordered by the low end of the interval."
 )
 LACKING = (
-    "Missing counts the pairs that have this relation and are labelled as having none. "
-    "A pair that lacks several relations is divided among them."
+    "Missing counts pairs that are labelled as having no relation, and not facts: a pair that lacks two relations "
+    "counts as a half for each. Over all relations, it adds up to the row Missing relation on the first screen."
+)
+EVERY_LABEL = (
+    "The estimated counts add up to those of the whole dataset. A label with no reviews is estimated from the ranking. "
+    "Reviewers are shown suspects first, so do not divide Found wrong by Reviewed."
 )
 Ranked = list[tuple[RelationNoise, Interval]]
 
@@ -74,7 +79,7 @@ def _answer(found: Findings, worst: Ranked, lacking: Ranked) -> str:
     bad = [(each, rate) for each, rate in worst if rate.low > usual and each.examples >= RARE]
     rates = [f"{title(each.label)}, {rate.estimate:.1%} wrong" for each, rate in bad]
     return sentences(
-        "; ".join(rates[:NAMED]) + "." if rates else worst and "No common relation is shown to be worse than the rest.",
+        "; ".join(rates[:NAMED]) + "." if rates else worst and "No common relation is clearly worse than the rest.",
         *(
             f"Most often missing: {title(each.label)}{_how_often(found, count)}."
             for each, count in lacking[:1]
@@ -144,9 +149,7 @@ def _all_table(found: Findings, relations: list[RelationNoise]) -> Table:
         "Every label",
         ["Label", "Examples", "Reviewed", "Found wrong", WRONG, "Wrong examples", MISSING],
         rows,
-        "Reviewed includes suspects, so Found wrong over Reviewed is no rate. "
-        "The estimate for a label with no reviews rests on the ranking and on the other labels. "
-        "The estimated counts add up to those of the whole dataset.",
+        sentences(EVERY_LABEL, any(each.missing_count for each in relations) and LACKING),
         name="relation-noise",
         folded=True,
-    ).without_empty_columns()
+    )

@@ -1,5 +1,7 @@
 """What the predictions score, on the labels as given and as corrected."""
 
+from dataclasses import replace
+
 import msgspec
 
 from auditor.errors import counted
@@ -27,11 +29,8 @@ def section(found: Findings) -> Section:
 
 
 def score_tables(scores: Evaluation) -> list[Table]:
-    return [table for table in (_overall(scores), _models(scores)) if table.rows]
-
-
-def _caveats(scores: Evaluation) -> tuple[str, ...]:
-    return (scores.caution,) if scores.caution else ()
+    caveats = (scores.caution,) if scores.caution else ()
+    return [replace(table, caveats=caveats) for table in (_overall(scores), _models(scores)) if table.rows]
 
 
 def _cells(scores: Scores) -> list[Cell]:
@@ -41,24 +40,22 @@ def _cells(scores: Scores) -> list[Cell]:
 def _overall(scores: Evaluation) -> Table:
     rows: list[list[Cell]] = [["As given", *_cells(scores.original or scores)]]
     if scores.original:
-        rows.append(["With the verdicts so far, which favour the model", *_cells(scores)])
+        rows.append(["Corrected where reviewed, which favours the model", *_cells(scores)])
     if estimate := scores.estimated_f1:
-        rows.append(["All corrected, as the random sample estimates", None, None, Share(estimate), None, None])
+        rows.append(["All corrected, estimated from the random sample", None, None, Share(estimate), None, None])
     note = sentences(
         len(scores.models) > 1 and f"These are the scores of the {len(scores.models)} models taken together.",
-        estimate and "The last row is the one to quote, with its 95% interval.",
+        estimate and "Quote the last row, with its 95% interval.",
         estimate
         and estimate.best_case - estimate.worst_case >= 0.001
-        and f"What the verdicts leave open could make it {estimate.worst_case:.1%} to {estimate.best_case:.1%}.",
+        and f"Undecided labels could put it anywhere from {estimate.worst_case:.1%} to {estimate.best_case:.1%}.",
         scores.corrected and f"The verdicts correct {counted(scores.corrected, 'label')}.",
-        scores.left_out and f"Rejected with no other label, and so left out: {counted(scores.left_out, 'example')}.",
+        scores.left_out and f"The scores leave out {counted(scores.left_out, 'rejected example')} with no new label.",
         scores.unpredicted
-        and f"Added by a revision, with no prediction yet, and so left out: {counted(scores.unpredicted, 'example')}.",
+        and f"The scores leave out {counted(scores.unpredicted, 'new example')} with no prediction yet.",
         "F1 leaves out no-relation, as is standard. Accuracy counts it.",
     )
-    return Table(
-        "Scores", ["Labels", *SCORES.values()], rows, note, "scores", _caveats(scores), (2,) if estimate else ()
-    )
+    return Table("Scores", ["Labels", *SCORES.values()], rows, note, "scores", totals=(2,) if estimate else ())
 
 
 def _models(scores: Evaluation) -> Table:
@@ -79,4 +76,4 @@ def _models(scores: Evaluation) -> Table:
     ]
     columns = ["Model", "Rank", "Rank before", "F1 before", "F1 corrected", "F1 estimated for all labels"]
     title = "Each imported model, before and after correction"
-    return Table(title, columns, rows, name="models", caveats=_caveats(scores), folded=True).without_empty_columns()
+    return Table(title, columns, rows, name="models", folded=True)

@@ -6,7 +6,8 @@ import numpy as np
 from auditor.corpus.examples import Directed
 from auditor.fixes.batches import taught_for_suspects
 from auditor.report.document import Block, Cell, Section, Table
-from auditor.report.findings import Findings, ShownExample, shown
+from auditor.report.examples import ShownExample, shown
+from auditor.report.findings import Findings
 from auditor.signals.signal import MISSING, UNSUPPORTED
 
 TITLE = "What should be checked next?"
@@ -27,7 +28,9 @@ def section(found: Findings) -> Section:
         top = found.listing.suspects(taught, PER_KIND, kind)
         suspects += (own := shown(found, top))
         tables.append(_table(found, kind, own, top.index.to_numpy()))
-    blocks: list[Block] = ["The unreviewed labels that are likeliest to be wrong. `auditor suspects` lists more."]
+    blocks: list[Block] = [
+        "Of the unreviewed labels, these are the likeliest to be wrong. `auditor suspects` lists more."
+    ]
     return Section("suspects", TITLE, Data(suspects), [*blocks, *tables] if suspects else [], caveats=(UNCHECKED,))
 
 
@@ -46,7 +49,7 @@ def _table(found: Findings, kind: str, suspects: list[ShownExample], positions: 
         for each, suggestion, further in zip(suspects, suggestions, furthers, strict=True)
     ]
     columns = [found.dataset.unit.capitalize(), "Label", "Suggested", "Reason", "Wikidata now", "Document", "Id"]
-    return Table(KINDS[kind], columns, rows, name=f"suspects-{kind}", folded=bool(found.rate)).without_empty_columns()
+    return Table(KINDS[kind], columns, rows, name=f"suspects-{kind}", folded=bool(found.rate))
 
 
 def _advice(found: Findings, suggestion: Directed | None) -> str:

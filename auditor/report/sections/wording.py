@@ -41,14 +41,14 @@ def section(found: Findings) -> Section:
         ]
         for each in flagged
     ]
-    columns = ["Label", "Wording", "Doubt", "Examples", "Seem to state it"]
+    columns = ["Label", "Wording", "Doubt", "Examples", "Sentences that state it"]
     note = ""
     if any(each.support is not None for each in flagged):
-        note = "Seem to state it is the reader's guess. A low share means wrong wording, or wrong labels."
+        note = "The last column is the reader's estimate. If it is low, the wording or the labels are wrong."
     blocks: list[Block] = [
-        f"The reader and the reviewers are asked about each label in words. For {counted(len(flagged), 'label')}, "
-        "those words are guessed, or the sentences seldom state them. Edit what "
-        "`auditor relations --output relations.csv` writes, and give it back with `--relations`.",
-        Table("Wording to check", columns, rows, note, "wording-flags", folded=True).without_empty_columns(),
+        f"The reader and the reviewers see each label as a phrase. For {counted(len(flagged), 'label')}, that phrase "
+        "was guessed, or few sentences state it. To change it, run `auditor relations --output relations.csv`, "
+        "edit the file, and pass it to `--relations`.",
+        Table("Wording to check", columns, rows, note, "wording-flags", folded=True),
     ]
     return Section("wording", TITLE, Data(flagged), blocks, rests_on_verdicts=False)
