@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 from typing import Annotated
 
-import msgspec
 from typer import Option
 
 from auditor.cli import display
@@ -77,12 +76,11 @@ def evaluate(
 ) -> None:
     """Score the audit's predictions."""
     from auditor.report.sections.scores import score_tables
-    from auditor.review.evaluation import Evaluation
 
     scores = display.open_audit(audit).evaluate(corrected=corrected, machine_verdicts=machine_verdicts)
     if as_json:
         display.say_json(scores)
     else:
-        for table in score_tables(msgspec.convert(scores, Evaluation)):
+        for table in score_tables(scores):
             display.show(table)
     display.hint(audit, "`auditor report` includes these scores.")

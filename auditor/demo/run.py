@@ -33,7 +33,6 @@ def run_demo(audit: Audit, report: Path) -> float:
     audit.load(audit.folder / "demo")
     Store(audit.folder).state.put(Synthetic())
     audit.disagreements()
-    audit.entail()
 
     def review(sheet: pd.DataFrame) -> None:
         audit.verdicts(sheet.assign(verdict=sheet["id"].map(truth)), reviewer="a simulated reviewer", source=SIMULATED)

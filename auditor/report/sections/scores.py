@@ -1,6 +1,7 @@
 """What the predictions score, on the labels as given and as corrected."""
 
 from dataclasses import replace
+from typing import Any
 
 import msgspec
 
@@ -28,7 +29,8 @@ def section(found: Findings) -> Section:
     return Section("evaluation", TITLE, Data(given, corrected), score_tables(corrected or given))
 
 
-def score_tables(scores: Evaluation) -> list[Table]:
+def score_tables(evaluation: Evaluation | dict[str, Any]) -> list[Table]:
+    scores = msgspec.convert(evaluation, Evaluation)
     caveats = (scores.caution,) if scores.caution else ()
     return [replace(table, caveats=caveats) for table in (_overall(scores), _models(scores)) if table.rows]
 
