@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from auditor.corpus.examples import Directed
 from auditor.corpus.relations import Relations
 from auditor.fixes.acceptance import ASK, REMOVE, TOSS, Trial, table_of
+from auditor.fixes.kinds import Kind
 from auditor.fixes.rules import Bodies, Rules
 from auditor.signals.taught import Finding
 from auditor.stats.bound import CAUGHT, MOST_SLIPS, RISK, Bound, Tosses, bounds_over_time, chance_for, checks_needed
@@ -172,6 +173,11 @@ def test_slips_are_measured_whatever_the_truth(slips):
     assert Repeats(10, 1).rate is None
 
 
+def test_an_inverse_rule_names_both_relations():
+    kind = Kind(new=Directed("P527"), steps=(Directed("P361", True),))
+    assert kind.name(Relations("P0")).endswith("the reverse pair has P361 (part of), so this one has P527 (has part)")
+
+
 LACKING = np.full(80, 0.5)
 
 
@@ -185,7 +191,7 @@ def test_verdicts_name_a_rule_that_no_label_shows():
     findings = {at: Finding(True, (Directed("P30"),), complete=True) for at in (2, 6, 10, 14)} | {3: RIGHT}
     rule = Rules(bodies, findings, LACKING, 0).named[0]
     assert rule.rows.tolist() == list(range(2, 80, 4)) and rule.right > 0.9
-    words = bodies.in_words(rule.body, rule.follows, Relations("P0"))
-    assert words.startswith("A is located in B, and B is in") and ", so A is " in words
+    words = bodies.kind(rule.body, rule.follows).name(Relations("P0"))
+    assert words.startswith("Add P30 by rule: A is located in B, and B is in") and ", so A is " in words
     spoilt = Rules(bodies, findings | {18: RIGHT, 22: RIGHT}, LACKING, 0).named[0]
     assert spoilt.right < 0.6

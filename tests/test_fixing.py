@@ -162,6 +162,46 @@ def test_a_withdrawn_batch_stays_out_until_it_is_restored(fixed):
         fixed.fix(withdraw="P999")
 
 
+def test_a_batch_keeps_its_withdrawal_and_its_checks_when_its_relation_is_renamed(fixed):
+    before = fixed.fix(withdraw="P47").settled.batches
+    fixed.name_relations(pd.DataFrame({"id": ["P47", "P19"], "name": ["adjoins", "cradle"]}))
+    after = fixed.fix_status().settled.batches
+    assert [(each.status, each.size, each.checks) for each in after] == [
+        (each.status, each.size, each.checks) for each in before
+    ]
+    assert {"Remove doubted P47 (adjoins)", "Relabel P0 as P19 (cradle)"} <= {each.name for each in after}
+    guessed = fixed.export("guess.csv", best_guess=True).changes
+    assert set(guessed.query("label == 'P47' and change == 'removed'")["by"]) == {"verdict"}
+    settled = finish(fixed, reviews=BUDGET + 60)
+    assert [each.status for each in settled.batches if "P47" in each.name] == ["withdrawn"]
+    assert "P47" in set(fixed.fix(restore="adjoins").settled.changes["label"])
+
+
+def test_verdicts_and_batches_take_a_labels_new_name_in_a_revision(fixed):
+    before = fixed.export("before.csv").changes
+    DATA.drop(columns="truth").replace({"label": {"P19": "birthplace"}}).to_csv("new.csv", index=False)
+    assert "P19 is now birthplace" in fixed.revise("new.csv")["advice"]
+    after = fixed.export("after.csv").changes
+    assert "P19" not in set(pd.read_csv("after.csv")["label"]) and "Relabel P0 as birthplace" in set(after["by"])
+    assert after[["id", "corrected"]].equals(before[["id", "corrected"]].replace("P19", "birthplace"))
+
+
+@fixed_weights
+def test_a_round_of_second_looks_alone_is_safe_until_it_is_recorded(fresh):
+    seen = set()
+    while not (again := (sheet := fresh.fix(reviews=200, seed=0).sheet)[sheet["id"].isin(seen)]).size:
+        seen.update(sheet["id"])
+        fresh.verdicts(answered(sheet).assign(verdict=lambda own: own["verdict"].mask(own.index < 3, "label")))
+    again.assign(verdict="label").to_csv("round.csv", index=False)
+    for _ in range(2):
+        with pytest.raises(AuditorError, match="not recorded"):
+            fresh.fix(output="round.csv")
+        assert [fresh.verdicts("round.csv").added for _ in range(2)] == [len(again), 0]
+        fresh.undo_verdicts()
+    fresh.verdicts("round.csv")
+    fresh.fix(output="round.csv")
+
+
 def test_withdrawing_a_batch_leaves_the_others_and_spends_nothing(fixed):
     before = fixed.fix(reviews=BUDGET + 50, withdraw="birth").settled
     assert before.reviewed == BUDGET and not fixed.fix_status().to_review
@@ -259,6 +299,7 @@ def test_a_sample_in_sheets_gets_second_looks(fresh):
 
 def test_where_the_precision_is_not_shown_it_says_why_and_what_would_pass(fixed):
     state = run("fix", "--precision", 0.99, "--json").json
+    assert state["advice"].startswith("A precision of 99% is not shown")
     assert state["changes"] == 0 and "checks failed" in state["advice"] and state["advice"] == fixed.report()["advice"]
     assert len(fixed.fix(precision=state["lower"]["precision"]).settled.changes) == state["lower"]["changes"] > 0
     assert "150 of 150 reviews" in run("fix", "--reviews", 100).out
@@ -296,7 +337,7 @@ def test_corrected_scores_ignore_batches(fixed):
 def test_a_check_is_one_question_that_can_confirm_it(fixed):
     sheet = fixed.fix(reviews=BUDGET + 300, seed=0).sheet
     asks = open_round(store := Store(fixed.folder), Decisions(store))
-    assert [ask.id for ask in asks] == sheet["id"].tolist()
+    assert [ask.example for ask in asks] == sheet["id"].tolist()
     for ask, label in zip(asks, sheet["label"], strict=True):
         assert ask.claim in ((None, Directed("P19")) if label == "P0" else (Directed(label),))
 

@@ -96,7 +96,8 @@ class Reviewing(RuleBasedStateMachine):
         assert set(self.audit.suspects()["id"]) == {id for id in IDS if truth[id] is None}
         assert self.audit.evaluate(corrected=True)["accuracy"] == 1 - wrong / len(IDS)
         self.audit.export(self.folder / "out.parquet")
-        assert pd.read_parquet(self.folder / "out.parquet")["label"].tolist() == labels
+        kept = [label for label in labels if label != "P0"]  # which this dataset does not have
+        assert pd.read_parquet(self.folder / "out.parquet")["label"].tolist() == kept
         sure = sum(word in WORDS for word in truth.values())
         if None not in truth.values() and sure:
             assert self.audit.error_rate()["estimate"] == pytest.approx(wrong / sure)
@@ -142,6 +143,15 @@ def test_a_sheet_that_is_recorded_again_leaves_a_later_revision():
     recorded = audit.verdicts(write("sheet.csv", "id,verdict\na,P20\nb,P20\n"))
     assert (recorded.added, recorded.outdated) == (1, 1)
     assert [decided()[id].correction.label for id in "ab"] == ["P0", "P20"]
+
+
+def test_a_dataset_without_a_label_for_no_relation_does_not_get_one():
+    audit = small_audit()
+    audit.verdicts(answers(a="P0", b="P20", c="P0|P20:reversed"))
+    done = audit.export("out.csv")
+    assert pd.read_csv("out.csv")["label"].tolist() == ["P20", "P20", "P19"] and done.removed == 1
+    assert audit.export("kept.csv", drop_rejected=False).unresolved["id"].tolist() == ["a"]
+    assert pd.read_csv("kept.csv")["label"].tolist() == ["P19", "P20", "P20", "P19"]
 
 
 def test_a_forgotten_source_is_undone():

@@ -163,6 +163,20 @@ def test_every_example_is_asked_alike_and_no_statement_comes_twice():
             assert len(question["statements"]) <= 4 and not question["no_settles"]
 
 
+def test_a_second_look_at_a_check_goes_first_to_whoever_gave_the_first(audit):
+    seen = set()
+    while not seen & set((sheet := audit.fix(reviews=300, seed=0).sheet)["id"]):
+        assert len(sheet)
+        seen.update(sheet["id"])
+        audit.verdicts(sheet.assign(verdict="label"), reviewer="Ann")
+    with audit.review() as server:
+        client, dealt = Client(server, "Ben", "fix"), []
+        for _ in range(len(sheet)):
+            dealt.append((question := client.next())["id"])
+            client.answer(question, TRUTH[question["id"]])
+    assert dealt == sorted(sheet["id"], key=seen.__contains__) != sheet["id"].tolist()
+
+
 def test_an_answer_to_one_claim_keeps_what_it_does_not_contradict():
     audit = small_audit(row("Pisa lies in Italy.", "Pisa", "Italy", "P17"), row("C and D.", "C", "D", "P131"))
     with audit.review() as server:

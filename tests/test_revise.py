@@ -84,9 +84,10 @@ def test_our_own_export_keeps_the_verdicts_and_not_the_rate(reviewed):
     turned = reviewed.suspects(1)["id"][0]
     reviewed.verdicts(answers(**{turned: "P20:reversed"}))
     count = len(decided())
-    reviewed.export("corrected.csv")
+    removed = reviewed.export("corrected.csv").removed
     done = run("revise", "corrected.csv", "--json").json
-    assert (done["kept"], done["set_aside"]) == (count, 0) and not any(each.wrong for each in decided().values())
+    assert (done["kept"], done["set_aside"]) == (count - removed, removed)
+    assert not any(each.wrong for each in decided().values()) and "P20" in {each.label for each in decided().values()}
     assert reviewed.error_rate() is None and "no longer holds" in done["advice"]
     assert reviewed.export("again.csv").changed == 0
     fresh = reviewed.estimate_sample(100)

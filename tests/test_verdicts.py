@@ -1,9 +1,7 @@
 """Verdicts are facts, and are never lost or attached to the wrong example."""
 
-import os
 import shutil
 import sqlite3
-import time
 from pathlib import Path
 
 import pandas as pd
@@ -94,11 +92,42 @@ def test_second_looks_that_repeat_the_first_answers_are_not_overwritten_before_t
     assert audit.verdicts("sample.csv").second_looks
     again = audit.estimate_sample(200, output="sample.csv").query("verdict == ''")
     write("sample.csv", truthfully(again).to_csv(index=False))
-    os.utime("sample.csv", (time.time() + 60,) * 2)
     with pytest.raises(AuditorError, match="not recorded"):
         audit.estimate_sample(200, output="sample.csv")
     assert audit.verdicts("sample.csv").added == len(again)
     audit.estimate_sample(200, output="sample.csv")
+
+
+@pytest.mark.parametrize("name", ["ann.csv", "ben.csv"])
+def test_a_second_opinion_that_agrees_throughout_is_not_overwritten_before_it_is_recorded(audit, name):
+    filled = truthfully(audit.sample()).to_csv(index=False)
+    audit.verdicts(write("ann.csv", filled), reviewer="Ann")
+    write(name, filled)
+    assert "not recorded" in run("sample", "--output", name, ok=False).err
+    assert audit.verdicts(name, reviewer="Ben").added
+    run("sample", "--output", name)
+
+
+def test_a_list_of_the_verdicts_may_be_replaced_until_it_is_edited(audit):
+    audit.verdicts(answers(s0e0="prediction", s1e0="").assign(prediction="P17", note="hard"), reviewer="Ann")
+    for _ in range(2):
+        listed = audit.list_verdicts("all.csv")
+    listed.assign(reviewer="Ben").to_csv("all.csv")
+    assert "not recorded" in run("verdicts", "--output", "all.csv", ok=False).err
+
+
+def test_a_second_look_keeps_what_it_agrees_with_and_another_person_can_only_dispute(audit):
+    sheet = truthfully(audit.estimate_sample(200))
+    rare = sheet.query("label == 'P0' and verdict == 'P0'")["id"].iloc[::12]
+    audit.verdicts(
+        sheet.assign(note="first", verdict=sheet["verdict"].mask(sheet["id"].isin(rare), "P19")), reviewer="Ann"
+    )
+    again = audit.estimate_sample(200).query("verdict == '' and id in @rare")
+    terse, disputed = again[1:].assign(verdict="wrong"), again[:1].assign(verdict="label")
+    assert [audit.verdicts(terse, reviewer="Ann").added for _ in range(2)] == [len(terse), 0]
+    assert {decided()[id].correction.label for id in terse["id"]} == {"P19"}
+    assert {decided()[id].deciders[0].note for id in terse["id"]} == {"first"}
+    assert audit.verdicts(disputed, reviewer="Ben").conflicts == 1
 
 
 def test_conflicts_wait_for_a_ruling_and_give_alpha(audit):

@@ -79,6 +79,10 @@ class Promise:
         )
 
 
+def _percent(precision: float) -> str:
+    return f"{100 * precision:g}%"
+
+
 def settle(store: Store, decisions: Decisions) -> "Settled":
     """It draws nothing. A model's verdicts vouch for nothing, even where `decisions` count them."""
     campaign = campaign_of(store)
@@ -111,8 +115,7 @@ class Settled:
 
     @property
     def budget(self) -> int:
-        """One that was lowered still holds the reviews that were asked for."""
-        return max(self.campaign.budget, self.campaign.reviews)
+        return self.campaign.budget
 
     @cached_property
     def accepted(self) -> Accepted:
@@ -216,7 +219,7 @@ class Settled:
         """Once the budget is spent: why the precision is not shown for all that is proposed, and what would help."""
         if not self.rounds or self.reviewed < self.budget:
             return ""
-        checks, target = self._checks, f"{self.precision:g}"
+        checks, target = self._checks, _percent(self.precision)
         if checks.empty:
             wrong = sum(bool(each and each.wrong) for each in map(self.trial.findings.get, self.trial.asks["row"]))
             return (
@@ -233,7 +236,7 @@ class Settled:
             f"{checks['failed'].sum():,} of {counted(len(checks), 'check')} failed."
         ]
         if self.lower:
-            sentences.append(f"At {self.lower.precision:g}, {self.lower.changes:,} would pass in all.")
+            sentences.append(f"At {_percent(self.lower.precision)}, {self.lower.changes:,} would pass in all.")
         if self.checks_needed:
             sentences.append(f"About {self.checks_needed:,} more checks may show {target}.")
         else:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import Correction, Directed, swapped
+from auditor.corpus.formats import FORMATS
 from auditor.corpus.matching import contents
 from auditor.corpus.releases import Release
 from auditor.fixes.batches import Promise, Settled
@@ -19,6 +20,7 @@ from auditor.review.policy import CONFLICT, Decision, Decisions
 from auditor.review.second_looks import awaiting_a_look, sample_repeats
 from auditor.stats.bound import MOST_SLIPS
 from auditor.stats.intervals import Interval, Rate
+from auditor.store.folder import Store
 from auditor.store.ledger import SOURCES
 
 VERDICT, GUESS = "verdict", "guess"
@@ -94,12 +96,28 @@ def requests(
 ) -> dict[str, Request]:
     """By id. Where a model's verdicts count, a batch that people vouched for still comes first."""
     asked = {id: Request(correction, VERDICT) for id, correction in _corrections(decisions).items()}
-    if drop_rejected:
-        # A fact is about entities, so a mention that is marked badly does not refute it.
-        keeps_unjudged = decisions.store.dataset.has_documents
-        rejected = (id for id, each in decisions.items() if each.lacks_label and (each.wrong or not keeps_unjudged))
-        asked |= dict.fromkeys(rejected, Request(None, VERDICT))
-    return asked if reviewed_only else asked | requested(settled.changes)
+    # A fact is about entities, so a mention that is marked badly does not refute it.
+    keeps_unjudged = decisions.store.dataset.has_documents
+    rejected = (id for id, each in decisions.items() if each.lacks_label and (each.wrong or not keeps_unjudged))
+    asked |= dict.fromkeys(rejected, Request(None, VERDICT))
+    if not reviewed_only:
+        asked |= requested(settled.changes)
+    if not _has_negative(decisions.store):
+        asked = {id: Request(_without(decisions.negative, each.correction), each.by) for id, each in asked.items()}
+    return {id: each for id, each in asked.items() if drop_rejected or each != Request(None, VERDICT)}
+
+
+def _has_negative(store: Store) -> bool:
+    """Whether its examples or its format have a label for no relation."""
+    own = FORMATS.get(store.dataset.format)
+    return bool(own and own.negative == store.negative) or bool((store.examples["label"] == store.negative).any())
+
+
+def _without(negative: str, correction: Correction | None) -> Correction | None:
+    """A dataset that has no label for no relation does not get one, so such an example goes."""
+    if correction is None or correction.label != negative:
+        return correction
+    return Correction(*correction.also[0], correction.also[1:]) if correction.also else None
 
 
 def requested(changes: pd.DataFrame) -> dict[str, Request]:
@@ -154,7 +172,7 @@ def outcome_of(decisions: Decisions, settled: Settled, asked: Mapping[str, Reque
     unresolved = {id: f"doubted: {asked[id].by}" for id in unmade} | {
         id: in_words(each.facts, each.label)
         for id, each in decisions.items()
-        if id in unmade or (id not in asked and (each.lacks_label or each.facts == CONFLICT))
+        if id in unmade or (id not in asked and (each.wrong or each.lacks_label or each.facts == CONFLICT))
     }
     examples, left = len(store.examples) + release.effect.growth, None
     # A model's answers cannot also be the measure of the changes that they made, and guesses have no bound.

@@ -11,6 +11,7 @@ import pandas as pd
 
 from auditor.corpus.examples import Directed
 from auditor.fixes.acceptance import CHANGE, REMOVE
+from auditor.fixes.kinds import NOTHING, OTHER_REMOVALS, Kind
 from auditor.review.policy import Decisions
 from auditor.signals.stored import audit_relations
 from auditor.store.folder import Store
@@ -32,8 +33,18 @@ class OldCampaign(Record, frozen=True):
     relations: tuple[Directed, ...]
     withdrawn: dict[str, tuple[tuple[str, int], ...]]  # each batch's labels and targets
 
+    def kind(self, label: str, target: int) -> Kind:
+        return Kind(label, NOTHING if target == REMOVE else self.relations[target])
+
 
 ENTRIES = (OldCampaign.entry, PROPOSED, ASKED)
+
+
+def withdrawn_kinds(store: Store, old: OldCampaign) -> dict[str, Kind]:
+    """By name. A batch of removals lists the targets that its examples would otherwise have had."""
+    changes, relations = [change for batch in old.withdrawn.values() for change in batch], audit_relations(store)
+    kinds = (old.kind(label, each) for label, target in changes for each in (target, REMOVE))
+    return {name: kind for kind in kinds if (name := kind.name(relations)) in old.withdrawn}
 
 
 def accepted_changes(store: Store, old: OldCampaign, proposed: pd.DataFrame) -> pd.DataFrame:
@@ -75,16 +86,11 @@ def _named(store: Store, old: OldCampaign, table: pd.DataFrame) -> pd.DataFrame:
     checks = table[(table["target"] == REMOVE) & (table["label"] != store.negative)].groupby("label")["is_check"].sum()
     apart, relations = set(checks.index[(checks >= 10) | (len(checks) == 1)]), audit_relations(store)
 
-    def title(relation: Directed) -> str:
-        return relation.label if relation.label == store.negative else relations.title(relation)
-
     def name(label: str, target: int) -> str:
-        if target != REMOVE:
-            plain = f"Relabel {title(Directed(label))} as {title(old.relations[target])}"
-        elif label in apart or label == store.negative:
-            plain = f"Remove doubted {title(Directed(label))}"
+        if target != REMOVE or label in apart or label == store.negative:
+            plain = old.kind(label, target).name(relations)
         else:
-            plain = "Remove other doubted relations" if apart else "Remove doubted relations"
+            plain = OTHER_REMOVALS if apart else "Remove doubted relations"
         while plain in old.withdrawn:
             plain += " again"
         return plain

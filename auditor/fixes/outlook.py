@@ -11,6 +11,7 @@ from scipy import special
 from auditor.corpus.examples import Directed, of_documents
 from auditor.corpus.relations import Relations
 from auditor.fixes.acceptance import REMOVE, Trial
+from auditor.fixes.kinds import OTHER_REMOVALS, Kind
 from auditor.fixes.rules import SOME_RELATION, Bodies, Rules, chance_of_purity
 from auditor.signals.ranking import Fitted, Ranker
 from auditor.signals.taught import Finding, Taught
@@ -22,7 +23,6 @@ ALL_WRONG, BELIEF = 0.997, 0.9  # of such a relation's labels, and the most of a
 LIKELY = 0.8  # a change that is this likely to be right counts towards a batch's size, and needs no new rule
 SURE = 0.95  # a rule's change that needs no more scouting
 OWN_BATCH = 20  # likely removals of one label
-OTHER_REMOVALS = "Remove other doubted relations"
 NO_RULE = -1
 # We start as if so many had failed where the ranking forecast so many: of labels, and of missing relations, which it
 # tends to be too sure of.
@@ -36,7 +36,8 @@ class Outlook:
 
     targets: np.ndarray
     adds: np.ndarray  # the target comes beside the label, and not in its place
-    batches: np.ndarray
+    batches: np.ndarray  # their names
+    kinds: dict[str, Kind]  # by those names
     right: np.ndarray  # the chance that a reviewer confirms the change
     finds: np.ndarray  # the chance that a review mends anything
     wrong: np.ndarray  # the ranking's chance that the label is
@@ -99,7 +100,7 @@ class Surveyor:
         changes = _Changes(targets, np.zeros(len(right), bool), right, np.full(len(right), NO_RULE))
         self._apply(rules, changes, number_of)
         relations = list(numbers)
-        batches = self._batches(trial, changes, rules, relations)
+        batches, kinds = self._batches(trial, changes, rules, relations)
         listed = trial.listed[trial.listed["row"] >= 0]
         batches[listed["row"]] = listed["batch"].to_numpy()
         changes.keep(listed, wrong)
@@ -115,6 +116,7 @@ class Surveyor:
             targets=targets,
             adds=changes.adds,
             batches=batches,
+            kinds=kinds,
             right=right,
             finds=np.maximum.reduce([wrong, right, fitted.further]),
             wrong=wrong,
@@ -174,36 +176,35 @@ class Surveyor:
         named = [relations[suggestions[row]] in findings[row].holds for row in errors]
         seen, confirmed = (np.bincount(kinds[errors], weights, kinds.max() + 1)[kinds] for weights in (None, named))
         relabels = confirmed >= np.maximum(CONFIRMATIONS, CONFIRMED_SHARE * seen)
+        if not self.ranker.missing.any():  # a dataset without a label for no relation does not get one
+            relabels &= (fitted.suggestions["label"] != self.ranker.negative).to_numpy()
         right = np.where(relabels, wrong * (confirmed + 1) / (seen + 1.02), wrong)
         if of_documents(self.ranker.examples):  # a pair without a fact is not in the file, so it cannot be removed
             right[self.ranker.missing & ~relabels] = 0
         return np.where(relabels, suggestions, REMOVE), right
 
-    def _batches(self, trial: Trial, changes: _Changes, rules: Rules, relations: list[Directed]) -> np.ndarray:
-        """[row] its batch's name. A label's removals stay in the batch that they were first given."""
+    def _batches(
+        self, trial: Trial, changes: _Changes, rules: Rules, relations: list[Directed]
+    ) -> tuple[np.ndarray, dict[str, Kind]]:
+        """[row] its batch's name, and each name's kind. A label's removals stay in the batch that they first had."""
         targets, right, ruled = changes.targets, changes.right, changes.rules
-        negative, listed = self.ranker.negative, trial.listed.query(f"row >= 0 and target == {REMOVE}")
-        earlier = dict(zip(self.labels[listed["row"]].tolist(), listed["batch"], strict=True))
-        likely = np.bincount(self.labels, (targets == REMOVE) & (right > LIKELY))
+        listed = trial.listed.query(f"row >= 0 and target == {REMOVE}")
+        is_apart = np.bincount(self.labels, (targets == REMOVE) & (right > LIKELY)) >= OWN_BATCH
+        is_apart[self.labels[listed["row"]]] = listed["batch"] != OTHER_REMOVALS
+        is_apart |= self.label_names == self.ranker.negative
 
-        def title(relation: Directed) -> str:
-            return negative if relation.label == negative else self.relations.title(relation)
-
-        def name(label: int, target: int, rule: int) -> str:
-            own = Directed(self.label_names[label])
+        def kind(label: int, target: int, rule: int) -> Kind:
             if rule != NO_RULE:
-                body, follows = rules.named[rule].body, rules.named[rule].follows
-                action = f"Remove {negative}" if follows == SOME_RELATION else f"Add {follows}"
-                return f"{action} by rule: {self.bodies.in_words(body, follows, self.relations)}"
+                return self.bodies.kind(rules.named[rule].body, rules.named[rule].follows)
             if target != REMOVE:
-                return f"Relabel {title(own)} as {title(relations[target])}"
-            if own.label == negative:
-                return f"Remove doubted {negative}"
-            return earlier.get(label, f"Remove doubted {title(own)}" if likely[label] >= OWN_BATCH else OTHER_REMOVALS)
+                return Kind(self.label_names[label], relations[target])
+            return Kind(self.label_names[label]) if is_apart[label] else Kind()
 
-        kinds = (self.labels * (len(relations) + 1) + targets + 1) * (len(rules.named) + 1) + ruled + 1
-        codes, firsts = pd.factorize(kinds)[0], np.flatnonzero(~pd.Index(kinds).duplicated())
-        return np.array([name(self.labels[row], targets[row], ruled[row]) for row in firsts], object)[codes]
+        alike = (self.labels * (len(relations) + 1) + targets + 1) * (len(rules.named) + 1) + ruled + 1
+        codes, firsts = pd.factorize(alike)[0], np.flatnonzero(~pd.Index(alike).duplicated())
+        kinds = [kind(self.labels[row], targets[row], ruled[row]) for row in firsts]
+        names = [each.name(self.relations) for each in kinds]
+        return np.array(names, object)[codes], dict(zip(names, kinds, strict=True))
 
 
 def _with_doubt_times(chances: np.ndarray, factor: np.ndarray | float) -> np.ndarray:

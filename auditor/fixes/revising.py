@@ -4,6 +4,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import ceil
 from typing import Any
 
@@ -14,13 +15,15 @@ import pandas as pd
 from auditor.corpus.examples import DOCUMENT_COLUMNS, Directed, marked_sentence, of_documents, swapped
 from auditor.corpus.matching import contents, places_in
 from auditor.corpus.options import DataOptions
-from auditor.errors import AuditorError
+from auditor.errors import AuditorError, some
 from auditor.fixes import stored
+from auditor.fixes.kinds import renamed
 from auditor.predictions.current import Chosen, carry_predictions, has_predictions, predictions_of
 from auditor.review.answers import in_words
 from auditor.review.fact_counts import Pair
 from auditor.review.policy import Decisions
 from auditor.review.sampling import counted_part
+from auditor.review.sheets import RecordedFiles
 from auditor.store.datasets import OF_THE_CORPUS, keep_only, read_dataset, switch, with_defaults
 from auditor.store.folder import Store
 from auditor.store.ledger import Facts, Verdict, insert_verdict, move_verdict
@@ -28,13 +31,15 @@ from auditor.store.samples import ESTIMATE, Sample, Stratum, insert_sample, pack
 from auditor.store.state import STATEMENTS, Audited, Synthetic
 from auditor.store.versions import earlier_examples, earlier_rows, present_contents, retire_version, version_entries
 
-KEPT = OF_THE_CORPUS | {STATEMENTS, Synthetic.entry, Audited.entry, *stored.ENTRIES}
+KEPT = OF_THE_CORPUS | {STATEMENTS, Synthetic.entry, Audited.entry, RecordedFiles.entry, *stored.ENTRIES}
 NEGLIGIBLE = 0.01  # of the examples: if no more have gone or changed, the others' sample still describes them
+RENAMED = 10  # examples, from which a change of label is taken for a new name and not for a correction
 PROBED = 200  # sentences, of which one must be in the documents that revise them
 TO_DOCUMENTS = (
     "It is now of whole documents. The relations that were confirmed still hold. A sentence cannot refute a fact of "
     "its document, so the verdicts themselves are set aside."
 )
+NEW_NAMES = "Verdicts and batches take the labels' new names ({}), and predictions must be made again."
 ARRIVALS = "new or changed in a revision"
 
 
@@ -73,6 +78,24 @@ class Move:
     def map(self) -> pd.DataFrame:
         return earlier_examples(self.store, self.version)
 
+    @cached_property
+    def new_names(self) -> dict[str, str]:
+        """By old label. One has a new name if it has gone, and just its examples have a label that nobody named."""
+        old, new = self.map, present_contents(self.store)
+        named = {held.label for each in self.decisions.verdicts.values() for held in each.facts.holds}
+
+        def labels_by_pairs(own: pd.DataFrame, other: pd.DataFrame) -> dict[frozenset[int], str]:
+            alone = own[~own["label"].isin(other["label"].unique())]
+            staying = alone[alone["pair"].isin(other["pair"])]
+            return {frozenset(pairs): str(label) for label, pairs in staying.groupby("label")["pair"]}
+
+        gone, come = labels_by_pairs(old, new), labels_by_pairs(new, old)
+        alike = [pairs for pairs in gone.keys() & come.keys() if come[pairs] not in named]
+        names = {gone[pairs]: come[pairs] for pairs in alike} if sum(map(len, alike)) >= RENAMED else {}
+        if self.decisions.negative != self.store.negative:
+            names[self.decisions.negative] = self.store.negative
+        return names
+
 
 def revise(store: Store, named: Any, options: DataOptions) -> Revised:
     """Call it while the store is `changing`. The reading options that are not given are the audit's own."""
@@ -101,7 +124,8 @@ def revise(store: Store, named: Any, options: DataOptions) -> Revised:
             "of it. Audit it in a folder of its own, with --audit DIR."
         )
     runs = {}
-    if predictions and chosen and about.negative == store.negative and not to_documents:
+    stored.rename_labels(store, move.new_names)
+    if predictions and chosen and not move.new_names and not to_documents:
         carry_predictions(store, predictions, chosen.recipe, move.version)
         runs = {predictions.run.key: predictions_of(store).run.key}
     after, carried = _moved_verdicts(move, before), _carried_samples(move, samples, runs)
@@ -112,6 +136,9 @@ def revise(store: Store, named: Any, options: DataOptions) -> Revised:
     to_review, advice = _restoring_the_rate(samples, carried, after)
     if to_documents:
         advice = f"{TO_DOCUMENTS} {advice}".strip()
+    elif move.new_names:
+        names = some([f"{old} is now {new}" for old, new in sorted(move.new_names.items())])
+        advice = f"{NEW_NAMES.format(names)} {advice}".strip()
     moved = [then for then, now in changes if not then.version and not now.version]
     return Revised(
         kept=len({each.example for each in [*moved, *confirmed]}),
@@ -136,7 +163,7 @@ def _moved_verdicts(move: Move, verdicts: list[Verdict]) -> list[Verdict]:
 
     def restated(facts: Facts, turn: bool) -> Facts:
         def relation(old: Directed) -> Directed:
-            label = store.negative if old.label == move.decisions.negative else old.label
+            label = renamed(old, move.new_names).label
             return Directed(label, old.reversed != turn and label != store.negative)
 
         return replace(facts, holds=tuple(map(relation, facts.holds)), rejected=tuple(map(relation, facts.rejected)))
@@ -149,12 +176,12 @@ def _moved_verdicts(move: Move, verdicts: list[Verdict]) -> list[Verdict]:
         row = turned[old_row] if is_turned else earlier["row"].iloc[old_row]
         verdict = replace(verdict, facts=restated(verdict.facts, is_turned))
         if row >= 0:
-            label = earlier["label"].iloc[old_row]
-            if store.dataset.has_documents and label not in (labels.iloc[row], move.decisions.negative):
+            label = renamed(Directed(earlier["label"].iloc[old_row]), move.new_names).label
+            if store.dataset.has_documents and label not in (labels.iloc[row], store.negative):
                 verdict = replace(
                     verdict, facts=_for_another_row(verdict.facts, label, labels.iloc[row], store.negative)
                 )
-            doubt = verdict.doubt if labels.iloc[row] == earlier["label"].iloc[old_row] else None
+            doubt = verdict.doubt if labels.iloc[row] == label else None
             verdict = replace(verdict, example=ids.iloc[row], doubt=doubt, version="", sentence="", label="")
         elif not verdict.version:
             example = move.old.iloc[old_row]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -18,18 +18,13 @@ from auditor.fixes.planning import next_round
 from auditor.fixes.stored import Campaign, add_round, campaign_of, started, trial_of
 from auditor.review.estimates import error_rate
 from auditor.review.policy import Decisions
+from auditor.review.queues import FIX, Turn
 from auditor.review.sheets import as_sheet
 from auditor.signals.listing import Listing
 from auditor.signals.reading import read_claims
 from auditor.store.folder import Store
 
 LEAST_PRECISION = 0.5
-
-
-class Ask(NamedTuple):
-    id: str
-    claim: Directed | None  # for one yes-or-no question, or None where the full question is wanted
-    suggestion: Directed | None = None  # the relation that we would give it, which the question must offer
 
 
 @dataclass(frozen=True)
@@ -83,7 +78,7 @@ def choose(
         withdrawn = _withdrawn(store, withdraw, restore)
         new = msgspec.structs.replace(old, precision=precision or old.precision, withdrawn=withdrawn)
         if reviews is not None and reviews != old.budget:
-            new = msgspec.structs.replace(new, budget=reviews, budget_from=old.rounds)
+            new = msgspec.structs.replace(new, budget=max(reviews, old.reviews), budget_from=old.rounds)
         store.state.put(new)
 
 
@@ -110,7 +105,7 @@ def draw_round(store: Store, seed: int | None = None) -> None:
             random=random,
         )
         if len(new.asks):
-            add_round(store, new.tosses, new.asks, trial.relations)
+            add_round(store, new.tosses, new.asks, trial.relations, outlook.kinds)
         else:  # every example has been reviewed
             store.state.put(msgspec.structs.replace(campaign, budget=campaign.reviews))
 
@@ -124,7 +119,7 @@ def fix(store: Store, *, seed: int | None = None, **settings: Any) -> Fixing:
     return fixing_state(store)
 
 
-def open_round(store: Store, decisions: Decisions) -> list[Ask]:
+def open_round(store: Store, decisions: Decisions) -> list[Turn]:
     """Checks, second looks and single suspects are shuffled together, and asked alike."""
     trial = trial_of(store, decisions)
     changes = trial.tosses[trial.tosses["drawn"]].set_index("row")
@@ -137,7 +132,7 @@ def open_round(store: Store, decisions: Decisions) -> list[Ask]:
             claim = trial.relations[target] if adds or label == store.negative else None
         else:
             claim = None if label == store.negative or store.dataset.has_documents else Directed(label)
-        asks.append(Ask(id, claim, suggestion))
+        asks.append(Turn(id, FIX, claim, suggestion))
     return asks
 
 

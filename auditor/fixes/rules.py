@@ -14,7 +14,7 @@ import pandas as pd
 from scipy import special
 
 from auditor.corpus.examples import Directed, of_documents
-from auditor.corpus.relations import Relations
+from auditor.fixes.kinds import NOTHING, Kind
 from auditor.signals.taught import Finding
 
 FEWEST_PAIRS = 8  # a smaller rule would not repay the reviews that find it
@@ -26,7 +26,7 @@ OTHERWISE = 0.5, 3.0  # the beta distribution of that share, for a body that mak
 EXPLAINS = 0.5  # the chance that it holds from which a rule takes its pairs from the others
 ENOUGH = 4  # verdicts that agree, after which checks take over
 WORTH_A_LOOK = 2.5  # the changes that a review must be expected to open up
-SOME_RELATION = Directed("")  # what a verdict names that only says that a relation is missing
+SOME_RELATION = NOTHING  # what a verdict names that only says that a relation is missing
 BODY = ["first", "second", "head_type", "tail_type"]
 NO_STEP = OTHER_TYPES = -1
 
@@ -69,23 +69,11 @@ class Bodies:
         stated = self.facts.loc[self.facts["step"] == step, ["tail", "head"] if relation.reversed else ["head", "tail"]]
         return pd.MultiIndex.from_frame(self.pairs.iloc[rows]).isin(pd.MultiIndex.from_frame(stated))
 
-    def in_words(self, number: int, follows: Directed, relations: Relations) -> str:
-        first, second, *types = self.table.iloc[number].tolist()
-        end = "B" if second == NO_STEP else "C"
-
-        def said(relation: Directed, head: str, tail: str) -> str:
-            ends = (tail, head) if relation.reversed else (head, tail)
-            return relations[relation.label].statement(*ends).rstrip(".")
-
-        steps = [(first, "A", "B")] if second == NO_STEP else [(first, "A", "B"), (second, "B", "C")]
-        body = ", and ".join(said(Directed(self.labels[step // 2], bool(step % 2)), *ends) for step, *ends in steps)
-        typed = ((name, self.types[kind]) for name, kind in zip(("A", end), types, strict=True) if kind >= 0)
-        kinds = [f"{name}: {kind}" for name, kind in typed if kind]
-        conclusion = "a relation is missing" if follows == SOME_RELATION else said(follows, "A", end)
-        if body == conclusion:  # as for a relation and its inverse, whose wordings are the same
-            body = f"the {'reverse ' if first % 2 else ''}pair has {relations.title(self.labels[first // 2])}"
-        labels = " then ".join(str(Directed(self.labels[step // 2], bool(step % 2))) for step, *_ in steps)
-        return f"{body}, so {conclusion} ({'; '.join([f'from {labels}', *kinds])})"
+    def kind(self, number: int, follows: Directed) -> Kind:
+        *steps, head, tail = self.table.iloc[number].tolist()
+        path = tuple(Directed(self.labels[step // 2], bool(step % 2)) for step in steps if step != NO_STEP)
+        types = tuple("" if each == OTHER_TYPES else self.types[each] for each in (head, tail))
+        return Kind(new=follows, steps=path, types=types)
 
 
 def _entities(examples: pd.DataFrame, sentences: np.ndarray) -> list[np.ndarray]:

@@ -17,11 +17,11 @@ from auditor.page.releases import Released
 from auditor.page.suspects import Suspects
 from auditor.predictions.current import has_predictions
 from auditor.review import queues
-from auditor.review.policy import CONFLICT, Decisions, combine
+from auditor.review.policy import Decisions
 from auditor.review.questions import Questions
 from auditor.review.queues import ASIDE, CONFLICTS, FIX, MEASURE, SUSPECTS, Queue, Reviewer, Turn
 from auditor.review.sampling import draw_estimate
-from auditor.review.second_looks import second_looks
+from auditor.review.second_looks import second_looks, with_earlier
 from auditor.signals.reading import has_started, read_claims
 from auditor.store.folder import Store
 from auditor.store.ledger import Facts, Verdict, add_verdicts, withdraw_verdicts
@@ -147,11 +147,7 @@ class Desk:
         self._check_is_current(answer, earlier)
         facts, note = self._facts(row, answer), answer.note.strip()
         if earlier and queue not in (ASIDE, CONFLICTS):
-            # They do not see their earlier answer, so a yes or no to one claim cannot be meant to erase the rest.
-            note = note or earlier[-1].note
-            both = combine([earlier[-1].facts, facts], self.store.negative)
-            if len(answer.offered) == 1 and both != CONFLICT:
-                facts = both
+            facts, note = with_earlier(facts, earlier[-1].facts, self.store.negative), note or earlier[-1].note
         through = queues.sample_kinds(queue, read_samples(self.store.database, ESTIMATE))
         verdict = Verdict(answer.example, reviewer.name, facts, note, through, queue == CONFLICTS, queue=queue)
         add_verdicts(self.store, [verdict], answer.token)
@@ -182,7 +178,7 @@ class Desk:
         found = [
             Queue(MEASURE, "Error-rate sample", [], 0, 0),  # until it is drawn
             *(queues.estimate_queue(reviewer, sample, second_looks) for sample in estimates),
-            self._checks(),
+            self._checks(reviewer),
             *([queues.category_queue(reviewer, categories)] if categories else []),
             self.suspects.queue(reviewer),
             *([queues.judge_queue(reviewer)] if self.decisions.evidence else []),
@@ -195,13 +191,19 @@ class Desk:
             lists[SUSPECTS] = replace(lists[SUSPECTS], preparing=True)
         return lists
 
-    def _checks(self) -> Queue:
-        """They count against the whole budget, since rounds mean nothing to the reviewer."""
-        campaign = campaign_of(self.store)
-        waiting = [Turn(ask.id, FIX, ask.claim, ask.suggestion) for ask in open_round(self.store, self.decisions)]
-        done, total = campaign.reviews - len(waiting), max(campaign.budget, campaign.reviews)
+    def _checks(self, reviewer: Reviewer) -> Queue:
+        """They count against the whole budget, since rounds mean nothing to the reviewer.
+
+        Another person's second look comes last: only they can take a slip back, and anyone else would dispute it.
+        """
+
+        def is_anothers(turn: Turn) -> bool:
+            decision = self.decisions.get(turn.example)
+            return decision is not None and reviewer.person not in decision.opinions
+
+        campaign, waiting = campaign_of(self.store), sorted(open_round(self.store, self.decisions), key=is_anothers)
         preparing = DRAWING in self._due or campaign.reviews < campaign.budget
-        return Queue(FIX, "Checks for bulk fixes", waiting, done, total, preparing)
+        return Queue(FIX, "Checks for bulk fixes", waiting, campaign.reviews - len(waiting), campaign.budget, preparing)
 
     def _free(self, reviewer: Reviewer, waiting: list[Turn]) -> Turn | None:
         """An example on someone else's screen is passed over, but not for long: if they have gone, it is a gap."""

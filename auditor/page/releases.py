@@ -8,6 +8,7 @@ from auditor.files.digests import digest
 from auditor.fixes.release import Exported, export
 from auditor.report.writing import write_report
 from auditor.review.policy import Decisions
+from auditor.review.sheets import RecordedFiles
 from auditor.store.state import Record
 
 
@@ -43,7 +44,8 @@ def write_release(decisions: Decisions, name: str, *, best_guess: bool) -> Relea
 def releases(decisions: Decisions) -> dict[Path, bool]:
     """Those that are still there, with the newest last, and whether each is up to date."""
     paths = {decisions.store.folder.resolve() / path: ground for path, ground in _grounds(decisions).items()}
-    return {path: ground == _ground(decisions) for path, ground in paths.items() if path.exists()}
+    present = _ground(decisions)
+    return {path: ground == present for path, ground in paths.items() if path.exists()}
 
 
 def _grounds(decisions: Decisions) -> dict[str, str]:
@@ -53,5 +55,5 @@ def _grounds(decisions: Decisions) -> dict[str, str]:
 def _ground(decisions: Decisions) -> str:
     """Verdicts' ids only grow, so a new one changes the last, and an undone one the count."""
     state, verdicts = decisions.store.state, decisions.verdicts
-    entries = state.identities(*sorted(state.names() - {Releases.entry}))
+    entries = state.identities(*sorted(state.names() - {Releases.entry, RecordedFiles.entry}))
     return digest(len(verdicts), next(reversed(verdicts), 0), entries)

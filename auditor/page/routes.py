@@ -143,8 +143,7 @@ def routes(desk: Desk, offered_name: str) -> Blueprint:
 
     @answers("/checks", Effort)
     def add_checks(reviewer: Reviewer, place: str, sent: Effort) -> None:
-        campaign = campaign_of(desk.store)
-        desk.draw_checks(max(campaign.budget, campaign.reviews) + sent.reviews)
+        desk.draw_checks(campaign_of(desk.store).budget + sent.reviews)
 
     @answers("/batches", Acceptance)
     def accept(reviewer: Reviewer, place: str, sent: Acceptance) -> None:

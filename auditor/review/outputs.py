@@ -1,7 +1,6 @@
 """What an audit's outputs may never replace: its inputs, its own files, and work that is not recorded."""
 
 from dataclasses import replace
-from datetime import datetime
 from functools import partial
 from pathlib import Path
 
@@ -11,9 +10,8 @@ from auditor.files.outputs import Outputs
 from auditor.files.sources import AUDIT_DATABASE, Source
 from auditor.files.tables import read_table
 from auditor.predictions.current import Chosen
-from auditor.review.policy import Decisions
-from auditor.review.second_looks import awaiting_a_look
-from auditor.review.sheets import Sheet, open_sheet, sheet_verdicts
+from auditor.review.answers import in_words
+from auditor.review.sheets import Sheet, is_recorded, open_sheet, sheet_verdicts
 from auditor.signals.stored import audit_relations
 from auditor.store.folder import Store
 from auditor.store.ledger import Facts, Verdict, read_verdicts
@@ -56,26 +54,22 @@ def _has_unrecorded_work(store: Store | None, path: Path) -> bool:
         return is_damaged_sheet or _has_unrecorded_wording(store, path)
     if store is None or sheet.filled.empty:
         return not sheet.filled.empty
+    return not (is_recorded(store, sheet) or _lists_the_ledger(store, sheet))
+
+
+def _lists_the_ledger(store: Store, sheet: Sheet) -> bool:
+    """As `verdicts --output` wrote it. Any other sheet may be a second look or a second opinion that agrees."""
+    if (sheet.filled["standing"] == "").any():
+        return False
     try:
         written = sheet_verdicts(store, sheet, Verdict("", "", Facts()))
     except AuditorError:
-        return True
-    recorded = read_verdicts(store.database)
-    facts, notes = ({(each.example, getattr(each, part)) for each in recorded} for part in ("facts", "note"))
-    return _holds_second_looks(store, sheet, written) or any(
-        (each.facts.is_answer and (each.example, each.facts) not in facts)
-        or (each.note and (each.example, each.note) not in notes)
-        for each in written
-    )
-
-
-def _holds_second_looks(store: Store, sheet: Sheet, written: list[Verdict]) -> bool:
-    """They may say just what the first answers did, so only the file's age shows that they are new."""
-    decisions, ids = Decisions(store), {each.example for each in written if each.facts.is_answer}
-    if not ids or not ids <= awaiting_a_look(decisions):
         return False
-    last = max(each.created for id in ids for each in decisions.history(id))
-    return sheet.saved > datetime.fromisoformat(last).timestamp() + 1  # `created` is in whole seconds
+
+    def said(verdict: Verdict) -> tuple[str, ...]:
+        return verdict.example, verdict.person, in_words(verdict.facts, ""), verdict.note.strip()
+
+    return set(map(said, written)) <= set(map(said, read_verdicts(store.database)))
 
 
 def _has_unrecorded_wording(store: Store | None, path: Path) -> bool:

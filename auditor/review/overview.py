@@ -1,17 +1,20 @@
-"""Where an audit stands, in a few lines and example by example."""
+"""Where an audit stands, in a few lines, example by example, and in the examples that people will look at."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from auditor.corpus.snapshots import Description
 from auditor.predictions.current import Chosen, has_predictions, predictions_of
 from auditor.predictions.runs import IMPORTED, Files, Loaded, Trained
 from auditor.review.answers import in_words
+from auditor.review.category_rates import example_rows
 from auditor.review.policy import Decisions
 from auditor.signals.listing import Listing
 from auditor.store.folder import Store
+from auditor.store.samples import read_samples
 
 METHODS = {Files: IMPORTED, Loaded: "from a saved model", Trained: "from a model trained here"}
 
@@ -58,3 +61,10 @@ def annotated_examples(store: Store) -> pd.DataFrame:
         wrong=column({each.row: each.wrong for each in decisions.values()}, "boolean"),
         **{name: column(dict(values), "str").fillna("") for name, values in words.items()},
     )
+
+
+def rows_of_interest(store: Store, suspects: int) -> np.ndarray:
+    """The sampled examples, those that the report shows, and the top suspects; 0 is all of them."""
+    sampled = store.rows_of([id for sample in read_samples(store.database) for id in sample.examples])
+    ranked = Listing(store).ranked(Decisions(store).taught())[: suspects or None]
+    return np.unique(np.concatenate([sampled, example_rows(store), ranked]))

@@ -36,6 +36,10 @@ class Decision:
     def truth_of(self, relation: Directed) -> bool | None:
         return self.facts.truth_of(relation, self.negative)
 
+    def finding(self, facts: Facts) -> Finding:
+        """What these facts teach about the example."""
+        return Finding(is_wrong(facts, self.label, self.negative), facts.holds, facts.rejected, facts.complete)
+
     @property
     def deciders(self) -> list[Verdict]:
         return [self.ruling] if self.ruling else list(self.opinions.values())
@@ -135,10 +139,7 @@ class Decisions(Mapping[str, Decision]):
                         break
 
     def taught(self) -> Taught:
-        findings = {
-            each.row: Finding(each.wrong, each.facts.holds, each.facts.rejected, each.facts.complete)
-            for each in self.values()
-        }
+        findings = {each.row: each.finding(each.facts) for each in self.values()}
         answers = {
             each.row: ModelAnswer(doubt, each.facts.holds)
             for each in self.evidence.values()

@@ -4,8 +4,7 @@ import getpass
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -14,8 +13,18 @@ from auditor.corpus.examples import document_columns, marked_sentence
 from auditor.errors import AuditorError
 from auditor.review.answers import in_words
 from auditor.review.policy import CONFLICT, Decisions, contradict
-from auditor.review.second_looks import awaiting_a_look
-from auditor.review.sheets import REPLACED_RULING, REVISED, RULING, open_sheet, sheet_verdicts, speaker
+from auditor.review.second_looks import awaiting_a_look, with_earlier
+from auditor.review.sheets import (
+    REPLACED_RULING,
+    REVISED,
+    RULING,
+    RecordedFiles,
+    is_recorded,
+    open_sheet,
+    recorded_files,
+    sheet_verdicts,
+    speaker,
+)
 from auditor.store.folder import Store
 from auditor.store.ledger import HUMAN, SOURCES, Facts, Verdict, add_verdicts, withdraw_verdicts
 
@@ -69,15 +78,22 @@ def record_sheet(
     sheet, decisions = open_sheet(given), Decisions(store)
     verdicts = sheet_verdicts(store, sheet, Verdict("", name, Facts(), adjudicates=adjudicates, source=source))
     counts: Counter[str] = Counter()
-    new, repeated = [], _second_looks(decisions, verdicts, sheet.saved, *last_round(decisions))
+    new, repeated = (
+        [],
+        set() if is_recorded(store, sheet) else _second_looks(decisions, verdicts, *last_round(decisions)),
+    )
     for verdict in verdicts:
-        if verdict.example in repeated and verdict.facts.is_answer and not verdict.version:
-            new.append(verdict)
-            continue
         earlier = [
             each for each in decisions.history(verdict.example, verdict.version) if speaker(each) == speaker(verdict)
         ]
+        if verdict.example in repeated and verdict.facts.is_answer and not verdict.version:
+            new.append(_after(earlier[-1], verdict, store.negative) if earlier else verdict)
+            continue
         from_here = [each for each in earlier if each.origin == verdict.origin]
+        if earlier[1:] and earlier[-1] in from_here:
+            # This may be the row that gave the last look, which then took in the answer before it.
+            again = _after(earlier[-2], verdict, store.negative)
+            verdict = again if again.facts == earlier[-1].facts else verdict
         if earlier and _repeats(verdict, earlier[-1]) and _is_current(earlier[-1], verdict, decisions):
             continue
         if from_here and from_here[-1].facts == verdict.facts and not _is_current(from_here[-1], verdict, decisions):
@@ -90,6 +106,7 @@ def record_sheet(
         if ruling and verdict.source == ruling.source and contradict(ruling.facts, verdict.facts, store.negative):
             counts["rulings_replaced" if verdict.adjudicates else "overruled"] += 1
     add_verdicts(store, new)
+    store.state.put(RecordedFiles({**recorded_files(store), sheet.origin: sheet.stamp}))
     decisions.refresh()
     return Recorded(
         added=len(new),
@@ -101,9 +118,7 @@ def record_sheet(
     )
 
 
-def _second_looks(
-    decisions: Decisions, verdicts: list[Verdict], saved: float, asked: set[str], waiting: set[str]
-) -> set[str]:
+def _second_looks(decisions: Decisions, verdicts: list[Verdict], asked: set[str], waiting: set[str]) -> set[str]:
     """The ids whose answer counts again even if it is the same, where the table is not one that was recorded before.
 
     It is new if it answers a first question of the open round, or nothing but what was last asked.
@@ -112,14 +127,12 @@ def _second_looks(
     if any(each.source not in decisions.sources or each.adjudicates for each in answers.values()):
         return set()
     answered, due = answers.keys() & decisions.keys(), waiting | awaiting_a_look(decisions)
-    if not ((answers.keys() - answered) & waiting or answered <= asked | due):
-        return set()
+    is_new = (answers.keys() - answered) & waiting or answered <= asked | due
+    return answered & due if is_new else set()
 
-    def is_recorded_since_saved(id: str) -> bool:
-        own = (each for each in decisions.history(id) if each.origin == answers[id].origin)
-        return any(datetime.fromisoformat(each.created).timestamp() > saved for each in own)
 
-    return {id for id in answered & due if not is_recorded_since_saved(id)}
+def _after(earlier: Verdict, look: Verdict, negative: str) -> Verdict:
+    return replace(look, facts=with_earlier(look.facts, earlier.facts, negative), note=look.note or earlier.note)
 
 
 def _repeats(verdict: Verdict, earlier: Verdict) -> bool:
@@ -150,6 +163,8 @@ def undo_last_sheet(store: Store) -> Undone:
         raise AuditorError("No recorded file is left to undo. The review page undoes its own verdicts.")
     last = [verdict for verdict in recorded if verdict.recording == recorded[-1].recording]
     withdraw_verdicts(store.database, [verdict.id for verdict in last])
+    others = {origin: stamp for origin, stamp in recorded_files(store).items() if origin != last[0].origin}
+    store.state.put(RecordedFiles(others))
     return Undone(last[0].origin, len(last), sorted({verdict.reviewer for verdict in last}))
 
 

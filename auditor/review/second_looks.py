@@ -6,16 +6,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from auditor.review.policy import Decision, Decisions, is_wrong
+from auditor.review.policy import Decision, Decisions, combine, contradict, is_wrong
 from auditor.review.queues import Reviewer, Turn, estimate_name
 from auditor.review.sampling import lot
 from auditor.signals.taught import Finding
 from auditor.stats.slips import MOST_LOOKS, NOT_ASKED, RIGHT, UNCLEAR, WRONG, Repeats, needs_another_look, repeats_in
-from auditor.store.ledger import Verdict
+from auditor.store.ledger import Facts, Verdict
 from auditor.store.samples import ESTIMATE, Sample, read_samples
 
 RESTS = range(6, 16)  # how many other verdicts come between two looks; it varies, so that there is no rhythm
 CODES = {False: RIGHT, True: WRONG, None: UNCLEAR}
+
+
+def with_earlier(facts: Facts, earlier: Facts, negative: str) -> Facts:
+    """A second look is blind, so it cannot be meant to erase an earlier answer that it agrees with."""
+    if facts.status == earlier.status == "decided" and not contradict(earlier, facts, negative):
+        return combine([earlier, facts], negative)
+    return facts
 
 
 def _answers(decisions: Decisions, decision: Decision) -> list[Verdict]:
@@ -29,10 +36,7 @@ def looks_at(decisions: Decisions, rows: Collection[int]) -> dict[int, list[Find
     wanted, looks = set(rows), {}
     for each in (each for each in decisions.values() if each.row in wanted):
         given = [each.facts] * MOST_LOOKS if each.ruling else [one.facts for one in _answers(decisions, each)]
-        looks[each.row] = [
-            Finding(is_wrong(facts, each.label, each.negative), facts.holds, facts.rejected, facts.complete)
-            for facts in given
-        ]
+        looks[each.row] = list(map(each.finding, given))
     return looks
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 
 from auditor.corpus.examples import document_columns, marked_sentence
 from auditor.errors import AuditorError, some
+from auditor.files.digests import digest
 from auditor.files.records import column_name
 from auditor.files.sources import Source
 from auditor.files.tables import confusable_ids, read_table, text_column, unknown_id
@@ -22,6 +23,7 @@ from auditor.review.questions import GUESSED_REVERSE, Questions
 from auditor.store.folder import Store
 from auditor.store.ledger import HUMAN, SOURCES, Facts, Verdict
 from auditor.store.samples import CATEGORY, ESTIMATE, read_samples
+from auditor.store.state import Record
 from auditor.store.versions import earlier_examples, versions
 
 FIELDS = ("id", "verdict", "label", "prediction", "sentence", "fingerprint", "reviewer", "note", "source", "standing")
@@ -56,6 +58,26 @@ class Sheet:
     def filled(self) -> pd.DataFrame:
         return self.rows[(self.rows["verdict"] != "") | (self.rows["note"] != "")]
 
+    @property
+    def stamp(self) -> str:
+        """With the time, since another reviewer or a second look may say just the same in the same file."""
+        return digest(self.saved, self.filled.to_csv())
+
+
+class RecordedFiles(Record, frozen=True):
+    """By origin, the stamp that each file had when it was last recorded."""
+
+    entry = "recorded_files"
+    stamps: dict[str, str] = {}
+
+
+def recorded_files(store: Store) -> dict[str, str]:
+    return (store.state.get(RecordedFiles) or RecordedFiles()).stamps
+
+
+def is_recorded(store: Store, sheet: Sheet) -> bool:
+    return recorded_files(store).get(sheet.origin) == sheet.stamp
+
 
 def open_sheet(given: Path | pd.DataFrame) -> Sheet:
     if isinstance(given, pd.DataFrame):
@@ -68,9 +90,9 @@ def open_sheet(given: Path | pd.DataFrame) -> Sheet:
         table = read_table(Source(given), "id", "verdict") if exported is None else exported
     table = label_studio.from_flat_export(table, name)
     rows = pd.DataFrame({field: text_column(table, field) for field in FIELDS})
-    is_recorded = rows["verdict"].str.casefold().str.startswith(RECORDED.strip())
-    recorded = int((is_recorded & (rows["note"] == "")).sum())
-    rows["verdict"] = rows["verdict"].mask(is_recorded, "")
+    is_old = rows["verdict"].str.casefold().str.startswith(RECORDED.strip())
+    recorded = int((is_old & (rows["note"] == "")).sum())
+    rows["verdict"] = rows["verdict"].mask(is_old, "")
     rows = rows[~rows["standing"].isin([REVISED, REPLACED_RULING])]  # the history in a `verdicts --output`
     return Sheet(
         name,
