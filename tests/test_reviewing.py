@@ -17,6 +17,7 @@ from reviewing import Client, causes_audit, said, small_audit, written
 from auditor import AuditorError
 from auditor.corpus.examples import Directed
 from auditor.corpus.relations.relation import filled, turned
+from auditor.fixes.stored import ASKS
 from auditor.review.policy import CONFLICT
 from auditor.review.questions import Questions
 from auditor.stats.slips import NOT_ASKED, RIGHT, UNCLEAR, WRONG, needs_another_look
@@ -164,11 +165,11 @@ def test_every_example_is_asked_alike_and_no_statement_comes_twice():
 
 
 def test_a_second_look_at_a_check_goes_first_to_whoever_gave_the_first(audit):
-    seen = set()
-    while not seen & set((sheet := audit.fix(reviews=300, seed=0).sheet)["id"]):
-        assert len(sheet)
-        seen.update(sheet["id"])
-        audit.verdicts(sheet.assign(verdict="label"), reviewer="Ann")
+    first = audit.fix(reviews=100, seed=0).sheet
+    audit.verdicts(first.assign(verdict="label"), reviewer="Ann")
+    store = Store(audit.folder)  # as if the ranking had been sure of these
+    store.state.put_table(ASKS, store.state.table(ASKS).assign(watched=first.index < 3))
+    sheet, seen = audit.fix(seed=0).sheet, set(first["id"])
     with audit.review() as server:
         client, dealt = Client(server, "Ben", "fix"), []
         for _ in range(len(sheet)):

@@ -30,6 +30,7 @@ FIELDS = ("id", "verdict", "label", "prediction", "sentence", "fingerprint", "re
 RECORDED = "recorded: "  # before what is already decided, so that it is never taken for a second opinion
 REVISED, RULING, REPLACED_RULING = "revised", "ruling", "replaced ruling"
 IN_MEMORY = "a table"
+REPORTED = {"label_name", "pieces"}  # columns of the examples in a JSON report
 
 
 def as_sheet(decisions: Decisions, table: pd.DataFrame) -> pd.DataFrame:
@@ -88,6 +89,8 @@ def open_sheet(given: Path | pd.DataFrame) -> Sheet:
     else:
         name, origin, exported = str(given), str(given.resolve()), label_studio.read_export(Source(given))
         table = read_table(Source(given), "id", "verdict") if exported is None else exported
+    if set(table.columns) >= REPORTED:
+        raise AuditorError(f"{name} is a report, which only repeats verdicts. `auditor verdicts --output` lists them.")
     table = label_studio.from_flat_export(table, name)
     rows = pd.DataFrame({field: text_column(table, field) for field in FIELDS})
     is_old = rows["verdict"].str.casefold().str.startswith(RECORDED.strip())
