@@ -50,14 +50,13 @@ def _in_facts(facts: FactCounts | None) -> list[Block]:
     ]
     note = (
         f"The dataset has {counted(facts.pairs, 'pair')} of entities. Each fact is one "
-        "label, and so is each pair with no fact. A pair can lack several facts, so more facts can be missing than "
-        "labels are wrong. A missing fact counts only if a verdict names its relation."
+        "label, and so is each pair with no fact. A pair that lacks several facts still counts as one wrong "
+        "label. A missing fact counts only if a verdict names its relation."
     )
     table = Table("Facts", ["Facts", "Known", "Estimated", "95% interval"], rows, note, "facts")
     if facts.missing is None:
         return [table]
-    low, high = about(facts.missing.low), about(facts.missing.high)
-    detail = f"95% interval {low} to {high}. The dataset gives {facts.given:,}."
+    detail = f"95% interval {_count_cells(facts.missing)[1]}. The dataset gives {facts.given:,}."
     return [Headline(about(facts.missing.estimate), "facts are missing", detail), table]
 
 
