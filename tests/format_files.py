@@ -243,6 +243,14 @@ FILES = {
         }
         for w, h, t, r in EACH
     ),
+    "crossre": lambda: lines(
+        {
+            "sentence": w,
+            "ner": [[start, end - 1, "E"] for start, end in (h, t)],
+            "relations": [[h[0], h[1] - 1, t[0], t[1] - 1, r, "", False, False]],
+        }
+        for w, h, t, r in EACH
+    ),
     "wikizsl": lambda: lines(
         {"triplets": [{"tokens": w, "head": [*range(*h)], "tail": [*range(*t)], "label": r}]} for w, h, t, r in EACH
     ),
@@ -300,7 +308,7 @@ FILES = {
     ),
 }
 LIST_ENTITIES = [name for name in FILES if name.startswith(("wiki", "conll04", "triples", "label", "docc"))]
-LIST_ENTITIES += ["prodigy", "brat"]
+LIST_ENTITIES += ["prodigy", "brat", "crossre"]
 DOCUMENTS = [name for name in FILES if name.startswith(("docred", "dygie", "pubtator", "bi", "drugprot", "chemprot"))]
 ZIPPED = ["brat", "drugprot", "chemprot"]
 HOLD_SEVERAL = [name for name in FILES if not name.startswith("semeval")]

@@ -103,8 +103,8 @@ def test_text_that_was_garbled_is_pointed_out():
 
 
 def test_the_negative_label_can_be_set():
-    table = TABLE.assign(label=["nothing", "near"])
-    assert auditor.check(table, negative="Nothing")["splits"][0]["negative_share"] == 0.5
+    table = TABLE.assign(label=["apart", "near"])
+    assert auditor.check(table, negative="Apart")["splits"][0]["negative_share"] == 0.5
     with pytest.raises(AuditorError, match="No example has the label"):
         auditor.check(table, negative="void")
 
@@ -132,7 +132,7 @@ def test_a_label_that_plainly_means_no_relation_is_read_so(labels):
     assert (found["negative"], found["relations"]) == (labels[0], len(labels) - 1)
 
 
-@pytest.mark.parametrize("labels", [("negative", "positive"), ("0", "1", "2"), ("no_effect", "raises")])
+@pytest.mark.parametrize("labels", [("negative", "positive"), ("0", "1", "2"), ("no_effect", "raises"), ("-1", "1")])
 def test_a_label_that_may_mean_no_relation_is_asked_about(labels):
     with pytest.raises(AuditorError, match=f"--negative {labels[0]}.*all are relations, pass --negative no_relation"):
         auditor.check(labelled(*labels))

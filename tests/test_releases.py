@@ -9,7 +9,7 @@ import datasets
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
-from format_files import CASES, FILES, TABLE, TACRED, by_sentence, facts, read, release, snapshot
+from format_files import CASES, FILES, TABLE, TACRED, by_sentence, facts, lines, read, release, snapshot
 from helpers import Notices, write
 
 from auditor import AuditorError
@@ -214,6 +214,16 @@ def test_a_saved_folder_loads_with_its_probabilities():
 def test_integer_labels_stay_integers_in_a_list_of_relations():
     release(CASES / "triples-integer-labels.jsonl", {"s3e0": Correction("1", also=(Directed("2", True),))})
     assert [each["type"] for each in written_lines()[3]["triples"]] == [1, 2]
+
+
+@pytest.mark.parametrize("name", ["crossre", "doccano"])
+def test_a_record_without_relations_takes_its_first(name):
+    first, second = map(json.loads, FILES[name]().splitlines())
+    source = write("input", lines([first, second | {"relations": []}]))
+    examples = read(source, all_pairs=True).query("id.str.startswith('s1')")
+    release(source, {examples["id"].iloc[0]: Correction("near")}, all_pairs=True)
+    assert (examples["head"].iloc[0], "near", examples["tail"].iloc[0]) in facts("output")
+    assert len(written_lines()[1]["relations"][0]) == len(first["relations"][0])
 
 
 def test_a_reversal_swaps_all_that_describes_the_entities():

@@ -198,7 +198,7 @@ class Dataset:
         format = self.layout.format
         negative = choose_negative(labels, self.wanted_negative, format.negative, lists_entities=format.lists_entities)
         if negative not in labels and self.wanted_negative is None:
-            notice = "No label means no relation, so all are read as relations. If one does, name it with --negative."
+            notice = "No label seems to mean no relation. If one does, name it with --negative."
             if format.lists_entities and not format.has_documents:
                 notice += " --all-pairs audits the pairs without a label too."
             progress.notice(notice)

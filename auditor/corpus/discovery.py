@@ -45,8 +45,11 @@ class Surveyed:
 
 
 def discover(path: Path, listed: list[Source], wanted: str | None, reading: ReadingRules, progress: Progress) -> Layout:
-    formats = [FORMATS[wanted]] if wanted else list(FORMATS.values())
-    formats += [each.by_sentence for each in formats if each.by_sentence]  # for files whose records are sentences
+    formats = []
+    for format in [FORMATS[wanted]] if wanted else FORMATS.values():
+        formats.append(format)
+        if format.by_sentence and format.by_sentence.name == format.name:  # its records may be single sentences
+            formats.append(format.by_sentence)
     formats.sort(key=lambda format: not (reading.columns and format.is_table))
     found: list[Surveyed] = []
     failures: dict[Source, AuditorError] = {}

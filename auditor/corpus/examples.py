@@ -18,8 +18,8 @@ SKIPPED_COLUMNS = ["id", "file", "row", "reason"]
 NEGATIVE_NAMES = ["p0", "no_relation", "no relation", "no-relation", "norelation", "na", "n/a", "none", "other"]
 # A label with such a name is no relation: a plain one first, and else the class for whatever the other labels leave.
 PLAINLY_NEGATIVE = re.compile(
-    r"p0|n/?a|nan|no|nil|null|unrelated|(\w+[:-])?(false|none)|(not|non)[-_ ]?related"
-    r"|no[-_ ]?(rel|relation|relationship|interaction|association|link)s?|无(关系)?|관계.?없음",
+    r"p0|n/?a|nan|no|nil|null|nothing|unrelated|(\w+[:-])?(false|none)|(not|non)[-_ ]?related"
+    r"|non?[-_ ]?(rel|relation|relationship|interaction|association|link)s?|无(关系)?|관계.?없음",
     re.IGNORECASE,
 )
 CATCH_ALL = re.compile(r"others?|unknown|unk", re.IGNORECASE)

@@ -14,7 +14,9 @@ from auditor.files.records import literal
 from auditor.files.tables import canonical_label, cell_text
 
 # Some datasets use these for no relation, and others for a relation.
-PERHAPS_NEGATIVE = re.compile(r"negative|neg|not|not?[-_ ].*|.*false|irrelevant|o|0", re.IGNORECASE)
+PERHAPS_NEGATIVE = re.compile(
+    r"negative|neg|not|not?[-_ ].*|.*(false|no.?relation).*|\W+none\W+|irrelevant|o|0|-1?", re.IGNORECASE
+)
 
 
 def one_label(value: Any) -> str | None:

@@ -80,7 +80,7 @@ def previewed(split: OpenSplit) -> Preview:
 def with_conventions(split: OpenSplit) -> OpenSplit:
     """Most sentences decide, so that an English one keeps the spaces between the Chinese words that it quotes."""
     sample = list(islice(split.records(), SAMPLE_RECORDS))
-    if split.format.has_documents:
+    if split.format.first_fact:
         labelled = (each for each in split.records() if holds(split.format.labelled, each, split.reading))
         first_fact = next(map(split.format.first_fact, labelled), None)
         split = replace(split, reading=replace(split.reading, first_fact=first_fact))

@@ -147,9 +147,7 @@ def _make_way(store: Store, new: Description) -> None:
     store.state.change(refuse_if_reviewed)  # again, since someone may begin while a model trains
     store.state.change(_discard_demo_reviews)
     keep_only(store, OF_THE_CORPUS if is_same_corpus else OF_THE_USER)
-    notice = (
-        f"Nobody had reviewed {old.name} in {store.folder}, so this dataset takes its place and its predictions go."
-    )
+    notice = f"Nobody had reviewed {old.name} in {store.folder}, so this dataset replaces it and any predictions."
     store.state.afterwards(lambda: store.progress.notice(notice))
 
 

@@ -52,7 +52,7 @@ class ReadingRules:
     unspaced: bool = False  # the language is written without spaces
     square_head: bool = False  # `[[ ]]` marks the head, and `<< >>` the tail
     numbered_labels: bool = False  # labels are stored as integers
-    first_fact: Any = None  # as the file states it, for a document that has none to show how
+    first_fact: Any = None  # as the file states it, for a record that has none to show how
 
     def stored_label(self, label: str) -> Any:
         return int(label) if self.numbered_labels and label.isdecimal() else label
@@ -107,7 +107,7 @@ class Format:
     lists_facts: bool = False  # it has no labels to replace, and what it does not list has no relation
     has_documents: bool = False
     may_join_mentions: bool = False  # in documents whose entities are single mentions, and then within a sentence
-    first_fact: Callable[[Record], Any] = lambda record: None
+    first_fact: Callable[[Record], Any] | None = None  # of a record that is `labelled`
     most_examples: Callable[[Record, ReadingRules], int] | None = None  # far quicker than making them
     ids: Callable[[Record], Iterable[Any]] | None = None  # those that a new fact's must differ from, if it has one
     by_sentence: "Format | None" = None  # how audits and patches that were made of its sentences read it

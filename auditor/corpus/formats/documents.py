@@ -299,7 +299,7 @@ def document_format(name: str, fields: tuple[str, ...], kind: type[DocumentRecor
         lists_entities=True,
         lists_facts=True,
         has_documents=True,
-        first_fact=lambda record: next(iter(kind.stated(record)), None),
+        first_fact=lambda record: kind.stated(record)[0],
         most_examples=lambda record, reading: kind(record, reading).most_examples(),
         **more,
     )

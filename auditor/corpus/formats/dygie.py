@@ -48,7 +48,7 @@ class Dygie(DocumentRecord):
 
     @classmethod
     def stated(cls, record: Record) -> list[Any]:
-        return [each for relations in record.get("relations") or () for each in relations]
+        return [each for relations in _by_sentence(record, "relations") for each in relations]
 
     def _entity(self, sentence: int, span: list[Any], type: Any = None) -> str:
         shift = 0 if self.tokens.counting.through_document else self.firsts[sentence]
@@ -100,8 +100,10 @@ class DygieSentences(Graph):
         return [(sentence, list(entities)) for sentence, entities in enumerate(self.types)]
 
     def written(self, link: Link) -> list[Any]:
-        like = link.item or next((each.item for each in self.links), [0] * 5)
-        return [*map(type(like[0]), (*link.head, *link.tail)), link.label, *like[5:]]
+        """An added relation has the further cells of the file's others, such as CrossRE's remarks, but empty."""
+        like = link.item or self.reading.first_fact or [0] * 5
+        further = like[5:] if link.item else [type(cell)() for cell in like[5:]]
+        return [*map(type(like[0]), (*link.head, *link.tail)), link.label, *further]
 
     def stored(self, links: list[Link]) -> list[Record]:
         lists: list[list[Any]] = [[] for _ in self.sentences]
@@ -121,6 +123,7 @@ BY_SENTENCE = graph_format(
     DygieSentences,
     sentences=lambda record: len(_by_sentence(record, "sentences")),
     usual_offsets=_usual_offsets,
+    first_fact=lambda record: Dygie.stated(record)[0],
 )
 FORMAT = document_format(
     "dygie", FIELDS, Dygie, usual_offsets=_usual_offsets, by_sentence=BY_SENTENCE, may_join_mentions=True
