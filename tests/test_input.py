@@ -189,6 +189,12 @@ def test_quotes_in_tab_separated_text_survive_quoted_or_not(text):
         assert Audit().load(write("pairs.tsv", content)).examples["text"].tolist() == [text]
 
 
+def test_utf_8_with_little_of_another_script_is_never_taken_for_another_encoding():
+    rows = [row(f"Ilsa was born in Norvale {n}", "Ilsa", "Norvale", "born_in") for n in range(18)]
+    table = pd.DataFrame([row("级躲唉览", "级躲", "唉览", "born_in"), *rows])
+    assert Audit().load(write("pairs.csv", table.to_csv(index=False))).examples["text"][0] == "级躲唉览"
+
+
 @pytest.mark.parametrize("content", [CSV.encode() + b"caf\xe9", CSV.replace("Zürich", "Москва").encode("cp1251")])
 def test_text_that_would_be_garbled_is_refused(content):
     assert "--encoding" in run("check", write("pairs.csv", content), ok=False).err

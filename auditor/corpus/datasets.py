@@ -31,6 +31,14 @@ from auditor.files.records import column_name
 from auditor.files.sources import AUDIT_DATABASE, Source, list_sources
 from auditor.progress import SILENT, Progress
 
+KNOWN_FORMATS = {
+    "wikidata": "wikidata",
+    "conll04": "conll04",
+    "tacred": "tacred",
+    "tacrev": "tacred",
+    "retacred": "tacred",
+}
+
 
 def _saved(given: Any, scratch: Path, columns: Given) -> Path:
     """A mapping, such as a `DatasetDict`, holds a table for each split."""
@@ -80,15 +88,6 @@ def _column(values: pd.Series) -> pa.Array:
     """Plain cells of mixed kinds become text."""
     mixed = values.dtype == object and not pd.api.types.is_list_like(next(iter(values.dropna()), None))
     return pa.array(values.astype("str") if mixed else values, from_pandas=True)
-
-
-KNOWN_FORMATS = {
-    "wikidata": "wikidata",
-    "conll04": "conll04",
-    "tacred": "tacred",
-    "tacrev": "tacred",
-    "retacred": "tacred",
-}
 
 
 @dataclass

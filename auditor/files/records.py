@@ -1,13 +1,14 @@
 """What every kind of file is read into: numbered records."""
 
 import ast
+import codecs
 import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, Protocol
 
-import charset_normalizer
 import msgspec
 
 from auditor.errors import AuditorError
@@ -18,7 +19,7 @@ Replacements = Mapping[int, list[Any]]  # by row, the records that take its plac
 IsHeader = Callable[[set[str]], bool]
 
 GARBLED = "Ã[\u00a0-\u00bf]|â€|[À-ÿ]{4}"  # UTF-8, or another alphabet, that is taken for Windows-1252
-USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what spreadsheets save
+OTHER_ENCODINGS = ["utf_16", "cp1252"]  # what spreadsheets save, besides UTF-8
 NAME_THE_ENCODING = "Save it as UTF-8, or name a dataset's encoding, as in --encoding windows-1251."
 
 
@@ -47,10 +48,15 @@ def decode_text(source: Source, data: bytes, encoding: str | None = None) -> tup
             return data.decode(encoding).removeprefix("\ufeff"), encoding
         except UnicodeError:
             raise AuditorError(f"{source} is not text in {encoding}. {NAME_THE_ENCODING}") from None
-    found = charset_normalizer.from_bytes(data, cp_isolation=USUAL_ENCODINGS, preemptive_behaviour=False).best()
+    with suppress(UnicodeDecodeError):  # valid UTF-8 is no accident, though a guess may prefer another reading of it
+        encoding = "utf_8_sig" if data.startswith(codecs.BOM_UTF8) else "utf_8"
+        return data.decode(encoding), encoding
+    import charset_normalizer
+
+    found = charset_normalizer.from_bytes(data, cp_isolation=OTHER_ENCODINGS, preemptive_behaviour=False).best()
     if found is None or (found.encoding == "cp1252" and re.search(GARBLED, str(found))):
         raise AuditorError(f"{source} is not text in one known encoding. {NAME_THE_ENCODING}")
-    return str(found), "utf_8_sig" if found.bom and found.encoding == "utf_8" else found.encoding
+    return str(found), found.encoding
 
 
 def encode_text(text: str, encoding: str) -> bytes:
