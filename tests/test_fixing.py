@@ -177,6 +177,17 @@ def test_a_batch_keeps_its_withdrawal_and_its_checks_when_its_relation_is_rename
     assert "P47" in set(fixed.fix(restore="adjoins").settled.changes["label"])
 
 
+def test_a_batch_that_the_second_release_withdrew_follows_a_new_name_too():
+    shutil.unpack_archive(Path(__file__).parent / "data/format2/study.zip")
+    audit = Audit()
+    [before] = audit.fix_status().settled.campaign.withdrawn
+    labels = audit.examples["label"].unique()
+    audit.name_relations(pd.DataFrame({"id": labels, "name": "renamed"}))
+    settled = audit.fix_status().settled
+    [after] = settled.campaign.withdrawn
+    assert after != before and [each.name for each in settled.batches if each.status == "withdrawn"] == [after]
+
+
 def test_verdicts_and_batches_take_a_labels_new_name_in_a_revision(fixed):
     before = fixed.export("before.csv").changes
     DATA.drop(columns="truth").replace({"label": {"P19": "birthplace"}}).to_csv("new.csv", index=False)

@@ -8,10 +8,10 @@ from typing import Literal
 import msgspec
 import pandas as pd
 
-from auditor.corpus.examples import Directed
 from auditor.errors import counted
 from auditor.fixes.acceptance import REMOVE, Accepted, Trial
 from auditor.fixes.inherited import INHERITED_ROW
+from auditor.fixes.kinds import NOTHING
 from auditor.fixes.stored import INHERITED, Campaign, campaign_of, located, trial_of
 from auditor.review.policy import Decisions
 from auditor.signals.taught import Finding, Taught
@@ -137,7 +137,7 @@ class Settled:
         """The accepted ones: row, id, label, corrected, swap, adds, by. `corrected` is empty for a removal."""
         table = self._applied.reset_index(drop=True)
         examples = self.store.examples[["id", "label"]].iloc[table["row"]].reset_index(drop=True)
-        relations = pd.DataFrame([*self.trial.relations, Directed("")], columns=["corrected", "swap"])
+        relations = pd.DataFrame([*self.trial.relations, NOTHING], columns=["corrected", "swap"])
         new = relations.iloc[table["target"]].reset_index(drop=True)
         return pd.concat([table["row"], examples, new, table["adds"], table["batch"].rename("by")], axis=1)
 

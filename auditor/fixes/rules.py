@@ -53,21 +53,20 @@ class Bodies:
         types, self.types = pd.factorize(pd.concat([examples["head_type"], examples["tail_type"]]))
         pairs = pd.DataFrame({"head": heads, "tail": tails, "step": 2 * codes, "row": np.arange(len(examples))})
         pairs["head_type"], pairs["tail_type"] = np.split(types, 2)
-        self.facts = pairs[self.is_related & (heads != tails)][["head", "tail", "step"]].drop_duplicates()
-        self.pairs = pairs[["head", "tail"]]
+        facts = pairs[self.is_related & (heads != tails)][["head", "tail", "step"]].drop_duplicates()
         candidates = pairs.drop_duplicates(["head", "tail"]) if of_documents(examples) else pairs[~self.is_related]
-        matches = _paths(self.facts, candidates).merge(candidates.drop(columns="step"), on=["head", "tail"])
+        matches = _paths(facts, candidates).merge(candidates.drop(columns="step"), on=["head", "tail"])
         matches = matches[["row", *BODY]].drop_duplicates()
+        self._stated = matches.loc[matches["second"] == NO_STEP, ["row", "first"]]
         matches.loc[_sizes(matches) < OWN_TYPES, ["head_type", "tail_type"]] = OTHER_TYPES
         matches = matches[_sizes(matches) >= FEWEST_PAIRS]
         self.rows, self.numbers = matches["row"].to_numpy(), matches.groupby(BODY, sort=False).ngroup().to_numpy()
         self.table = matches[BODY].drop_duplicates().reset_index(drop=True)
 
-    def has(self, relation: Directed, rows: np.ndarray) -> np.ndarray:
-        """[row] whether the labels already give its pair this relation."""
-        step = 2 * self.labels.get_indexer([relation.label])[0]
-        stated = self.facts.loc[self.facts["step"] == step, ["tail", "head"] if relation.reversed else ["head", "tail"]]
-        return pd.MultiIndex.from_frame(self.pairs.iloc[rows]).isin(pd.MultiIndex.from_frame(stated))
+    def lacks(self, relation: Directed) -> np.ndarray:
+        """[match] False where the labels already give its pair this relation."""
+        step = 2 * self.labels.get_indexer([relation.label])[0] + relation.reversed
+        return ~np.isin(self.rows, self._stated["row"][self._stated["first"] == step], kind="table")
 
     def kind(self, number: int, follows: Directed) -> Kind:
         *steps, head, tail = self.table.iloc[number].tolist()
@@ -141,8 +140,8 @@ class Rules:
         for relation in {relation for named in says.values() for relation in named}:
             outcomes = np.full(len(bodies.is_related), np.nan)
             outcomes[list(says)] = [self._bears_out(row, relation, named) for row, named in says.items()]
-            is_open = ~bodies.has(relation, bodies.rows)
-            while rule := self._surest(relation, outcomes[bodies.rows], is_open):
+            outcomes, is_open = outcomes[bodies.rows], bodies.lacks(relation)
+            while rule := self._surest(relation, outcomes, is_open):
                 rules.append(rule)
                 is_open &= ~np.isin(bodies.rows, rule.rows) if rule.holds > EXPLAINS else bodies.numbers != rule.body
         return sorted(rules, key=lambda rule: (-rule.right, rule.body, rule.follows))
