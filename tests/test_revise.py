@@ -94,6 +94,22 @@ def test_our_own_export_keeps_the_verdicts_and_not_the_rate(reviewed):
     assert (fresh["verdict"] == "").mean() > 0.5
 
 
+def test_verdicts_and_old_sheets_follow_a_label_that_is_renamed_twice(reviewed):
+    sheet = truthful(reviewed.suspects(30)).assign(verdict="label")
+    right = sum(not each.wrong for each in decided().values())
+    for name in ("born", "birthplace"):
+        revise(table(range(300)).assign(label=name))
+    assert reviewed.verdicts(sheet).added == 30
+    assert sum(not each.wrong for each in decided().values()) == right + 30
+
+
+def test_one_example_that_is_given_a_new_label_renames_nothing(reviewed):
+    rows = table(range(300))
+    revise(rows.assign(label=["P20", *rows["label"][1:]]))
+    reviewed.verdicts(answers(**{(first := reviewed.examples["id"][0]): "P20"}), adjudicate=True)
+    assert "is now" not in revise(rows.assign(label=["P27", *rows["label"][1:]]))["advice"] and decided()[first].wrong
+
+
 def test_an_old_sheet_applies_to_what_is_unchanged_and_loses_nothing(reviewed):
     sheet = truthful(reviewed.suspects(3))
     gone = int(sheet["id"][0][1:-2])

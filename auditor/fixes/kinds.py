@@ -6,6 +6,7 @@ import msgspec
 
 from auditor.corpus.examples import Directed
 from auditor.corpus.relations import Relations
+from auditor.review.answers import renamed
 
 NOTHING = Directed("")  # in place of the new relation, for a removal
 OTHER_REMOVALS = "Remove other doubted relations"
@@ -53,7 +54,3 @@ class Kind(msgspec.Struct, frozen=True):
 
     def _typed(self, *ends: str) -> list[str]:
         return [f"{end}: {name}" for end, name in zip(ends, self.types, strict=True) if name]
-
-
-def renamed(relation: Directed, labels: Mapping[str, str]) -> Directed:
-    return Directed(labels.get(relation.label, relation.label), relation.reversed)

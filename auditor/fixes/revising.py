@@ -17,13 +17,12 @@ from auditor.corpus.matching import contents, places_in
 from auditor.corpus.options import DataOptions
 from auditor.errors import AuditorError, some
 from auditor.fixes import stored
-from auditor.fixes.kinds import renamed
 from auditor.predictions.current import Chosen, carry_predictions, has_predictions, predictions_of
-from auditor.review.answers import in_words
+from auditor.review.answers import in_words, renamed
 from auditor.review.fact_counts import Pair
 from auditor.review.policy import Decisions
 from auditor.review.sampling import counted_part
-from auditor.review.sheets import RecordedFiles
+from auditor.review.sheets import NewNames, RecordedFiles, new_names
 from auditor.store.datasets import OF_THE_CORPUS, keep_only, read_dataset, switch, with_defaults
 from auditor.store.folder import Store
 from auditor.store.ledger import Facts, Verdict, insert_verdict, move_verdict
@@ -31,7 +30,14 @@ from auditor.store.samples import ESTIMATE, Sample, Stratum, insert_sample, pack
 from auditor.store.state import STATEMENTS, Audited, Synthetic
 from auditor.store.versions import earlier_examples, earlier_rows, present_contents, retire_version, version_entries
 
-KEPT = OF_THE_CORPUS | {STATEMENTS, Synthetic.entry, Audited.entry, RecordedFiles.entry, *stored.ENTRIES}
+KEPT = OF_THE_CORPUS | {
+    STATEMENTS,
+    Synthetic.entry,
+    Audited.entry,
+    RecordedFiles.entry,
+    NewNames.entry,
+    *stored.ENTRIES,
+}
 NEGLIGIBLE = 0.01  # of the examples: if no more have gone or changed, the others' sample still describes them
 RENAMED = 10  # examples, from which a change of label is taken for a new name and not for a correction
 PROBED = 200  # sentences, of which one must be in the documents that revise them
@@ -124,7 +130,7 @@ def revise(store: Store, named: Any, options: DataOptions) -> Revised:
             "of it. Audit it in a folder of its own, with --audit DIR."
         )
     runs = {}
-    stored.rename_labels(store, move.new_names)
+    _rename_labels(store, move.new_names)
     if predictions and chosen and not move.new_names and not to_documents:
         carry_predictions(store, predictions, chosen.recipe, move.version)
         runs = {predictions.run.key: predictions_of(store).run.key}
@@ -156,6 +162,14 @@ def revise(store: Store, named: Any, options: DataOptions) -> Revised:
     )
 
 
+def _rename_labels(store: Store, names: dict[str, str]) -> None:
+    """For the rounds of `fix`, and for sheets of any earlier version that are still to come."""
+    stored.rename_labels(store, names)
+    earlier = {old: names.get(new, new) for old, new in new_names(store).items()}
+    in_use = set(store.examples["label"].unique())
+    store.state.put(NewNames({old: new for old, new in (earlier | names).items() if old not in in_use}))
+
+
 def _moved_verdicts(move: Move, verdicts: list[Verdict]) -> list[Verdict]:
     """Each with its example's new id, or set aside. One that was set aside returns if its example has."""
     store, turned = move.store, _turned_by_correction(move)
@@ -176,7 +190,8 @@ def _moved_verdicts(move: Move, verdicts: list[Verdict]) -> list[Verdict]:
         row = turned[old_row] if is_turned else earlier["row"].iloc[old_row]
         verdict = replace(verdict, facts=restated(verdict.facts, is_turned))
         if row >= 0:
-            label = renamed(Directed(earlier["label"].iloc[old_row]), move.new_names).label
+            label = earlier["label"].iloc[old_row]
+            label = new_names(store).get(label, label)
             if store.dataset.has_documents and label not in (labels.iloc[row], store.negative):
                 verdict = replace(
                     verdict, facts=_for_another_row(verdict.facts, label, labels.iloc[row], store.negative)

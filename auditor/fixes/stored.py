@@ -9,7 +9,8 @@ import pandas as pd
 from auditor.corpus.examples import Directed
 from auditor.fixes import inherited
 from auditor.fixes.acceptance import ASK, TOSS, Trial, table_of
-from auditor.fixes.kinds import Kind, renamed
+from auditor.fixes.kinds import Kind
+from auditor.review.answers import renamed
 from auditor.review.policy import Decisions
 from auditor.review.second_looks import looks_at
 from auditor.signals.stored import audit_relations

@@ -1,7 +1,7 @@
 """Turning what a reviewer wrote into facts, and back into words."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from auditor.corpus.examples import Directed
 from auditor.corpus.relations import PROPERTY, property_named
@@ -106,6 +106,10 @@ class Answers:
 def audit_answers(store: Store) -> Answers:
     predicted = predictions_of(store).run.labels if has_predictions(store) else []
     return Answers([*predicted, *store.examples["label"].unique()], store.negative)
+
+
+def renamed(relation: Directed, names: Mapping[str, str]) -> Directed:
+    return Directed(names.get(relation.label, relation.label), relation.reversed)
 
 
 def is_also_a_word(label: str) -> bool:

@@ -17,7 +17,7 @@ from auditor.files.records import column_name
 from auditor.files.sources import Source
 from auditor.files.tables import confusable_ids, read_table, text_column, unknown_id
 from auditor.review import label_studio
-from auditor.review.answers import Answers, BadAnswer, audit_answers, in_words
+from auditor.review.answers import Answers, BadAnswer, audit_answers, in_words, renamed
 from auditor.review.policy import Decisions
 from auditor.review.questions import GUESSED_REVERSE, Questions
 from auditor.store.folder import Store
@@ -72,6 +72,17 @@ class RecordedFiles(Record, frozen=True):
     stamps: dict[str, str] = {}
 
 
+class NewNames(Record, frozen=True):
+    """The labels that revisions have renamed, by each earlier name."""
+
+    entry = "new_names"
+    labels: dict[str, str] = {}
+
+
+def new_names(store: Store) -> dict[str, str]:
+    return (store.state.get(NewNames) or NewNames()).labels
+
+
 def recorded_files(store: Store) -> dict[str, str]:
     return (store.state.get(RecordedFiles) or RecordedFiles()).stamps
 
@@ -109,7 +120,7 @@ def open_sheet(given: Path | pd.DataFrame) -> Sheet:
 
 def sheet_verdicts(store: Store, sheet: Sheet, given: Verdict) -> list[Verdict]:
     """`given` has the reviewer, source and so on for rows that do not name their own. Any bad row raises."""
-    filled, answers = sheet.filled, audit_answers(store)
+    filled, answers, names = sheet.filled, audit_answers(store), new_names(store)
     located = _located(store, sheet)
     is_current = located["version"].eq("").all()
     through = _sample_kinds(store, set(sheet.rows["id"]) - {""}) if is_current and not sheet.is_ranked else ()
@@ -137,6 +148,8 @@ def sheet_verdicts(store: Store, sheet: Sheet, given: Verdict) -> list[Verdict]:
                 row.source if given.source == HUMAN and row.source in SOURCES else given.source,
                 origin=sheet.origin,
             )
+            if then.version:
+                verdict = replace(verdict, facts=_with_names(verdict.facts, names))
             if then.row < 0:
                 verdict = replace(
                     verdict, example=row.id, version=then.version, sentence=row.sentence, label=then.label
@@ -191,6 +204,11 @@ def speaker(verdict: Verdict) -> tuple[object, ...]:
 
 def _facts(row: Any, label: str, answers: Answers) -> Facts:
     return answers.facts(row.verdict, label, row.prediction) if row.verdict else Facts("note")
+
+
+def _with_names(facts: Facts, names: dict[str, str]) -> Facts:
+    holds, rejected = (tuple(renamed(each, names) for each in part) for part in (facts.holds, facts.rejected))
+    return replace(facts, holds=holds, rejected=rejected)
 
 
 def _check_sentence(row: Any, example: Any, is_confusable: bool, is_ours: bool) -> None:
