@@ -282,7 +282,7 @@ class Snapshot:
     def _slipped(self) -> list[str]:
         """A release changes labels alone. Other fields repeat a position, so mending one would set them at odds."""
         return [
-            f"In {counted(finding['count'], 'example')} a span has slipped, and the label was judged on the words that "
+            f"In {counted(finding['count'], 'example')} a span has slipped, and the audit read it at the words that "
             "the file names. The release keeps the input's positions. `auditor check --output` writes the mended ones."
             for finding in read_json(self.folder / "check.json")["findings"]
             if (finding["check"], finding["split"]) == ("moved_spans", self.description.split)
