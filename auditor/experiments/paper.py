@@ -9,10 +9,9 @@ import pandas as pd
 
 from auditor.corpus.examples import mentions
 from auditor.errors import AuditorError
-from auditor.experiments.trials import MEASURES, Trials
+from auditor.experiments.trials import MEASURES, Trials, scores_of
 from auditor.model.documents import MENTION_COLUMNS
 from auditor.model.settings import ENTITY_MARKER, MARKINGS, ONE_PASS, PAPER_HEADS, Settings, choose_settings
-from auditor.stats.scores import score
 
 SOLVED_F1 = 0.9
 COMPARED_EXAMPLES = 500
@@ -59,10 +58,8 @@ def shortcuts(trials: Trials) -> dict[str, Any]:
         "nothing (always the commonest label)": pd.Series(commonest, index=trials.test.index),
         "types (lookup)": _type_pairs(trials.test).map(by_types).fillna(commonest),
     }
-    rows: list[dict[str, Any]] = []
-    for reads, guess in guesses.items():
-        scores = score(trials.test["label"], guess, trials.store.negative)
-        rows.append({"reads": reads, **{name: getattr(scores, name) for name in MEASURES}})
+    scores = scores_of(trials.test["label"], list(guesses.values()), trials.store.negative)
+    rows = scores.assign(reads=list(guesses))[["reads", *MEASURES]].to_dict("records")
     trials.store.progress.notice(
         f"A lookup of the two entities' types gives F1 {rows[1]['f1']:.1%} and accuracy {rows[1]['accuracy']:.1%}, "
         f"against {rows[0]['accuracy']:.1%} for always the commonest label."

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -118,14 +117,14 @@ def explain(store: Store, rows: np.ndarray) -> Credit:
     from auditor.model.explaining import word_credit as credit_of
     from auditor.model.hardware import Hardware
 
-    folders = np.full(len(rows), str([*chosen.recipe.paths, predictions.folder / "model"][0]), object)
+    folders = np.full(len(rows), [*chosen.recipe.paths, predictions.folder / "model"][0])
     if predictions.run.method == OUT_OF_FOLD:
         folds = folds_of(store.examples, settings.folds, settings.seed)[rows]
-        folders = np.array([str(predictions.folder / f"fold-{fold + 1}") for fold in folds])
+        folders = np.array([predictions.folder / f"fold-{fold + 1}" for fold in folds])
     hardware, tables, falls = Hardware(store.device), [], []
     with store.progress.task("Assigning credit", len(rows)) as advance:
         for folder in np.unique(folders):
-            model, examples = Classifier.load(Path(folder)), store.examples.iloc[rows[folders == folder]]
+            model, examples = Classifier.load(folder), store.examples.iloc[rows[folders == folder]]
             credit = list(credit_of(model, examples, hardware, advance))
             falls.append(removal_test(model, examples, credit, hardware))
             tables.append(pd.DataFrame({"id": examples["id"], "words": [json.dumps(words) for words in credit]}))

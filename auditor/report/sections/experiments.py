@@ -37,7 +37,7 @@ def experiment_table(result: Mapping[str, Any]) -> Table:
     rows, steps, seeds = result["rows"], result["max_steps"], result["seeds"]
     names = list(dict.fromkeys(name for row in rows for name in row if name != "layers"))
     cells = [[*(_cell(row, name) for name in names), *_shaded_layers(row, rows)] for row in rows]
-    columns = [SCORES.get(name, name.replace("_", " ").capitalize()) for name in names]
+    columns = [SCORES.get(name, name.replace("_", " ").capitalize().replace("f1", "F1")) for name in names]
     columns += [f"Layer {layer}" for layer in range(len(_layers(rows[0])))]
     note = sentences(
         f"{result['encoder']} was trained for {counted(result['epochs'], 'epoch')} on "

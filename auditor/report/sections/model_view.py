@@ -3,9 +3,9 @@
 from math import log1p
 
 import msgspec
-import pandas as pd
 
 from auditor.errors import counted
+from auditor.predictions.current import categories_of
 from auditor.predictions.runs import ConfidentJoint
 from auditor.report.document import Block, Cell, Percent, Section, Shaded, Share, Table
 from auditor.report.findings import Findings
@@ -31,11 +31,10 @@ class Data(msgspec.Struct, frozen=True):
 def section(found: Findings) -> Section:
     if not found.predictions:
         return Section("model-view", TITLE, Data())
-    categories, noise = found.categories[0], found.predictions.noise
-    counts = {(each.label, each.prediction): each.count for each in categories}
-    pairs = pd.DataFrame([(*pair, count) for pair, count in counts.items()], columns=["label", "prediction", "count"])
-    missed, claimed = (pairs.groupby(side)["count"].sum().astype(int) for side in ("label", "prediction"))
+    pairs, noise = categories_of(found.store), found.predictions.noise
+    missed, claimed = (pairs.groupby(side)["count"].sum() for side in ("label", "prediction"))
     right = found.label_counts.sub(missed, fill_value=0).astype(int)
+    counts = pairs.set_index(["label", "prediction"])["count"].to_dict()
     counts |= {(label, label): count for label, count in right.items()}
     labels = missed.add(claimed, fill_value=0).nlargest(CONFUSED_LABELS).index.tolist()
     confusion = Confusion(labels, [[counts.get((label, other), 0) for other in labels] for label in labels])

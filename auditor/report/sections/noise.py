@@ -3,14 +3,13 @@
 import msgspec
 
 from auditor.errors import counted
-from auditor.report.document import Block, Cell, Headline, Section, Share, Table
+from auditor.report.document import Block, Cell, Count, Headline, Section, Share, Table
 from auditor.report.findings import Findings
 from auditor.report.words import COMMAND, about, between, sentences, tallied
 from auditor.review.estimates import ErrorRate, reviewed_estimate, waiting_for
 from auditor.review.fact_counts import FactCounts
 from auditor.review.policy import MISSING, UNSUPPORTED, WRONG_RELATION
 from auditor.review.reviewers import Reviews
-from auditor.stats.intervals import Interval
 
 KINDS = {
     MISSING: ("Missing relation", "Missing: a relation holds, and the label says none."),
@@ -44,24 +43,20 @@ def _in_facts(facts: FactCounts | None) -> list[Block]:
     if facts is None:
         return []
     rows: list[list[Cell]] = [
-        ["Given", facts.given, None, None],
-        ["Given, and wrong", facts.found_wrong, *_count_cells(facts.wrong)],
-        ["Missing", facts.found_missing, *_count_cells(facts.missing)],
+        ["Given", facts.given, None],
+        ["Given, and wrong", facts.found_wrong, Count(facts.wrong)],
+        ["Missing", facts.found_missing, Count(facts.missing)],
     ]
     note = (
         f"The dataset has {counted(facts.pairs, 'pair')} of entities. Each fact is one "
         "label, and so is each pair with no fact. A pair that lacks several facts still counts as one wrong "
         "label. A missing fact counts only if a verdict names its relation."
     )
-    table = Table("Facts", ["Facts", "Known", "Estimated", "95% interval"], rows, note, "facts")
+    table = Table("Facts", ["Facts", "Known", "Estimated (95% interval)"], rows, note, "facts")
     if facts.missing is None:
         return [table]
-    detail = f"95% interval {_count_cells(facts.missing)[1]}. The dataset gives {facts.given:,}."
+    detail = f"95% interval {facts.missing.low:,.0f} to {facts.missing.high:,.0f}. The dataset gives {facts.given:,}."
     return [Headline(about(facts.missing.estimate), "facts are missing", detail), table]
-
-
-def _count_cells(count: Interval | None) -> list[Cell]:
-    return [round(count.estimate), f"{count.low:,.0f} to {count.high:,.0f}"] if count else [None, None]
 
 
 def _measured(found: Findings, rate: ErrorRate) -> list[Block]:
