@@ -14,7 +14,7 @@ from auditor.signals.ranking import Ranker
 from auditor.store.folder import Store
 
 # Sets of one family share sentences, so they are left out of a fit together.
-FAMILIES = (("docred", "webred", "mixed"), ("kbp", "kbp-guessed"), ("korean",), ("conll04-planted",))
+FAMILIES = (("docred", "webred", "mixed"), ("kbp", "kbp-guessed"), ("korean",), ("pgr",), ("conll04-planted",))
 NAMES = tuple(name for family in FAMILIES for name in family)
 # Random noise is easier for a model to see than real noise, and the two kbp sets are one.
 WORTH = {"conll04-planted": 0.3, "kbp": 0.5, "kbp-guessed": 0.5}
@@ -76,7 +76,7 @@ def _guessed() -> Audit:
 def _planted() -> tuple[Audit, pd.DataFrame]:
     """Every pair of CoNLL04's entities, with relations hidden, swapped and invented at random.
 
-    It is the only set with missing relations that shares nothing with `docred`.
+    It is the only set with missing relations of several kinds that shares nothing with `docred`.
     """
     source = Audit(WORK / "conll04").load(data_path("formats/conll04"), split="train", all_pairs=True)
     store, random = Store(source.folder), np.random.default_rng(0)

@@ -82,6 +82,12 @@ def test_guessed_wording_goes_to_the_small_reader_only_if_most_would_go_unread(m
         assert [choose_reader(inputs, ReaderChoice(None, each), "cpu").small_model for each in (10, 30, 60)] == expected
 
 
+def test_known_wording_gets_less_of_a_scarce_budget_than_guessed_wording():
+    for label, expected in {"P19": [1, 10], "cradle": [3, 10]}.items():
+        inputs = signal_inputs(Store(born(label).folder))
+        assert [choose_reader(inputs, ReaderChoice(None, each), "cpu").for_wording for each in (12, 40)] == expected
+
+
 @given(st.lists(st.text("ab .\n", max_size=90), min_size=3, max_size=3), st.sampled_from(["not", "didn't", "Never"]))
 def test_cropping_keeps_both_entities_and_a_negation_between_them(parts, negation):
     before, gap, after = parts

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import TRUTH, decided, row, write_corpus
+from scipy.special import expit
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_predict
@@ -51,6 +52,20 @@ def audit_of(rows, predictions=None):
 
 def ranker_of(audit):
     return Listing(Store(audit.folder)).ranker
+
+
+def test_a_models_overconfidence_does_not_change_the_probabilities():
+    random = np.random.default_rng(0)
+    odds = random.normal(-1, 1.5, 80)
+    labels = np.where(random.random(80) < expit(odds), "P19", "P0")
+    table = pd.DataFrame(row(f"Ann{at} met Rome.", f"Ann{at}", "Rome", label) for at, label in enumerate(labels))
+    found = []
+    for factor in (1.5, 2.5):
+        audit = Audit(f"audit-{factor}").load(table)
+        audit.use_probabilities(expit(factor * np.outer(odds, [-1, 1])), ["P0", "P19"])
+        audit.entail(budget=0)
+        found.append(ranker_of(audit).fit(Taught()).probability[labels == "P0"])
+    np.testing.assert_allclose(*found, atol=0.02)
 
 
 def test_the_list_finds_planted_errors(audit):

@@ -35,7 +35,7 @@ def _words(text: str) -> list[str]:
 FEWEST_COMPARED, MOST_COMPARED = 30, 300
 COMPARING_SHARE = 0.2  # of the budget, at most
 TRUSTED = 0.65
-PRIOR_CLAIMS = 6  # on which the readers agree, for each label's own
+PRIOR_CLAIMS = 20  # on which the readers agree, for each label's own
 DOUBT = 7.0  # the log-odds within which a label would be reread if the readers did not agree at all
 
 

@@ -33,6 +33,11 @@ from auditor.signals.signal import SignalInputs
 from auditor.signals.weights import bundled_weights, prior_log_odds
 from auditor.store.state import ReaderChoice
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+    from auditor.model.entailment import EntailmentModel
+
 BASE = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 LARGE = "MoritzLaurer/deberta-v3-large-zeroshot-v2.0"
 MULTILINGUAL = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
@@ -67,8 +72,10 @@ def choose_reader(inputs: SignalInputs, choice: ReaderChoice, device: str | None
     if of_documents(inputs.examples):
         usual = max(FEWEST_CLAIMS, usual // PASSAGE_COST)
     budget = usual if choice.budget is None else choice.budget
-    # Wording gets a quarter, or more of what the labels themselves leave over.
-    for_wording = min(max(budget // 4, budget - related), 2 * budget // 3)
+    # Wording gets a quarter, or more of what the labels leave over. Known wording gets less of a scarce budget.
+    is_scarce = budget < MOSTLY_UNREAD * related
+    share = budget // 10 if is_scarce and not _is_much_guessed(inputs) else budget // 4
+    for_wording = min(max(share, budget - related), 2 * budget // 3)
     name = SHORT_NAMES.get(model, model)
     small = SMALL if name == BASE and _small_reader_helps(inputs, choice, budget) else None
     return Reader(name, budget, language, for_wording, REVISIONS.get(name), small)
@@ -78,11 +85,16 @@ def _small_reader_helps(inputs: SignalInputs, choice: ReaderChoice, budget: int)
     """Where there are many labels to read. It is poor at guessed wording, so there only if most would go unread."""
     if choice.model or of_documents(inputs.examples) or sample_size(budget) < FEWEST_COMPARED:
         return False
+    related = (~inputs.missing).sum()
+    if _is_much_guessed(inputs):
+        return budget < MOSTLY_UNREAD * related
+    return related > (FEWEST_CLAIMS if choice.budget is None else budget)
+
+
+def _is_much_guessed(inputs: SignalInputs) -> bool:
     sizes = inputs.examples["label"][~inputs.missing].value_counts()
     guessed = sum(size for label, size in sizes.items() if inputs.relations[str(label)].source == "guessed")
-    if guessed > MUCH_GUESSED * sizes.sum():
-        return budget < MOSTLY_UNREAD * sizes.sum()
-    return sizes.sum() > (FEWEST_CLAIMS if choice.budget is None else budget)
+    return guessed > MUCH_GUESSED * sizes.sum()
 
 
 def asked_outright(inputs: SignalInputs) -> int:
@@ -94,12 +106,6 @@ def asked_outright(inputs: SignalInputs) -> int:
     if of_documents(inputs.examples) or not 0 < relations <= FEW_RELATIONS:
         return 0
     return int(inputs.missing.sum()) // relations
-
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-    from auditor.model.entailment import EntailmentModel
 
 
 # Claims

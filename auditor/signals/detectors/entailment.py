@@ -27,6 +27,8 @@ def find(inputs: SignalInputs) -> Found:
     guessed = labels.isin([label for label in labels.unique() if inputs.relations[label].source == "guessed"])
     features = {
         "suggestion_stated": missing * stated,
+        # The fewer relations there are, the less it leaves open that the suggested one is not stated.
+        "any_relation_stated": missing * stated / max(1, labels[~missing].nunique()),
         "label_not_stated": ~missing * -stated,
         # One reading is noisy, and those of similar examples steady it.
         "similar_not_stated": ~missing * -np.where(np.isnan(expected), stated, expected),
@@ -60,6 +62,7 @@ SIGNAL = Signal(
     "entailment",
     (
         Feature("suggestion_stated", MISSING, 0.15, needs_reader=True),
+        Feature("any_relation_stated", MISSING, needs_reader=True),
         *(Feature(name, UNSUPPORTED, 0.15, needs_reader=True) for name in RELATION_FEATURES),
     ),
     find,

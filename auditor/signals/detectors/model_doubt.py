@@ -14,6 +14,7 @@ SURE = 0.85  # the confidence of a suggestion that has all of the model's probab
 SECOND_CHOICE = 0.1
 PRIOR_EXAMPLES = 0.2
 NOTABLE_ODDS = -2.0
+LEAST_TEMPERING = 0.1
 
 
 def find(inputs: SignalInputs) -> Found:
@@ -31,8 +32,24 @@ def related_log_odds(inputs: SignalInputs) -> np.ndarray:
     both = (related + inputs.predictions.get("reverse_related", related).fillna(related)) / 2
     probability, predicted = _softened(both, inputs).clip(FLOOR, 1 - FLOOR), _predicted(inputs)
     odds = np.log(probability / (1 - probability))
+    odds *= _tempering(odds[predicted], ~inputs.missing[predicted])
     others = odds[predicted & inputs.missing]
     return np.where(predicted, odds, others.mean() if len(others) else NOTABLE_ODDS)
+
+
+def _tempering(odds: np.ndarray, related: np.ndarray) -> float:
+    """The factor that makes these log-odds fit the dataset's labels best (Guo et al. 2017, arXiv 1706.04599).
+
+    A model is overconfident by a different amount on each dataset, and without this no one weight would suit them all.
+    The factor is at most 1, since a model that has seen the labels fits them without knowing more.
+    """
+    from scipy.optimize import minimize_scalar
+
+    against = np.where(related, -odds, odds)
+    found = minimize_scalar(
+        lambda factor: np.logaddexp(0, factor * against).sum(), bounds=(LEAST_TEMPERING, 1), options={"xatol": 0.01}
+    )
+    return float(found.x)
 
 
 def _predicted(inputs: SignalInputs) -> np.ndarray:
