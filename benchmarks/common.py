@@ -2,6 +2,8 @@
 
 import os
 import platform
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +16,15 @@ from auditor import Audit
 from auditor.corpus.examples import DOCUMENT_COLUMNS
 
 WORK = Path(os.environ.get("AUDITOR_BENCHMARK_WORK", Path(__file__).parent / "work"))
+
+AUDITOR = [sys.executable, "-m", "auditor"]
+# A child's peak memory starts from its parent's, so each command is started by a small process of its own.
+MEASURER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss)
+"""
 
 
 def data_path(name: str) -> Path:
@@ -58,6 +69,18 @@ def seconds(work: Callable[[], Any]) -> float:
     started = time.perf_counter()
     work()
     return time.perf_counter() - started
+
+
+def cost_of(command: str, folder: Path) -> dict[str, float]:
+    """Of running `auditor` with these arguments in this folder."""
+    started = time.perf_counter()
+    done = subprocess.run(
+        [sys.executable, "-c", MEASURER, *AUDITOR, *command.split()], cwd=folder, capture_output=True, text=True
+    )
+    if done.returncode:
+        raise SystemExit(done.stderr)
+    cpu, kilobytes = map(float, done.stdout.split())
+    return {"seconds": time.perf_counter() - started, "CPU seconds": cpu, "peak GB": kilobytes / 1e6}
 
 
 def show(title: str, table: pd.DataFrame | pd.Series) -> None:

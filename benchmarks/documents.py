@@ -5,17 +5,13 @@
 
 import argparse
 import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import msgspec
 import numpy as np
 import pandas as pd
-from common import data_path, show
+from common import cost_of, data_path, show
 from noisy_sets import NoisySet, noisy_set
 from sklearn.metrics import average_precision_score
 from weights import document_weights
@@ -87,13 +83,7 @@ def compare() -> pd.DataFrame:
 def audited(dataset: Path) -> dict[str, float]:
     """The cost of a default audit."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "auditor", "disagreements", str(dataset), "--audit", f"{folder}/audit"]
-        started = time.perf_counter()
-        _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    if status:
-        raise SystemExit(f"The audit of {dataset} failed.")
-    cpu = usage.ru_utime + usage.ru_stime
-    return {"seconds": time.perf_counter() - started, "CPU seconds": cpu, "peak GB": usage.ru_maxrss / 1e6}
+        return cost_of(f"disagreements {dataset}", Path(folder))
 
 
 def copied(documents: list[dict], copies: int) -> list[dict]:

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from common import show
 from fix_worlds import PRECISION, World, one_by_one, rounds_of, simulated_world
+from generated_corpus import corpus
 from noisy_sets import noisy_set
-from scale import corpus
 from scipy import special
 from slips import reviewed_with_second_looks
 from weights import unseen_weights

@@ -2,18 +2,29 @@
 
 import ast
 import json
+import shutil
 from pathlib import Path
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from common import data_path
+from common import WORK, data_path
 
 SENTENCES = {"training": 372_059, "held-out": 360_334}
 PAIRS_PER_SENTENCE = 740_963 / 360_334
 ENTITIES = 500_000
 AGREEMENT = 0.856
+
+
+def corpus(share: float) -> Path:
+    """The folder of this share of the corpus, with no audit."""
+    folder = WORK / f"generated-{share}"
+    if not (folder / "types.csv").exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        generate(folder, share)
+    shutil.rmtree(folder / "audit", ignore_errors=True)
+    return folder
 
 
 def generate(folder: Path, share: float) -> None:

@@ -1,23 +1,14 @@
-"""Time and memory at the real corpus's size, and its projected audit.
+"""The audit of the real corpus, projected, and its memory at full size. Usage: scale.py [projection] [memory]"""
 
-Usage: scale.py [projection] [memory] [commands]
-"""
-
-import shutil
-import subprocess
 import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
-import requests
-from common import WORK, seconds, show
-from generated_corpus import SENTENCES, generate
+from common import cost_of, seconds, show
+from generated_corpus import SENTENCES, corpus
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from auditor import Audit, Progress
@@ -25,81 +16,10 @@ from auditor.model.encoders import KEPT_BYTES
 from auditor.model.settings import ENGLISH_ENCODER, Settings
 from auditor.progress import Advance
 from auditor.signals.reader import CLAIMS
+from auditor.signals.stored import signals_of
+from auditor.store.folder import Store
 
-AUDITOR = [sys.executable, "-m", "auditor"]
-# A child's peak memory starts from its parent's, so each command is started by a small process of its own.
-MEASURER = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-)
-COMMANDS = {
-    "--help": "--help",
-    "read both splits, add types": "resolve-types corpus --types types.csv",
-    "import predictions, signals": "disagreements --predictions predictions.parquet",
-    "sample": "sample --output sample.csv",
-    "sample --estimate": "sample --estimate 400 --output estimate.csv",
-    "suspects": "suspects --entailment-budget 0 --output suspects.csv",
-    "report": "report --output report.html",
-}
 PROJECTED_FROM = 20
-
-
-def corpus(share: float) -> Path:
-    folder = WORK / f"generated-{share}"
-    if not (folder / "types.csv").exists():
-        shutil.rmtree(folder, ignore_errors=True)
-        generate(folder, share)
-    shutil.rmtree(folder / "audit", ignore_errors=True)
-    return folder
-
-
-def measured(command: str, folder: Path) -> dict[str, float]:
-    started = time.perf_counter()
-    done = subprocess.run(
-        [sys.executable, "-c", MEASURER, *AUDITOR, *command.split()], cwd=folder, capture_output=True, text=True
-    )
-    if done.returncode:
-        raise SystemExit(done.stderr)
-    return {"s": time.perf_counter() - started, "peak GB": int(done.stdout) / 1e6}
-
-
-def commands(share: float) -> pd.DataFrame:
-    folder = corpus(share)
-    results = {name: measured(command, folder) for name, command in COMMANDS.items()}
-    results["report"]["MB"] = (folder / "report.html").stat().st_size / 1e6
-    for queue, times in review_times(folder).items():
-        results[f"review {queue}: median"], results[f"review {queue}: slowest"] = (
-            {"s": np.median(times)},
-            {"s": max(times)},
-        )
-    return pd.DataFrame(results).T
-
-
-def review_times(folder: Path) -> dict[str, list[float]]:
-    """From giving a verdict to having the next example."""
-    times: dict[str, list[float]] = {"estimate-0": [], "suspects": []}
-    with subprocess.Popen([*AUDITOR, "review", "--port", "0"], cwd=folder, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            url = server.stdout.readline().strip()
-            for queue, taken in times.items():
-                message = {"reviewer": "benchmark", "queue": queue}
-                question = next_question(url, message)
-                for _ in range(40):
-                    started = time.perf_counter()
-                    requests.post(
-                        url + "verdict", json=message | {"example": question["id"], "holds": ["P0"]}
-                    ).raise_for_status()
-                    question = next_question(url, message)
-                    taken.append(time.perf_counter() - started)
-        finally:
-            server.kill()
-    return times
-
-
-def next_question(url: str, message: dict[str, str]) -> dict[str, Any]:
-    while (reply := requests.post(url + "next", json=message).json())["preparing"]:
-        pass  # the server itself waits before it says so
-    return reply["question"]
 
 
 class Stopwatch(Progress):
@@ -134,9 +54,10 @@ def projection() -> pd.Series:
         audit.report(folder / "report.html")
 
     total = seconds(whole)
-    scored = audit.suspects()["score"].notna().sum() / len(audit.examples)
+    store = Store(audit.folder)
+    read = signals_of(store)["was_read"][store.examples["label"] != store.negative].mean()
     return pd.Series(
-        {**watch.seconds, "measured, s": total, "projected, hours": total * PROJECTED_FROM / 3600, "scored": scored}
+        {**watch.seconds, "measured, s": total, "projected, minutes": total * PROJECTED_FROM / 60, "labels read": read}
     )
 
 
@@ -150,18 +71,14 @@ def memory(share: float = 1.0) -> pd.DataFrame:
     AutoModel.from_config(AutoConfig.from_pretrained(ENGLISH_ENCODER, **narrow)).save_pretrained(folder / "narrow")
     AutoTokenizer.from_pretrained(ENGLISH_ENCODER).save_pretrained(folder / "narrow")
     stages = {
-        "types": COMMANDS["read both splits, add types"],
+        "types": "resolve-types corpus --types types.csv",
         "audit": "disagreements --encoder narrow --max-steps 20 --entailment-budget 300 --device cpu",
     }
-    table = pd.DataFrame({name: measured(command, folder) for name, command in stages.items()}).T
+    table = pd.DataFrame({name: cost_of(command, folder) for name, command in stages.items()}).T
     return table.assign(**{"kept states, GB at most": KEPT_BYTES / 1e9})
 
 
-PARTS = {
-    "projection": projection,
-    "memory": memory,
-    "commands": lambda: pd.concat({"a tenth": commands(0.1), "full size": commands(1.0)}, axis=1),
-}
+PARTS = {"projection": projection, "memory": memory}
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:

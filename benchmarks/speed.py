@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import torch
 from cleanlab_recipe import recipe_probabilities
-from common import WORK, data_path, seconds, show
+from common import AUDITOR, WORK, data_path, seconds, show
 
 from auditor import Audit
 from auditor.model.classifier import Classifier, predict
@@ -20,7 +20,6 @@ from auditor.model.hardware import Hardware
 from auditor.model.settings import ENGLISH_ENCODER, choose_settings
 from auditor.model.training import Trainer, train
 
-AUDITOR = [sys.executable, "-m", "auditor"]
 FIRST_READY = "The first suspects are ready"
 # A processor with bf16 also has wider and faster instructions of other kinds, which most laptops lack too.
 AS_A_LAPTOP = {
