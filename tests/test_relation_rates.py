@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import row, run
+from helpers import row, run, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -132,6 +132,26 @@ def test_the_report_and_the_command_have_every_row(audit, verdict, name):
 def test_a_kind_that_no_verdict_tells_apart_is_not_measured(audit, verdict, is_told):
     review(audit, audit.estimate_sample(200), "P19", verdict)
     assert (audit.error_rate()["kinds"]["wrong relation"] is not None) == is_told
+
+
+@pytest.mark.parametrize("reviews", [60, 200, 240])
+def test_in_documents_the_relations_add_up_to_the_missing_facts(reviews):
+    names = [[{"name": name, "sent_id": 0, "pos": [at, at + 1], "type": "LOC"}] for at, name in enumerate("ABC")]
+    fact = {"h": 0, "t": 1, "r": "P17", "evidence": [0]}
+    documents = [
+        {"title": f"D{at}", "sents": [[*"ABC", str(at)]], "vertexSet": names, "labels": [fact]} for at in range(40)
+    ]
+    audit = Audit().load(write("documents.json", documents))
+    audit.disagreements(predictions=audit.examples[["id"]].assign(prediction="P17"), entailment_budget=0)
+    sheet = audit.estimate_sample(reviews)
+    truth = {"01": "P17|P131", "02": "P17|P131|P361", "12": "wrong"}
+    audit.verdicts(sheet.assign(verdict=(sheet["head_entity"] + sheet["tail_entity"]).map(truth).fillna("label")))
+    report = audit.report()
+    counts = {each["label"]: each["missing_count"]["estimate"] for each in report["relations"] if each["missing_count"]}
+    assert sum(counts.values()) == pytest.approx(report["facts"]["missing"]["estimate"])
+    assert sum(each["missing"] for each in report["relations"]) == pytest.approx(report["facts"]["found_missing"])
+    assert audit.relations()["missing_count"].sum() == pytest.approx(sum(counts.values()))
+    assert reviews < 240 or counts == {"P17": 40, "P131": 80, "P361": 40, NOT_NAMED: 40}
 
 
 def test_a_rate_that_could_be_anything_is_not_given(audit):

@@ -16,6 +16,7 @@ from scipy import special
 
 from auditor.predictions.current import has_predictions
 from auditor.review.estimates import ErrorRate, Reviewed, error_rate, reviewed_estimate
+from auditor.review.fact_counts import NOT_NAMED, fact_counts, missing_facts, unjudged
 from auditor.review.policy import MISSING, Decision, Decisions
 from auditor.signals.listing import Listing
 from auditor.signals.relation_table import relation_table
@@ -23,7 +24,6 @@ from auditor.signals.stored import audit_relations
 from auditor.stats.group_rates import TAILS, apportion, share_out, simulate_wrong
 from auditor.stats.intervals import Interval
 
-NOT_NAMED = "(not named)"  # the row for missing relations that the verdict did not name
 PARTS = {"estimate": "", "low": "_low", "high": "_high"}
 
 
@@ -32,10 +32,10 @@ class RelationNoise(msgspec.Struct, frozen=True):
     examples: int
     reviewed: int
     wrong: int  # found by verdicts
-    missing: float  # found by verdicts. A pair that lacks several relations is divided among them.
+    missing: float  # found by verdicts
     error_rate: Interval | None  # None too where it could be anything
     wrong_count: Interval | None
-    missing_count: Interval | None  # pairs without a relation that should have this one
+    missing_count: Interval | None  # as `Lacking` counts
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,18 @@ class Estimate:
         if share is None:
             return None
         return Interval(share.estimate * examples, share.low * examples, share.high * examples)
+
+
+@dataclass(frozen=True)
+class Lacking:
+    """What is missing, counted as the headline counts it.
+
+    In documents that is facts. In sentences it is examples, so one that lacks several relations is divided among them.
+    """
+
+    by_row: dict[int, dict[str, float]]  # what verdicts found
+    unjudged: int  # the rows that may lack more
+    total: Interval | None
 
 
 def relations_with_noise(decisions: Decisions) -> pd.DataFrame:
@@ -80,11 +92,18 @@ def noise_by_relation(decisions: Decisions) -> list[RelationNoise]:
         if has_predictions(store):
             listing = Listing(store)
             estimate = Estimate(reviewed, rate, listing.ranker.prior, listing.signals["suggestion"])
-    return tabulate_noise(labels, store.negative, decisions.values(), estimate)
+    facts = None
+    if store.dataset.has_documents:
+        facts = Lacking(missing_facts(decisions), unjudged(decisions), fact_counts(decisions).missing)
+    return tabulate_noise(labels, store.negative, decisions.values(), estimate, facts)
 
 
 def tabulate_noise(
-    labels: pd.Series, negative: str, decided: Collection[Decision], estimate: Estimate | None
+    labels: pd.Series,
+    negative: str,
+    decided: Collection[Decision],
+    estimate: Estimate | None,
+    facts: Lacking | None = None,
 ) -> list[RelationNoise]:
     """Without an estimate, there is a count only where the verdicts leave nothing open."""
     sizes = labels.value_counts()
@@ -95,14 +114,18 @@ def tabulate_noise(
     guesses = _wrong_counts(labels, sizes.index, negative, least, most, estimate) if estimate else [None] * len(sizes)
     wrong_counts = dict(zip(sizes.index, map(_limited, guesses, least, most), strict=True))
 
+    lacking = facts or Lacking(
+        {each.row: missing_relations(each) for each in decided},
+        int(sizes.get(negative, 0)) - wrong[negative] - right[negative],
+        estimate.missing if estimate else None,
+    )
     found = dict.fromkeys(sizes.index.drop(negative, errors="ignore"), 0.0)
-    for decision in decided:
-        for name, part in missing_relations(decision).items():
+    for lacked in lacking.by_row.values():
+        for name, part in lacked.items():
             found[name] = found.get(name, 0.0) + part
     missing_counts = {}
-    if negative in sizes.index:
-        undecided = int(sizes[negative]) - wrong[negative] - right[negative]
-        missing_counts = _missing_counts(labels, negative, pd.Series(found, dtype=float), undecided, estimate)
+    if facts or negative in sizes.index:
+        missing_counts = _missing_counts(labels, negative, pd.Series(found, dtype=float), lacking, estimate)
 
     rows = []
     for label in [*sizes.index, *sorted(found.keys() - set(sizes.index), key=lambda name: (name == NOT_NAMED, name))]:
@@ -149,29 +172,32 @@ def _wrong_counts(
 
 
 def _missing_counts(
-    labels: pd.Series, negative: str, found: pd.Series, undecided: int, estimate: Estimate | None
+    labels: pd.Series, negative: str, found: pd.Series, lacking: Lacking, estimate: Estimate | None
 ) -> dict[str, Interval | None]:
     """For each name in `found`. A missing relation that is not named may be any, so it raises every high end."""
     unnamed = found.get(NOT_NAMED, 0.0) * (found.index != NOT_NAMED)
     guesses: list[Interval | None] = [None] * len(found)
-    if estimate and estimate.missing and len(found):
-        counts = _shared_missing(labels, negative, found.index, estimate, estimate.missing)
+    if estimate and (total := lacking.total) and len(found):
+        drawn = [lacking.by_row.get(row, {}) for row in estimate.reviewed.rows.tolist()]
+        counts = _shared_missing(
+            labels, negative, pd.DataFrame(drawn, columns=found.index, dtype=float), estimate, total
+        )
         # What verdicts have not found yet goes to the relations that the sample expects more of.
         expected = (counts[0] - found.to_numpy()).clip(0)
-        counts[0] = found + expected * max(estimate.missing.estimate - found.sum(), 0) / max(expected.sum(), 1e-12)
-        counts[2] = np.maximum(counts[2], counts[0] + unnamed).clip(max=estimate.missing.high)
+        counts[0] = found + expected * max(total.estimate - found.sum(), 0) / max(expected.sum(), 1e-12)
+        counts[2] = np.maximum(counts[2], counts[0] + unnamed).clip(max=total.high)
         guesses = [Interval(*each) if each[0] or NOT_NAMED not in found else None for each in counts.T.tolist()]
-    return dict(zip(found.index, map(_limited, guesses, found, found + undecided + unnamed), strict=True))
+    return dict(zip(found.index, map(_limited, guesses, found, found + lacking.unjudged + unnamed), strict=True))
 
 
 def _shared_missing(
-    labels: pd.Series, negative: str, names: pd.Index, estimate: Estimate, total: Interval
+    labels: pd.Series, negative: str, lacked: pd.DataFrame, estimate: Estimate, total: Interval
 ) -> np.ndarray:
-    """[3, name] the estimate and its ends, as the sample's verdicts name them. Suggestions are the first guess."""
-    lacked = pd.DataFrame([missing_relations(each) for each in estimate.reviewed.judged], columns=names, dtype=float)
-    design, is_missing = estimate.reviewed.design, lacked.notna().any(axis=1).to_numpy()
-    weights = (design.sizes / design.drawn)[design.strata[is_missing]]
-    parts, is_named = lacked.fillna(0).to_numpy()[is_missing], np.asarray(names != NOT_NAMED)
+    """[3, name] the estimate and its ends, from what the draws `lacked`. Suggestions are the first guess."""
+    design, names, amounts = estimate.reviewed.design, lacked.columns, lacked.sum(axis=1).to_numpy(float)
+    is_missing, is_named = amounts > 0, np.asarray(names != NOT_NAMED)
+    weights = ((design.sizes / design.drawn)[design.strata] * amounts)[is_missing]
+    parts = lacked.fillna(0).to_numpy()[is_missing] / amounts[is_missing, None]
 
     chances = pd.Series(special.expit(estimate.log_odds) * (labels == negative).to_numpy())
     suggested = chances.groupby(estimate.suggestions.to_numpy()).sum().reindex(names, fill_value=0).to_numpy() + 1e-9

@@ -8,9 +8,10 @@ import numpy as np
 
 from auditor.corpus.examples import DOCUMENT_COLUMNS, Directed
 from auditor.review.estimates import Reviewed, reviewed_estimate
-from auditor.review.policy import Decisions
+from auditor.review.policy import MISSING, Decisions
 from auditor.stats.intervals import Interval, Stratified, Z, bounded_share, share_where_possible
 
+NOT_NAMED = "(not named)"  # stands for a missing relation that the verdict did not name
 Pair = tuple[str, str, str]  # a document, its head entity and its tail entity
 
 
@@ -20,7 +21,7 @@ class FactCounts(msgspec.Struct, frozen=True):
     documents: int
     pairs: int
     given: int
-    found_missing: int  # that verdicts name
+    found_missing: int
     found_wrong: int
     missing: Interval | None
     wrong: Interval | None  # of those given
@@ -30,21 +31,27 @@ def fact_counts(decisions: Decisions) -> FactCounts:
     examples = decisions.store.examples
     is_fact = (examples["label"] != decisions.negative).to_numpy()
     found_wrong = sum(bool(each.wrong and is_fact[each.row]) for each in decisions.values())
-    shares = _missing_by_row(decisions)
+    shares = np.zeros(len(examples))
+    for row, lacked in missing_facts(decisions).items():
+        shares[row] = sum(lacked.values())
     found_missing = round(shares.sum())
     missing = wrong = None
     if reviewed := reviewed_estimate(decisions):
-        missing = _at_least(found_missing, total(reviewed, shares[reviewed.rows]))
+        missing = _within(found_missing, unjudged(decisions), total(reviewed, shares[reviewed.rows]))
         if rate := share_where_possible(reviewed.sample.strata, is_fact, reviewed.rows, reviewed.wrong):
             counts = (len(examples) * share for share in (rate.estimate, rate.low, rate.high))
-            wrong = _at_least(found_wrong, Interval(*counts))
+            wrong = _within(found_wrong, unjudged(decisions), Interval(*counts))
     pairs = int((~examples.duplicated(DOCUMENT_COLUMNS)).sum())
     documents = examples["document"].nunique()
     return FactCounts(documents, pairs, int(is_fact.sum()), found_missing, found_wrong, missing, wrong)
 
 
-def _missing_by_row(decisions: Decisions) -> np.ndarray:
-    """The facts that verdicts name and the dataset lacks. A pair's are shared among its rows, so each counts once."""
+def unjudged(decisions: Decisions) -> int:
+    return decisions.store.dataset.examples - sum(each.wrong is not None for each in decisions.values())
+
+
+def missing_facts(decisions: Decisions) -> dict[int, dict[str, float]]:
+    """By row, the facts that verdicts found missing. A pair's are shared among its rows, so each counts once."""
     examples = decisions.store.examples
     naming = [each for each in decisions.values() if any(held.label != each.negative for held in each.facts.holds)]
     judged = examples.iloc[[each.row for each in naming]]
@@ -60,10 +67,12 @@ def _missing_by_row(decisions: Decisions) -> np.ndarray:
             # Where relations have no direction, a pair has rows in one direction only.
             pair = (document, tail, head) if is_reversed and (document, tail, head) in rows else (document, head, tail)
             lacking[pair] |= {label} - given[pair]
-    shares = np.zeros(len(examples))
+    unnamed = (each.row for each in decisions.values() if each.kind == MISSING and not each.facts.holds)
+    by_row = {row: {NOT_NAMED: 1.0} for row in unnamed}
     for pair, labels in lacking.items():
-        shares[rows[pair]] = len(labels) / len(rows[pair])
-    return shares
+        if labels:
+            by_row |= dict.fromkeys(rows[pair], dict.fromkeys(sorted(labels), 1 / len(rows[pair])))
+    return by_row
 
 
 def total(reviewed: Reviewed, counts: np.ndarray) -> Interval | None:
@@ -85,5 +94,10 @@ def total(reviewed: Reviewed, counts: np.ndarray) -> Interval | None:
     return Interval(*(float(design.sizes.sum() * each) for each in (mean, low, high)))
 
 
-def _at_least(found: int, count: Interval | None) -> Interval | None:
-    return count and Interval(*(max(float(found), each) for each in msgspec.structs.astuple(count)))
+def _within(found: int, unjudged: int, count: Interval | None) -> Interval | None:
+    """At least what verdicts found. The estimate adds at most one for each row that is still unjudged."""
+    if count is None:
+        return None
+    estimate = float(np.clip(count.estimate, found, found + unjudged))
+    high = max(count.high, estimate) if unjudged else estimate
+    return Interval(estimate, float(np.clip(count.low, found, estimate)), high)

@@ -48,9 +48,8 @@ def _in_facts(facts: FactCounts | None) -> list[Block]:
         ["Missing", facts.found_missing, Count(facts.missing)],
     ]
     note = (
-        f"The dataset has {counted(facts.pairs, 'pair')} of entities. Each fact is one "
-        "label, and so is each pair with no fact. A pair that lacks several facts still counts as one wrong "
-        "label. A missing fact counts only if a verdict names its relation."
+        f"The dataset has {counted(facts.pairs, 'pair')} of entities. Each fact is one label, and so is each pair with "
+        "no fact. A pair that lacks several facts still counts as one wrong label."
     )
     table = Table("Facts", ["Facts", "Known", "Estimated (95% interval)"], rows, note, "facts")
     if facts.missing is None:

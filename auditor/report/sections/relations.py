@@ -20,9 +20,10 @@ BORROWED = (
     "Estimates come from the random sample. Where it has few examples of a relation, they also draw on the ranking. "
     "Rows are ordered by the low end of the interval."
 )
-LACKING = (
-    "Missing counts pairs that are labelled as having no relation, and not facts: a pair that lacks two relations "
-    "counts as a half for each. Over all relations, it adds up to the row Missing relation on the first screen."
+LACKING_FACTS = "Missing counts facts. Over all relations, it adds up to the missing facts on the first screen."
+LACKING_EXAMPLES = (
+    "Missing counts examples that are labelled as having no relation. One that lacks two relations "
+    "counts as a half for each, so all relations add up to the row Missing relation on the first screen."
 )
 EVERY_LABEL = (
     "The estimated counts add up to those of the whole dataset. A label with no reviews is estimated from the ranking. "
@@ -81,21 +82,20 @@ def _answer(found: Findings, worst: Ranked, lacking: Ranked) -> str:
     return sentences(
         "; ".join(rates[:NAMED]) + "." if rates else worst and "No common relation is clearly worse than the rest.",
         *(
-            f"Most often missing: {title(each.label)}{_how_often(found, count)}."
+            f"Most often missing: {title(each.label)}, about {about(count.estimate)} times."
             for each, count in lacking[:1]
             if each.label != NOT_NAMED
         ),
     )
 
 
-def _how_often(found: Findings, count: Interval) -> str:
-    """A document's pair often lacks several facts and is divided among them, so its count is not one of facts."""
-    return "" if found.dataset.has_documents else f", about {about(count.estimate)} times"
+def _what_is_missing(found: Findings) -> str:
+    return LACKING_FACTS if found.dataset.has_documents else LACKING_EXAMPLES
 
 
 def _openings(found: Findings, ranked: Ranked, rows: dict[str, list[int]]) -> dict[int, Table]:
     return {
-        at: example_table(found, f"{len(some):,} of the {len(rows[each.label]):,} that reviews found.", some)
+        at: example_table(found, "Examples that reviews found.", some)
         for at, (each, _) in enumerate(ranked)
         if (some := rows[each.label][:EXAMPLES])
     }
@@ -125,7 +125,7 @@ def _lacking_table(found: Findings, lacking: Ranked, missed: dict[str, list[int]
         "The relations that are most often missing",
         ["Relation", MISSING, "Labelled", "Found by reviews"],
         rows,
-        f"{LACKING} {BORROWED}",
+        f"{_what_is_missing(found)} {BORROWED}",
         name="missing-relations",
         charted=MISSING,
         opens=_openings(found, lacking, missed),
@@ -149,7 +149,7 @@ def _all_table(found: Findings, relations: list[RelationNoise]) -> Table:
         "Every label",
         ["Label", "Examples", "Reviewed", "Found wrong", WRONG, "Wrong examples", MISSING],
         rows,
-        sentences(EVERY_LABEL, any(each.missing_count for each in relations) and LACKING),
+        sentences(EVERY_LABEL, any(each.missing_count for each in relations) and _what_is_missing(found)),
         name="relation-noise",
         folded=True,
     )
