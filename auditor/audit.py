@@ -26,11 +26,10 @@ from auditor.predictions.reading import probability_table
 from auditor.progress import SILENT, Progress, is_main_process
 from auditor.review import label_studio as studio
 from auditor.review import recording, sampling
-from auditor.review.attention import rows_of_interest
 from auditor.review.estimates import error_rate
 from auditor.review.evaluation import evaluate
 from auditor.review.outputs import outputs, remember_input
-from auditor.review.overview import Overview, annotated_examples, overview
+from auditor.review.overview import Overview, annotated_examples, overview, rows_of_interest
 from auditor.review.policy import Decisions
 from auditor.review.rewording import describe
 from auditor.review.second_looks import awaiting_a_look

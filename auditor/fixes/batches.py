@@ -74,8 +74,8 @@ class Promise:
         if self.changes == self.shown_for:
             return text
         return (
-            f"{text} It was shown for {self.shown_for:,} changes. The others have had verdicts since or are left out, "
-            "and the count is kept as if all the wrong ones were still here."
+            f"{text} The batches had {self.shown_for:,} changes when they passed. Some have since been reviewed or "
+            "left out, and to be safe, the bound assumes that none of those was a wrong one."
         )
 
 

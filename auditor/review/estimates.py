@@ -178,8 +178,8 @@ def waiting_for(decisions: Decisions) -> str:
     if doubted := len(awaiting_a_look(decisions)):
         return (
             f"{counted(doubted, 'surprising answer')} in the estimate sample should get a second look, since slips "
-            f"would move the rate. They are dealt in `auditor review`, and left empty in `auditor sample --estimate "
-            f"{len(drawn)} --seed {reviewed.sample.seed} --output FILE`."
+            f"would move the rate. `auditor review` asks them again. For a sheet in which they are empty, run "
+            f"`auditor sample --estimate {len(drawn)} --seed {reviewed.sample.seed} --output FILE`."
         )
     if len(set(reviewed.design.strata[~np.isnan(reviewed.wrong)])) < len(reviewed.sample.design):
         return (
