@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 
 from auditor import Audit
 from auditor.model.entailment import EntailmentModel
+from auditor.model.settings import BASE_READER, SMALL_READER
 from auditor.signals import cascade, reader
-from auditor.signals.cascade import SMALL, agreement, cropped
-from auditor.signals.reader import BASE, choose_reader
+from auditor.signals.cascade import agreement, cropped
+from auditor.signals.reader import choose_reader
 from auditor.signals.stored import ReadSoFar, signal_inputs
 from auditor.store.folder import Store
 from auditor.store.state import ReaderChoice
@@ -50,7 +51,8 @@ def test_half_a_budget_reads_every_label_and_kept_answers_are_not_asked_again(as
     audit = born()
     audit.entail(budget=30)
     assert (
-        asked[SMALL] == 60 and asked[BASE] + asked[SMALL] / 5 == Store(audit.folder).state.get(ReadSoFar).claims <= 30
+        asked[SMALL_READER] == 60
+        and asked[BASE_READER] + asked[SMALL_READER] / 5 == Store(audit.folder).state.get(ReadSoFar).claims <= 30
     )
     assert np.array_equal(audit.examples["score"] > 0.5, np.arange(60) % 2)
     before = asked.copy()
@@ -64,20 +66,20 @@ def test_answers_of_the_base_reader_alone_stay_and_fill_the_budget(asked):
     before = audit.suspects()
     Store(audit.folder).state.put(ReaderChoice(None, 29))
     audit.entail(budget=30)
-    assert asked == {BASE: 30} and audit.suspects().equals(before)
+    assert asked == {BASE_READER: 30} and audit.suspects().equals(before)
 
 
 def test_without_the_small_model_the_base_one_gets_the_budget(asked, monkeypatch, tmp_path):
-    monkeypatch.setattr(reader, "SMALL", str(tmp_path))
+    monkeypatch.setattr(reader, "SMALL_READER", str(tmp_path))
     monkeypatch.setitem(reader.REVISIONS, str(tmp_path), "main")
     audit = born()
     audit.entail(budget=25)
-    assert asked == {BASE: 25} and "the base reader works alone" in audit.progress.text
+    assert asked == {BASE_READER: 25} and "the base reader works alone" in audit.progress.text
 
 
 def test_guessed_wording_goes_to_the_small_reader_only_if_most_would_go_unread(monkeypatch):
     monkeypatch.setattr(reader, "FEWEST_COMPARED", 1)
-    for label, expected in {"P19": [SMALL, SMALL, None], "cradle": [SMALL, None, None]}.items():
+    for label, expected in {"P19": [SMALL_READER, SMALL_READER, None], "cradle": [SMALL_READER, None, None]}.items():
         inputs = signal_inputs(Store(born(label).folder))
         assert [choose_reader(inputs, ReaderChoice(None, each), "cpu").small_model for each in (10, 30, 60)] == expected
 

@@ -16,8 +16,7 @@ from transformers import AutoConfig
 from auditor import Audit, AuditorError
 from auditor.model.classifier import Classifier
 from auditor.model.encoders import pretrained, pretrained_tokenizer
-from auditor.model.settings import PRESETS, REVISIONS, choose_settings, read_saved
-from auditor.signals.cascade import SMALL
+from auditor.model.settings import PRESETS, REVISIONS, SMALL_READER, choose_settings, read_saved
 from auditor.signals.reader import SHORT_NAMES
 
 
@@ -71,7 +70,7 @@ def test_the_pinned_revision_is_loaded_when_the_hub_has_moved_on():
 
 
 def test_every_default_model_is_pinned():
-    assert {*SHORT_NAMES.values(), SMALL, PRESETS["paper"].encoder} <= set(REVISIONS)
+    assert {*SHORT_NAMES.values(), SMALL_READER, PRESETS["paper"].encoder} <= set(REVISIONS)
     assert choose_settings("paper").revision == REVISIONS[PRESETS["paper"].encoder]
     assert choose_settings("paper", encoder="my-folder").revision is None
 

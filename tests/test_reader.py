@@ -188,9 +188,9 @@ def test_the_reader_follows_the_language_and_the_device(monkeypatch):
         return choice.choose_reader(signal_inputs(Store(imported(rows, folder).folder)), ReaderChoice(), "cpu").model
 
     german = [row("Ulm ist eine Stadt in Deutschland.", "Ulm", "Deutschland", "P17")]
-    assert (reader(ROWS, "english"), reader(german, "german")) == (choice.BASE, choice.MULTILINGUAL)
+    assert (reader(ROWS, "english"), reader(german, "german")) == (choice.BASE_READER, choice.MULTILINGUAL_READER)
     monkeypatch.setattr(choice, "device_kind", lambda device: "cuda")
-    assert (reader(ROWS, "english"), reader(german, "german")) == (choice.LARGE, choice.MULTILINGUAL)
+    assert (reader(ROWS, "english"), reader(german, "german")) == (choice.LARGE_READER, choice.MULTILINGUAL_READER)
 
 
 def test_the_student_scores_unread_examples_by_what_their_label_needs():

@@ -21,15 +21,19 @@ ENTITY_MARKER = "marker"
 ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 PAPER_ENCODER = "FacebookAI/roberta-large"
-# The hub's commit of every model that auditor chooses by itself, the readers included.
+SMALL_READER = "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33"
+BASE_READER = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+LARGE_READER = "MoritzLaurer/deberta-v3-large-zeroshot-v2.0"
+MULTILINGUAL_READER = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
+# The hub's commit of every model that auditor chooses by itself.
 REVISIONS = {
     ENGLISH_ENCODER: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     MULTILINGUAL_ENCODER: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     PAPER_ENCODER: "722cf37b1afa9454edce342e7895e588b6ff1d59",
-    "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33": "262ae02f29173eec1c250f90804dc7edc677dcff",
-    "MoritzLaurer/deberta-v3-base-zeroshot-v2.0": "8e7e5af5983a0ddb1a5b45a38b129ab69e2258e8",
-    "MoritzLaurer/deberta-v3-large-zeroshot-v2.0": "cf44676c28ba7312e5c5f8f8d2c22b3e0c9cdae2",
-    "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli": "8adb042d524ecd5c26d3e3ba0e3fbcf7e2d0864c",
+    SMALL_READER: "262ae02f29173eec1c250f90804dc7edc677dcff",
+    BASE_READER: "8e7e5af5983a0ddb1a5b45a38b129ab69e2258e8",
+    LARGE_READER: "cf44676c28ba7312e5c5f8f8d2c22b3e0c9cdae2",
+    MULTILINGUAL_READER: "8adb042d524ecd5c26d3e3ba0e3fbcf7e2d0864c",
 }
 REACH = 8  # tokens on each side of an entity
 

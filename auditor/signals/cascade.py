@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-SMALL = "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33"
 SMALL_COST = 0.2  # of a cropped claim, in claims that the base model reads
 
 # Words that are kept before the first entity, after the second, and at each end of a long gap between them.

@@ -25,9 +25,9 @@ from auditor.files.digests import digest
 from auditor.files.writing import remove, replacing
 from auditor.model.devices import device_kind
 from auditor.model.memory import release_freed_memory
-from auditor.model.settings import REVISIONS
+from auditor.model.settings import BASE_READER, LARGE_READER, MULTILINGUAL_READER, REVISIONS, SMALL_READER
 from auditor.progress import Advance
-from auditor.signals.cascade import FEWEST_COMPARED, SMALL, SMALL_COST, Trust, agreement, cropped, sample_size
+from auditor.signals.cascade import FEWEST_COMPARED, SMALL_COST, Trust, agreement, cropped, sample_size
 from auditor.signals.detectors import SIGNALS, with_signals
 from auditor.signals.signal import SignalInputs
 from auditor.signals.weights import bundled_weights, prior_log_odds
@@ -38,10 +38,7 @@ if TYPE_CHECKING:
 
     from auditor.model.entailment import EntailmentModel
 
-BASE = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
-LARGE = "MoritzLaurer/deberta-v3-large-zeroshot-v2.0"
-MULTILINGUAL = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
-SHORT_NAMES = {"base": BASE, "large": LARGE, "multilingual": MULTILINGUAL}
+SHORT_NAMES = {"base": BASE_READER, "large": LARGE_READER, "multilingual": MULTILINGUAL_READER}
 FEWEST_CLAIMS = 1_000
 PER_UNSURE_LABEL = 20  # claims to choose its wording
 # Claims for each example that has a relation or is asked outright, and the most in all.
@@ -63,7 +60,8 @@ class Reader(msgspec.Struct, frozen=True):
 def choose_reader(inputs: SignalInputs, choice: ReaderChoice, device: str | None) -> Reader:
     """The user's choice, and otherwise the best that the language and the device allow."""
     kind, language = device_kind(device), language_of(inputs.examples["text"].unique())
-    model = choice.model or (MULTILINGUAL if language != ENGLISH else BASE if kind == "cpu" else LARGE)
+    for_english = BASE_READER if kind == "cpu" else LARGE_READER
+    model = choice.model or (for_english if language == ENGLISH else MULTILINGUAL_READER)
     each, most = CLAIMS[kind]
     unsure = sum(bool(inputs.relations[label].candidates) for label in inputs.examples["label"].unique())
     related = int((~inputs.missing).sum())
@@ -77,7 +75,7 @@ def choose_reader(inputs: SignalInputs, choice: ReaderChoice, device: str | None
     share = budget // 10 if is_scarce and not _is_much_guessed(inputs) else budget // 4
     for_wording = min(max(share, budget - related), 2 * budget // 3)
     name = SHORT_NAMES.get(model, model)
-    small = SMALL if name == BASE and _small_reader_helps(inputs, choice, budget) else None
+    small = SMALL_READER if name == BASE_READER and _small_reader_helps(inputs, choice, budget) else None
     return Reader(name, budget, language, for_wording, REVISIONS.get(name), small)
 
 
@@ -130,7 +128,7 @@ class Claims:
 
     def for_small_reader(self, claims: pd.DataFrame) -> pd.DataFrame:
         """The same on cropped sentences. They have keys of their own, so one folder keeps both readers' answers."""
-        places = self.examples[SPAN_COLUMNS].iloc[claims["row"]].astype("int64").assign(model=REVISIONS[SMALL])
+        places = self.examples[SPAN_COLUMNS].iloc[claims["row"]].astype("int64").assign(model=REVISIONS[SMALL_READER])
         keys = claims["key"].to_numpy() * MIXER + pd.util.hash_pandas_object(places, index=False).to_numpy()
         return claims.assign(is_small=True, key=keys)
 
@@ -239,7 +237,8 @@ class Asker:
         self.advance(self.spent - before)
         pending = claims[~known].drop_duplicates("key")
         pending = pending[pending["cost"].cumsum() <= budget - self.spent]
-        for model, own in ((SMALL, pending[pending["is_small"]]), (self.model, pending[~pending["is_small"]])):
+        for is_small, model in ((True, SMALL_READER), (False, self.model)):
+            own = pending[pending["is_small"] == is_small]
             for start in range(0, len(own), CHUNK):
                 release_freed_memory()
                 self._read(model, own[start : start + CHUNK])

@@ -10,11 +10,9 @@ from auditor.corpus.language import ENGLISH
 from auditor.errors import AuditorError
 from auditor.files.digests import digest, model_identity
 from auditor.files.writing import remove
+from auditor.model.settings import BASE_READER, LARGE_READER, MULTILINGUAL_READER
 from auditor.predictions.current import has_predictions
 from auditor.signals.reader import (
-    BASE,
-    LARGE,
-    MULTILINGUAL,
     Asker,
     Claims,
     Interview,
@@ -175,9 +173,9 @@ def _tell_of_language(store: Store, reader: Reader) -> None:
     if reader.language == ENGLISH:
         return
     found = f"The sentences are not in English (language code {reader.language})"
-    if reader.model == MULTILINGUAL:
+    if reader.model == MULTILINGUAL_READER:
         store.progress.notice(f"{found}, so the multilingual {reader.model} reads them.")
-    elif reader.model in (BASE, LARGE):
+    elif reader.model in (BASE_READER, LARGE_READER):
         store.progress.notice(f"{found}, and {reader.model} reads only English. Try --entailment-model multilingual.")
 
 
