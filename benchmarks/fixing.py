@@ -167,7 +167,7 @@ def left() -> pd.DataFrame:
     """How often the interval of the noise that is left covers the truth, and its width."""
     ways = {"no slips": (0, True), "10%": (0.1, True), "10%, no second looks in the sample": (0.1, False)}
     results = {
-        (name, way): np.mean([left_covered(world, seed, *ways[way]) for seed in range(2 * DRAWS)], 0)
+        (name, way): np.mean([left_covered(world, seed, *ways[way]) for seed in range(5 * DRAWS)], 0)
         for name in ("webred", "kbp", "mixed")
         for world in [real_world(name)]
         for way in ways
