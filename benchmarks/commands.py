@@ -1,6 +1,7 @@
 """Every command, the page and the API, on datasets of several shapes. Usage: commands.py [SHAPE]...
 
-The shapes are those of shapes.py, `documents`, and `corpus`, which has the real one's size and imported predictions.
+The shapes are those of shapes.py, whose audits all read 1,000 claims, `documents`, and `corpus`, which has the real
+one's size and imported predictions.
 """
 
 import shutil
@@ -32,7 +33,7 @@ def prepared(shape: str) -> tuple[Path, str, str]:
     if shape == "documents":
         return folder, Path(shutil.copy(data_path("bench/documents/documents.json"), folder)).name, ""
     SHAPES[shape]().to_csv(folder / "pairs.csv", index=False)
-    return folder, "pairs.csv", ""
+    return folder, "pairs.csv", "--entailment-budget 1000"
 
 
 def command_costs(folder: Path, dataset: str, options: str) -> dict[str, dict[str, float]]:
