@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 import auditor
 from auditor import Audit, AuditorError
 from auditor.corpus import download
+from auditor.files import limits
 from auditor.files.outputs import Outputs
 from auditor.files.sources import Source
 from auditor.files.tables import read_table, text_column
@@ -198,3 +199,19 @@ def test_utf_8_with_little_of_another_script_is_never_taken_for_another_encoding
 @pytest.mark.parametrize("content", [CSV.encode() + b"caf\xe9", CSV.replace("Zürich", "Москва").encode("cp1251")])
 def test_text_that_would_be_garbled_is_refused(content):
     assert "--encoding" in run("check", write("pairs.csv", content), ok=False).err
+
+
+@pytest.mark.parametrize("saved", [pd.DataFrame.to_parquet, pd.DataFrame.to_feather])
+def test_a_columnar_table_is_read_in_pieces_from_the_disk(saved, monkeypatch):
+    table = pd.DataFrame({"id": range(70_000)})
+    saved(table, "table")
+    whole = Path("table").read_bytes()
+    write("table.gz", gzip.compress(whole))
+    assert read_table(Source(Path("table.gz")), "id")["id"].tolist() == table["id"].tolist()
+    monkeypatch.delattr(Source, "read")
+    assert read_table(Source(Path("table")), "id")["id"].tolist() == table["id"].tolist()
+    with pytest.raises(AuditorError, match="damaged or cut short"):
+        read_table(Source(write("cut", whole[:-100])), "id")
+    monkeypatch.setattr(limits, "FILE_BYTES", 1000)
+    with pytest.raises(AuditorError, match="over the limit"):
+        read_table(Source(Path("table")), "id")

@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -13,6 +15,8 @@ from auditor.files.records import Record, Replacements, decode_json
 from auditor.files.sources import Source
 
 MAGIC = (b"PAR1", b"\xff\xff\xff\xff", b"ARROW1")
+MAGIC_BYTES = max(map(len, MAGIC))
+READ_BYTES = 2**16  # of each column at a time
 HUGGING_FACE = b"huggingface"
 HIDDEN = -1  # the class of an example whose label is withheld
 
@@ -21,22 +25,30 @@ Classes = list[str] | dict[str, "Classes"]
 
 
 class Columnar:
-    def __init__(self, source: Source, data: bytes) -> None:
-        self.source, self.data = source, data
-        self.suffix = ".parquet" if data.startswith(b"PAR1") else ".arrow"
+    """Given a path as its `content`, it holds only a part of the file in memory at a time."""
+
+    def __init__(self, source: Source, content: bytes | Path) -> None:
+        self.source, self.content = source, content
         try:
+            with self._stream() as stream:
+                self.size, self.start = stream.size(), stream.read(MAGIC_BYTES)
+            self.suffix = ".parquet" if self.start.startswith(b"PAR1") else ".arrow"
             self.schema = self._open().schema_arrow if self.suffix == ".parquet" else self._open().schema
         except (pa.ArrowException, OSError) as error:
             raise self._damaged(error) from None
         self.added: list[str] = []  # columns of numbers that `rewritten` puts after the file's own
         self.about = decode_json((self.schema.metadata or {}).get(HUGGING_FACE, b"{}"), source, Record)
 
+    def _stream(self) -> pa.NativeFile:
+        return pa.BufferReader(self.content) if isinstance(self.content, bytes) else pa.OSFile(str(self.content))
+
     def _open(self) -> Any:
         if self.suffix == ".parquet":
-            return pq.ParquetFile(pa.BufferReader(self.data))
-        if self.data.startswith(b"ARROW1"):
-            return pa.ipc.open_file(self.data).read_all().to_reader()
-        return pa.ipc.open_stream(self.data)
+            return pq.ParquetFile(self._stream(), pre_buffer=False, buffer_size=READ_BYTES)
+        if self.start == b"ARROW1":
+            file = pa.ipc.open_file(self._stream())
+            return pa.RecordBatchReader.from_batches(file.schema, map(file.get_batch, range(file.num_record_batches)))
+        return pa.ipc.open_stream(self._stream())
 
     def _damaged(self, error: Exception) -> AuditorError:
         return AuditorError(f"{self.source} is damaged or cut short: {error}")
@@ -54,7 +66,7 @@ class Columnar:
             file = self._open()
             if self.suffix == ".parquet":
                 groups = map(file.metadata.row_group, range(file.num_row_groups))
-                self.source.check_size(sum(group.total_byte_size for group in groups), len(self.data))
+                self.source.check_size(sum(group.total_byte_size for group in groups), self.size)
                 file = file.iter_batches(batch_size=5_000)
             for batch in file:
                 yield from (batch.slice(start, 5_000) for start in range(0, len(batch), 5_000))
@@ -96,6 +108,19 @@ class Columnar:
         about = {HUGGING_FACE: json.dumps(self.about)} if self.about else {}
         metadata = (self.schema.metadata or {}) | about
         return columnar_bytes(combined.take(pa.array(order, pa.int64())).replace_schema_metadata(metadata), self.suffix)
+
+
+def on_disk(source: Source) -> Columnar | None:
+    """None unless the source is a loose, uncompressed Parquet or Arrow file."""
+    with suppress(OSError):  # `Source.read` names the cause
+        if source.member is None and source.path.is_file():
+            with source.path.open("rb") as file:
+                start = file.read(MAGIC_BYTES)
+            if start.startswith(MAGIC):
+                container = Columnar(source, source.path)
+                source.check_size(container.size, container.size)
+                return container
+    return None
 
 
 def columnar_bytes(table: pa.Table, suffix: str) -> bytes:

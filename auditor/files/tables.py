@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from auditor.errors import AuditorError
-from auditor.files.columnar import Columnar
+from auditor.files.columnar import Columnar, on_disk
 from auditor.files.containers import open_container
 from auditor.files.grids import Grid
 from auditor.files.records import column_name
@@ -47,7 +47,7 @@ def table_batches(source: Source, required: Sequence[Sequence[str]]) -> Iterator
 
     wanted = " and ".join(f"`{group[0]}`" for group in required)
     no_header = AuditorError(f"{source} has no header row with the columns {wanted}. Add or rename them.")
-    container = open_container(source, source.read(), is_header)
+    container = on_disk(source) or open_container(source, source.read(), is_header)
     if container is None or (isinstance(container, Grid) and not container.header):
         raise no_header
     batches = _columnar_batches(container) if isinstance(container, Columnar) else None
