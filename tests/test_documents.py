@@ -15,7 +15,10 @@ from helpers import answers, decided, run, stored_verdicts, write
 import auditor
 from auditor import Audit, AuditorError, apply_patch
 from auditor.corpus.examples import marked_sentence
+from auditor.corpus.formats.docred import Docred
+from auditor.corpus.splits import SAMPLE_RECORDS
 from auditor.files import limits
+from auditor.files.json_files import JsonArray
 from auditor.review.judge.prompts import Prompt
 from auditor.review.questions import Questions
 from auditor.store.folder import Store
@@ -176,6 +179,27 @@ def test_a_fact_without_a_mention_is_reported_and_stays_in_the_release():
     assert "D7 in document '90000001'" in auditor.check("input")["skipped_examples"][0]["reason"]
     card = exported("input", d0e0="wrong").card_path.read_text()
     assert lost in Path("out").read_text() and "none of the figures below: 1" in card
+
+
+def test_a_document_whose_pairs_repeat_too_much_text_is_refused_before_they_are_all_made(monkeypatch):
+    shown, original = [], Docred._shown
+    monkeypatch.setattr(Docred, "_shown", lambda self, fact: shown.append(fact) or original(self, fact))
+    crowded = docred(" ".join(f"E{number}" for number in range(limits.DOCUMENT_ENTITIES)), ["E0 P17 E1"])
+    with pytest.raises(AuditorError, match="row 1: the examples' text is over the limit"):
+        read(write("input.json", [crowded]))
+    assert len(shown) < 20_000  # of 999,000
+
+
+def test_a_release_decodes_only_the_documents_that_change_and_a_sample(monkeypatch):
+    documents = [docred("A B C", ["A P17 B"], f"D{number}") for number in range(SAMPLE_RECORDS + 50)]
+    write("corpus/test-00000-of-00002.json", documents[:-10])
+    write("corpus/test-00001-of-00002.json", documents[-10:])
+    snapshot = Store(Audit().load("corpus").folder).snapshot
+    decoded, original = set(), JsonArray.record
+    monkeypatch.setattr(JsonArray, "record", lambda self, at: decoded.add((self, at)) or original(self, at))
+    removed = [f"d{len(documents) - back}e0" for back in (11, 10, 1)]
+    assert [each.id for each in snapshot.tried({}, removed).effect.differences] == removed
+    assert len(decoded) == SAMPLE_RECORDS + len(removed)
 
 
 def test_too_many_pairs_are_refused(monkeypatch):

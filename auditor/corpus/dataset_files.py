@@ -21,7 +21,7 @@ from auditor.corpus.parts import Part, splits_named, text_of
 from auditor.errors import AuditorError, some
 from auditor.files.containers import open_container
 from auditor.files.grids import Grid
-from auditor.files.json_files import JsonGroups
+from auditor.files.json_files import JsonArray, JsonGroups
 from auditor.files.records import Container, Record, column_name, decode_text
 from auditor.files.sources import ANNOTATIONS, Source, reader
 from auditor.files.tables import cell_text
@@ -82,40 +82,59 @@ class OpenSplit:
     def rows_with(self, ids: Collection[str]) -> list[Row]:
         """The rows that have any of these examples.
 
-        Finding a record's pairs is the slow part. So we first try only the records that the ids point to, by the
-        number in them or as a record's own id, and read them all only if that does not find every one.
+        Reading every record is slow. So we first try the places that the ids' numbers point to, then the records with
+        such a number or id, and make every record's pairs only if neither finds all the examples.
         """
-        if not (wanted := set(ids)):
-            return []
+        wanted = set(ids)
         numbers = {int(found[1]) for id in wanted if (found := GIVEN_ID.fullmatch(id))}
 
         def is_likely(record: Any, own: range) -> bool:
             keys = columns.id_columns(tuple(record), self.reading.columns) if isinstance(record, dict) else ()
             return not numbers.isdisjoint(own) or any(cell_text(record[key]) in wanted for key in keys)
 
-        def having(rows: Iterator[Row]) -> list[Row]:
-            return [row for row in rows if any(id in wanted for id, _ in row.pairs)]
-
-        likely = having(self.rows(is_likely))
-        return likely if wanted <= {id for row in likely for id, _ in row.pairs} else having(self.rows())
+        for candidates in (self._rows_at(numbers), self.rows(is_likely), self.rows()):
+            rows = [row for row in candidates if any(id in wanted for id, _ in row.pairs)]
+            if wanted <= {id for row in rows for id, _ in row.pairs}:
+                break
+        return rows
 
     def rows(self, is_wanted: Callable[[Any, range], bool] = lambda record, numbers: True) -> Iterator[Row]:
         """Sentences or documents are numbered through the files, the other splits in them included."""
-        first, letter = 0, "d" if self.format.has_documents else "s"
+        first = 0
         for file in self.files:
             for number, record in self._records(file):
                 try:
-                    count = self.format.sentences(record)
+                    count = self.format.sentences(record) if self.format.sentences else 1
                 except MALFORMED:
                     count = 1
                 if is_wanted(record, range(first, first + count)) and self._holds(record):
-                    try:
-                        pairs = pairs_of(record, self.format, self.reading)
-                    except AuditorError as error:
-                        raise AuditorError(f"{file.source}, row {number}: {error}") from None
-                    by_id = [(pair.id or f"{letter}{first + pair.sentence}e{pair.edge}", pair) for pair in pairs]
-                    yield Row(file, number, record, by_id, count)
+                    yield self._row(file, number, record, first, count)
                 first += count
+
+    def _rows_at(self, numbers: set[int]) -> Iterator[Row]:
+        """The sentences or documents with these numbers, where JSON arrays have one a record and no ids."""
+        first = 0
+        for file in self.files:
+            if self.format.sentences or not isinstance(array := file.container, JsonArray):
+                return
+            for place in sorted(each for each in numbers if first <= each < first + len(array.items)):
+                number = place - first + 1
+                record = self.patched.get((file.source, number)) or array.record(number)
+                if self._holds(record):
+                    row = self._row(file, number, record, place, 1)
+                    # A record's own id may be repeated anywhere, and then all its rows are needed.
+                    if not any(pair.id for _, pair in row.pairs):
+                        yield row
+            first += len(array.items)
+
+    def _row(self, file: DatasetFile, number: int, record: Any, first: int, count: int) -> Row:
+        try:
+            pairs = pairs_of(record, self.format, self.reading)
+        except AuditorError as error:
+            raise AuditorError(f"{file.source}, row {number}: {error}") from None
+        letter = "d" if self.format.has_documents else "s"
+        by_id = [(pair.id or f"{letter}{first + pair.sentence}e{pair.edge}", pair) for pair in pairs]
+        return Row(file, number, record, by_id, count)
 
     def _records(self, file: DatasetFile) -> Iterator[tuple[int, Any]]:
         if not self.patched:

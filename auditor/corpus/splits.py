@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
@@ -232,6 +232,23 @@ def _refuse_too_many_pairs(split: OpenSplit) -> None:
             )
 
 
+def _with_text_limited(split: OpenSplit) -> OpenSplit:
+    """It counts pair by pair, since one document can have a million pairs that each repeat a long sentence."""
+    room = limits.most_expanded(sum(len(file.data) for file in split.files))
+
+    def pairs(record: Record, reading: ReadingRules) -> Iterator[Pair]:
+        nonlocal room
+        for pair in split.format.pairs(record, reading):
+            if isinstance(pair.text, str) and (room := room - len(pair.text)) < 0:
+                raise AuditorError(
+                    f"the examples' text is over the limit of {limits.EXPANSION} times the file's size. "
+                    "Split its longest sentences."
+                )
+            yield pair
+
+    return replace(split, format=replace(split.format, pairs=pairs))
+
+
 class _Documents:
     """Those that have examples, each under a name of its own."""
 
@@ -288,17 +305,11 @@ class _Examples:
         self.moved: list[str] = []
         self.doubtful: list[Record] = []  # their spans might fit if they counted otherwise
         self.seen: dict[str, tuple[int, int]] = {}
-        self.sentences = self.characters = 0
+        self.sentences = 0
         self.documents = _Documents()
         self.columns = COLUMNS + (DOCUMENT_COLUMNS + KEY_COLUMNS if self.split.format.has_documents else [])
-        most = limits.most_expanded(sum(len(file.data) for file in self.split.files))
-        for row in self.split.rows():
+        for row in _with_text_limited(self.split).rows():
             self._add(row)
-            if self.characters > most:
-                raise AuditorError(
-                    f"{row.file.source}, row {row.number}: the examples' text is over the limit of "
-                    f"{limits.EXPANSION} times the file's size. Split its longest sentences."
-                )
             if len(self.rows) >= CHUNK_ROWS:
                 self._flush()
         self._flush()
@@ -323,7 +334,6 @@ class _Examples:
                 continue
             cells = self.documents.cells(document, *pair.entities) if document else ()
             self.rows.append((id, text, label, *head[:4], *tail[:4], *cells, row.file.source.name, row.number))
-            self.characters += len(text)
             if moved:
                 self.moved.append(id)
             for entity in (head, tail):

@@ -46,8 +46,10 @@ class JsonArray:
         self.source, self.data, self.items = source, data, decode_json(data, source, list[msgspec.Raw])
 
     def records(self) -> Iterator[tuple[int, Any]]:
-        for number, item in enumerate(self.items, start=1):
-            yield number, decode_json(item, self.source)
+        return ((number, self.record(number)) for number in range(1, len(self.items) + 1))
+
+    def record(self, number: int) -> Any:
+        return decode_json(self.items[number - 1], self.source)
 
     def rewritten(self, changes: Replacements) -> bytes:
         if _one_for_one(changes):

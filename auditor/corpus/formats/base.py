@@ -98,7 +98,7 @@ class Format:
     corrected: Callable[[Record, Edits, Editing], list[Record]]  # what takes the record's place; it may be changed
     negative: str | None = None
     reopened: Callable[[Container], Container | None] = lambda container: None  # if the file is of its own kind
-    sentences: Callable[[Record], int] = lambda record: 1
+    sentences: Callable[[Record], int] | None = None  # of a record, if it can have several
     usual_offsets: Callable[[Sequence[Record]], str | None] = lambda records: None
     remarks: Callable[[Sequence[Record], ReadingRules], Iterable[str]] = lambda first_records, reading: ()
     lists_entities: bool = False

@@ -8,7 +8,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import combinations, permutations
+from itertools import chain, combinations, count, permutations
 from typing import Any, ClassVar, NamedTuple
 
 from auditor.corpus.examples import GAP, Correction, Document, Entity
@@ -78,20 +78,20 @@ class DocumentRecord:
         """Whether the format could state a fact of this pair."""
         return True
 
-    def pairs(self) -> list[Pair]:
+    def pairs(self) -> Iterator[Pair]:
+        """One at a time, so that a reader can stop at its limit."""
         name = self.name_of(self.record)
         document = Document(name, self.text, self.sentence_starts, self._placed)
-        found = []
-        for edge, fact in enumerate(self._examples()):
+        edges = count()
+        for fact in self._examples():
             if fact.head in self._placed and fact.tail in self._placed:
-                found.append(Pair(*self._shown(fact), fact.label, edge=edge, document=document, entities=fact[:2]))
+                yield Pair(*self._shown(fact), fact.label, edge=next(edges), document=document, entities=fact[:2])
             else:
-                found.append(self._unplaced(fact, edge))
+                yield self._unplaced(fact, next(edges))
         for entity, mentions in self.mentions.items():
             for _ in range(len(mentions) - len(self._placed.get(entity, ()))):
                 reason = f"a mention is empty or outside the text: entity {entity} of document {name!r}"
-                found.append(Pair("", EMPTY, EMPTY, None, edge=len(found), unusable=reason))
-        return found
+                yield Pair("", EMPTY, EMPTY, None, edge=next(edges), unusable=reason)
 
     def most_examples(self) -> int:
         ordered = sum(len(group) * (len(group) - 1) for group in self._groups())
@@ -131,7 +131,7 @@ class DocumentRecord:
         pair, label = _as_stated(fact)
         return pair if self.directed else frozenset(pair), label
 
-    def _examples(self) -> list[Fact]:
+    def _examples(self) -> Iterable[Fact]:
         """Facts come first, so that they have the same ids with and without the other pairs."""
         if not self.reading.all_pairs:
             return self.facts
@@ -139,7 +139,7 @@ class DocumentRecord:
         if not self.directed:
             listed |= {(tail, head) for head, tail in listed}
         others = (Fact(*pair) for pair in self._candidates() if pair not in listed and self.may_relate(*pair))
-        return [*self.facts, *others]
+        return chain(self.facts, others)
 
     def _groups(self) -> Iterable[Collection[str]]:
         """The entities of which every pair is an example."""
@@ -278,9 +278,9 @@ def concepts(identifier: Any, related: Collection[str]) -> list[str]:
 
 
 def document_format(name: str, fields: tuple[str, ...], kind: type[DocumentRecord], **more: Any) -> Format:
-    def pairs(record: Record, reading: ReadingRules) -> list[Pair]:
+    def pairs(record: Record, reading: ReadingRules) -> Iterator[Pair]:
         try:
-            return kind(record, reading).pairs()
+            yield from kind(record, reading).pairs()
         except MALFORMED as error:
             title = kind.name_of(record) if isinstance(record, dict) else ""
             cause = f"it has no {error}" if isinstance(error, KeyError) else error
