@@ -92,6 +92,14 @@ def test_a_row_of_table_6_opens_onto_all_its_verdicts_and_notes(audit, browser):
     expect(page.locator("#found-wrong li")).to_have_count(7)
 
 
+def test_the_estimates_are_provisional_until_surprising_answers_have_had_a_second_look(audit):
+    sheet = audit.estimate_sample(200)
+    audit.verdicts(sheet.assign(verdict=["wrong"] * 5 + ["label"] * 195))
+    assert "provisional: 5 surprising answers" in audit.report()["answers"]["How sure"]
+    audit.verdicts(audit.estimate_sample(200).query("verdict == ''").assign(verdict="wrong"))
+    assert "provisional" not in audit.report()["answers"]["How sure"]
+
+
 def test_table_6_counts_unsure_apart(audit):
     audit.verdicts(audit.sample("P0-P17").assign(verdict=["P17"] + ["unsure"] * 9))
     audit.report("table6.csv")

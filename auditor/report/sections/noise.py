@@ -10,6 +10,7 @@ from auditor.review.estimates import ErrorRate, reviewed_estimate, waiting_for
 from auditor.review.fact_counts import FactCounts
 from auditor.review.policy import MISSING, UNSUPPORTED, WRONG_RELATION
 from auditor.review.reviewers import Reviews
+from auditor.review.second_looks import awaiting_a_look
 
 KINDS = {
     MISSING: ("Missing relation", "Missing: a relation holds, and the label says none."),
@@ -33,7 +34,7 @@ def section(found: Findings) -> Section:
         "How noisy is this dataset?",
         Data(rate, waiting, found.reviews, found.facts),
         [*_in_facts(found.facts), *(_measured(found, rate) if rate else [_unmeasured(found)])],
-        {"How sure": _how_sure(rate) if rate else "", "Who judged": _who_judged(found)},
+        {"How sure": _how_sure(found, rate) if rate else "", "Who judged": _who_judged(found)},
         _steps(found, waiting),
     )
 
@@ -49,7 +50,8 @@ def _in_facts(facts: FactCounts | None) -> list[Block]:
     ]
     note = (
         f"The dataset has {counted(facts.pairs, 'pair')} of entities. Each fact is one label, and so is each pair with "
-        "no fact. A pair that lacks several facts still counts as one wrong label."
+        "no fact. Such a pair is one wrong label, however many facts it lacks. A pair whose facts are right has no "
+        "wrong label, even if it lacks another. So adding facts may hardly change the share of wrong labels."
     )
     table = Table("Facts", ["Facts", "Known", "Estimated (95% interval)"], rows, note, "facts")
     if facts.missing is None:
@@ -92,14 +94,18 @@ def _unmeasured(found: Findings) -> Headline:
     return Headline("Not measured yet", "", detail)
 
 
-def _how_sure(rate: ErrorRate) -> str:
+def _how_sure(found: Findings, rate: ErrorRate) -> str:
+    doubted = len(awaiting_a_look(found.decisions))
     return sentences(
-        f"It rests on {counted(rate.reviewed, 'verdict')} on a random sample of the whole dataset.",
+        f"The estimates rest on {counted(rate.reviewed, 'verdict')} on a random sample of the whole dataset.",
+        doubted
+        and f"They are provisional: {counted(doubted, 'surprising answer has', 'surprising answers have')} not had a "
+        "second look, and slips can move an estimate by more than its interval allows.",
         rate.undecided
         and f"The interval allows for {counted(rate.undecided, 'undecided or skipped example')}, "
         f"which could make the rate {rate.best_case:.1%} to {rate.worst_case:.1%}.",
         *(
-            f"About {goal.more:,} more reviews would narrow it to ±{100 * goal.margin:g}%."
+            f"About {goal.more:,} more reviews would narrow the share of wrong labels to ±{100 * goal.margin:g}%."
             for goal in rate.narrower[:1]
         ),
     )

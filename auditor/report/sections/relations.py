@@ -25,6 +25,7 @@ LACKING_EXAMPLES = (
     "Missing counts examples that are labelled as having no relation. One that lacks two relations "
     "counts as a half for each, so all relations add up to the row Missing relation on the first screen."
 )
+UNNAMED = f"The row {NOT_NAMED} counts the verdicts that say a relation is missing, but not which."
 EVERY_LABEL = (
     "The estimated counts add up to those of the whole dataset. A label with no reviews is estimated from the ranking. "
     "Reviewers are shown suspects first, so do not divide Found wrong by Reviewed."
@@ -125,7 +126,7 @@ def _lacking_table(found: Findings, lacking: Ranked, missed: dict[str, list[int]
         "The relations that are most often missing",
         ["Relation", MISSING, "Labelled", "Found by reviews"],
         rows,
-        f"{_what_is_missing(found)} {BORROWED}",
+        sentences(_what_is_missing(found), any(each.label == NOT_NAMED for each, _ in lacking) and UNNAMED, BORROWED),
         name="missing-relations",
         charted=MISSING,
         opens=_openings(found, lacking, missed),
