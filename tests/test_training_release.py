@@ -205,14 +205,16 @@ def test_the_paired_interval_covers_the_true_gain():
 def test_each_release_is_scored_on_the_users_test_set(fixed, encoder):
     others = PAIRS.assign(text=PAIRS["text"].str.replace("met", "saw"))
     write("test.csv", pd.concat([others.iloc[::2], PAIRS.iloc[1:6:2]]).to_csv(index=False))
-    result = run("experiment", "cleaning", "--test", "test.csv", "--encoder", encoder, "--max-steps", 2, "--json").json
+    ran = run("experiment", "cleaning", "--test", "test.csv", "--encoder", encoder, "--max-steps", 2, "--json")
+    result = ran.json
+    assert "Training a model (best guess, seed 2)" in ran.err
     noisy, control, checked, guessed = result["rows"]
     assert noisy["training_examples"] == control["training_examples"] == len(DATA) - 3 and result["overlapping"] == 3
     for row, best_guess in ((checked, False), (guessed, True)):
         fixed.export("out.csv", best_guess=best_guess)
         assert row["training_examples"] == (~pd.read_csv("out.csv")["id"].isin(["e1", "e3", "e5"])).sum()
         assert row["gain_low"] <= row["gain_in_f1"] == pytest.approx(row["f1"] - noisy["f1"])
-    assert "overlaps the training data" in result["finding"] and "looks as noisy" in result["finding"]
+    assert "overlaps the training data" in result["finding"] and "may be as noisy" in result["finding"]
     run("report", "--output", "report.md")
     assert "tuned threshold" in Path("report.md").read_text()
 

@@ -40,7 +40,7 @@ def cleaning(trials: Trials) -> dict[str, Any]:
         )
     test, results, outcomes = examples.iloc[rows], [], []
     for name, training in (("old", old), ("corrected", corrected)):
-        outcomes.append(_outcomes(replace(trials, training=training, test=test), decisions))
+        outcomes.append(_outcomes(replace(trials, training=training, test=test, labels=f"{name} labels"), decisions))
         shares = {outcome: design.mean(values.mean(0)) for outcome, values in outcomes[-1].items()}
         results.append({"labels": name, "training_examples": len(training), **shares})
     gain, fall = (_difference(design, outcomes[1][name] - outcomes[0][name]) for name in ("confirmed", "rejected"))

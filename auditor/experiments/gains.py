@@ -30,8 +30,9 @@ TUNING_PART = 5
 THRESHOLDS = sorted(np.linspace(-6, 3, 37).tolist(), key=abs)  # in log-odds; of equals, the least change wins
 ALIKE = 20  # times as likely, from which the test set's labels are said to be like the noisy ones
 AS_NOISY = (
-    "The test set looks as noisy as the training data: its relations are about as frequent as in the noisy labels. "
-    "A noisy test set counts right predictions as mistakes. Audit it too, and test on its release."
+    "The test set may be as noisy as the training data: the frequencies of its labels are closer to the noisy labels' "
+    "than to the best guess's. A noisy test set counts right predictions as mistakes. If nobody has checked it, audit "
+    "it too, and test on its release."
 )
 
 
@@ -81,10 +82,10 @@ def gains(trials: Trials, overlapping: int) -> dict[str, Any]:
         GUESSED: released(store, noisy, best_guess(decisions, settled, checked).asked),
     }
     threshold = _tuned_threshold(trials)
-    predictions = {
-        name: replace(trials, training=training).by_seed(ONE_PASS, threshold=threshold if name == CONTROL else 0)
-        for name, training in trainings.items()
-    }
+    predictions = {}
+    for name, training in trainings.items():
+        own = replace(trials, training=training, labels=name)
+        predictions[name] = own.by_seed(ONE_PASS, threshold=threshold if name == CONTROL else 0)
     over_noisy = {
         name: paired_gain(test, each, predictions[NOISY], store.negative) for name, each in predictions.items()
     }
@@ -119,7 +120,7 @@ def _tuned_threshold(trials: Trials) -> float:
     if negative not in noisy["label"].array:
         return 0
     is_held_out = folds_of(noisy, TUNING_PART, 0) == 0
-    tuning = replace(trials, training=noisy[~is_held_out], test=noisy[is_held_out])
+    tuning = replace(trials, training=noisy[~is_held_out], test=noisy[is_held_out], labels="for tuning")
     settings = tuning.settings(ONE_PASS)[0]
     return max(
         THRESHOLDS, key=lambda each: score(tuning.test["label"], tuning.predictions(settings, each), negative).f1

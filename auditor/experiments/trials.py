@@ -37,6 +37,7 @@ class Trials:
     options: dict[str, Any]  # for `choose_settings`
     seeds: int
     runner: "Runner"
+    labels: str = ""  # which of several sets of labels `training` has, for showing progress
     epochs: set[int] = field(default_factory=set)  # of the models asked for so far
 
     def settings(self, heads: str, marking: str = "mix") -> list[Settings]:
@@ -44,7 +45,8 @@ class Trials:
         return [replace(first, seed=first.seed + number) for number in range(self.seeds)]
 
     def model(self, settings: Settings) -> "Classifier":
-        description = f"Training {'+'.join(settings.heads)} on {settings.marking}, seed {settings.seed}"
+        what = self.labels or f"{'+'.join(settings.heads)}, {settings.marking} marking"
+        description = f"Training a model ({what}, seed {settings.seed})"
         return self.runner.trained(self._key(settings), settings, self.training, description)
 
     def scores(self, heads: str, marking: str = "mix", *, among: pd.Series | None = None) -> dict[str, float]:
