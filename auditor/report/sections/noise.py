@@ -50,8 +50,8 @@ def _in_facts(facts: FactCounts | None) -> list[Block]:
     ]
     note = (
         f"The dataset has {counted(facts.pairs, 'pair')} of entities. Each fact is one label, and so is each pair with "
-        "no fact. Such a pair is one wrong label, however many facts it lacks. A pair whose facts are right has no "
-        "wrong label, even if it lacks another. So adding facts may hardly change the share of wrong labels."
+        "no fact. Missing facts make a label wrong only in such a pair, where several count as one. So adding facts "
+        "may hardly change the share of wrong labels."
     )
     table = Table("Facts", ["Facts", "Known", "Estimated (95% interval)"], rows, note, "facts")
     if facts.missing is None:
