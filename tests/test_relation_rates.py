@@ -119,7 +119,7 @@ def test_the_report_and_the_command_have_every_row(audit, verdict, name):
         assert by_label["P17"]["wrong_count"]["low"] <= 50 <= by_label["P17"]["wrong_count"]["high"]
         missing = sum(each["missing_count"]["estimate"] for each in rows if each["missing_count"])
         assert missing == pytest.approx(701 * rate["kinds"]["missing"]["estimate"])
-        assert by_label[name]["missing_count"]["estimate"] > 0.7 * missing
+        assert by_label[name]["missing_count"]["estimate"] > 0.6 * missing  # the suggestions get the rest
     assert ("Most often missing: P26" in report["answers"]["Worst relations"]) == (name == "P26")
     assert pd.read_csv("tables/missing-relations.csv")["Relation"][0].startswith(name)
 

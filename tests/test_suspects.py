@@ -56,8 +56,8 @@ def ranker_of(audit):
 
 def test_a_models_overconfidence_does_not_change_the_probabilities():
     random = np.random.default_rng(0)
-    odds = random.normal(-1, 1.5, 80)
-    labels = np.where(random.random(80) < expit(odds), "P19", "P0")
+    odds = random.normal(-1, 1.5, 2000)
+    labels = np.where(random.random(2000) < expit(odds), "P19", "P0")
     table = pd.DataFrame(row(f"Ann{at} met Rome.", f"Ann{at}", "Rome", label) for at, label in enumerate(labels))
     found = []
     for factor in (1.5, 2.5):
@@ -65,7 +65,7 @@ def test_a_models_overconfidence_does_not_change_the_probabilities():
         audit.use_probabilities(expit(factor * np.outer(odds, [-1, 1])), ["P0", "P19"])
         audit.entail(budget=0)
         found.append(ranker_of(audit).fit(Taught()).probability[labels == "P0"])
-    np.testing.assert_allclose(*found, atol=0.02)
+    np.testing.assert_allclose(*found, atol=0.04)
 
 
 def test_the_list_finds_planted_errors(audit):

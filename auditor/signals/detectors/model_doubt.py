@@ -15,6 +15,7 @@ SECOND_CHOICE = 0.1
 PRIOR_EXAMPLES = 0.2
 NOTABLE_ODDS = -2.0
 LEAST_TEMPERING = 0.1
+TRUST = 5  # leaves the odds alone where noisy labels explain the misfit as well as overconfidence does
 
 
 def find(inputs: SignalInputs) -> Found:
@@ -41,15 +42,21 @@ def _tempering(odds: np.ndarray, related: np.ndarray) -> float:
     """The factor that makes these log-odds fit the dataset's labels best (Guo et al. 2017, arXiv 1706.04599).
 
     A model is overconfident by a different amount on each dataset, and without this no one weight would suit them all.
+    The fit allows for a share of wrong labels on each side, so a model that knows better than the labels stays sure.
     The factor is at most 1, since a model that has seen the labels fits them without knowing more.
     """
-    from scipy.optimize import minimize_scalar
+    from scipy.optimize import minimize
+    from scipy.special import expit
 
-    against = np.where(related, -odds, odds)
-    found = minimize_scalar(
-        lambda factor: np.logaddexp(0, factor * against).sum(), bounds=(LEAST_TEMPERING, 1), options={"xatol": 0.01}
-    )
-    return float(found.x)
+    levels, level_of = np.unique(odds.round(1), return_inverse=True)
+    with_relation, without = (np.bincount(level_of, each, len(levels)) for each in (related, ~related))
+
+    def misfit(guess: np.ndarray) -> float:
+        factor, unsupported, missing = guess
+        labelled = unsupported + (1 - unsupported - missing) * expit(factor * levels)
+        return -float(with_relation @ np.log(labelled) + without @ np.log(1 - labelled) + TRUST * np.log(factor))
+
+    return float(minimize(misfit, [1, 0.05, 0.05], bounds=[(LEAST_TEMPERING, 1), (FLOOR, 0.5), (FLOOR, 0.9)]).x[0])
 
 
 def _predicted(inputs: SignalInputs) -> np.ndarray:
