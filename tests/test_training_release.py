@@ -13,7 +13,7 @@ from helpers import run, write
 from test_fixing import DATA, LABELS, answered, is_right
 
 from auditor import Audit, AuditorError
-from auditor.experiments.gains import paired_gain
+from auditor.experiments.gains import CHECKED, GUESSED, NOISY, looks_noisy, paired_gain
 from auditor.files.outputs import table_bytes
 from auditor.signals.signal import FURTHER, MISSING, UNSUPPORTED
 from auditor.signals.weights import Formula
@@ -217,6 +217,14 @@ def test_each_release_is_scored_on_the_users_test_set(fixed, encoder):
     assert "overlaps the training data" in result["finding"] and "may be as noisy" in result["finding"]
     run("report", "--output", "report.md")
     assert "tuned threshold" in Path("report.md").read_text()
+
+
+def test_a_clean_test_set_does_not_look_noisy_because_the_best_guess_adds_too_much():
+    def with_relations(count):
+        return pd.DataFrame({"label": ["P19"] * count + ["P0"] * (1000 - count)})
+
+    trainings = {NOISY: with_relations(100), CHECKED: with_relations(140), GUESSED: with_relations(400)}
+    assert [looks_noisy(with_relations(count), trainings) for count in (100, 170)] == [True, False]
 
 
 def test_cleaning_that_changes_nothing_gains_nothing(encoder):

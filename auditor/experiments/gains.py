@@ -96,7 +96,7 @@ def gains(trials: Trials, overlapping: int) -> dict[str, Any]:
         row |= scores_of(test["label"], runs, store.negative)[["precision", "recall", "f1"]].mean().to_dict()
         gain = dict(zip(("gain_in_f1", "gain_low", "gain_high"), over_noisy[name].values(), strict=True))
         rows.append(row if name == NOISY else row | gain)
-    warnings = [AS_NOISY] if _looks_noisy(test, noisy, trainings[GUESSED]) else []
+    warnings = [AS_NOISY] if looks_noisy(test, trainings) else []
     if overlapping:
         warnings.append(
             f"The test set overlaps the training data: the text of {counted(overlapping, 'test example')} is in both, "
@@ -160,16 +160,17 @@ def over_seeds(differences: list[float], test_variance: float) -> dict[str, floa
     return {"estimate": estimate, "low": max(-1, estimate - margin), "high": min(1, estimate + margin)}
 
 
-def _looks_noisy(test: pd.DataFrame, noisy: pd.DataFrame, guessed: pd.DataFrame) -> bool:
+def looks_noisy(test: pd.DataFrame, trainings: Mapping[str, pd.DataFrame]) -> bool:
     """Whether the test labels are much likelier under the noisy labels' frequencies than under the best guess's.
 
-    It sees only noise that moves those frequencies, as missing and unsupported relations do.
+    The best guess adds too much on purpose, so the checked release must not fit them better either. This sees only
+    noise that moves the frequencies, as missing and unsupported relations do.
     """
-    tables = {"test": test, NOISY: noisy, GUESSED: guessed}
+    tables = {"test": test, **trainings}
     counts = pd.DataFrame({name: table["label"].value_counts() for name, table in tables.items()}).fillna(0)
-    smoothed = counts[[NOISY, GUESSED]] + 0.5
+    smoothed = counts[[NOISY, CHECKED, GUESSED]] + 0.5
     fits = counts["test"] @ np.log(smoothed / smoothed.sum())
-    return bool(fits[NOISY] - fits[GUESSED] > log(ALIKE))
+    return bool(fits[NOISY] - fits[GUESSED] > log(ALIKE) and fits[NOISY] >= fits[CHECKED])
 
 
 def _finding(checked: dict[str, float], guessed: dict[str, float], over_control: dict[str, float]) -> str:
