@@ -300,6 +300,8 @@ def test_a_sample_in_sheets_gets_second_looks(fresh):
     slipped = sheet["id"][scores[is_new & (sheet["label"] == "P0")].nsmallest(2).index].tolist()
     first = sheet.assign(verdict=sheet["verdict"].mask(sheet["id"].isin(slipped), "wrong"))
     assert fresh.verdicts(first).second_looks >= 2 and fresh.verdicts(first).added == 0
+    first.to_csv("first.csv", index=False)
+    assert "Next: take those second looks" in run("verdicts", "first.csv").err
     assert "second look" in " ".join(fresh.report()["next"])
     for _ in range(2):
         again = fresh.estimate_sample(200).query("verdict == ''")

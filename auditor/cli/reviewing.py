@@ -167,7 +167,10 @@ def verdicts(
             display.notice("These verdicts are evidence for the ranking. People's decide the rate and the export.")
     if output:
         display.say(f"Wrote {counted(len(opened.list_verdicts(output)), 'verdict')} to {output}")
-    display.hint(audit, "`auditor report` shows what the verdicts say, and `auditor fix` builds on them.")
+    if file and recorded.second_looks:
+        display.hint(audit, "take those second looks, since slips would move the error rate.")
+    else:
+        display.hint(audit, "`auditor report` shows what the verdicts say, and `auditor fix` builds on them.")
 
 
 REMARKS = {

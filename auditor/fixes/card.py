@@ -23,7 +23,7 @@ from auditor.review.reviewers import reviews
 from auditor.store.folder import Store
 
 METHOD = (
-    "A model ranked the examples by how likely their label is to be wrong, and verdicts named rules. The likeliest "
+    "A model ranked the examples by how likely their label is to be wrong, and learnt from the verdicts. The likeliest "
     "changes were proposed in rounds. Each round was fixed first, and then checked on examples drawn from it at "
     "random. A failed check was asked again until two answers in a row agreed; one that was unsure, disputed or "
     "skipped counted as failed. The bound holds however many rounds there were, for reviewers who slip on up to one "
@@ -132,7 +132,7 @@ def _changed(settled: Settled, outcome: Outcome) -> list[str]:
 
     grounds = sorted(outcome.changes.groupby("by"), key=lambda ground: -len(ground[1]))
     rows = [row(GROUNDS.get(by) or _code(by), own, checks.get(by, "")) for by, own in grounds]
-    columns = ["Ground", "Relabelled", "Removed", "Added", "Random checks that agreed"]
+    columns = ["Changed by", "Relabelled", "Removed", "Added", "Random checks that agreed"]
     stay = f"Labels that are rejected, doubted or disputed, and stay as they were: {len(outcome.unresolved):,}."
     return [
         _table(columns, [*rows, row("All", outcome.changes)]) if rows else "Nothing.",

@@ -48,7 +48,7 @@ def _ranking(store: Store, quoted: Quote) -> Iterator[str]:
         reader = model(read.reader.model, read.reader.revision)
         if small := read.reader.small_model:
             reader += f" together with {model(small, REVISIONS.get(small))}"
-        sources.append(f"by the entailment model {reader}, at the cost of {counted(read.claims, 'claim')}")
+        sources.append(f"by the entailment model {reader}, which read {counted(read.claims, 'claim')}")
     yield f"Labels were ranked {', '.join(sources[:-1])}, and {sources[-1]}."
 
 

@@ -44,7 +44,7 @@ class ErrorRate(Rate, frozen=True):
 
 @dataclass(frozen=True)
 class Reviewed:
-    """The counted part of an estimate sample. A skipped example is None in `judged`."""
+    """The counted part of an error-rate sample. A skipped example is None in `judged`."""
 
     sample: Sample
     rows: np.ndarray
@@ -66,7 +66,7 @@ class Reviewed:
 
 
 def reviewed_estimate(decisions: Decisions) -> Reviewed | None:
-    """Of several estimate samples, the one with the most counted reviews."""
+    """Of several error-rate samples, the one with the most counted reviews."""
     samples = read_samples(decisions.store.database, ESTIMATE)
     if not samples:
         return None
@@ -76,7 +76,7 @@ def reviewed_estimate(decisions: Decisions) -> Reviewed | None:
 
 
 def error_rate(decisions: Decisions) -> ErrorRate | None:
-    """`rate_from` the audit's estimate sample. None until each of its strata has a decided verdict."""
+    """`rate_from` the audit's error-rate sample. None until each of its strata has a decided verdict."""
     if (reviewed := reviewed_estimate(decisions)) is None:
         return None
     is_negative = (decisions.store.examples["label"] == decisions.negative).to_numpy()
@@ -160,7 +160,7 @@ def _narrower(rate: Rate, reviews: int, population: int) -> list[Narrower]:
 
 
 def waiting_for(decisions: Decisions) -> str:
-    """Why the estimate sample does not count in full yet, or the empty string."""
+    """Why the error-rate sample does not count in full yet, or the empty string."""
     if (reviewed := reviewed_estimate(decisions)) is None:
         return ""
     drawn = reviewed.sample.examples
@@ -168,16 +168,16 @@ def waiting_for(decisions: Decisions) -> str:
     left = sum(id not in decisions or decisions[id].is_open for id in drawn)
     if uncounted:
         return (
-            f"{counted(uncounted, 'verdict in the estimate sample is', 'verdicts in the estimate sample are')} not "
+            f"{counted(uncounted, 'verdict in the error-rate sample is', 'verdicts in the error-rate sample are')} not "
             "counted yet, because earlier rows were skipped, which could bias the estimate. "
             f"Review the {counted(left, 'row that is', 'rows that are')} left, in order."
         )
     if left:
         verb = "is" if left == 1 else "are"
-        return f"{left:,} of the estimate sample's {len(drawn):,} examples {verb} not reviewed yet."
+        return f"{left:,} of the error-rate sample's {len(drawn):,} examples {verb} not reviewed yet."
     if doubted := len(awaiting_a_look(decisions)):
         return (
-            f"{counted(doubted, 'surprising answer')} in the estimate sample should get a second look, since slips "
+            f"{counted(doubted, 'surprising answer')} in the error-rate sample should get a second look, since slips "
             f"would move the rate. `auditor review` asks them again. For a sheet in which they are empty, run "
             f"`auditor sample --estimate {len(drawn)} --seed {reviewed.sample.seed} --output FILE`."
         )

@@ -14,7 +14,7 @@ from auditor.store.folder import Store
 
 FAVOURS_THE_MODEL = (
     "Correcting only the examples that a model disagreed with favours that model: labels that it wrongly agreed "
-    "with stay uncorrected. An estimate sample does not have this bias."
+    "with stay uncorrected. An error-rate sample does not have this bias."
 )
 ANOTHER = "\0another"  # a relation that is not the predicted one
 
@@ -104,7 +104,7 @@ def _corrected_score(labels: pd.Series, predicted: pd.Series, known: pd.Series, 
 def estimated_f1(labels: pd.Series, predicted: pd.Series, reviewed: Reviewed, negative: str) -> Rate | None:
     """Micro F1 if every label were reviewed, with bounds for what the verdicts leave open.
 
-    The estimate sample shows how reviews change F1's two sums, and `estimated_ratio` applies that to the whole dataset.
+    The error-rate sample shows how reviews change F1's two sums, and `estimated_ratio` applies that to the dataset.
     None if too little of the sample is reviewed, or if no relation is given or predicted.
     """
     if not len(reviewed.rows):

@@ -16,7 +16,7 @@ Pair = tuple[str, str, str]  # a document, its head entity and its tail entity
 
 
 class FactCounts(msgspec.Struct, frozen=True):
-    """The intervals are of counts. They are None until an estimate sample is reviewed."""
+    """The intervals are of counts. They are None until an error-rate sample is reviewed."""
 
     documents: int
     pairs: int
