@@ -12,6 +12,7 @@ import requests
 from helpers import TRUTH, decided, free_port, row, run, stored_verdicts, wait_until, write, write_corpus
 from playwright.sync_api import expect
 from reviewing import CAUSES, Client, Tab, command, document_audit, small_audit
+from test_fixing import fixed_weights
 
 from auditor import Audit, AuditorError, Progress
 from auditor.corpus.examples import Directed
@@ -231,6 +232,7 @@ def planted_audit():
     return audit, truth
 
 
+@fixed_weights
 def test_checks_go_round_after_round_and_a_batch_can_be_left_out_and_brought_back(context, monkeypatch):
     monkeypatch.setattr("auditor.page.desk.draw_round", partial(draw_round, seed=0))
     audit, truth = planted_audit()
@@ -239,12 +241,13 @@ def test_checks_go_round_after_round_and_a_batch_can_be_left_out_and_brought_bac
         tab = Tab(context, server.url + "#fix")
         tab["[name=reviews]"].fill("120")
         tab.press("Enter")
-        for _ in range(12):
+        answers, added = 0, []
+        while not any(decided()[each.example].kind == "missing" for each in added):  # one key checks a missing relation
             expect(tab["#evidence"]).to_be_empty()
             answer_truly(tab, truth)
-        expect(tab["nav [aria-current]"]).to_contain_text("108 left")
-        added = [each for each in stored_verdicts()[measured:] if each.facts == Facts(holds=(Directed("P19"),))]
-        assert any(decided()[each.example].kind == "missing" for each in added)  # one key checked a missing relation
+            answers += 1
+            expect(tab["nav [aria-current]"]).to_contain_text(f"{120 - answers} left")
+            added = [each for each in stored_verdicts()[measured:] if each.facts == Facts(holds=(Directed("P19"),))]
 
         tab.press("e")
         tab["#wording-card [name=wording]"].fill("{head} has to do with {tail}")

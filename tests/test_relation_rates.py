@@ -175,4 +175,4 @@ def test_without_a_sample_only_a_label_that_is_wholly_decided_has_a_rate(audit):
 def test_the_headline_after_the_fixes_counts_removals_and_relabellings(audit):
     review(audit, sheet := audit.estimate_sample(200), "P19", "wrong")
     wrong = sheet[sheet["id"].astype(int) % 4 == 0]["label"].value_counts()
-    assert f"In the release: {wrong['P0']} relabelled, {wrong['P17']} removed." in audit.report()["headlines"][1]
+    assert f"The fixes: {wrong['P0']} relabelled, {wrong['P17']} removed." in audit.report()["headlines"][1]

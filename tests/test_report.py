@@ -96,6 +96,8 @@ def test_the_estimates_are_provisional_until_surprising_answers_have_had_a_secon
     sheet = audit.estimate_sample(200)
     audit.verdicts(sheet.assign(verdict=["wrong"] * 5 + ["label"] * 195))
     assert "provisional: 5 surprising answers" in audit.report()["answers"]["How sure"]
+    audit.export("release.json")
+    assert Path("release.json.card.md").read_text().count("provisional: 5") == 2  # by the table, and for a paper
     audit.verdicts(audit.estimate_sample(200).query("verdict == ''").assign(verdict="wrong"))
     assert "provisional" not in audit.report()["answers"]["How sure"]
 

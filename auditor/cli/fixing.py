@@ -102,7 +102,7 @@ def _show_state(done: "Fixing") -> None:
 def export(
     output: Annotated[Path, Option(metavar="PATH", help="The file to write. It is gzipped if it ends in .gz.")],
     patch: Annotated[bool, Option("--patch", help="Write only the changes, with no text.")] = False,
-    changes: Annotated[Path | None, Option(metavar="CSV", help="List every change here, with its ground.")] = None,
+    changes: Annotated[Path | None, Option(metavar="CSV", help="List every change here, and what it rests on.")] = None,
     drop_rejected: Annotated[
         bool,
         Option("--drop-rejected/--keep-rejected", help="Remove examples whose label is rejected with no replacement."),

@@ -170,7 +170,7 @@ def verdicts(
     if file and recorded.second_looks:
         display.hint(audit, "take those second looks, since slips would move the error rate.")
     else:
-        display.hint(audit, "`auditor report` shows what the verdicts say, and `auditor fix` builds on them.")
+        display.hint(audit, "`auditor fix` builds on the verdicts, and `auditor report` shows what they say.")
 
 
 REMARKS = {

@@ -22,7 +22,7 @@ OUTCOMES = {"confirmed": True, "rejected": False, "undecided": None}
 
 
 def cleaning(trials: Trials) -> dict[str, Any]:
-    """Both models are tested on the estimate sample, and train on the audited split without its sentences."""
+    """Both models are tested on the error-rate sample, and train on the audited split without its sentences."""
     store = trials.store
     decisions, examples = Decisions(store), model_examples(store)
     sample = reviewed_estimate(decisions)

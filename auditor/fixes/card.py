@@ -16,7 +16,7 @@ from auditor.fixes.batches import Settled
 from auditor.fixes.changes import GUESS, VERDICT, Counts, Outcome, slips_in_words
 from auditor.fixes.guesses import Band
 from auditor.fixes.methods import methods_paragraph
-from auditor.review.estimates import error_rate
+from auditor.review.estimates import error_rate, provisional
 from auditor.review.fact_counts import fact_counts
 from auditor.review.policy import Decisions
 from auditor.review.reviewers import reviews
@@ -120,7 +120,7 @@ def _noise(decisions: Decisions, outcome: Outcome) -> str:
         remark = f"{source}. What is left is not measured, since no bound covers guesses."
     else:
         remark = f"{source}. What is left is not measured: that takes people's verdicts alone."
-    return f"{_table(['', 'Share', '95% interval'], rows)}\n\n{remark}"
+    return f"{_table(['', 'Share', '95% interval'], rows)}\n\n{remark} {provisional(decisions)}".rstrip()
 
 
 def _changed(settled: Settled, outcome: Outcome) -> list[str]:

@@ -9,7 +9,7 @@ from auditor.fixes.changes import GUESS, VERDICT, Counts, Outcome
 from auditor.model.settings import PAPER, REVISIONS
 from auditor.predictions.current import has_predictions, predictions_of
 from auditor.predictions.routed import OUT_OF_FOLD
-from auditor.review.estimates import error_rate
+from auditor.review.estimates import error_rate, provisional
 from auditor.review.policy import Decisions
 from auditor.review.reviewers import reviews
 from auditor.signals.stored import ReadSoFar
@@ -48,7 +48,7 @@ def _ranking(store: Store, quoted: Quote) -> Iterator[str]:
         reader = model(read.reader.model, read.reader.revision)
         if small := read.reader.small_model:
             reader += f" together with {model(small, REVISIONS.get(small))}"
-        sources.append(f"by the entailment model {reader}, which read {counted(read.claims, 'claim')}")
+        sources.append(f"by the entailment model {reader}, on a budget of {counted(read.claims, 'claim')}")
     yield f"Labels were ranked {', '.join(sources[:-1])}, and {sources[-1]}."
 
 
@@ -69,6 +69,8 @@ def _reviewing(decisions: Decisions) -> Iterator[str]:
             f"A stratified random sample of {rate.reviewed:,} put the share of wrong labels at {_share(rate)}, by the "
             "stratified form of the score interval (Wilson, 1927)."
         )
+        if caveat := provisional(decisions):
+            yield caveat
 
 
 def _changing(outcome: Outcome) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """Wrong and missing labels by relation: the error rate's counts, shared out.
 
-Only the estimate sample shapes the shares. Other verdicts were not drawn by chance, so they only set limits: a count is
+Only the random sample shapes the shares. Other verdicts were not drawn by chance, so they only set limits: a count is
 at least what they found, and at most what they leave open.
 """
 
@@ -40,7 +40,7 @@ class RelationNoise(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Estimate:
-    """An estimate sample with its rate, and by row the ranking as it was before any verdict."""
+    """An error-rate sample with its rate, and by row the ranking as it was before any verdict."""
 
     reviewed: Reviewed
     rate: ErrorRate

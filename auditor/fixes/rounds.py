@@ -31,7 +31,7 @@ LEAST_PRECISION = 0.5
 class Fixing:
     sheet: pd.DataFrame  # the open round's examples that await an answer
     settled: Settled
-    is_measured: bool  # an estimate sample gives the noise before and after
+    is_measured: bool  # an error-rate sample gives the noise before and after
     caveat: str
 
     @property

@@ -159,6 +159,16 @@ def _narrower(rate: Rate, reviews: int, population: int) -> list[Narrower]:
     return [Narrower(goal, total, total - reviews) for goal, total in totals.items() if total > reviews]
 
 
+def provisional(decisions: Decisions) -> str:
+    """What must stand beside the rate until the surprising answers have had a second look, or the empty string."""
+    if not (doubted := len(awaiting_a_look(decisions))):
+        return ""
+    return (
+        f"The estimate is provisional: {counted(doubted, 'surprising answer has', 'surprising answers have')} not had "
+        "a second look, and slips can move it by more than its interval allows."
+    )
+
+
 def waiting_for(decisions: Decisions) -> str:
     """Why the error-rate sample does not count in full yet, or the empty string."""
     if (reviewed := reviewed_estimate(decisions)) is None:

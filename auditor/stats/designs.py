@@ -1,4 +1,4 @@
-"""The design of an estimate sample: its strata, and an order of review in which every prefix is a sample too."""
+"""The design of an error-rate sample: its strata, and an order of review in which every prefix is a sample too."""
 
 import numpy as np
 

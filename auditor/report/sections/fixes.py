@@ -17,6 +17,7 @@ from auditor.stats.intervals import Interval
 WORTH_FIXING = 0.01  # a share of wrong labels
 SHARE = "Wrong (95% interval)"
 EXPORT = "`auditor export --output FILE`"
+WRITE = f"If you have not yet written the corrected dataset, run {EXPORT}."
 
 
 class Fixes(msgspec.Struct, frozen=True):
@@ -93,7 +94,7 @@ def _campaign(found: Findings) -> str:
 
 def _steps(found: Findings) -> list[str]:
     settled, left, has_changes = found.settled, found.outcome.left, len(found.outcome.changes)
-    export = [f"Write the corrected dataset, with {EXPORT}."] if has_changes and found.dataset.has_text else []
+    export = [WRITE] if has_changes and found.dataset.has_text else []
     if not found.predictions or (found.rate and not (left and left.estimate)):
         return export
     if not started(found.store):

@@ -88,7 +88,7 @@ def _provenance(found: Findings, data: Data) -> Table:
         "Predictions": run and joined(", ", run.method, found.ensemble, run.created, run.device and f"on {run.device}"),
         "Imported from": run and ", ".join(run.models),
         "Model": run and run.settings and _pairs(asdict(run.settings) | {"heads": "+".join(run.settings.heads)}),
-        "Reader": read and f"{read.model}, at the cost of {counted(read.claims, 'claim')} (language: {read.language})",
+        "Reader": read and f"{read.model}, on a budget of {counted(read.claims, 'claim')} (language: {read.language})",
         "Reader's revision": read and read.revision,
         "Small reader": read and read.small_model,
         "Reviewers": _pairs(judged.reviewers),

@@ -6,11 +6,10 @@ from auditor.errors import counted
 from auditor.report.document import Block, Cell, Count, Headline, Section, Share, Table
 from auditor.report.findings import Findings
 from auditor.report.words import COMMAND, about, between, sentences, tallied
-from auditor.review.estimates import ErrorRate, reviewed_estimate, waiting_for
+from auditor.review.estimates import ErrorRate, provisional, reviewed_estimate, waiting_for
 from auditor.review.fact_counts import FactCounts
 from auditor.review.policy import MISSING, UNSUPPORTED, WRONG_RELATION
 from auditor.review.reviewers import Reviews
-from auditor.review.second_looks import awaiting_a_look
 
 KINDS = {
     MISSING: ("Missing relation", "Missing: a relation holds, and the label says none."),
@@ -68,7 +67,7 @@ def _measured(found: Findings, rate: ErrorRate) -> list[Block]:
         detail = f"That is {count:,.0f} of {examples:,}, and exact, since every label was reviewed."
     blocks: list[Block] = [Headline(f"{rate.estimate:.1%}", "of the labels are wrong", detail)]
     if after and len(found.outcome.changes):
-        detail = f"95% interval {between(after)}. In the release: {found.outcome.counts}."
+        detail = f"95% interval {between(after)}. The fixes: {found.outcome.counts}."
         blocks.append(Headline(f"{after.estimate:.1%}", "are wrong after the fixes", detail))
     return [*blocks, _by_kind(rate, examples)]
 
@@ -95,12 +94,9 @@ def _unmeasured(found: Findings) -> Headline:
 
 
 def _how_sure(found: Findings, rate: ErrorRate) -> str:
-    doubted = len(awaiting_a_look(found.decisions))
     return sentences(
         f"The estimates rest on {counted(rate.reviewed, 'verdict')} on a random sample of the whole dataset.",
-        doubted
-        and f"They are provisional: {counted(doubted, 'surprising answer has', 'surprising answers have')} not had a "
-        "second look, and slips can move an estimate by more than its interval allows.",
+        provisional(found.decisions),
         rate.undecided
         and f"The interval allows for {counted(rate.undecided, 'undecided or skipped example')}, "
         f"which could make the rate {rate.best_case:.1%} to {rate.worst_case:.1%}.",
