@@ -326,7 +326,7 @@ class Audit:
         return judge(self._existing(), server, n, concurrency=concurrency, ask_again=ask_again, dry_run=dry_run)
 
     def error_rate(self, *, machine_verdicts: bool = False) -> dict[str, Any] | None:
-        """The share of wrong labels: `estimate`, `low`, `high` and more. None until an random sample is reviewed."""
+        """The share of wrong labels: `estimate`, `low`, `high` and more. None until a random sample is reviewed."""
         return msgspec.to_builtins(error_rate(Decisions(self._existing(), machine_verdicts=machine_verdicts)))
 
     def statements(

@@ -24,7 +24,7 @@ from auditor.stats.designs import review_order, stratify
 from auditor.stats.intervals import Stratified, bounded_share
 from auditor.stats.slips import MOST_LOOKS, NOT_ASKED, latest, needs_another_look, repeats_in
 
-DRAWS, RUNS, ESTIMATE = 20, 1000, 400
+DRAWS, RULE_DRAWS, RUNS, ESTIMATE = 100, 20, 1000, 400
 SLIPS = (0, 0.05, 0.1)
 
 
@@ -44,8 +44,8 @@ def real_world(name: str) -> World:
     return World(ranker, whole.wrong[rows] == 1, holds)
 
 
-def played(world: World, slips: float) -> dict[str, float]:
-    trials = [list(rounds_of(world, seed, slips))[-1] for seed in range(DRAWS)]
+def played(world: World, slips: float, draws: int = DRAWS) -> dict[str, float]:
+    trials = [list(rounds_of(world, seed, slips))[-1] for seed in range(draws)]
     net, bulk = pd.Series([world.net(each) for each in trials]), [world.bulk(each) for each in trials]
     return {
         "net": net.mean(),
@@ -76,7 +76,7 @@ def rules() -> pd.DataFrame:
     results = {}
     for name in ("documents", "docred"):
         world = real_world(name)
-        results |= {(name, slips): played(world, slips) for slips in SLIPS[:2]}
+        results |= {(name, slips): played(world, slips, RULE_DRAWS) for slips in SLIPS[:2]}
     return pd.DataFrame(results).T
 
 
@@ -167,7 +167,7 @@ def left() -> pd.DataFrame:
     """How often the interval of the noise that is left covers the truth, and its width."""
     ways = {"no slips": (0, True), "10%": (0.1, True), "10%, no second looks in the sample": (0.1, False)}
     results = {
-        (name, way): np.mean([left_covered(world, seed, *ways[way]) for seed in range(5 * DRAWS)], 0)
+        (name, way): np.mean([left_covered(world, seed, *ways[way]) for seed in range(DRAWS)], 0)
         for name in ("webred", "kbp", "mixed")
         for world in [real_world(name)]
         for way in ways
