@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,13 @@ from auditor.wikidata.statements import with_statements
 
 REASONS = 3
 MUCH = 1.0  # log-odds
+BLOCK_ROWS = 10_000
+
+
+def _each_row(table: pd.DataFrame) -> Iterator[Any]:
+    """As `itertuples`, which is several times slower on Arrow's strings than on Python's."""
+    for start in range(0, len(table), BLOCK_ROWS):
+        yield from table.iloc[start : start + BLOCK_ROWS].astype(object).itertuples()
 
 
 class Listing:
@@ -71,7 +79,7 @@ class Listing:
             prediction=predictions,
             label_name=examples["label"].map(names),
             prediction_name=predictions.map(names),
-            sentence=[marked_sentence(example) for example in examples.itertuples()],
+            sentence=[marked_sentence(example) for example in _each_row(examples)],
         )
         if self._statements is not None:
             table["wikidata"] = [
@@ -81,7 +89,7 @@ class Listing:
 
     def reasons(self, rows: np.ndarray | list[int]) -> list[str]:
         parts = [table.iloc[rows] for table in (self.store.examples, self._predictions, self.signals)]
-        examples = pd.concat(parts, axis=1).itertuples()
+        examples = _each_row(pd.concat(parts, axis=1))
         texts = []
         for example, taught, further in zip(examples, self._taught_reasons(rows), self.further(rows), strict=True):
             found = [further_reason(example, self.relations)] if further else taught + reasons(example, self.relations)
