@@ -133,7 +133,7 @@ def test_a_label_that_plainly_means_no_relation_is_read_so(labels):
     assert (found["negative"], found["relations"]) == (labels[0], len(labels) - 1)
 
 
-@pytest.mark.parametrize("labels", [("negative", "positive"), ("0", "1", "2"), ("no_effect", "raises"), ("-1", "1")])
+@pytest.mark.parametrize("labels", [("negative", "positive"), ("no_effect", "raises"), ("-1", "1")])
 def test_a_label_that_may_mean_no_relation_is_asked_about(labels):
     with pytest.raises(AuditorError, match=f"--negative {labels[0]}.*all are relations, pass --negative no_relation"):
         auditor.check(labelled(*labels))

@@ -15,7 +15,7 @@ from auditor.files.tables import canonical_label, cell_text
 
 # Some datasets use these for no relation, and others for a relation.
 PERHAPS_NEGATIVE = re.compile(
-    r"negative|neg|not|not?[-_ ].*|.*(false|no.?relation).*|\W+none\W+|irrelevant|o|0|-1?", re.IGNORECASE
+    r"negative|neg|not|not?[-_ ].*|.*(false|no.?relation).*|\W+none\W+|irrelevant|o|-1?", re.IGNORECASE
 )
 
 
@@ -83,13 +83,12 @@ def choose_negative(
         return negative
     if "0" in labels and {*labels} <= {"0", "1"} and not lists_entities:
         return "0"
-    for label in filter(PERHAPS_NEGATIVE.fullmatch, labels):
-        if label != "0" or not lists_entities:
-            raise AuditorError(
-                f"The label {label!r} may be a relation, or mean that there is none. If it or another label means no "
-                f"relation, name that, as in --negative {shlex.quote(label)}. If all are relations, pass "
-                f"--negative {negative}. The labels: {some(labels, most=10)}."
-            )
+    if label := next(filter(PERHAPS_NEGATIVE.fullmatch, labels), None):
+        raise AuditorError(
+            f"The label {label!r} may be a relation, or mean that there is none. If it or another label means no "
+            f"relation, name that, as in --negative {shlex.quote(label)}. If all are relations, pass "
+            f"--negative {negative}. The labels: {some(labels, most=10)}."
+        )
     return negative
 
 
