@@ -2,8 +2,10 @@
 
 import re
 import signal
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from threading import Event
 
 import numpy as np
 import pandas as pd
@@ -21,6 +23,9 @@ from auditor.page.background import Background
 from auditor.page.steps import allowance_for
 from auditor.store.folder import Store
 from auditor.store.ledger import Facts
+from auditor.store.state import ReaderChoice
+
+READING = "Checking what the sentences state"
 
 
 @pytest.fixture
@@ -76,6 +81,37 @@ def test_a_file_is_scored_behind_the_page_and_an_interrupted_run_goes_on(context
         expect(Tab(context, url)["#count"]).to_contain_text("3 of 50")
     assert Audit().relations().set_index("id")["wording"]["P17"] == "{head} belongs to {tail}"
     assert [each.through for each in stored_verdicts()] == [("estimate",)] * 3
+
+
+def test_the_page_follows_the_progress_of_a_real_reading(context):
+    audit = small_audit(*(row(f"{name} lies in Italy.", name, "Italy", "P17") for name in ("Pisa", "Rome", "Bari")))
+    Store(audit.folder).state.put(ReaderChoice(budget=6))
+    has_advanced, was_seen = Event(), Event()
+
+    class Pausing(Progress):
+        @contextmanager
+        def task(self, description, total=None, done=0):
+            def advance(amount):
+                if amount and description == READING:
+                    has_advanced.set()
+                    was_seen.wait(60)
+
+            yield advance
+
+    with Audit(progress=Pausing()).clean(reviewer="Ann") as server:
+        client = Client(server, "Ann")
+        try:
+            wait_until(lambda: not client.post("activity")["failure"] and has_advanced.is_set())
+            assert 0 < client.post("activity")["share"] <= 1
+            tab = Tab(context, server.url + "#wording")
+            expect(tab["#activity"]).to_contain_text(re.compile(rf"{READING}: [1-9]\d*%"))
+            tab["[name=wording]"].fill("{head} is half typ")
+        finally:
+            was_seen.set()
+        wait_until(lambda: not client.post("activity")["job"])
+        expect(tab["#activity"]).to_be_hidden()
+        expect(tab["[name=wording]"]).to_have_value("{head} is half typ")
+        assert not client.post("activity")["failure"]
 
 
 def test_a_file_that_cannot_be_read_gets_its_error_before_any_page():

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 import msgspec
+import numpy as np
 from flask import Blueprint, Response, abort, render_template, request
 
 from auditor.corpus.relations.relation import turned
@@ -162,4 +163,4 @@ def routes(desk: Desk, offered_name: str) -> Blueprint:
 
 
 def _json(reply: object) -> Response:
-    return Response(msgspec.json.encode(reply), mimetype="application/json")
+    return Response(msgspec.json.encode(reply, enc_hook=np.generic.item), mimetype="application/json")
