@@ -99,6 +99,23 @@ class Tab:
         ).to_be_visible()
         self.settle()
 
+    def open(self, example):
+        """As if its list had dealt it."""
+
+        def ask_for_it(route):
+            route.continue_(post_data={**route.request.post_data_json, "example": example})
+
+        self.page.route("**/next", ask_for_it, times=1)
+        self.reload()
+        assert self.example == example
+
+    def pick(self, *names):
+        """The two entities of a fact to add."""
+        self.press("a")
+        for name in names:
+            self["#sentence button"].filter(has_text=name).first.click()
+        self.settle()
+
     def key_for(self, relation):
         return self[f"#options [data-relation='{relation}'] kbd"].inner_text()
 

@@ -13,7 +13,7 @@ import pytest
 import requests
 from helpers import TRUTH, decided, free_port, row, run, stored_verdicts, wait_until, write, write_corpus
 from playwright.sync_api import expect
-from reviewing import CAUSES, Client, Tab, command, document_audit, small_audit
+from reviewing import CAUSES, Client, Tab, causes_audit, command, document_audit, small_audit
 from test_fixing import fixed_weights
 
 from auditor import Audit, AuditorError, Progress
@@ -169,10 +169,17 @@ def test_the_release_has_the_counts_of_its_card_and_never_leaves_its_folder(audi
 def test_a_release_is_remembered_and_is_out_of_date_once_an_answer_changes(audit, context):
     measure(audit, 20, TRUTH)
     with audit.clean(reviewer="Ann") as server:
-        Tab(context, server.url + "#release").press("1")
+        tab = Tab(context, server.url + "report")
+        expect(tab["#panel h2"]).to_have_text("Write the release")
+        tab.press("1")
+        written = tab["#panel"].inner_text()
     with audit.clean(reviewer="Ann") as server:
         tab = Tab(context, server.url)
-        expect(tab["#panel h2"]).to_have_text("Your release is written")
+        expect(tab["#panel"]).to_have_text(written, use_inner_text=True)
+        expect(tab["#counts"]).to_contain_text("relabelled")
+        with context.expect_page() as report:
+            tab.press("Enter")
+        expect(report.value.locator(".headline").first).to_be_visible()
         tab.press("2")
         expect(tab["#earlier .tag"]).to_have_text(["up to date"])
         tab.go("estimate-0")
@@ -180,6 +187,7 @@ def test_a_release_is_remembered_and_is_out_of_date_once_an_answer_changes(audit
         tab.go("release")
         expect(tab["#panel h2"]).to_have_text("Your release is out of date")
         expect(tab["nav .done[href='#release']"]).to_have_count(0)
+        expect(tab["[href='/report']"]).to_be_visible()
         tab.press("1")
         expect(tab["#panel h2"]).to_have_text("Your checked release is written")
         expect(tab["#earlier li"]).to_have_text([re.compile("release-for-training.* out of date")])
@@ -224,6 +232,39 @@ def test_the_page_never_writes_over_an_input_in_its_own_folder():
 def test_the_answers_fit_the_time_and_the_dataset(minutes, examples):
     allowance = allowance_for(minutes, examples)
     assert allowance.measuring >= 2 and allowance.measuring + allowance.fixing == min(10 * minutes, examples)
+
+
+@pytest.mark.parametrize("examples", [1, 40, 150, 449, 5000])
+def test_more_time_never_gives_a_step_fewer_answers(examples):
+    offers = [allowance_for(minutes, examples) for minutes in range(1, 200)]
+    assert np.diff([(each.measuring, each.fixing) for each in offers], axis=0).min() >= 0
+
+
+def test_a_step_with_nothing_left_to_ask_is_passed(context):
+    audit = causes_audit()
+    audit.verdicts(audit.estimate_sample(4).assign(verdict="label"), reviewer="Ann")
+    with audit.clean(reviewer="Ann") as server:
+        tab = Tab(context, server.url)
+        expect(tab["nav [aria-current]"]).to_contain_text("Changes")
+        expect(tab["#panel [href='#fix'], #panel [name=reviews]"]).to_have_count(0)
+        tab.press("ArrowLeft")
+        expect(tab["#panel h2"]).to_have_text("Every example has been reviewed")
+        tab.press("Enter")
+        expect(tab["nav [aria-current]"]).to_contain_text("Changes")
+
+
+def test_the_page_says_which_split_is_audited_and_its_advice_audits_another(context):
+    for seed, name in enumerate(("train", "dev", "test")):
+        write_corpus(sentences=20, seed=seed, name=f"{name}.json")
+    audit = Audit().load("corpus")
+    audit.disagreements(predictions=audit.examples[["id"]].assign(prediction="P17"))
+    with audit.review() as server:
+        tab = Tab(context, server.url + "#read")
+        for place in ("read", "release"):
+            tab.go(place)
+            expect(tab["#split"]).to_contain_text("Only the test split is audited and released, and not train or valid")
+        assert tab["#split code"].inner_text() == "--split train --audit audit-train"
+    assert Audit("audit-train").load("corpus", split="train").overview.dataset.file.endswith("train.json")
 
 
 def test_a_job_that_failed_says_why_and_can_be_tried_again(audit):

@@ -12,6 +12,7 @@ from helpers import answers, decided, free_port, row, run, stored_verdicts, trut
 from playwright.sync_api import expect
 from reviewing import Client, Tab, causes_audit, command, document_audit, said, small_audit
 
+from auditor import Audit
 from auditor.review.policy import CONFLICT
 
 HOSTILE = "=1+1 <script>document.title='ran'</script> {tail} 100% | Ulm & <b>Germany</b>"
@@ -119,8 +120,11 @@ def test_a_reverse_pair_that_is_an_example_is_judged_on_its_own(visit):
     if tab.example == "e1":
         tab.press("r")
     tab.type("/", "P17:reversed")
-    expect(tab["#results .option"].first).to_be_visible()
-    expect(tab["[data-relation$=reversed]"]).to_have_count(0)
+    expect(tab["#results"]).to_contain_text("The reverse pair is judged on its own")
+    tab.press("Enter")
+    tab["#search"].fill("P19:reversed")  # P190 has no direction, and must not stand in for it
+    tab.press("Enter")
+    expect(tab["[data-relation$=reversed], [aria-pressed=true]"]).to_have_count(0)
     tab.press("Escape", "r")
     expect(tab["#claim"]).to_contain_text("Pisa is in the country Italy")
     tab.press("y")
@@ -197,6 +201,19 @@ def test_the_rate_follows_an_undo_and_a_key_changes_the_list(audit, visit):
     expect(tab["#rate"]).to_contain_text("after 48")
     tab.press("l")
     expect(tab["#evidence"]).to_contain_text("Labelled")
+
+
+def test_no_rate_is_shown_while_only_second_looks_are_left(audit, visit):
+    sheet = truthfully(audit.estimate_sample(65))
+    slip = sheet.index[(sheet["label"] == "P0") & (sheet["verdict"] == "P0")][-1]
+    audit.verdicts(sheet.drop(slip), reviewer="Ann")
+    tab = visit(audit)
+    expect(tab["#rate"]).to_contain_text("Provisional")
+    while tab.example != sheet["id"][slip]:
+        tab.press("u")
+    tab.choose("P19")
+    expect(tab["#count"]).to_contain_text("65 of 65, and a few again")
+    expect(tab["#rate"]).to_be_empty()
 
 
 def test_a_save_without_a_reply_is_stored_once_whatever_is_pressed(sampled, visit):
@@ -353,11 +370,7 @@ def test_a_document_shows_its_passage_and_is_whole_before_a_fact_is_rejected(vis
     audit.estimate_sample(50)
     tab = visit(audit)
     fact = audit.examples.query("label == 'P17'")["id"].item()
-    tab.page.route(
-        "**/next", lambda route: route.continue_(post_data={**route.request.post_data_json, "example": fact}), times=1
-    )
-    tab.reload()
-    assert tab.example == fact
+    tab.open(fact)
     expect(tab["#sentence"]).not_to_contain_text("born")
     expect(tab["#sentence .head"]).to_have_text(["Pisa", "Pisa"])
     tab.press("d")
@@ -367,15 +380,26 @@ def test_a_document_shows_its_passage_and_is_whole_before_a_fact_is_rejected(vis
     assert not said()
     expect(tab["#sentence"]).to_contain_text("Galileo was born in Pisa")
 
-    tab.press("a")
-    for name in ("Galileo", "Pisa"):
-        tab["#sentence button"].filter(has_text=name).first.click()
+    tab.pick("Galileo", "Pisa")
     expect(tab[".option"].first).to_contain_text("Galileo")
-    tab.settle()
     tab.choose("P19")
     audit.export("fixed.json")
     [document] = json.loads(Path("fixed.json").read_text())
     assert {(each["h"], each["r"], each["t"]) for each in document["labels"]} == {(0, "P17", 1), (2, "P19", 0)}
+
+
+def test_a_pair_without_a_direction_is_picked_in_either_order(visit):
+    audit = Audit().load(Path(__file__).parent / "data" / "cases" / "bc5cdr.PubTator.txt")
+    audit.disagreements(predictions=audit.examples[["id"]].assign(prediction=audit.examples["label"]))
+    audit.entail(budget=0)
+    tab, opened = visit(audit), set()
+    for names in (("Veltrazine", "marrow pallor"), ("marrow pallor", "Veltrazine")):
+        tab.open(audit.examples["id"][0])
+        tab.pick(*names)
+        expect(tab["#error"]).to_be_hidden()
+        expect(tab["#finder"]).to_be_visible()
+        opened.add(tab.example)
+    assert len(opened) == 1
 
 
 def test_an_audit_without_text_is_refused_with_the_way_out():

@@ -14,7 +14,7 @@ from auditor.corpus.formats import FORMATS
 from auditor.corpus.formats.base import ReadingRules
 from auditor.corpus.labels import labels_of, spelled_alike
 from auditor.corpus.options import DataOptions
-from auditor.corpus.parts import Part
+from auditor.corpus.parts import WHOLE, Part
 from auditor.errors import AuditorError
 from auditor.files.records import decode_json
 from auditor.files.sources import Source, reader, zipped
@@ -49,6 +49,7 @@ class Description(msgspec.Struct, frozen=True):
     unpatched_fingerprint: str | None = None
     training: TrainingFile | None = None
     has_documents: bool = False
+    other_splits: tuple[str, ...] = ()  # of the dataset, which are not audited
 
     @property
     def unit(self) -> str:
@@ -107,6 +108,7 @@ def take_snapshot(dataset: Dataset, options: DataOptions, folder: Path, progress
         unpatched_fingerprint=fingerprint(unpatched.examples) if dataset.patches else None,
         training=TrainingFile(splits[1].file, splits[1].checksum) if splits[1:] else None,
         has_documents=dataset.layout.format.has_documents,
+        other_splits=() if name == WHOLE else tuple(sorted(dataset.layout.splits.keys() - {name, WHOLE})),
     )
     write_json(folder / DESCRIPTION, msgspec.to_builtins(description))
     return description

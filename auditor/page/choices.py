@@ -1,6 +1,7 @@
 """Relations as the statements that the page offers, and the search for one that it did not offer."""
 
 import re
+from itertools import takewhile
 
 import msgspec
 
@@ -46,8 +47,12 @@ def search(questions: Questions, row: int, typed: str) -> list[Choice]:
         labels += [*questions.relations.properties(), *([text.upper()] if is_id else [])]
     distances = {label: _distance(questions, label, text) for label in labels} if _words(text) else {}
     found = sorted((label for label in distances if distances[label]), key=distances.__getitem__)
-    directions = (True, False) if turned else (False, True)
-    relations = [Directed(label, is_reversed) for label in found[:RESULTS] for is_reversed in directions]
+    if turned:
+        # If the best match cannot be asked that way round, no other may stand in for it.
+        asked = (Directed(label, not questions.is_symmetric(label)) for label in found[:RESULTS])
+        relations = list(takewhile(lambda each: questions.askable(row, [each]), asked))
+    else:
+        relations = [Directed(label, is_reversed) for label in found[:RESULTS] for is_reversed in (False, True)]
     return [choice(questions, each) for each in questions.distinct(row, questions.askable(row, relations))[:RESULTS]]
 
 

@@ -13,7 +13,6 @@ from auditor.fixes.rounds import choose, draw_round, open_round
 from auditor.fixes.stored import campaign_of
 from auditor.page.background import Background, Work
 from auditor.page.messages import Answer
-from auditor.page.releases import Released
 from auditor.page.suspects import Suspects
 from auditor.predictions.current import has_predictions
 from auditor.review import queues
@@ -56,7 +55,6 @@ class Desk:
 
     def __init__(self, store: Store, *, leads: bool = False) -> None:
         self.leads = leads
-        self.released: Released | None = None
         self.lock, self.background = threading.Lock(), Background(store.progress)
         self._use(store)
         _ = store.twins  # now, and not during the first save

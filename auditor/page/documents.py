@@ -44,12 +44,16 @@ def document_of(store: Store, row: int) -> list[Stretch]:
 
 
 def example_between(store: Store, row: int, head: str, tail: str) -> str:
-    """The id of an example about these two entities of the row's document."""
+    """The id of an example about these two entities of the row's document.
+
+    Where the dataset has the pair in only one order, as it does if its relations have no direction, that order serves.
+    """
     examples = _of_document(store.examples, store.examples["document"].iloc[row])
-    found = examples["id"][(examples["head_entity"] == head) & (examples["tail_entity"] == tail)]
-    if found.empty:
-        raise AuditorError("This dataset has no place for a fact from the first of these to the second.")
-    return str(found.iloc[0])
+    for first, second in ((head, tail), (tail, head)):
+        found = examples["id"][(examples["head_entity"] == first) & (examples["tail_entity"] == second)]
+        if len(found):
+            return str(found.iloc[0])
+    raise AuditorError("This dataset has no place for a fact between these two.")
 
 
 def _of_document(table: pd.DataFrame, document: str) -> pd.DataFrame:

@@ -1,15 +1,30 @@
 """The releases that the page writes, and whether each still says what the audit does."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
-from auditor.errors import AuditorError
+import msgspec
+
+from auditor.errors import AuditorError, counted
 from auditor.files.digests import digest
+from auditor.fixes.changes import slips_in_words
 from auditor.fixes.release import Exported, export
 from auditor.report.writing import write_report
 from auditor.review.policy import Decisions
 from auditor.review.sheets import RecordedFiles
+from auditor.stats.intervals import Interval
 from auditor.store.state import Record
+
+
+class Summary(msgspec.Struct, frozen=True):
+    """What the page says of a release. It is stored, so that it outlasts the server."""
+
+    path: str  # inside the audit
+    examples: int
+    counts: dict[str, int]  # of changes, by kind
+    guesses: str  # what the changes rest on, in a release for training. Otherwise empty.
+    remarks: list[str]
+    left: Interval | None  # the share of wrong labels
+    files: dict[str, str]  # what each is, by name
 
 
 class Releases(Record, frozen=True):
@@ -17,39 +32,64 @@ class Releases(Record, frozen=True):
 
     entry = "releases"
     grounds: dict[str, str] = {}
+    newest: Summary | None = None
 
 
-@dataclass(frozen=True)
-class Released:
-    exported: Exported
-    changes: Path
-    report: Path
-
-
-def write_release(decisions: Decisions, name: str, *, best_guess: bool) -> Released:
+def write_release(decisions: Decisions, name: str, *, best_guess: bool) -> None:
     """Inside the audit, so that nobody at the page can write over a file elsewhere, nor guesses over checked labels."""
     store, name = decisions.store, name.strip()
     if not name.strip(".") or any(mark in name for mark in "/\\:\0"):
         raise AuditorError("Give a file's name, without a folder. `auditor export --output PATH` writes elsewhere.")
     inside = f"{'release-for-training' if best_guess else 'release'}/{name}"
     output, ground = store.folder.resolve() / inside, _ground(decisions)
-    changes, report = (output.with_name(f"{name}.{ending}") for ending in ("changes.csv", "report.html"))
+    changes = output.with_name(f"{name}.changes.csv")
     exported = export(store, output, changes=changes, guess=best_guess)
-    write_report(decisions, report, None)
-    others = {path: each for path, each in _grounds(decisions).items() if path != inside}
-    store.reopened().state.put(Releases(others | {inside: ground}))
-    return Released(exported, changes, report)
+    write_report(decisions, report_of(output), None)
+    others = {path: each for path, each in _stored(decisions).grounds.items() if path != inside}
+    store.reopened().state.put(Releases(others | {inside: ground}, _summary(inside, exported, changes)))
+
+
+def report_of(release: Path) -> Path:
+    return release.with_name(f"{release.name}.report.html")
+
+
+def newest_release(decisions: Decisions) -> Summary | None:
+    """None if it has been moved or deleted."""
+    newest = _stored(decisions).newest
+    return newest if newest and (decisions.store.folder / newest.path).exists() else None
 
 
 def releases(decisions: Decisions) -> dict[Path, bool]:
     """Those that are still there, with the newest last, and whether each is up to date."""
-    paths = {decisions.store.folder.resolve() / path: ground for path, ground in _grounds(decisions).items()}
+    paths = {decisions.store.folder.resolve() / path: ground for path, ground in _stored(decisions).grounds.items()}
     present = _ground(decisions)
     return {path: ground == present for path, ground in paths.items() if path.exists()}
 
 
-def _grounds(decisions: Decisions) -> dict[str, str]:
-    return (decisions.store.state.get(Releases) or Releases()).grounds
+def _stored(decisions: Decisions) -> Releases:
+    return decisions.store.state.get(Releases) or Releases()
+
+
+def _summary(inside: str, exported: Exported, changes: Path) -> Summary:
+    outcome, doubted = exported.outcome, len(exported.unresolved)
+    files = {
+        exported.path: "The data",
+        exported.card_path: "Its data card, to publish with it",
+        changes: "Every change, and what made it",
+        exported.probabilities_path: "Each label's probability",
+        exported.unresolved_path if doubted else None: f"{counted(doubted, 'doubted label')}, left as they were",
+        report_of(exported.path): "The report",
+    }
+    remarks = [str(outcome.promise) if outcome.in_bulk else "", slips_in_words(outcome.slips)]
+    return Summary(
+        path=inside,
+        examples=outcome.examples,
+        counts=msgspec.structs.asdict(outcome.counts),
+        guesses=outcome.grounds_in_words if exported.is_best_guess else "",
+        remarks=list(filter(None, remarks)),
+        left=outcome.left,
+        files={path.name: caption for path, caption in files.items() if path},
+    )
 
 
 def _ground(decisions: Decisions) -> str:

@@ -7,7 +7,8 @@ from typing import TypeVar
 
 import msgspec
 import numpy as np
-from flask import Blueprint, Response, abort, render_template, request
+from flask import Blueprint, Response, abort, redirect, render_template, request
+from werkzeug import Response as BaseResponse
 
 from auditor.corpus.relations.relation import turned
 from auditor.errors import AuditorError
@@ -20,7 +21,7 @@ from auditor.page.desk import Desk
 from auditor.page.documents import example_between
 from auditor.page.history import History, history
 from auditor.page.messages import Acceptance, Answer, Effort, ReleaseChoice, Search, Sender, Wanted, Wording
-from auditor.page.releases import write_release
+from auditor.page.releases import releases, report_of, write_release
 from auditor.page.screens import Screen, screen
 from auditor.review.estimates import error_rate
 from auditor.review.queues import ASIDE, CONFLICTS, Reviewer, Turn
@@ -73,10 +74,14 @@ def routes(desk: Desk, offered_name: str) -> Blueprint:
         return _json(desk.background.activity())
 
     @pages.get("/report")
-    def report() -> Response:
-        if desk.released is None:
-            abort(404, "No release has been written from this page yet.")
-        return Response(desk.released.report.read_bytes(), headers={"Content-Security-Policy": REPORT_POLICY})
+    def report() -> BaseResponse:
+        """Of the newest release. Without one, the step that writes it."""
+        with desk.lock:
+            desk.refresh()
+            newest = next(reversed(releases(desk.decisions)), None)
+        if newest is None or not report_of(newest).exists():
+            return redirect(f"/#{steps.RELEASE}")
+        return Response(report_of(newest).read_bytes(), headers={"Content-Security-Policy": REPORT_POLICY})
 
     @answers("/next", Wanted)
     def next_screen(reviewer: Reviewer, place: str, sent: Wanted) -> Screen:
@@ -153,7 +158,7 @@ def routes(desk: Desk, offered_name: str) -> Blueprint:
 
     @answers("/release", ReleaseChoice)
     def release(reviewer: Reviewer, place: str, sent: ReleaseChoice) -> None:
-        desk.released = write_release(desk.decisions, sent.name, best_guess=sent.best_guess)
+        write_release(desk.decisions, sent.name, best_guess=sent.best_guess)
 
     @answers("/retry", Wanted)
     def retry(reviewer: Reviewer, place: str, sent: Wanted) -> None:

@@ -1,5 +1,6 @@
 """The six steps from a file to a release: where each stands, and what it shows when it asks no question."""
 
+import shlex
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,11 @@ from auditor.errors import AuditorError, counted
 from auditor.files.writing import read_json
 from auditor.fixes.acceptance import REMOVE
 from auditor.fixes.batches import EXAMPLES, LOWER_PRECISIONS, settle
-from auditor.fixes.changes import VERDICT, Request, requests, slips_in_words
+from auditor.fixes.changes import VERDICT, Request, requests
 from auditor.fixes.stored import BUDGET, campaign_of, started
 from auditor.page.choices import choice
 from auditor.page.desk import Allowance, Desk
-from auditor.page.releases import releases
+from auditor.page.releases import newest_release, releases, report_of
 from auditor.predictions.current import has_predictions, predictions_of
 from auditor.report.sentences import Sentence, pieces
 from auditor.report.words import about
@@ -41,7 +42,7 @@ FILTERS = {
     "percent": "{:.1%}".format,
     "floored": lambda share: f"{int(100 * share + 1e-9)}%",  # a lower bound is never rounded up
     "counted": counted,
-    "slips": slips_in_words,
+    "quoted": shlex.quote,
     "about": about,
     "marks": lambda marked: Sentence.from_marks(marked).pieces,
     "slots": lambda wording: zip(SLOT.split(wording), [*SLOT.findall(wording), ""], strict=True),
@@ -68,9 +69,9 @@ def steps(desk: Desk, lists: Mapping[str, Queue], place: str = "") -> list[Step]
     if allowance and not measuring.total:
         left[MEASURE] = allowance.measuring
     if allowance and not started(desk.store):
-        left[FIX] = allowance.fixing
+        left[FIX] = min(allowance.fixing, _unreviewed(desk))
     passed = list(STEPS)[: list(STEPS).index(place)] if place in STEPS else []
-    is_fixed = started(desk.store) and not fixing.has_work
+    is_fixed = (started(desk.store) or not _unreviewed(desk)) and not fixing.has_work
     is_released = next(reversed(releases(desk.decisions).values()), False)
     done = {
         READ: READ in passed or has_begun or desk.store.state.get(OwnRelations) is not None,
@@ -81,6 +82,10 @@ def steps(desk: Desk, lists: Mapping[str, Queue], place: str = "") -> list[Step]
         RELEASE: is_released,
     }
     return [Step(name, title, left.get(name, 0), done[name]) for name, title in STEPS.items()]
+
+
+def _unreviewed(desk: Desk) -> int:
+    return desk.store.dataset.examples - len(desk.decisions.reviewed)
 
 
 def panel(desk: Desk, place: str, lists: Mapping[str, Queue]) -> str:
@@ -162,9 +167,9 @@ def allowance_for(minutes: int, examples: int) -> Allowance:
     """A third of the answers measure the noise, and the rest fix it."""
     if minutes < 1:
         raise AuditorError("Give the time in minutes, such as 30.")
-    answers = minutes * ANSWERS_A_MINUTE
-    measuring = min(max(round(SAMPLE_SHARE * answers), SMALLEST_SAMPLE), answers, max(2, examples))
-    return Allowance(measuring, min(answers - measuring, max(0, examples - measuring)))
+    answers = min(minutes * ANSWERS_A_MINUTE, max(2, examples))
+    measuring = min(max(round(SAMPLE_SHARE * answers), SMALLEST_SAMPLE), answers)
+    return Allowance(measuring, answers - measuring)
 
 
 def _measure(desk: Desk, sample: Queue) -> str:
@@ -178,7 +183,7 @@ def _measure(desk: Desk, sample: Queue) -> str:
 
 def _fix(desk: Desk, checks: Queue) -> str:
     allowance = desk.store.state.get(Allowance)
-    reviews = allowance.fixing if allowance and allowance.fixing else BUDGET
+    reviews = min(allowance.fixing if allowance and allowance.fixing else BUDGET, _unreviewed(desk))
     return render_template("fix.html", done=checks.done, reviews=reviews, precision=campaign_of(desk.store).precision)
 
 
@@ -205,6 +210,7 @@ def _changes(desk: Desk, checks: Queue) -> str:
         own_examples=[_own_change(desk, id, each) for id, each in list(own.items())[:EXAMPLES]],
         precisions=sorted({*LOWER_PRECISIONS, settled.precision}, reverse=True),
         left=checks.left,
+        unreviewed=_unreviewed(desk),
     )
 
 
@@ -233,7 +239,7 @@ def _release(desk: Desk, lists: Mapping[str, Queue]) -> str:
     written = releases(desk.decisions)
     newest = next(reversed(written), None)
     is_current = newest is not None and written[newest]
-    released = desk.released if is_current and desk.released and desk.released.exported.path == newest else None
+    released = newest_release(desk.decisions) if is_current else None
     return render_template(
         "release.html",
         dataset=desk.store.dataset,
@@ -242,6 +248,8 @@ def _release(desk: Desk, lists: Mapping[str, Queue]) -> str:
         is_current=is_current,
         earlier={path: each for path, each in written.items() if not (released and path == newest)},
         released=released,
+        newest=newest,
+        has_report=newest is not None and report_of(newest).exists(),
         before=error_rate(desk.decisions),
         left=lists[MEASURE].left + lists[FIX].left,
     )

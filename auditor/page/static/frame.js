@@ -63,8 +63,10 @@ function count({ title, done, total, has_work }) {
   return done === total && has_work ? `${counted}, and a few again` : counted;
 }
 
+// Once only second looks are left, each of them may move the rate, so it waits for the last.
 async function drawRate(list, followsAnswer) {
-  const wanted = list?.name.startsWith("estimate") ? `${list.name} ${Math.floor(list.done / RATE_EVERY)}` : "";
+  const isRunning = list?.name.startsWith("estimate") && list.done < list.total;
+  const wanted = isRunning ? `${list.name} ${Math.floor(list.done / RATE_EVERY)}` : "";
   if (followsAnswer && wanted === rateFor) return;
   rateFor = wanted;
   const rate = wanted && (await send("/rate").catch(() => ""));

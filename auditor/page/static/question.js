@@ -252,8 +252,9 @@ export class Question {
         this.#row(choice, at === current && "Enter", () => this.#add(choice)),
         { role: "option", ariaSelected: String(at === current) },
       );
+    const elsewhere = this.shown.reverse_pair ? " The reverse pair is judged on its own: press Esc, and then r." : "";
     const rows = await found.then(
-      (choices) => (choices.length ? choices.map(row) : [element("p", {}, "No relation matches.")]),
+      (choices) => (choices.length ? choices.map(row) : [element("p", {}, "No relation matches.", elsewhere)]),
       (error) => [element("p", { className: "alert" }, error.message)],
     );
     if (found !== this.results.found) return;
