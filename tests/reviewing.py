@@ -109,6 +109,14 @@ class Tab:
         self.reload()
         assert self.example == example
 
+    def reopen(self, words):
+        """The newest answer that the history finds by them."""
+        self.press("h")
+        self["#history-search"].fill(words)
+        self.page.keyboard.press("Enter")
+        expect(self["#saved"]).to_contain_text("Esc leaves it as it is")
+        self.settle()
+
     def pick(self, *names):
         """The two entities of a fact to add."""
         self.press("a")

@@ -2,8 +2,10 @@
 
 import json
 import mimetypes
+import re
 from contextlib import ExitStack
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 import pandas as pd
@@ -187,6 +189,91 @@ def test_undo_asks_afresh_after_a_reload_and_history_reopens_any_verdict(sampled
         ("P17", "hard one"),
         ("P0", "hard one"),
     ]
+
+
+def test_a_typed_note_outlasts_every_detour(visit):
+    audit = document_audit()
+    audit.estimate_sample(50)
+    tab = visit(audit)
+    tab.open(audit.examples.query("label == 'P17'")["id"].item())
+    tab.press("u")
+    while not tab["#sentence .head, #sentence .tail"].filter(has_text="Galileo").count():
+        tab.press("u")
+    example = tab.example
+    tab.type("t", "a remark")
+    tab.press("Enter")
+    for detour in (lambda: tab.press("r"), lambda: tab.reopen("unsure"), lambda: tab.pick("Italy", "Pisa")):
+        detour()
+        assert tab.example != example
+        expect(tab["#note"]).to_have_value("")
+        tab.press("Escape", "Escape")
+        assert tab.example == example
+        expect(tab["#note"]).to_have_value("a remark")
+    tab.reload()
+    tab.press("u", "z")
+    tab.reload()
+    tab.press("u")
+    assert [each.note for each in decided().history(example)] == ["a remark"]
+
+
+def test_a_note_is_published_as_its_author_last_left_it(sampled, visit):
+    tab = visit(sampled)
+    example, notes = tab.example, ["a remakr", "a remark", ""]
+    sampled.verdicts(answers(**{example: "unsure"}).assign(note="of a colleague"), reviewer="Bob")
+    for before, note in pairwise(["", *notes]):
+        if before:
+            tab.reopen(example)
+        expect(tab["#note"]).to_have_value(before)
+        tab["#note"].fill(note)
+        tab.press("Enter", "u")
+        sampled.report("report.html")
+        published = re.findall("a rema..|of a colleague", Path("report.html").read_text())
+        assert set(published) == {"of a colleague", note} - {""}
+
+
+def test_a_typed_wording_is_saved_when_it_is_left_and_one_with_a_typo_is_kept(visit):
+    tab = visit(causes_audit())
+    field = tab["[name=wording]:visible"]
+    tab.press("e")
+    field.fill("{head} leads to {tial}")
+    tab.press("Escape")
+    expect(tab["#wording-card .alert"]).to_be_visible()
+    field.fill("{head} leads to {tail}")
+    tab.press("Escape")
+    expect(tab["#claim"]).to_contain_text("leads to")
+
+    tab.go("wording")
+    field.fill("{head} brings {tial}")
+    tab["#onward"].click()
+    expect(tab["#saved"]).to_contain_text("This wording is not saved")
+    expect(tab[".card .alert"]).to_contain_text("both {head} and {tail}")
+    tab["#onward"].click()
+    expect(tab["#claim"]).to_contain_text("leads to")
+    tab.reload()
+    tab.go("wording")
+    expect(field).to_have_value("{head} brings {tial}")
+
+
+@pytest.mark.parametrize("slip", ["was saved", "never arrived", "arrived unconfirmed"])
+def test_an_undo_waits_for_a_server_that_is_down(sampled, visit, slip):
+    def fail(route):
+        if slip == "arrived unconfirmed" and route.request.url.endswith("verdict"):
+            route.fetch()
+        route.abort()
+
+    tab = visit(sampled)
+    tab.press("u")
+    before, example = said(), tab.example
+    if slip == "was saved":
+        tab.press("b")
+    tab.page.route(re.compile("/(verdict|undo)$"), fail)
+    if slip != "was saved":
+        tab.press("b")
+    tab.press("z", "z")
+    expect(tab["#error"]).to_contain_text("Your undo is kept")
+    tab.page.unroute_all(behavior="wait")
+    expect(tab["#saved"]).to_have_text("Undone: An entity is marked wrongly.")
+    assert said() == before and tab.example == example
 
 
 def test_the_rate_follows_an_undo_and_a_key_changes_the_list(audit, visit):

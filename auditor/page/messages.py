@@ -36,6 +36,7 @@ class Wanted(msgspec.Struct, frozen=True):
     queue: Word = ""  # the list that `example` came from, if it is not the sender's
     pair: tuple[str, str] | None = None  # two other entities of its document
     verdict: int = 0  # to reopen or undo
+    token: Word = ""  # of an answer to undo, if its verdict is not known
 
 
 class Search(msgspec.Struct, frozen=True):

@@ -97,10 +97,12 @@ def routes(desk: Desk, offered_name: str) -> Blueprint:
 
     @answers("/undo", Wanted)
     def undo(reviewer: Reviewer, place: str, sent: Wanted) -> Screen:
-        if (undone := desk.undo(reviewer, sent.verdict)) is None:
+        by_token = (each.id for each in reviewer.on_page if each.recording == sent.token)
+        undone, reviewer = desk.undo(reviewer, next(by_token, sent.verdict)), replace(reviewer)
+        if undone is None:
             return screen(desk, reviewer, place)
         home = place if undone.queue == ASIDE else undone.queue
-        return screen(desk, reviewer, home, Turn(undone.example, undone.queue), undone.note)
+        return screen(desk, reviewer, home, Turn(undone.example, undone.queue), undone)
 
     @answers("/reopen", Wanted)
     def reopen(reviewer: Reviewer, place: str, sent: Wanted) -> Screen:
@@ -108,7 +110,7 @@ def routes(desk: Desk, offered_name: str) -> Blueprint:
         if verdict is None:
             raise AuditorError("That verdict is not yours, or has been undone.")
         turn = Turn(verdict.example, CONFLICTS if verdict.adjudicates else ASIDE)
-        return screen(desk, reviewer, place, turn, verdict.note)
+        return screen(desk, reviewer, place, turn)
 
     @answers("/history", Search)
     def own_verdicts(reviewer: Reviewer, place: str, sent: Search) -> History:

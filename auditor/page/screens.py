@@ -46,14 +46,16 @@ class Screen(msgspec.Struct, frozen=True):
     panel: str  # HTML, where there is no question
     preparing: bool
     last: Entry | None  # what undo would take back
+    undone: str  # the answer that it has just taken back
     caveat: str
 
 
-def screen(desk: Desk, reviewer: Reviewer, place: str, asked: Turn | None = None, note: str = "") -> Screen:
-    """`note` is that of a verdict which was undone or reopened."""
+def screen(
+    desk: Desk, reviewer: Reviewer, place: str, asked: Turn | None = None, undone: Verdict | None = None
+) -> Screen:
     deal = desk.deal(reviewer, place, asked)
     if place not in STEPS and place not in deal.queues:
-        return screen(desk, reviewer, _first_place(desk, deal), asked, note)
+        return screen(desk, reviewer, _first_place(desk, deal), asked, undone)
     queue = deal.queues.get(place)
     # Beside batches or wordings, an undo would seem to be of those, and take back an answer instead.
     last = reviewer.on_page[-1] if reviewer.on_page and (queue or deal.turn) else None
@@ -61,10 +63,11 @@ def screen(desk: Desk, reviewer: Reviewer, place: str, asked: Turn | None = None
         place,
         steps(desk, deal.queues, place),
         [Listed(each.name, each.title, each.done, each.total, each.has_work) for each in deal.queues.values()],
-        _shown(desk, reviewer, deal.turn, note) if deal.turn else None,
+        _shown(desk, reviewer, deal.turn, undone) if deal.turn else None,
         "" if deal.turn else panel(desk, place, deal.queues),
         bool(queue and queue.preparing and not deal.turn),
         entry(desk, last, desk.row_of(last.example)) if last else None,
+        in_statements(desk.questions, desk.row_of(undone.example), undone) if undone else "",
         desk.decisions.caveat,
     )
 
@@ -79,7 +82,7 @@ def _first_place(desk: Desk, deal: Deal) -> str:
     return all_steps[done[-1] + 1 if done else 0].name
 
 
-def _shown(desk: Desk, reviewer: Reviewer, turn: Turn, note: str) -> Shown:
+def _shown(desk: Desk, reviewer: Reviewer, turn: Turn, undone: Verdict | None) -> Shown:
     questions, row = desk.questions, desk.row_of(turn.example)
     reverse, (head, tail) = questions.reverse_rows[row], questions.names(row)
     example, verdicts = desk.store.examples.iloc[row], _verdicts_shown(desk, reviewer, turn)
@@ -115,7 +118,7 @@ def _shown(desk: Desk, reviewer: Reviewer, turn: Turn, note: str) -> Shown:
         evidence=evidence,
         reverse_pair=desk.store.examples["id"].iloc[reverse] if reverse >= 0 else "",
         seen=next(reversed(desk.decisions.verdicts), 0),
-        note=note,
+        note=undone.note if undone else reviewer.note_shown(turn),
     )
 
 

@@ -12,6 +12,7 @@ from auditor.report.findings import Findings
 from auditor.report.sentences import Piece, Sentence
 from auditor.report.words import joined, verdict_words
 from auditor.review.answers import in_words
+from auditor.review.queues import standing_notes
 from auditor.store.ledger import HUMAN, MODEL, SIMULATED, Verdict
 
 SOURCES = {HUMAN: "", MODEL: "model-labelled", SIMULATED: "simulated"}
@@ -96,7 +97,8 @@ def verdicts(found: Findings, id: str) -> str:
 
 
 def _notes(found: Findings, id: str) -> str:
-    return "\n".join(dict.fromkeys(f"{_who(each)}: {each.note}" for each in found.decisions.history(id) if each.note))
+    noted = standing_notes(found.decisions.history(id))
+    return "\n".join(dict.fromkeys(f"{_who(each)}: {each.note}" for each in noted))
 
 
 def _who(verdict: Verdict) -> str:

@@ -15,6 +15,7 @@ from auditor.store.samples import CATEGORY, ESTIMATE, Sample
 FIX, SUSPECTS, CONFLICTS, JUDGE = "fix", "suspects", "conflicts", "judge"
 MEASURE = f"{ESTIMATE}-0"  # the error-rate sample of the default seed
 ASIDE = "aside"  # an example that the reviewer opened, and no list dealt
+SHOWING_NOTES = (ASIDE, CONFLICTS)  # the others ask blind, so an answer there cannot take a note back
 SHARED_ONE_IN = 5  # of a sample's examples go to every reviewer, to measure their agreement
 
 
@@ -55,6 +56,17 @@ def estimate_name(sample: Sample) -> str:
     return f"{ESTIMATE}-{sample.seed}"
 
 
+def standing_notes(history: Iterable[Verdict]) -> list[Verdict]:
+    """One example's verdicts that have a note, without those whose author has since edited or cleared it."""
+    noted: list[Verdict] = []
+    for verdict in history:
+        if verdict.queue in SHOWING_NOTES:
+            noted = [each for each in noted if each.person != verdict.person]
+        if verdict.note:
+            noted.append(verdict)
+    return noted
+
+
 @dataclass(frozen=True)
 class Reviewer:
     """Someone at the page, for the length of one request."""
@@ -82,6 +94,11 @@ class Reviewer:
 
     def verdicts_on(self, example: str) -> list[Verdict]:
         return [each for each in self.verdicts if each.example == example]
+
+    def note_shown(self, turn: Turn) -> str:
+        """What they have noted on the example, for them to edit."""
+        noted = standing_notes(self.decisions.history(turn.example)) if turn.queue in SHOWING_NOTES else []
+        return " ".join(dict.fromkeys(each.note for each in noted if each.person == self.person))
 
     def reviewed_in(self, queue: str) -> set[str]:
         return {each.example for each in self.on_page if each.queue == queue}

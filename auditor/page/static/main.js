@@ -1,10 +1,11 @@
 // Which screen follows which. The place, a step or a list, is the address's fragment, so a reload stays there.
 import { byId, element, focusMain } from "./dom.js";
+import { dropDraft, keepDraft, noteOn, restoreDrafts } from "./drafts.js";
 import { drawActivity, drawFrame, hint, say, showError, stepFrom } from "./frame.js";
 import { pickFromHistory } from "./history.js";
 import { listen } from "./keys.js";
 import { Question } from "./question.js";
-import { hasUnsaved, keep, reviewer, send, sendUnsaved } from "./server.js";
+import { hasUnsaved, keep, keepUndo, reviewer, send, sendUnsaved } from "./server.js";
 
 // Nobody reads a sentence this fast, so an answer that comes sooner is a key that was pressed twice.
 const GLANCE_MS = 250;
@@ -45,6 +46,9 @@ async function show(next, options = {}) {
   byId("panel").hidden = Boolean(next.question);
   byId("question").hidden = !next.question;
   question = next.question && new Question(next.question, { save, open, reword }, options);
+  if (next.undone) hint(`Undone: ${next.undone}`);
+  if (next.undone && next.question.note) keepDraft(noteOn(next.question.id), next.question.note);
+  restoreDrafts();
   if (isNewPlace) byId("main").scrollTop = 0;
   if (!document.querySelector("dialog[open]")) focusMain();
   if (next.preparing) awaitList(next);
@@ -69,13 +73,10 @@ async function awaitList(shown) {
 async function deliver() {
   try {
     const next = await sendUnsaved();
-    if (next) await show(next, { followsAnswer: question?.shown.queue !== "aside" });
+    if (next) await show(next, { followsAnswer: !next.undone && question?.shown.queue !== "aside" });
     return Boolean(next);
   } catch (error) {
-    if (error.answer) {
-      await show(await send("/next", error.isOutdated ? error.answer : {}));
-      if (question?.shown.id === error.answer.example) byId("note").value = error.answer.note;
-    }
+    if (error.answer) await show(await send("/next", error.isOutdated ? error.answer : {}));
     throw error;
   }
 }
@@ -86,7 +87,10 @@ async function load(wanted = {}, options = {}) {
 }
 
 function open(wanted, options) {
-  inTurn(() => load(wanted, options));
+  inTurn(async () => {
+    if (await saveWordings(byId("panel"))) await load(wanted, options);
+    else history.replaceState(null, "", `#${screen.place}`);
+  });
 }
 
 function save(answer) {
@@ -102,11 +106,8 @@ function go(place) {
 
 function undo() {
   inTurn(async () => {
-    await deliver();
-    const last = screen?.last;
-    if (!last) return hint("There is no answer here to undo.");
-    await show(await send("/undo", { verdict: last.verdict }));
-    hint(`Undone: ${last.answer}`);
+    if (keepUndo(screen?.last?.verdict)) await deliver();
+    else hint("There is no answer here to undo.");
   });
 }
 
@@ -127,14 +128,15 @@ function reword(choices) {
   select.replaceChildren(...[...titles].map(([value, title]) => element("option", { value }, title)));
   select.onchange = () =>
     inTurn(async () => {
+      if (!(await saveWordings(dialog))) return (select.value = dialog.querySelector("[name=label]").value);
       byId("wording-card").innerHTML = (await send("/card", { label: select.value, example: id })).html;
+      restoreDrafts();
       dialog.querySelector("[name=wording]").focus();
     });
   dialog.onclose = () =>
     inTurn(async () => {
-      const note = byId("note").value;
-      await load({ example: id, queue });
-      byId("note").value = note;
+      if (await saveWordings(dialog)) await load({ example: id, queue });
+      else dialog.showModal();
     });
   byId("wording-card").replaceChildren();
   dialog.showModal();
@@ -142,40 +144,54 @@ function reword(choices) {
 }
 
 // A step's form names its request. A wording's card is replaced by the reply, and any other form by the next screen.
+// Returns whether the server took it. If not, the form says why.
+async function post(form, submitter) {
+  const path = submitter?.dataset.post ?? form.dataset.post;
+  const reply = await send(path, Object.fromEntries(new FormData(form, submitter)), LONG_SECONDS).catch((error) => {
+    form.querySelector(".alert")?.remove();
+    form.append(element("p", { className: "alert", role: "alert" }, error.message));
+    form.lastChild.scrollIntoView({ block: "nearest" });
+    say("");
+  });
+  if (reply?.html) {
+    dropDraft(form.elements.wording.dataset.draft);
+    form.outerHTML = reply.html;
+    say("The wording is saved, for every reviewer.");
+  } else if (reply !== undefined) {
+    if (path === "/release") byId("main").scrollTop = 0;
+    if (form.dataset.then) history.pushState(null, "", `#${form.dataset.then}`);
+    await load();
+    // The heading has the new total, and may be scrolled out of sight.
+    if (path === "/batches") say(`${byId("panel").querySelector("h2")?.textContent ?? "Saved"}.`);
+  }
+  return reply !== undefined;
+}
+
 function submit(event) {
   const { target: form, submitter } = event;
   if (!form.dataset.post) return;
   event.preventDefault();
   if (waiting) return;
-  const fields = Object.fromEntries(new FormData(form, submitter));
-  async function post() {
-    const path = submitter?.dataset.post ?? form.dataset.post;
-    const reply = await send(path, fields, LONG_SECONDS).catch((error) => {
-      form.querySelector(".alert")?.remove();
-      form.append(element("p", { className: "alert", role: "alert" }, error.message));
-      form.lastChild.scrollIntoView({ block: "nearest" });
-    });
-    if (reply === undefined) return say("");
-    if (reply?.html) {
-      form.outerHTML = reply.html;
-      say("The wording is saved, for every reviewer.");
-    } else {
-      if (path === "/release") byId("main").scrollTop = 0;
-      if (form.dataset.then) history.pushState(null, "", `#${form.dataset.then}`);
-      await load();
-      // The heading has the new total, and may be scrolled out of sight.
-      if (path === "/batches") say(`${byId("panel").querySelector("h2")?.textContent ?? "Saved"}.`);
-    }
-  }
   if (form.dataset.doing) hint(`${form.dataset.doing}…`);
-  inTurn(post, { doing: form.dataset.doing });
+  inTurn(() => post(form, submitter), { doing: form.dataset.doing });
 }
 
-// A wording that was typed is saved when its card is left, so going on does not lose it.
-function saveIfEdited({ target, relatedTarget }) {
-  const isEdited = target.name === "wording" && target.isConnected && target.value !== target.defaultValue;
+const isEdited = (field) => field.name === "wording" && field.isConnected && field.value !== field.defaultValue;
+
+// Before the cards in `part` go. One that is refused holds the page once, so that the reason is read, and stays a draft.
+async function saveWordings(part) {
+  for (const field of part.querySelectorAll("[name=wording]")) {
+    if (!isEdited(field) || field.dataset.refused === field.value || (await post(field.form))) continue;
+    field.dataset.refused = field.value;
+    hint("This wording is not saved. Correct it, or go on without it.");
+    return false;
+  }
+  return true;
+}
+
+function saveOnLeavingCard({ target, relatedTarget }) {
   const hasLeft = document.hasFocus() && !target.form?.contains(relatedTarget);
-  if (isEdited && hasLeft && !target.closest("dialog")) target.form.requestSubmit();
+  if (isEdited(target) && hasLeft && !target.closest("dialog")) target.form.requestSubmit();
 }
 
 async function askName(suggested) {
@@ -234,7 +250,8 @@ async function lookAtActivity() {
 async function watch(wasGone = false) {
   const isThere = await lookAtActivity();
   if (isThere && !waiting && (hasUnsaved() || wasGone)) {
-    inTurn(question || hasUnsaved() ? deliver : load, { restMs: GLANCE_MS });
+    const isTyping = document.activeElement.matches("input");
+    inTurn(question || isTyping || hasUnsaved() ? deliver : load, { restMs: GLANCE_MS });
   }
   setTimeout(() => watch(!isThere), WATCH_MS);
 }
@@ -244,7 +261,7 @@ byId("reviewer").onclick = () => askName(reviewer.name).then(() => open());
 byId("retry").onclick = () => inTurn(() => send("/retry"));
 for (const dialog of document.querySelectorAll("dialog")) dialog.addEventListener("close", focusMain);
 document.addEventListener("submit", submit);
-document.addEventListener("focusout", saveIfEdited);
+document.addEventListener("focusout", saveOnLeavingCard);
 window.onhashchange = () => open();
 window.onresize = () => question?.fit();
 takeKnownName();

@@ -1,5 +1,6 @@
 // The question on the screen: one claim, and then, where a yes or no does not settle it, its alternatives.
 import { byId, element, focusMain, kbd, sentence, statement, stepped } from "./dom.js";
+import { noteOn } from "./drafts.js";
 import { hint } from "./frame.js";
 import { send } from "./server.js";
 
@@ -22,7 +23,8 @@ export class Question {
     this.wantsDocument = false;
     this.pair = null; // while a fact is being added, the entities picked so far
     this.results = { found: Promise.resolve([]), current: 0 };
-    byId("note").value = shown.note;
+    byId("note").defaultValue = shown.note;
+    byId("note").dataset.draft = noteOn(shown.id);
     Object.assign(byId("search"), {
       oninput: () => this.#search(),
       onkeydown: (event) => this.#searchKey(event),

@@ -1,4 +1,6 @@
 // Talking to the server, and what the browser keeps meanwhile: who is reviewing, and any answer that is not stored yet.
+import { dropDraft, noteOn } from "./drafts.js";
+
 const { audit } = document.body.dataset;
 const NAME = "auditor-reviewer";
 const UNSAVED = `${audit} unsent `;
@@ -56,33 +58,50 @@ export async function send(path, fields = {}, seconds = 30) {
   throw mayPass ? new Error(reply.error) : new Refusal(reply.error, response.status);
 }
 
-const unsaved = () => Object.keys(localStorage).filter((key) => key.startsWith(UNSAVED));
+const unsaved = () =>
+  Object.keys(localStorage)
+    .filter((key) => key.startsWith(UNSAVED))
+    .sort();
+const kept = (key) => JSON.parse(localStorage.getItem(key));
+const lastUnsaved = () => unsaved().map(kept).findLast((each) => each?.reviewer === reviewer.name);
 
 export const hasUnsaved = () => unsaved().length > 0;
 
 // An answer is kept until the server confirms it. Its token lets it be sent any number of times.
-export function keep(answer) {
+export function keep(fields) {
   const token = crypto.randomUUID();
-  localStorage.setItem(UNSAVED + token, JSON.stringify({ ...answer, reviewer: reviewer.name, token }));
+  const request = { token, reviewer: reviewer.name, ...fields };
+  localStorage.setItem(`${UNSAVED}${Date.now()} ${token}`, JSON.stringify(request));
 }
 
-// Returns the screen that follows, if there was anything to send.
+// An undo waits as an answer does. It is of the answer that still waits, which may have arrived, or else of `verdict`.
+// Returns whether there is anything to undo.
+export function keepUndo(verdict) {
+  const last = lastUnsaved();
+  if (!last && !verdict) return false;
+  if (!last?.isUndo) keep(last ? { isUndo: true, token: last.token } : { isUndo: true, verdict });
+  return true;
+}
+
+// In the order that they were given. Returns the screen that follows, if there was anything to send.
 export async function sendUnsaved() {
   let next;
   for (const key of unsaved()) {
-    const answer = JSON.parse(localStorage.getItem(key));
-    if (!answer) continue; // another tab has just sent it
+    const request = kept(key);
+    if (!request) continue; // another tab has just sent it
     try {
-      const reply = await send("/verdict", answer, SAVE_SECONDS);
-      next = answer.reviewer === reviewer.name ? reply : undefined;
+      const reply = await send(request.isUndo ? "/undo" : "/verdict", request, SAVE_SECONDS);
+      next = request.reviewer === reviewer.name ? reply : undefined;
     } catch (error) {
       if (!(error instanceof Refusal)) {
-        throw new Error(`NOT SAVED. ${error.message} Your answer is kept, and is sent as soon as it can be.`);
+        const kind = lastUnsaved()?.isUndo ? "undo" : "answer";
+        throw new Error(`NOT SAVED. ${error.message} Your ${kind} is kept, and is sent as soon as it can be.`);
       }
       localStorage.removeItem(key);
-      throw Object.assign(error, { message: `NOT SAVED. ${error.message}`, answer });
+      throw Object.assign(error, { message: `NOT SAVED. ${error.message}`, answer: request });
     }
     localStorage.removeItem(key);
+    dropDraft(noteOn(request.example));
   }
   return next;
 }

@@ -12,6 +12,7 @@ from auditor.report.document import Block, Cell, Section, Share, Table
 from auditor.report.examples import example_table
 from auditor.report.findings import Findings
 from auditor.report.words import sentences
+from auditor.review.queues import standing_notes
 from auditor.stats.intervals import Interval
 
 WORTH_FIXING = 0.01  # a share of wrong labels
@@ -153,7 +154,7 @@ def _own(batch: Batch) -> str:
 def _verdict_tables(found: Findings) -> list[Table]:
     decisions = found.decisions
     decided = sorted(decisions.values(), key=lambda each: (each.label, each.row))
-    noted = {verdict.example for verdict in decisions.verdicts.values() if verdict.note and not verdict.version}
+    noted = {each.example for each in decisions.verdicts.values() if standing_notes(decisions.history(each.example))}
     wrong, unclear = ([each.row for each in decided if each.wrong is answer] for answer in (True, None))
     with_notes = sorted(found.store.rows_of(noted).tolist())
     note = "Reviewers are shown suspects first, so this count does not measure the noise."
