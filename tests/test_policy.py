@@ -202,3 +202,66 @@ def test_facts_in_words_read_back(holds, offered, complete):
     facts = known.chosen(holds, () if complete else offered, complete=complete)
     if facts.holds or facts.rejected:
         assert known.facts(in_words(facts, "P17"), "P17", None) == facts
+
+
+def released(audit):
+    audit.export("out.csv")
+    table = pd.read_csv("out.csv")
+    return sorted(
+        label + ":reversed" * turned
+        for label, turned in zip(table["label"], table["head_start"] > table["tail_start"], strict=True)
+    )
+
+
+def pair_audit(*labels):
+    """One pair's rows, named a, b and so on."""
+    ends = {False: ("Ann", "Rome"), True: ("Rome", "Ann")}
+    rows = [
+        row("Ann saw Rome", *ends[label.endswith(":reversed")], label.removesuffix(":reversed"), id=id)
+        for id, label in zip(IDS, labels, strict=False)
+    ]
+    return small_audit(table=pd.DataFrame(rows))
+
+
+@pytest.mark.parametrize(
+    ("said", "held"),
+    [
+        (["at least P17", "at least P131"], "at least P17|P131"),
+        (["P19|P20", "label"], "P19|P20"),
+        (["P19|P20", "wrong"], "P20"),
+        (["P19|P20", "not P20"], "P19"),
+        (["P19|P20", "P17"], "P17"),
+        (["P20", "not P20"], "not P19|not P20"),
+        (["P20", "label"], "label"),
+        (["P0", "at least P20"], "P20"),
+        (["label", "not P20"], "P19|not P20"),
+        (["P19|P20", "unsure"], "unsure"),
+    ],
+)
+def test_an_answer_changes_only_the_claims_that_it_is_about(said, held):
+    audit = pair_audit("P19")
+    for verdict in said:
+        audit.verdicts(answers(a=verdict))
+    assert audit.list_verdicts()["verdict"].iloc[-1] == held == in_words(decided()["a"].facts, "P19")
+
+
+def test_an_answer_that_names_another_rows_label_decides_it_and_a_complete_list_does_not():
+    audit = pair_audit("P17", "P131")
+    audit.verdicts(answers(a="P0"))
+    assert released(audit) == ["P131"]
+    audit.verdicts(answers(a="not P131"))
+    assert released(audit) == []
+    audit.verdicts(answers(b="label"))
+    assert released(audit) == ["P131"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "first", "second"), [(["P19", "P19"], "P0", "label"), (["P0", "P0:reversed"], "P0", "P19:reversed")]
+)
+def test_reviewers_conflict_on_a_claim_whichever_row_they_answered(labels, first, second):
+    audit = pair_audit(*labels)
+    audit.verdicts(answers(a=first), reviewer="Ann")
+    assert audit.verdicts(answers(b=second), reviewer="Ben").conflicts == 2
+    assert released(audit) == labels
+    assert audit.verdicts(answers(a="P19"), reviewer="Cy", adjudicate=True).conflicts == 0
+    assert "P19" in released(audit)

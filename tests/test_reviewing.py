@@ -189,7 +189,7 @@ def test_an_answer_to_one_claim_keeps_what_it_does_not_contradict():
 
         assert answer("P131", True) == ["P131"]
         assert answer("P17", True) == ["P131", "P17"]
-        assert answer("P17", False) == []
+        assert answer("P17", False) == ["P131"]
 
 
 def test_a_claim_that_reads_as_the_label_is_still_the_one_that_a_yes_confirms():

@@ -69,7 +69,7 @@ def test_verdicts_stay_with_their_dataset(audit):
     audit.use_probabilities(noisy_probabilities(audit.examples["id"], seed=1), LABELS)
     shutil.move("audit", "moved")
     shutil.rmtree("corpus")
-    assert Audit("moved").report()["verdicts"]["examples"] == 10
+    assert Audit("moved").report()["verdicts"]["sources"] == {"human": 10}
     assert Audit("moved").export("out.json").changed == (sample["verdict"] != "P0").sum()
 
 
@@ -205,7 +205,7 @@ def test_real_data_replaces_the_demo_unless_a_person_reviewed_it(audit, source):
         write("types.csv", "entity,type"),
         ok=source != "human",
     )
-    assert len(decided()) == (10 if source == "human" else 0)
+    assert len(stored_verdicts()) == (10 if source == "human" else 0)
 
 
 @pytest.mark.parametrize("as_file", [pd.DataFrame.to_csv, lambda table: table.to_json(orient="records")])

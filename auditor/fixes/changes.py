@@ -153,7 +153,7 @@ def _statements(examples: pd.DataFrame) -> Iterable[tuple[object, ...]]:
 
 def _correction(decision: Decision, in_documents: bool) -> Correction | None:
     """A document takes the facts that a verdict names even where the row's own is left unjudged."""
-    if decision.wrong is not False and not (in_documents and decision.is_open):
+    if decision.wrong or (decision.wrong is None and not in_documents):
         return decision.correction
     own = (Directed(decision.label), Directed(decision.negative))
     return Correction(decision.label, also=tuple(each for each in decision.facts.holds if each not in own))

@@ -20,7 +20,7 @@ from auditor.review.policy import Decisions
 from auditor.review.questions import Questions
 from auditor.review.queues import ASIDE, CONFLICTS, FIX, MEASURE, SUSPECTS, Queue, Reviewer, Turn
 from auditor.review.sampling import draw_estimate
-from auditor.review.second_looks import second_looks, with_earlier
+from auditor.review.second_looks import second_looks
 from auditor.signals.reading import has_started, read_claims
 from auditor.store.folder import Store
 from auditor.store.ledger import Facts, Verdict, add_verdicts, withdraw_verdicts
@@ -57,7 +57,6 @@ class Desk:
         self.leads = leads
         self.lock, self.background = threading.Lock(), Background(store.progress)
         self._use(store)
-        _ = store.twins  # now, and not during the first save
         self.suspects = Suspects()
         self._due: set[str] = set()
         self._showing: dict[str, tuple[str, float]] = {}
@@ -145,7 +144,7 @@ class Desk:
         self._check_is_current(answer, earlier)
         facts, note = self._facts(row, answer), answer.note.strip()
         if earlier and queue not in (ASIDE, CONFLICTS):
-            facts, note = with_earlier(facts, earlier[-1].facts, self.store.negative), note or earlier[-1].note
+            note = note or earlier[-1].note
         through = queues.sample_kinds(queue, read_samples(self.store.database, ESTIMATE))
         verdict = Verdict(answer.example, reviewer.name, facts, note, through, queue == CONFLICTS, queue=queue)
         add_verdicts(self.store, [verdict], answer.token)
@@ -224,9 +223,11 @@ class Desk:
                 raise Outdated(f"The wording of {label} has just changed. Read it, and answer again.")
 
     def _facts(self, row: int, answer: Answer) -> Facts:
+        relation = self.questions.answers.relation
+        if answer.status == "unsure":
+            return Facts("unsure", unsure_of=tuple(map(relation, answer.offered)))
         if answer.status != "decided":
             return Facts(answer.status)
         if not (answer.holds or answer.offered):
             raise AuditorError("Choose an answer first.")
-        relation = self.questions.answers.relation
         return self.questions.facts(row, map(relation, answer.holds), map(relation, answer.offered))

@@ -1,22 +1,20 @@
 """What the verdicts decide. The rate, the suspects, the scores and the export all read it from here.
 
-People decide, and a model's answers are evidence. A reviewer's latest answer is their opinion. Opinions that
-contradict each other are a conflict, and a ruling stands above them all until another ruling replaces it.
+People decide, and a model's answers are evidence. A reviewer's opinion is their latest answer on each claim. Opinions
+that contradict each other are a conflict, and a ruling stands above them all until another ruling replaces it.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from itertools import combinations
-
-import numpy as np
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
 
 from auditor.corpus.examples import Correction, Directed
+from auditor.review.claims import CONFLICT, combine, contradict, opinion
+from auditor.review.pairs import Pair, PairRow, heard_from_others, rows_of_pairs
 from auditor.signals.taught import Finding, ModelAnswer, Taught
 from auditor.store.folder import Store
 from auditor.store.ledger import HUMAN, SIMULATED, SOURCES, Facts, Verdict, read_verdicts, withdrawn_ids
 
-CONFLICT = Facts("conflict")
 KINDS = MISSING, UNSUPPORTED, WRONG_RELATION = "missing", "unsupported", "wrong relation"
 
 
@@ -28,10 +26,11 @@ class Decision:
     label: str
     negative: str
     facts: Facts
-    opinions: dict[str, Verdict]  # by `Verdict.person`
+    opinions: dict[str, Verdict]  # by `Verdict.person`: their last answer, with the facts that all of theirs leave
     ruling: Verdict | None
     through: frozenset[str]
-    is_shared: bool = False  # the verdicts were given on an exact duplicate
+    answers: list[Verdict]  # one for each time that it was asked, oldest first, with only what was said then
+    is_shared: bool = False  # they were given on an exact duplicate, or on another example of the same pair
 
     def truth_of(self, relation: Directed) -> bool | None:
         return self.facts.truth_of(relation, self.negative)
@@ -119,24 +118,21 @@ class Decisions(Mapping[str, Decision]):
             self._decide_again(touched)
         return bool(touched)
 
+    def answers(self, id: str, sources: Collection[str], version: str = "") -> list[Verdict]:
+        """Oldest first. An answer that was corrected in its own cell of a sheet gives way to the correction."""
+        given = [each for each in self.history(id, version) if each.source in sources and each.facts.is_answer]
+        last = {(each.person, each.adjudicates, each.look or each.id): each for each in given}
+        return sorted(last.values(), key=lambda each: each.id)
+
     def _decide_again(self, ids: set[str]) -> None:
-        twins, examples = self.store.twins, self.store.data.examples
-        rows = np.flatnonzero(np.isin(twins, twins[self.store.rows_of(ids)]))
-        members = list(
-            zip(rows.tolist(), *(examples[name].iloc[rows].tolist() for name in ("id", "label")), strict=True)
-        )
-        pooled: dict[int, list[Verdict]] = defaultdict(list)
-        for row, id, _ in members:
-            pooled[twins[row]] += self.history(id)
         others = [source for source in SOURCES if source not in self.sources]
-        for results, ranks in ((self._decided, [[HUMAN], self.sources]), (self.evidence, [others])):
-            for row, id, label in members:
-                results.pop(id, None)
-                for sources in ranks:
-                    own = _decide(row, label, self.negative, self.history(id), sources)
-                    if found := own or _shared(_decide(row, label, self.negative, pooled[twins[row]], sources)):
-                        results[id] = found
-                        break
+        for rows in rows_of_pairs(self.store, ids):
+            for results, ranks in ((self._decided, [[HUMAN], self.sources]), (self.evidence, [others])):
+                pairs = [{row: self.answers(row.id, sources) for row in rows} for sources in ranks]
+                for row in rows:
+                    results.pop(row.id, None)
+                    if found := next(filter(None, (_decide(row, pair, self.negative) for pair in pairs)), None):
+                        results[row.id] = found
 
     def taught(self) -> Taught:
         findings = {each.row: each.finding(each.facts) for each in self.values()}
@@ -160,7 +156,7 @@ class Decisions(Mapping[str, Decision]):
 
 def is_wrong(facts: Facts, label: str, negative: str) -> bool | None:
     holds = facts.truth_of(Directed(label), negative)
-    return None if holds is None else not holds
+    return None if holds is None or facts.status != "decided" else not holds
 
 
 def model_doubt(evidence: Decision) -> float | None:
@@ -173,41 +169,37 @@ def model_doubt(evidence: Decision) -> float | None:
     return sum(doubts) / len(doubts) if doubts else None
 
 
-def _decide(row: int, label: str, negative: str, history: list[Verdict], sources: Iterable[str]) -> Decision | None:
-    answers = sorted(
-        (verdict for verdict in history if verdict.source in sources and verdict.facts.is_answer),
-        key=lambda verdict: verdict.id,
-    )
-    opinions = {verdict.person: verdict for verdict in answers if not verdict.adjudicates}
+def _decide(row: PairRow, pair: Pair, negative: str) -> Decision | None:
+    """From the row's own answers, and from what answers on the pair's other rows say of the same claims."""
+    own = pair[row]
+    answers = sorted([*own, *heard_from_others(row, pair, negative)], key=lambda each: each.id)
+    by_person: dict[str, list[Verdict]] = defaultdict(list)
+    for each in answers:
+        if not each.adjudicates:
+            by_person[each.person].append(each)
+    opinions = {person: opinion(given, row.label, negative) for person, given in by_person.items()}
+    if present := {each.person for each in own}:
+        # Someone who answered on another row has a say here only where they disagree.
+        held = [each.facts for person, each in opinions.items() if person in present]
+        opinions = {
+            person: each
+            for person, each in opinions.items()
+            if person in present or any(contradict(each.facts, facts, negative) for facts in held)
+        }
     # Whoever is unsure of a dispute has not ruled on it.
-    ruling = next((each for each in reversed(answers) if each.adjudicates and each.facts.status != "unsure"), None)
+    rulings = [each for each in answers if each.adjudicates and each.facts.status != "unsure"]
+    ruling = opinion(rulings, row.label, negative) if rulings else None
     if not (opinions or ruling):
         return None
-    facts = ruling.facts if ruling else combine([verdict.facts for verdict in opinions.values()], negative)
-    through = frozenset(kind for verdict in answers for kind in verdict.through)
-    return Decision(row, label, negative, facts, opinions, ruling, through)
+    facts = _settled(list(opinions.values()), ruling, row.label, negative)
+    through = frozenset(kind for each in own for kind in each.through)
+    return Decision(row.row, row.label, negative, facts, opinions, ruling, through, own or answers, is_shared=not own)
 
 
-def _shared(decision: Decision | None) -> Decision | None:
-    return decision and replace(decision, through=frozenset(), is_shared=True)
-
-
-def combine(opinions: list[Facts], negative: str) -> Facts:
-    """Their union if no two contradict each other. `unsure` yields to an answer."""
-    given = [facts for facts in opinions if facts.status != "unsure"] or opinions
-    if len(set(given)) == 1:
-        return given[0]
-    if any(facts.status != "decided" for facts in given):
-        return CONFLICT
-    if any(contradict(first, second, negative) for first, second in combinations(given, 2)):
-        return CONFLICT
-    holds = tuple(dict.fromkeys(relation for facts in given for relation in facts.holds))
-    rejected = tuple(sorted({relation for facts in given for relation in facts.rejected}))
-    return Facts("decided", holds, rejected, any(facts.complete for facts in given))
-
-
-def contradict(first: Facts, second: Facts, negative: str) -> bool:
-    return any(
-        {first.truth_of(relation, negative), second.truth_of(relation, negative)} == {True, False}
-        for relation in {*first.holds, *first.rejected, *second.holds, *second.rejected}
-    )
+def _settled(opinions: list[Verdict], ruling: Verdict | None, label: str, negative: str) -> Facts:
+    """Opinions stand on the claims that a ruling is not about, unless they still conflict."""
+    if not ruling:
+        return combine([each.facts for each in opinions], negative)
+    overruled = [opinion([each, ruling], label, negative).facts for each in opinions]
+    facts = combine(overruled or [ruling.facts], negative)
+    return ruling.facts if facts == CONFLICT else facts

@@ -12,8 +12,9 @@ import pandas as pd
 from auditor.corpus.examples import document_columns, marked_sentence
 from auditor.errors import AuditorError
 from auditor.review.answers import in_words
-from auditor.review.policy import CONFLICT, Decisions, contradict
-from auditor.review.second_looks import awaiting_a_look, with_earlier
+from auditor.review.claims import CONFLICT, contradict, opinion
+from auditor.review.policy import Decisions
+from auditor.review.second_looks import awaiting_a_look
 from auditor.review.sheets import (
     REPLACED_RULING,
     REVISED,
@@ -132,7 +133,7 @@ def _second_looks(decisions: Decisions, verdicts: list[Verdict], asked: set[str]
 
 
 def _after(earlier: Verdict, look: Verdict, negative: str) -> Verdict:
-    return replace(look, facts=with_earlier(look.facts, earlier.facts, negative), note=look.note or earlier.note)
+    return replace(look, note=look.note or earlier.note)
 
 
 def _repeats(verdict: Verdict, earlier: Verdict) -> bool:
@@ -176,7 +177,9 @@ def verdict_table(store: Store) -> pd.DataFrame:
     rows = []
     for each, example in zip(verdicts, examples.itertuples(), strict=True):
         label, sentence = (each.label, each.sentence) if each.version else (example.label, marked_sentence(example))
-        said = in_words(each.facts, label), each.reviewer, each.source, each.note, standing(each, decisions)
+        so_far = [one for one in decisions.history(each.example, each.version) if one.id <= each.id]
+        facts = opinion((one for one in so_far if speaker(one) == speaker(each)), label, store.negative).facts
+        said = in_words(facts, label), each.reviewer, each.source, each.note, standing(each, decisions)
         rows.append((each.example, label, sentence, *said, each.created, each.version or store.dataset.fingerprint))
     table, of_documents = pd.DataFrame(rows, columns=LISTED, dtype="str"), document_columns(examples)
     is_present = [not each.version for each in verdicts]

@@ -6,36 +6,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from auditor.review.policy import Decision, Decisions, combine, contradict, is_wrong
+from auditor.review.policy import Decision, Decisions, is_wrong
 from auditor.review.queues import Reviewer, Turn, estimate_name
 from auditor.review.sampling import lot
 from auditor.signals.taught import Finding
 from auditor.stats.slips import MOST_LOOKS, NOT_ASKED, RIGHT, UNCLEAR, WRONG, Repeats, needs_another_look, repeats_in
-from auditor.store.ledger import Facts, Verdict
+from auditor.store.ledger import Verdict
 from auditor.store.samples import ESTIMATE, Sample, read_samples
 
 RESTS = range(6, 16)  # how many other verdicts come between two looks; it varies, so that there is no rhythm
 CODES = {False: RIGHT, True: WRONG, None: UNCLEAR}
 
 
-def with_earlier(facts: Facts, earlier: Facts, negative: str) -> Facts:
-    """A second look is blind, so it cannot be meant to erase an earlier answer that it agrees with."""
-    if facts.status == earlier.status == "decided" and not contradict(earlier, facts, negative):
-        return combine([earlier, facts], negative)
-    return facts
-
-
-def _answers(decisions: Decisions, decision: Decision) -> list[Verdict]:
-    """Oldest first, from whoever decides. They may have been given on an exact duplicate."""
-    last = decision.deciders[0]
-    return [each for each in decisions.history(last.example) if each.source == last.source and each.facts.is_answer]
-
-
 def looks_at(decisions: Decisions, rows: Collection[int]) -> dict[int, list[Finding]]:
     """Each answer on those of the `rows` that have any. A ruling stands for all the looks that there can be."""
     wanted, looks = set(rows), {}
     for each in (each for each in decisions.values() if each.row in wanted):
-        given = [each.facts] * MOST_LOOKS if each.ruling else [one.facts for one in _answers(decisions, each)]
+        given = [each.facts] * MOST_LOOKS if each.ruling else [one.facts for one in each.answers]
         looks[each.row] = list(map(each.finding, given))
     return looks
 
@@ -46,7 +33,7 @@ class SampleLooks:
     def __init__(self, decisions: Decisions, sample: Sample) -> None:
         self.decided = [each for id in sample.examples if (each := decisions.get(id))]
         self.strata = sample.strata[[each.row for each in self.decided]]
-        self.looks = [self._blind(_answers(decisions, each)) if not each.is_shared else [] for each in self.decided]
+        self.looks = [self._blind(each.answers) if not each.is_shared else [] for each in self.decided]
         self.answers = np.full((len(self.decided), MOST_LOOKS), NOT_ASKED)
         for given, each, looks in zip(self.answers, self.decided, self.looks, strict=True):
             said = [is_wrong(verdict.facts, each.label, each.negative) for verdict in looks[:MOST_LOOKS]]

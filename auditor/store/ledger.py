@@ -24,6 +24,11 @@ class Facts:
     holds: tuple[Directed, ...] = ()
     rejected: tuple[Directed, ...] = ()
     complete: bool = False
+    unsure_of: tuple[Directed, ...] = ()  # with `unsure`: the claims that were asked about, if not all were
+
+    @property
+    def named(self) -> tuple[Directed, ...]:
+        return (*self.holds, *self.rejected)
 
     def truth_of(self, relation: Directed, negative: str) -> bool | None:
         """None if these facts do not say."""
@@ -53,6 +58,8 @@ class Verdict:
     origin: str = ""  # the file or table that it was recorded from
     recording: str = ""  # shared by verdicts that were added together
     queue: str = ""  # the list that it was given in, if it came from the page
+    look: str = ""  # the sheet's question that it answers; a later answer to that question corrects it
+    replaces: bool = False  # it is the reviewer's whole opinion of its own row, as verdicts were before format 4
     # For one that a revision set aside: the last version that had its example, and that example as it was.
     version: str = ""
     sentence: str = ""
@@ -104,26 +111,26 @@ def _relations(stored: str) -> tuple[Directed, ...]:
     return tuple(Directed(label, label != text) for text, label in bare)
 
 
-_PLAIN = [field.name for field in fields(Verdict) if field.name not in ("facts", "through", "adjudicates")]
+_FLAGS = ("adjudicates", "replaces")
+_PLAIN = [field.name for field in fields(Verdict) if field.name not in ("facts", "through", *_FLAGS)]
+_CLAIMS = ("holds", "rejected", "unsure_of")
 
 
 def _verdict(row: sqlite3.Row) -> Verdict:
     return Verdict(
-        facts=Facts(row["status"], _relations(row["holds"]), _relations(row["rejected"]), bool(row["complete"])),
+        facts=Facts(row["status"], complete=bool(row["complete"]), **{name: _relations(row[name]) for name in _CLAIMS}),
         through=tuple(row["through"].split()),
-        adjudicates=bool(row["adjudicates"]),
+        **{name: bool(row[name]) for name in _FLAGS},
         **{name: row[name] for name in _PLAIN},
     )
 
 
 def _columns(verdict: Verdict) -> dict[str, object]:
     return {
-        **{name: getattr(verdict, name) for name in _PLAIN if name != "id"},
+        **{name: getattr(verdict, name) for name in (*_PLAIN, *_FLAGS) if name != "id"},
         **vars(verdict.facts),
         "through": " ".join(verdict.through),
-        "adjudicates": verdict.adjudicates,
-        "holds": _stored(verdict.facts.holds),
-        "rejected": _stored(verdict.facts.rejected),
+        **{name: _stored(getattr(verdict.facts, name)) for name in _CLAIMS},
     }
 
 

@@ -62,6 +62,11 @@ ALTER TABLE verdicts ADD label TEXT NOT NULL DEFAULT ''
 FORMAT_3 = """
 ALTER TABLE verdicts ADD queue TEXT NOT NULL DEFAULT ''
 """
+FORMAT_4 = """
+ALTER TABLE verdicts ADD unsure_of TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE verdicts ADD look TEXT NOT NULL DEFAULT '';
+ALTER TABLE verdicts ADD replaces INTEGER NOT NULL DEFAULT 1
+"""
 DEFAULT_READER = {"model": "cross-encoder/nli-MiniLM2-L6-H768", "budget": 50_000}  # format 1 stored it unasked
 Json = dict[str, Any]
 
@@ -93,7 +98,12 @@ def _to_format_3(connection: sqlite3.Connection, folder: Path) -> None:
     connection.executemany("UPDATE verdicts SET queue = ? WHERE id = ?", queues)
 
 
-STEPS = [_to_format_1, _to_format_2, _to_format_3]
+def _to_format_4(connection: sqlite3.Connection, folder: Path) -> None:
+    """Answers add up, claim by claim. Each one that is already stored took the place of its reviewer's last."""
+    _execute(connection, FORMAT_4)
+
+
+STEPS = [_to_format_1, _to_format_2, _to_format_3, _to_format_4]
 FORMAT_VERSION = len(STEPS)
 
 

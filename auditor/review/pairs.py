@@ -1,0 +1,99 @@
+"""Examples that share claims: exact duplicates, a pair's other labels or facts, and the pair in reverse."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from auditor.corpus.examples import KEY_COLUMNS, SPAN_COLUMNS, Directed
+from auditor.review.claims import opinion
+from auditor.store.folder import Store
+from auditor.store.ledger import Facts, Verdict
+
+
+class PairRow(NamedTuple):
+    """One of the examples that are about the same two entities."""
+
+    row: int
+    id: str
+    label: str
+    is_turned: bool  # its head is the tail of the rows that are not
+
+
+Pair = dict[PairRow, list[Verdict]]  # each row's answers, oldest first
+
+
+def rows_of_pairs(store: Store, ids: Collection[str]) -> list[list[PairRow]]:
+    """For each pair of entities that these examples are about, all its examples, in either direction."""
+    examples, asked = store.data.examples, store.rows_of(ids)
+    if store.dataset.has_documents:
+        keys = examples[KEY_COLUMNS].to_numpy()
+        rows = np.flatnonzero(np.isin(keys, keys[asked]).all(axis=1))
+        entities = keys[rows].tolist()
+    else:
+        texts = examples["text" if store.dataset.has_text else "id"]
+        rows = np.flatnonzero(texts.isin(texts.iloc[asked].unique()))
+        spans = examples[SPAN_COLUMNS].iloc[rows].to_numpy().tolist()
+        entities = [((text, *at[:2]), (text, *at[2:])) for text, at in zip(texts.iloc[rows], spans, strict=True)]
+    pairs: dict[frozenset[object], list[PairRow]] = defaultdict(list)
+    columns = (examples[name].iloc[rows].tolist() for name in ("id", "label"))
+    for row, id, label, (head, tail) in zip(rows.tolist(), *columns, entities, strict=True):
+        pairs[frozenset((head, tail))].append(PairRow(row, id, label, head > tail))
+    return [pair for pair in pairs.values() if any(each.id in ids for each in pair)]
+
+
+def heard_from_others(row: PairRow, pair: Pair, negative: str) -> Iterator[Verdict]:
+    """The answers on the pair's other rows, cut down to what they say of this row's claims, and put in its terms.
+
+    An exact duplicate's answers count whole, except those of a reviewer who has answered this row itself. A verdict
+    that `replaces` was meant for its own row, so it only meets answers that were given since.
+    """
+    own = pair[row]
+    has_new_answer = not all(each.replaces for each in own)
+    present = {(each.person, each.adjudicates) for each in own}
+    for source, answers in pair.items():
+        is_duplicate = (source.label, source.is_turned) == (row.label, row.is_turned)
+        for answer in answers if source != row else ():
+            if answer.replaces and not has_new_answer and (own or not is_duplicate):
+                continue
+            if not is_duplicate:
+                if (facts := _about(row, source, answer, pair, negative)).named:
+                    yield replace(answer, facts=facts, replaces=False)
+            elif answer.adjudicates or (answer.person, False) not in present:
+                yield answer
+
+
+def is_anothers(claim: Directed, row: PairRow, rows: Collection[PairRow]) -> bool:
+    """Whether the claim, as `row` puts it, is for another of the pair's `rows` to judge."""
+    if claim.reversed:
+        return any(each.is_turned != row.is_turned for each in rows)
+    return claim.label != row.label and any(
+        (each.label, each.is_turned) == (claim.label, row.is_turned) for each in rows
+    )
+
+
+def _about(row: PairRow, source: PairRow, answer: Verdict, pair: Pair, negative: str) -> Facts:
+    """What an answer on `source` says of the claims that `row` has a view on, as far as its reviewer still holds it."""
+
+    def turned(claim: Directed) -> Directed:
+        return Directed(claim.label, claim.reversed != (row.is_turned != source.is_turned))
+
+    def said(facts: Facts, claim: Directed, at: PairRow) -> bool | None:
+        """A complete list or "no relation" does not deny the claims that other rows judge."""
+        return facts.truth_of(claim, negative) if claim in facts.named or not is_anothers(claim, at, pair) else None
+
+    theirs = (each for each in pair[source] if (each.person, each.adjudicates) == (answer.person, answer.adjudicates))
+    held = opinion(theirs, source.label, negative).facts
+    own = [each.facts for each in pair[row]]
+    claims = {Directed(row.label), *(claim for facts in own for claim in facts.named)}
+    claims |= {each for each in map(turned, held.holds) if any(said(facts, each, row) is False for facts in own)}
+    truths = {
+        claim: truth
+        for claim in sorted(claims)
+        if claim.label != negative and (truth := said(answer.facts, turned(claim), source)) is not None
+        if truth == held.truth_of(turned(claim), negative)
+    }
+    holds = tuple(claim for claim, truth in truths.items() if truth)
+    return Facts(holds=holds, rejected=tuple(claim for claim in truths if claim not in holds))
