@@ -135,7 +135,8 @@ def _corrections(decisions: Decisions) -> dict[str, Correction]:
     named = {id: correction for id, each in decisions.items() if (correction := _correction(each, in_documents))}
     further = examples.iloc[[decisions[id].row for id, each in named.items() if each.also]]
     place = "document" if in_documents else "text"
-    neighbours = examples[examples[place].isin(further[place])]
+    going = [id for id, each in decisions.items() if each.wrong or (each.lacks_label and not in_documents)]
+    neighbours = examples[examples[place].isin(further[place]) & ~examples["id"].isin(going)]
     forward = {decisions[id].row: each.label for id, each in named.items() if not each.swap}
     corrected = examples.iloc[list(forward)].assign(label=list(forward.values()))
     stated = {*_statements(neighbours), *_statements(corrected)}
