@@ -193,3 +193,80 @@ def test_a_row_is_matched_only_to_its_pair_and_to_its_label_where_that_is_there(
     matched = [(each, new[place]) for each, place in zip(old, places_in(*tables), strict=True) if place >= 0]
     assert all(then[0] == now[0] for then, now in matched)
     assert {then for then, now in matched if then == now} == set(old) & set(new)
+    for then, now in matched:
+        assert then == now or {each for each in old + new if each[0] == then[0]} == {then, now}
+
+
+def one_pair(rows, *, has_ids=True):
+    """Each row is a label, perhaps with `:reversed`. Other rows keep every label in the dataset."""
+    text = "Ann was in Rome"
+    own = [row(text, *(("Rome", "Ann") if ":" in each else ("Ann", "Rome")), each.split(":")[0]) for each in rows]
+    others = [row(f"Bob was in Oslo {label}", "Bob", "Oslo", label) for label in ("P0", "P19", "P20", "P551")]
+    whole = pd.DataFrame(own + others)
+    return whole.assign(id=[f"r{at + 1}" for at in range(len(whole))]) if has_ids else whole
+
+
+@pytest.mark.parametrize("has_ids", [True, False])
+@pytest.mark.parametrize(
+    ("rows", "rejection"), [(["P19", "P20"], "wrong"), (["P19", "P20"], "bad-span"), (["P551", "P20"], "bad-span")]
+)
+def test_a_corrected_row_keeps_its_own_verdict_when_another_of_its_pair_is_removed(rows, rejection, has_ids):
+    audit = Audit().load(write("first.csv", one_pair(rows, has_ids=has_ids).to_csv(index=False)))
+    audit.verdicts(audit.examples[["id"]][:2].assign(verdict=[rejection, "P551"]))
+    audit.export("once.csv")
+    done = audit.revise("once.csv")
+    assert [each["verdict"] for each in done["set_aside_verdicts"]] == [rejection]
+    assert audit.examples[["label", "verdict"]].iloc[0].tolist() == ["P551", "P551"]
+    assert audit.revise(write("next.csv", pd.read_csv("once.csv")[:-1].to_csv(index=False)))["restored"] == 0
+    assert audit.export("twice.csv").changes.empty
+
+
+def test_rows_of_one_pair_that_others_relabelled_are_not_matched_by_their_order():
+    audit = Audit().load(one_pair(["P19", "P20"], has_ids=False))
+    audit.verdicts(answers(s0e0="bad-span"))
+    assert audit.revise(one_pair(["P551"], has_ids=False))["set_aside"] == 1 and not decided()
+
+
+def test_rows_of_one_pair_follow_their_renamed_labels():
+    rows = pd.concat([table(range(12)), table(range(12)).assign(label="P20")])
+    rows = pd.concat([rows, table([12])]).assign(id=[f"r{at}" for at in range(25)])
+    audit = Audit().load(rows)
+    audit.verdicts(answers(r0="wrong", r12="label"))
+    audit.revise(rows[::-1].replace({"label": {"P19": "born", "P20": "died"}}))
+    assert {id: (each.label, each.wrong) for id, each in decided().items()} == {
+        "r0": ("born", True),
+        "r12": ("died", False),
+    }
+
+
+RELATIONS = ["P19", "P20", "P551", "P19:reversed", "P20:reversed"]
+
+
+def told(truth, label, manner):
+    """A true verdict on a row of `one_pair`. A reversed row sees each relation from the other side."""
+    if manner == "yes or no":
+        return "label" if label in truth else "wrong"
+    if manner != "in full":
+        return manner
+    seen = [f"{each}:reversed".removesuffix(":reversed" * 2) for each in truth] if ":" in label else truth
+    return "|".join(seen) or "P0"
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(st.sampled_from(RELATIONS), unique=True, max_size=3),
+    st.lists(
+        st.tuples(st.sampled_from(RELATIONS), st.sampled_from(["in full", "yes or no", "bad-span", ""])),
+        min_size=2,
+        max_size=4,
+    ),
+    st.booleans(),
+)
+def test_an_export_of_an_export_is_the_same_file(tmp_path_factory, truth, rows, has_ids):
+    folder, first = tmp_path_factory.mktemp("export"), one_pair([label for label, _ in rows], has_ids=has_ids)
+    audit = Audit(folder / "audit").load(write(folder / "first.csv", first.to_csv(index=False)))
+    audit.verdicts(audit.examples[["id"]][: len(rows)].assign(verdict=[told(truth, *each) for each in rows]))
+    audit.export(folder / "once.csv")
+    audit.revise(folder / "once.csv")
+    audit.export(folder / "twice.csv")
+    assert (folder / "twice.csv").read_text() == (folder / "once.csv").read_text()

@@ -24,21 +24,21 @@ def contents(examples: pd.DataFrame) -> pd.DataFrame:
 
 
 def places_in(new: pd.DataFrame, old: pd.DataFrame) -> np.ndarray:
-    """For each row of `old`, the row of `new` with the same pair, or -1. Both are `contents`.
+    """For each row of `old`, its row in `new`, or -1. Both are `contents`.
 
-    A pair may stand several times. Its rows go first to those with their id and label, then with their label, and then
-    to any that are left. An exact duplicate that is gone goes to one that has stayed.
+    That is the row with the same pair and label. A row is found under another label only if its pair has just one label
+    in each version. Exact duplicates go first to the row with their id, and those left over share the first.
     """
+    old, new = (table.assign(row=np.arange(len(table))) for table in (old, new))
+    single = (table.drop_duplicates(["pair", "label"]).drop_duplicates("pair", keep=False) for table in (old, new))
+    labels = pd.merge(*single, on="pair").set_index("pair")["label_y"]
+    old["label"] = labels.reindex(old["pair"]).set_axis(old.index).fillna(old["label"])
     places = np.full(len(old), -1)
-    free = np.ones(len(new), bool)
-    for keys in (["pair", "label", "id"], ["pair", "label"], ["pair"]):
-        sides = [
-            table[keys].assign(row=np.arange(len(table)))[open] for table, open in ((old, places < 0), (new, free))
-        ]
+    for keys in (["pair", "label", "id"], ["pair", "label"]):
+        sides = old[places < 0], new[~new["row"].isin(places)]
         left, right = (side.assign(turn=side.groupby(keys, sort=False).cumcount()) for side in sides)
         found = left.merge(right, on=[*keys, "turn"])
-        places[found["row_x"]], free[found["row_y"]] = found["row_y"], False
-    lost = old[["pair", "label"]].assign(row=np.arange(len(old)))[places < 0]
-    found = lost.merge(new[["pair", "label"]].assign(row=np.arange(len(new))), on=["pair", "label"])
+        places[found["row_x"]] = found["row_y"]
+    found = old[places < 0].merge(new.drop_duplicates(["pair", "label"]), on=["pair", "label"])
     places[found["row_x"]] = found["row_y"]
     return places

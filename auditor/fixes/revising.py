@@ -1,12 +1,12 @@
 """Moving an audit to a new version of its dataset: its predictions, verdicts and samples, as far as each holds."""
 
 import sqlite3
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -22,13 +22,21 @@ from auditor.review.answers import in_words, renamed
 from auditor.review.fact_counts import Pair
 from auditor.review.policy import Decisions
 from auditor.review.sampling import counted_part
-from auditor.review.sheets import NewNames, RecordedFiles, new_names
+from auditor.review.sheets import RecordedFiles
 from auditor.store.datasets import OF_THE_CORPUS, keep_only, read_dataset, switch, with_defaults
 from auditor.store.folder import Store
 from auditor.store.ledger import Facts, Verdict, insert_verdict, move_verdict
 from auditor.store.samples import ESTIMATE, Sample, Stratum, insert_sample, packed, read_samples
 from auditor.store.state import STATEMENTS, Audited, Synthetic
-from auditor.store.versions import earlier_examples, earlier_rows, present_contents, retire_version, version_entries
+from auditor.store.versions import (
+    NewNames,
+    earlier_examples,
+    earlier_rows,
+    new_names,
+    present_contents,
+    retire_version,
+    version_entries,
+)
 
 KEPT = OF_THE_CORPUS | {
     STATEMENTS,
@@ -47,6 +55,8 @@ TO_DOCUMENTS = (
 )
 NEW_NAMES = "Verdicts and batches take the labels' new names ({}), and predictions must be made again."
 ARRIVALS = "new or changed in a revision"
+
+Claim = tuple[int, str]  # a pair's hash and a label
 
 
 class SetAside(msgspec.Struct, frozen=True):
@@ -71,6 +81,11 @@ class Revised(msgspec.Struct, frozen=True):
     set_aside_verdicts: list[SetAside]
 
 
+class Place(NamedTuple):
+    row: int  # -1 if the example has gone
+    is_turned: bool = False  # its entities have changed places
+
+
 @dataclass(frozen=True)
 class Move:
     """From the examples and decisions of the old `version` to those of the new, which `store` has."""
@@ -87,7 +102,7 @@ class Move:
     @cached_property
     def new_names(self) -> dict[str, str]:
         """By old label. One has a new name if it has gone, and just its examples have a label that nobody named."""
-        old, new = self.map, present_contents(self.store)
+        old, new = contents(self.old), present_contents(self.store)
         named = {held.label for each in self.decisions.verdicts.values() for held in each.facts.holds}
 
         def labels_by_pairs(own: pd.DataFrame, other: pd.DataFrame) -> dict[frozenset[int], str]:
@@ -122,19 +137,22 @@ def revise(store: Store, named: Any, options: DataOptions) -> Revised:
     keep_only(store, KEPT | version_entries(store))
     switch(store, revised)
     move = Move(store, about.fingerprint, old, decisions)
-    staying = move.map[move.map["row"] >= 0]
+    _rename_labels(store, move.new_names)
+    places, rows = _places_of_reviewed(move), move.map["row"].to_numpy(copy=True)
+    rows[list(places)] = [each.row for each in places.values()]
+    staying = move.map.assign(row=rows)[rows >= 0]
     to_documents = store.dataset.has_documents and not about.has_documents
-    if staying.empty and not (to_documents and any(_pairs_in_documents(store, old.iloc[:: 1 + len(old) // PROBED]))):
+    is_related = len(staying) or (earlier_rows(store, move.version) >= 0).any()
+    if not (is_related or (to_documents and any(_pairs_in_documents(store, old.iloc[:: 1 + len(old) // PROBED])))):
         raise AuditorError(
             f"{revised.description.name} has none of the sentences and spans of {about.name}, so it is no revision "
             "of it. Audit it in a folder of its own, with --audit DIR."
         )
     runs = {}
-    _rename_labels(store, move.new_names)
     if predictions and chosen and not move.new_names and not to_documents:
         carry_predictions(store, predictions, chosen.recipe, move.version)
         runs = {predictions.run.key: predictions_of(store).run.key}
-    after, carried = _moved_verdicts(move, before), _carried_samples(move, samples, runs)
+    after, carried = _moved_verdicts(move, before, places), _carried_samples(move, samples, runs)
     confirmed = _confirmed_in_sentences(move) if to_documents else []
     store.state.change(lambda connection: _write(connection, after, confirmed, carried))
     changes = list(zip(before, after, strict=True))
@@ -150,7 +168,7 @@ def revise(store: Store, named: Any, options: DataOptions) -> Revised:
         kept=len({each.example for each in [*moved, *confirmed]}),
         set_aside=len({each.example for each in aside}),
         restored=len({now.example for then, now in changes if then.version and not now.version}),
-        added=int((earlier_rows(store, move.version) < 0).sum()),
+        added=int((~np.isin(store.twins, store.twins[staying["row"]])).sum()),
         removed=len(old) - len(staying),
         relabelled=int((store.examples["label"].iloc[staying["row"]].array != staying["label"].array).sum()),
         to_review=to_review,
@@ -170,10 +188,14 @@ def _rename_labels(store: Store, names: dict[str, str]) -> None:
     store.state.put(NewNames({old: new for old, new in (earlier | names).items() if old not in in_use}))
 
 
-def _moved_verdicts(move: Move, verdicts: list[Verdict]) -> list[Verdict]:
-    """Each with its example's new id, or set aside. One that was set aside returns if its example has."""
-    store, turned = move.store, _turned_by_correction(move)
-    ids, labels = store.examples["id"], store.examples["label"]
+def _moved_verdicts(move: Move, verdicts: list[Verdict], places: dict[int, Place]) -> list[Verdict]:
+    """Each with its example's new id, or set aside.
+
+    One that was set aside returns if its example has, which the last version neither had nor asked for.
+    """
+    store = move.store
+    ids, labels, claims = store.examples["id"], store.examples["label"], _claims(store, present_contents(store))
+    known = {*_claims(store, move.map), *(claim for own in _named_claims(move).values() for claim in own.values())}
 
     def restated(facts: Facts, turn: bool) -> Facts:
         def relation(old: Directed) -> Directed:
@@ -186,8 +208,11 @@ def _moved_verdicts(move: Move, verdicts: list[Verdict]) -> list[Verdict]:
     for verdict in verdicts:
         earlier = earlier_examples(store, verdict.version or move.version)
         old_row = earlier.index.get_loc(verdict.example)
-        is_turned = not verdict.version and old_row in turned
-        row = turned[old_row] if is_turned else earlier["row"].iloc[old_row]
+        row, is_turned = earlier["row"].iloc[old_row], False
+        if not verdict.version:
+            row, is_turned = places.get(old_row, Place(row))
+        elif claims[row] in known:
+            row = -1
         verdict = replace(verdict, facts=restated(verdict.facts, is_turned))
         if row >= 0:
             label = earlier["label"].iloc[old_row]
@@ -260,23 +285,74 @@ def _confirmed_in_sentences(move: Move) -> list[Verdict]:
     return list(confirmed.values())
 
 
-def _turned_by_correction(move: Move) -> dict[int, int]:
-    """Old rows whose entities have changed places, with their new rows.
+def _claims(store: Store, table: pd.DataFrame) -> list[Claim]:
+    """Of each row of some `contents`, under the labels' present names."""
+    return list(zip(table["pair"].tolist(), table["label"].replace(new_names(store)).tolist(), strict=True))
 
-    In a sentence they have done so just as their verdicts asked. A document's pair with no direction may turn anyway.
+
+def _reverse_pairs(move: Move) -> dict[int, int]:
+    """By reviewed row."""
+    rows = [each.row for each in move.decisions.values()]
+    return dict(zip(rows, contents(swapped(move.old.iloc[rows]))["pair"].tolist(), strict=True))
+
+
+def _named_claims(move: Move) -> dict[int, dict[Directed, Claim]]:
+    """By reviewed row, what its verdicts say holds."""
+    pairs, reverses = move.map["pair"].tolist(), _reverse_pairs(move)
+    return {
+        each.row: {
+            held: (reverses[each.row] if held.reversed else pairs[each.row], renamed(held, move.new_names).label)
+            for held in each.facts.holds
+        }
+        for each in move.decisions.values()
+    }
+
+
+def _carried_out(move: Move) -> set[int]:
+    """The rejected rows of each pair whose rejected labels have all gone, except where verdicts brought them back.
+
+    So a row that was corrected to B is never taken for the pair's own B, which was removed.
     """
-    gone = [each for each in move.decisions.values() if move.map["row"].iloc[each.row] < 0]
-    asked = {each.row: each.correction.label for each in gone if each.correction and each.correction.swap}
-    if of_documents(move.old):
-        asked = {each.row: each.label for each in gone} | asked
-    wanted = contents(swapped(move.old.iloc[list(asked)]).assign(label=pd.array(list(asked.values()), dtype="str")))
-    places = places_in(present_contents(move.store), wanted)
-    is_new = (
-        earlier_rows(move.store, move.version) < 0
-        if of_documents(move.old)
-        else np.ones(len(move.store.examples), bool)
-    )
-    return {row: int(place) for row, place in zip(asked, places, strict=True) if place >= 0 and is_new[place]}
+    old, named, reverses = _claims(move.store, move.map), _named_claims(move), _reverse_pairs(move)
+    rejected = [each.row for each in move.decisions.values() if each.wrong or each.lacks_label]
+    expected, found = Counter(old), Counter(_claims(move.store, present_contents(move.store)))
+    expected.subtract(old[row] for row in rejected)
+    expected.update(claim for row, own in named.items() for claim in own.values() if claim != old[row])
+    either_way = {row: frozenset((old[row][0], reverses[row])) for row in rejected}
+    unmade = {either_way[row] for row in rejected if found[old[row]] > expected[old[row]]}
+    return {row for row in rejected if either_way[row] not in unmade}
+
+
+def _places_of_reviewed(move: Move) -> dict[int, Place]:
+    """By old row. One that has lost its label goes to a row that its verdicts named and no other has verdicts on.
+
+    Failing that it goes where the map leads, unless another row's verdicts asked for that one.
+    """
+    old, new = _claims(move.store, move.map), _claims(move.store, present_contents(move.store))
+    mapped, named, carried_out = move.map["row"].tolist(), _named_claims(move), _carried_out(move)
+    has_label = {row for row in named if mapped[row] >= 0 and new[mapped[row]] == old[row]}
+    places = {row: Place(mapped[row]) for row in has_label - carried_out}
+    taken = {places[each.row].row for each in move.decisions.values() if each.row in places and not each.is_shared}
+    asked_for = {claim for own in named.values() for claim in own.values()}
+    free = {claim: row for row, claim in enumerate(new) if claim in asked_for and row not in taken}
+    turned = _turned_in_documents(move)
+    for row in named.keys() - places.keys():
+        ways = [Place(free[claim], held.reversed) for held, claim in named[row].items() if claim in free]
+        if mapped[row] >= 0 and row not in has_label and new[mapped[row]] not in asked_for:
+            ways.append(Place(mapped[row]))
+        if row in turned:
+            ways.append(Place(turned[row], True))
+        places[row] = min(ways, key=lambda each: each.is_turned, default=Place(-1))
+    return places
+
+
+def _turned_in_documents(move: Move) -> dict[int, int]:
+    """New rows by old row, for pairs with no direction that are now listed the other way round."""
+    if not of_documents(move.old):
+        return {}
+    rows = places_in(present_contents(move.store), contents(swapped(move.old)))
+    has_turned = (rows >= 0) & (earlier_rows(move.store, move.version)[rows] < 0)
+    return {int(row): int(rows[row]) for row in np.flatnonzero(has_turned)}
 
 
 def _carried_samples(move: Move, samples: list[Sample], runs: dict[str, str]) -> list[Sample]:

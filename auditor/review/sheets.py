@@ -24,7 +24,7 @@ from auditor.store.folder import Store
 from auditor.store.ledger import HUMAN, SOURCES, Facts, Verdict
 from auditor.store.samples import CATEGORY, ESTIMATE, read_samples
 from auditor.store.state import Record
-from auditor.store.versions import earlier_examples, versions
+from auditor.store.versions import earlier_examples, new_names, versions
 
 FIELDS = ("id", "verdict", "label", "prediction", "sentence", "fingerprint", "reviewer", "note", "source", "standing")
 RECORDED = "recorded: "  # before what is already decided, so that it is never taken for a second opinion
@@ -70,17 +70,6 @@ class RecordedFiles(Record, frozen=True):
 
     entry = "recorded_files"
     stamps: dict[str, str] = {}
-
-
-class NewNames(Record, frozen=True):
-    """The labels that revisions have renamed, by each earlier name."""
-
-    entry = "new_names"
-    labels: dict[str, str] = {}
-
-
-def new_names(store: Store) -> dict[str, str]:
-    return (store.state.get(NewNames) or NewNames()).labels
 
 
 def recorded_files(store: Store) -> dict[str, str]:

@@ -19,6 +19,17 @@ class Versions(Record, frozen=True):
     replaced: dict[str, float] = {}  # when, by fingerprint
 
 
+class NewNames(Record, frozen=True):
+    """The labels that revisions have renamed, by each earlier name."""
+
+    entry = "new_names"
+    labels: dict[str, str] = {}
+
+
+def new_names(store: Store) -> dict[str, str]:
+    return (store.state.get(NewNames) or NewNames()).labels
+
+
 def versions(store: Store) -> dict[str, float]:
     return (store.state.get(Versions) or Versions()).replaced
 
@@ -44,19 +55,19 @@ def version_contents(store: Store, version: str) -> pd.DataFrame | None:
 def earlier_examples(store: Store, version: str) -> pd.DataFrame:
     """The examples of the version with this fingerprint, in its order and indexed by its ids.
 
-    `label` is as it was. `row` is the present example with the same sentence and spans, or -1. `unchanged_row` is
+    `label` is as it was. `row` is the present example, as `places_in` finds it, or -1. `unchanged_row` is
     that row only if it has the same label too, and then for just one of several duplicates.
     """
 
     def match() -> pd.DataFrame:
         old, present = version_contents(store, version), present_contents(store)
         assert old is not None
-        rows = places_in(present, old)
+        rows = places_in(present, old.replace({"label": new_names(store)}))
         same_label = present["label"].iloc[rows].array == old["label"].array
         unchanged = np.where(same_label & ~pd.Index(rows).duplicated(), rows, -1)
         return old.assign(row=rows, unchanged_row=unchanged).set_index("id")
 
-    return store.kept(_table_name(version), [_table_name(version)], match)
+    return store.kept(_table_name(version), [_table_name(version), NewNames.entry], match)
 
 
 def unchanged_rows(store: Store, version: str, ids: Collection[str]) -> np.ndarray:
@@ -67,13 +78,14 @@ def unchanged_rows(store: Store, version: str, ids: Collection[str]) -> np.ndarr
 
 
 def earlier_rows(store: Store, version: str) -> np.ndarray:
-    """The map turned round: each present example's row in that version, or its duplicate's, or -1 if it is new."""
-    rows = earlier_examples(store, version)["row"].to_numpy()
-    staying = np.flatnonzero((rows >= 0) & ~pd.Index(rows).duplicated())
-    own, of_twins = np.full((2, len(store.twins)), -1)
-    own[rows[staying]] = staying
-    of_twins[store.twins[rows[staying]]] = staying
-    return np.where(own >= 0, own, of_twins[store.twins])
+    """Each present example's row in that version, or else the first with its pair, or -1 if the pair is new."""
+    earlier = earlier_examples(store, version).reset_index()
+    first = earlier.drop_duplicates("pair")
+    found = pd.Index(first["pair"]).get_indexer(present_contents(store)["pair"])
+    rows = np.where(found < 0, -1, first.index[found])
+    staying = earlier[earlier["row"] >= 0].drop_duplicates("row")
+    rows[staying["row"]] = staying.index
+    return rows
 
 
 def _table_name(version: str) -> str:
