@@ -28,7 +28,8 @@ def causes_audit():
     return small_audit(*(row(f"{cause} brings {effect}.", cause, effect, "cause") for cause, effect in CAUSES))
 
 
-def document_audit():
+def document_audit(relations=("P17",)):
+    """The `relations` are those of Pisa and Italy."""
     sentences = ["Pisa lies in Italy , and Pisa is old .", "It has a tower .", "Galileo was born in Pisa ."]
     entities = {"Pisa": [(0, 0), (0, 6), (2, 4)], "Italy": [(0, 3)], "Galileo": [(2, 0)]}
     document = {
@@ -38,7 +39,7 @@ def document_audit():
             [{"name": name, "sent_id": sentence, "pos": [word, word + 1], "type": "LOC"} for sentence, word in places]
             for name, places in entities.items()
         ],
-        "labels": [{"h": 0, "t": 1, "r": "P17", "evidence": [0]}],
+        "labels": [{"h": 0, "t": 1, "r": each, "evidence": [0]} for each in relations],
     }
     audit = Audit().load(write("documents.json", [document]))
     audit.disagreements(predictions=audit.examples[["id"]].assign(prediction=audit.examples["label"]))

@@ -15,7 +15,9 @@ from playwright.sync_api import expect
 from reviewing import Client, Tab, causes_audit, command, document_audit, said, small_audit
 
 from auditor import Audit
+from auditor.corpus.examples import Directed
 from auditor.review.policy import CONFLICT
+from auditor.store.ledger import Facts
 
 HOSTILE = "=1+1 <script>document.title='ran'</script> {tail} 100% | Ulm & <b>Germany</b>"
 WINDOW = {"width": 1280, "height": 720}
@@ -61,6 +63,12 @@ def exported(audit):
     audit.export("corrected.csv")
     table = pd.read_csv("corrected.csv")
     return [(each.text[each.head_start : each.head_end], each.label) for each in table.itertuples()]
+
+
+def released_facts(audit):
+    audit.export("fixed.json")
+    [document] = json.loads(Path("fixed.json").read_text())
+    return {(each["h"], each["r"], each["t"]) for each in document["labels"]}
 
 
 def test_a_category_is_reviewed_blind_with_one_claim_first(audit, visit, monkeypatch):
@@ -206,9 +214,10 @@ def test_a_typed_note_outlasts_every_detour(visit):
         detour()
         assert tab.example != example
         expect(tab["#note"]).to_have_value("")
-        tab.press("Escape", "Escape")
+        tab.press("Escape")
         assert tab.example == example
         expect(tab["#note"]).to_have_value("a remark")
+    tab.press("Escape")
     tab.reload()
     tab.press("u", "z")
     tab.reload()
@@ -470,9 +479,40 @@ def test_a_document_shows_its_passage_and_is_whole_before_a_fact_is_rejected(vis
     tab.pick("Galileo", "Pisa")
     expect(tab[".option"].first).to_contain_text("Galileo")
     tab.choose("P19")
-    audit.export("fixed.json")
-    [document] = json.loads(Path("fixed.json").read_text())
-    assert {(each["h"], each["r"], each["t"]) for each in document["labels"]} == {(0, "P17", 1), (2, "P19", 0)}
+    assert released_facts(audit) == {(0, "P17", 1), (2, "P19", 0)}
+
+
+@pytest.mark.parametrize(("names", "head", "tail"), [(("Pisa", "Italy"), 0, 1), (("Galileo", "Pisa"), 2, 0)])
+def test_adding_a_fact_or_confirming_one_leaves_the_others(visit, names, head, tail):
+    audit = document_audit()
+    audit.estimate_sample(50)
+    tab, facts = visit(audit), {(0, "P17", 1)}
+    for relation in ("P131", "P361"):
+        tab.pick(*names)
+        tab.press("n", "o", "u", "b", "e", "Escape")  # none of these answers for the pair
+        expect(tab["#main"]).to_be_focused()
+        tab.settle()
+        tab.choose(relation)
+        facts.add((head, relation, tail))
+        assert released_facts(audit) == facts
+    assert [each.facts for each in stored_verdicts()] == [Facts(holds=(Directed(each),)) for each in ("P131", "P361")]
+    for key in "yu":
+        tab.reopen("P361")
+        claim = tab["#claim"].get_attribute("data-relation")
+        tab.press(key)
+        assert claim != "P361" and released_facts(audit) >= facts - ({(head, claim, tail)} if key == "u" else set())
+
+
+@pytest.mark.parametrize(("keys", "left"), [(["n", "n"], []), (["y", "Enter"], ["P17", "P131"])])
+def test_a_pairs_other_fact_goes_with_no_relation_and_not_for_want_of_a_tick(visit, keys, left):
+    audit = document_audit(["P17", "P131"])
+    audit.estimate_sample(50)
+    tab = visit(audit)
+    tab.open(audit.examples.query("label == 'P17'")["id"].item())
+    tab.press(keys[0])
+    expect(tab["#options [data-relation=P131]"]).to_be_in_viewport()
+    tab.press(keys[1])
+    assert released_facts(audit) == {(0, each, 1) for each in left}
 
 
 def test_a_pair_without_a_direction_is_picked_in_either_order(visit):

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 import requests
 from helpers import TRUTH, answers, decided, row, run, stored_verdicts, wait_until, write
-from reviewing import Client, causes_audit, said, small_audit, written
+from reviewing import Client, causes_audit, document_audit, said, small_audit, written
 
 from auditor import AuditorError
 from auditor.corpus.examples import Directed
@@ -279,6 +279,16 @@ def test_turning_a_wording_round_keeps_what_reviewers_said(by_table):
         assert [decided()[id].wrong for id in ("e0", "e1", "e2")] == [False, None, True]
         client.post("earlier-wording", label="P9999")
         assert [each.facts for each in stored_verdicts()] == before
+
+
+def test_turning_the_wording_of_an_added_fact_leaves_the_pairs_other_facts():
+    audit = document_audit()
+    fact = audit.examples.query("label == 'P17'")["id"].item()
+    with audit.review() as server:
+        client = Client(server, "Ann")
+        client.post("verdict", example=fact, holds=["P361"], offered=["P361"])
+        client.post("wording", label="P361", wording=client.post("card", label="P361")["wording"], turn=True)
+    assert decided()[fact].facts.holds == (Directed("P361", True),) and not decided()[fact].wrong
 
 
 def test_a_label_that_was_confirmed_under_a_guess_stays_confirmed_and_a_no_to_the_guess_does_not_reject_it():

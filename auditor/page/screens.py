@@ -93,11 +93,11 @@ def _shown(desk: Desk, reviewer: Reviewer, turn: Turn, undone: Verdict | None) -
         if wikidata:
             evidence.append(f"Wikidata now: {wikidata}")
         turn = turn._replace(claim=further, suggestion=suggestion)
-    # What they named before is offered again, since a new answer takes the old one's place.
-    verdicts += reviewer.verdicts_on(turn.example)[-1:]
+    # What they named at their last look is offered again, so that they can take a slip back.
+    verdicts += [each for each in reviewer.verdicts_on(turn.example) if each.queue != ASIDE][-1:]
     suggested = questions.askable(row, filter(None, [turn.suggestion]))
     named = [relation for each in verdicts for relation in each.facts.holds]
-    statements = questions.statements(row, turn.claim, [*suggested, *named])
+    statements = questions.statements(row, turn.claim, [*suggested, *named, *questions.other_facts(row)])
     document = document_of(desk.store, row)
     # A document's pair often has several facts. The sample counts them, and `fix` finds its rules from them.
     wants_all = bool(document) and not turn.claim and turn.queue.startswith((ESTIMATE, FIX))

@@ -19,6 +19,7 @@ from auditor.errors import AuditorError
 from auditor.predictions.current import predictions_of
 from auditor.predictions.runs import ALTERNATIVES
 from auditor.review.answers import audit_answers
+from auditor.review.pairs import rows_of_pairs
 from auditor.signals.stored import audit_relations
 from auditor.store.folder import Store
 from auditor.store.ledger import Facts
@@ -126,7 +127,16 @@ class Questions:
         same = {each for each in offered if self._wording(each) in read}
         chosen += same & {Directed(self.examples["label"].iloc[row])}
         guessed = [each.label for each in chosen if self.is_guessed(each.label)]
-        return self.answers.chosen(self.holding(row, chosen, guessed), set(offered) - same)
+        # Another example's fact goes only if the whole list is denied, and never because its tick was forgotten.
+        spared = self.other_facts(row) if set(chosen) - {Directed(self.negative)} else []
+        return self.answers.chosen(self.holding(row, chosen, guessed), set(offered) - same - set(spared))
+
+    def other_facts(self, row: int) -> list[Directed]:
+        """The relations that other examples give the same pair, in the same direction."""
+        [pair] = rows_of_pairs(self.store, [self.examples["id"].iloc[row]])
+        [own] = (each for each in pair if each.row == row)
+        labels = {each.label for each in pair if each.is_turned == own.is_turned} - {own.label, self.negative}
+        return list(map(Directed, sorted(labels)))
 
     def task_facts(self, row: int, written: str) -> Facts:
         """For an answer that lists all the relations that hold, some by their `Option.reverse_value`."""

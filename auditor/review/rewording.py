@@ -137,7 +137,7 @@ def _turn_verdicts(store: Store, verdicts: list[Verdict], labels: set[str]) -> N
 
 
 def _named(facts: Facts) -> set[str]:
-    return {each.label for each in (*facts.holds, *facts.rejected)}
+    return {each.label for each in facts.named}
 
 
 def _turned_facts(questions: Questions, row: int, facts: Facts, labels: set[str]) -> Facts:
@@ -149,4 +149,7 @@ def _turned_facts(questions: Questions, row: int, facts: Facts, labels: set[str]
     # Beside a relation, "no relation" only says that it belongs to the reverse pair, which is now decided again.
     holds = [restated(each) for each in facts.holds if each.label != questions.negative]
     holds = questions.holding(row, holds) if holds else list(facts.holds)
-    return questions.answers.chosen(holds, map(restated, (*facts.holds, *facts.rejected)), complete=facts.complete)
+    own = Directed(questions.examples["label"].iloc[row])
+    if questions.store.dataset.has_documents and own not in facts.named and not facts.complete:
+        holds = [each for each in holds if each.label != questions.negative]  # an added fact denies no other
+    return questions.answers.chosen(holds, map(restated, facts.named), complete=facts.complete)

@@ -122,6 +122,7 @@ function openHistory() {
 
 // The same card as in the second step, for any relation on the screen.
 function reword(choices) {
+  const { isAdding } = question;
   const { id, queue } = question.shown;
   const [dialog, select] = [byId("wording-dialog"), byId("wording-label")];
   const titles = new Map(choices.map(({ label, title }) => [label, title]));
@@ -135,7 +136,7 @@ function reword(choices) {
     });
   dialog.onclose = () =>
     inTurn(async () => {
-      if (await saveWordings(dialog)) await load({ example: id, queue });
+      if (await saveWordings(dialog)) await load({ example: id, queue }, { isAdding });
       else dialog.showModal();
     });
   byId("wording-card").replaceChildren();

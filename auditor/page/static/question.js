@@ -13,12 +13,13 @@ let showsCredit = false;
 
 // `page.save(answer)` stores an answer, `page.open(wanted)` shows another example, and `page.reword(choices)` edits.
 export class Question {
-  constructor(shown, page, { inFull = false } = {}) {
+  constructor(shown, page, { isAdding = false } = {}) {
     this.shown = shown;
     this.page = page;
-    this.statements = [...shown.statements];
+    this.isAdding = isAdding; // the answer is then about the ticked statements alone
+    this.statements = this.#offerable(shown.statements);
     this.ticked = new Set();
-    this.inFull = inFull || !this.statements.length;
+    this.inFull = isAdding || !this.statements.length;
     this.isDenied = false; // the claim has had a no
     this.wantsDocument = false;
     this.pair = null; // while a fact is being added, the entities picked so far
@@ -41,8 +42,10 @@ export class Question {
     const { reverse_pair, document } = this.shown;
     return {
       ...(this.inFull ? this.#fullKeys() : this.#claimKeys()),
-      u: () => this.#save({ status: "unsure" }),
-      b: () => this.#save({ status: "bad-span" }),
+      ...(!this.isAdding && {
+        u: () => this.#save({ status: "unsure", offered: this.#asked.map(written) }),
+        b: () => this.#save({ status: "bad-span" }),
+      }),
       t: () => byId("note").focus(),
       w: () => {
         showsCredit = !showsCredit;
@@ -58,6 +61,15 @@ export class Question {
     };
   }
 
+  get #asked() {
+    return this.inFull ? this.statements : this.statements.slice(0, 1);
+  }
+
+  // A fact of the reverse pair is added there.
+  #offerable(choices) {
+    return choices.filter(({ reversed }) => !(this.isAdding && reversed && this.shown.reverse_pair));
+  }
+
   #answerYes() {
     const [claim] = this.statements;
     if (this.shown.yes_settles) this.#decide([claim], [claim]);
@@ -68,7 +80,7 @@ export class Question {
   #answerNo() {
     if (!this.shown.no_settles) this.#change({ inFull: true, isDenied: true });
     else if (this.shown.document.length && !this.wantsDocument) this.#change({ wantsDocument: true });
-    else this.#decide([], this.statements.slice(0, 1));
+    else this.#decide([], this.#asked);
   }
 
   #claimKeys() {
@@ -86,15 +98,15 @@ export class Question {
   }
 
   #fullKeys() {
-    const offered = [...this.statements, { label: negative }];
+    const ticked = [...this.ticked];
+    const offered = this.isAdding ? ticked : [...this.statements, { label: negative }];
+    const explain = () => hint(`Choose one first, or press ${this.isAdding ? "Esc" : "n"}.`);
     const without = (holds) => () =>
       this.ticked.size ? hint("You have chosen one. Enter saves it, and Esc clears it.") : this.#decide(holds, offered);
     return {
       ...Object.fromEntries(this.statements.map((choice, at) => [this.#keyAt(at), () => this.#toggle(choice)])),
-      Enter: () => (this.ticked.size ? this.#decide([...this.ticked], offered) : hint("Choose one first, or press n.")),
-      n: without([{ label: negative }]),
-      0: without([{ label: negative }]),
-      o: without([]),
+      Enter: ticked.length ? () => this.#decide(ticked, offered) : explain,
+      ...(!this.isAdding && { n: without([{ label: negative }]), 0: without([{ label: negative }]), o: without([]) }),
       "/": () => byId("search").focus(),
     };
   }
@@ -118,7 +130,7 @@ export class Question {
 
   #back() {
     if (this.ticked.size) this.#change({ ticked: new Set() });
-    else if (this.inFull && this.statements.length) this.#change({ inFull: false, isDenied: false });
+    else if (this.inFull && !this.isAdding && this.statements.length) this.#change({ inFull: false, isDenied: false });
     else this.page.open({});
   }
 
@@ -151,6 +163,9 @@ export class Question {
       more: !this.inFull,
       whole: document.length && !this.inFull,
       add: document.length,
+      other: !this.isAdding,
+      unsure: !this.isAdding,
+      "bad-span": !this.isAdding,
       "reverse-pair": reverse_pair && this.inFull,
       words: !document.length && pieces.some(({ credit }) => credit),
     };
@@ -194,13 +209,14 @@ export class Question {
     const [head] = this.pair;
     if (head === undefined) this.#change({ pair: [entity] });
     else if (head === entity) this.#change({ pair: [] });
-    else this.page.open({ example: this.shown.id, pair: [head, entity] }, { inFull: true });
+    else this.page.open({ example: this.shown.id, pair: [head, entity] }, { isAdding: true });
   }
 
   #prompt() {
     const { queue, document } = this.shown;
     if (this.pair?.length) return ["Now click the other entity."];
     if (this.pair) return ["Click the entity that the fact is about."];
+    if (this.isAdding) return ["Choose the facts to add. The pair's other facts stay."];
     const role = queue in ROLES ? [element("strong", {}, ROLES[queue])] : [];
     let text = document.length ? "passage" : "sentence";
     if (this.#showsDocument) text = "whole document";
@@ -223,7 +239,8 @@ export class Question {
       row.classList.toggle("denied", at === 0 && this.isDenied && !this.ticked.has(choice) && !this.#showsDocument);
       return row;
     });
-    const last = this.ticked.size ? keyButton("Enter", "Save") : keyButton("n", "No relation");
+    const none = this.isAdding ? keyButton("Escape", "Cancel", "Esc") : keyButton("n", "No relation");
+    const last = this.ticked.size ? keyButton("Enter", "Save") : none;
     return [...rows, element("p", { className: "answers" }, last)];
   }
 
@@ -243,7 +260,8 @@ export class Question {
   #search() {
     const search = byId("search").value;
     if (!search.trim()) return this.#closeSearch();
-    this.results = { found: send("/search", { search, example: this.shown.id }), current: 0 };
+    const found = send("/search", { search, example: this.shown.id }).then((choices) => this.#offerable(choices));
+    this.results = { found, current: 0 };
     this.#drawResults();
   }
 
