@@ -1,4 +1,4 @@
-"""The error rate's interval, with truth as the reviewer. Usage: intervals.py [plain] [judges] [slips]
+"""The error rate's interval, with truth as the reviewer. Usage: intervals.py [plain] [judges]
 
 The population is the rows that have truth.
 """
@@ -8,7 +8,6 @@ import sys
 import numpy as np
 import pandas as pd
 from common import default_audit, show, truth
-from slips import with_slips
 
 from auditor.signals.listing import Listing
 from auditor.signals.ranking import Ranker
@@ -76,16 +75,10 @@ def with_judges() -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    parts = sys.argv[1:] or ["plain", "judges", "slips"]
+    parts = sys.argv[1:] or ["plain", "judges"]
     if "plain" in parts:
         names = ("docred", "webred", "mixed", "tacred")
         table = {name: summary(draws(*population(name)[:2], Taught(), range(DRAWS))) for name in names}
         show(f"{DRAWS} draws of {SIZE}", pd.DataFrame(table).T)
     if "judges" in parts:
         show("mixed, with simulated judges", with_judges())
-    if "slips" in parts:
-        ranker, wrong, _ = population("docred")
-        show(
-            "docred, with a reviewer who slips on 5%",
-            with_slips(wrong, ranker.missing, ranker.fit(Taught()).probability),
-        )

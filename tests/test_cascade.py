@@ -55,9 +55,19 @@ def test_half_a_budget_reads_every_label_and_kept_answers_are_not_asked_again(as
         and asked[BASE_READER] + asked[SMALL_READER] / 5 == Store(audit.folder).state.get(ReadSoFar).claims <= 30
     )
     assert np.array_equal(audit.examples["score"] > 0.5, np.arange(60) % 2)
+    assert SMALL_READER in audit.report()["methods_paragraph"]
     before = asked.copy()
     audit.entail(budget=29)
     assert asked == before
+
+
+def test_the_report_does_not_credit_a_small_reader_that_was_not_trusted(asked, monkeypatch):
+    monkeypatch.setattr(cascade, "TRUSTED", 1.1)
+    audit = born()
+    audit.entail(budget=30)
+    report = audit.report()
+    assert asked[SMALL_READER] and report["signals"]["small_model"] is None
+    assert BASE_READER in report["methods_paragraph"] and SMALL_READER not in report["methods_paragraph"]
 
 
 def test_answers_of_the_base_reader_alone_stay_and_fill_the_budget(asked):

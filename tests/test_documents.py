@@ -379,13 +379,26 @@ def test_lists_name_the_document_and_tasks_speak_of_a_passage():
     assert "She died" in json.loads(messages[-1]["content"])["passage"] and "a passage" in messages[0]["content"]
 
 
+@pytest.mark.parametrize("size", [100, 240])
+@pytest.mark.parametrize("on_facts, on_lacking", [("label", "wrong"), ("label", "P19|P20"), ("P17", "at least P19")])
+def test_answers_that_leave_a_pair_open_give_only_a_least_count_of_missing_facts(size, on_facts, on_lacking):
+    audit = with_predictions(write("input.json", [docred(f"A B C {at}", ["A P17 B"], str(at)) for at in range(40)]))
+    said = {"01": on_facts, "12": on_lacking}
+    while len(sheet := audit.estimate_sample(size).query("verdict == ''")):
+        audit.verdicts(sheet.assign(verdict=(sheet["head_entity"] + sheet["tail_entity"]).map(said).fillna("label")))
+    report, shown = audit.report(), 40 * len(on_lacking.split("|"))
+    assert report["facts"]["missing"] is None and shown / 2 < report["facts"]["missing_at_least"] <= shown
+    assert report["headlines"][0].startswith(f"At least {report['facts']['missing_at_least']:.0f} facts are missing")
+    assert not any(each["missing_count"] for each in report["relations"])
+
+
 def test_the_report_counts_facts():
     audit = with_predictions(write("input.json", [docred("A B|C", ["A P17 B", "A P131 B", "C P17 A"])]))
     assert audit.report()["facts"]["missing"] is None
     truth = {("0", "1"): "P17|P361", ("1", "2"): "P19|P20", ("2", "1"): "P19:reversed"}
-    sheet = audit.estimate_sample(7)
-    pairs = zip(sheet["head_entity"], sheet["tail_entity"], strict=True)
-    audit.verdicts(sheet.assign(verdict=[truth.get(pair, "P0") for pair in pairs]))
+    while len(sheet := audit.estimate_sample(7).query("verdict == ''")):
+        pairs = zip(sheet["head_entity"], sheet["tail_entity"], strict=True)
+        audit.verdicts(sheet.assign(verdict=[truth.get(pair, "P0") for pair in pairs]))
     facts = audit.report()["facts"]
     assert (facts["documents"], facts["pairs"], facts["given"]) == (1, 6, 3)
     assert facts["missing"] == pytest.approx({"estimate": 3, "low": 3, "high": 3})

@@ -144,14 +144,14 @@ def test_in_documents_the_relations_add_up_to_the_missing_facts(reviews):
     audit = Audit().load(write("documents.json", documents))
     audit.disagreements(predictions=audit.examples[["id"]].assign(prediction="P17"), entailment_budget=0)
     sheet = audit.estimate_sample(reviews)
-    truth = {"01": "P17|P131", "02": "P17|P131|P361", "12": "wrong"}
+    truth = {"01": "P17|P131", "02": "P17|P131|P361", "12": "P19"}
     audit.verdicts(sheet.assign(verdict=(sheet["head_entity"] + sheet["tail_entity"]).map(truth).fillna("label")))
     report = audit.report()
     counts = {each["label"]: each["missing_count"]["estimate"] for each in report["relations"] if each["missing_count"]}
     assert sum(counts.values()) == pytest.approx(report["facts"]["missing"]["estimate"])
     assert sum(each["missing"] for each in report["relations"]) == pytest.approx(report["facts"]["found_missing"])
     assert audit.relations()["missing_count"].sum() == pytest.approx(sum(counts.values()))
-    assert reviews < 240 or counts == {"P17": 40, "P131": 80, "P361": 40, NOT_NAMED: 40}
+    assert reviews < 240 or counts == {"P17": 40, "P131": 80, "P361": 40, "P19": 40}
 
 
 def test_a_rate_that_could_be_anything_is_not_given(audit):

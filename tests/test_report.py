@@ -96,6 +96,7 @@ def test_the_estimates_are_provisional_until_surprising_answers_have_had_a_secon
     sheet = audit.estimate_sample(200)
     audit.verdicts(sheet.assign(verdict=["wrong"] * 5 + ["label"] * 195))
     assert "provisional: 5 surprising answers" in audit.report()["answers"]["How sure"]
+    assert "provisional: 5" in every_form(audit)["error-rate.tex"]
     audit.export("release.json")
     assert Path("release.json.card.md").read_text().count("provisional: 5") == 2  # by the table, and for a paper
     audit.verdicts(audit.estimate_sample(200).query("verdict == ''").assign(verdict="wrong"))
@@ -133,6 +134,16 @@ def test_tiny_categories_that_were_reviewed_whole_do_not_stand_for_their_group()
     audit.verdicts(ids.head(20).assign(verdict="label"))
     rate = audit.report()["groups"][-1]["error_rate"]
     assert [rate["low"], rate["estimate"], rate["high"]] == pytest.approx([1 / 21] * 3)
+
+
+def test_a_repeated_sentence_does_not_stand_for_its_group():
+    rows = [row("Ann met Bob", "Ann", "Bob", "r0")] * 8 + [row(f"A{n} met B", f"A{n}", "B", "r1") for n in range(20)]
+    audit = Audit().load(pd.DataFrame(rows))
+    audit.disagreements(predictions=audit.examples[["id"]].assign(prediction=["r1"] * 8 + ["r0"] * 20))
+    audit.verdicts(audit.examples[["id"]].head(1).assign(verdict="label"))
+    assert audit.report()["groups"][-1]["error_rate"] is None
+    audit.verdicts(audit.sample("r1-r0", n=20).assign(verdict="wrong"))
+    assert audit.report()["groups"][-1]["error_rate"]["low"] == pytest.approx(20 / 28)
 
 
 def test_before_any_review_table_6_has_only_counts(audit):

@@ -5,19 +5,27 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import LABELS, TRUTH, noisy_probabilities, row, truthfully
+from helpers import LABELS, TRUTH, decided, noisy_probabilities, row, truthfully
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from auditor import Audit
+from auditor.review.estimates import reviewed_estimate
 from auditor.stats.designs import review_order, stratify
 from auditor.stats.intervals import Stratified, bounded_share
 from auditor.stats.scores import score
+from auditor.stats.slips import MOST_LOOKS, NOT_ASKED, allow_for_slips, latest, needs_another_look, slip_chances
 
 
 def category(audit, label, prediction):
     return next(row for row in audit.report()["categories"] if (row["label"], row["prediction"]) == (label, prediction))
+
+
+def look_again(audit, size, answer):
+    """Fills in the sample's empty rows until there are none."""
+    while len(empty := audit.estimate_sample(size).query("verdict == ''")):
+        audit.verdicts(answer(empty))
 
 
 @given(st.integers(1, 400), st.floats(0, 1))
@@ -40,6 +48,54 @@ def test_the_estimate_is_unbiased_and_covers_even_when_the_score_misleads(inform
     assert np.mean([result.low <= wrong.mean() <= result.high for result in results]) > 0.93
 
 
+@pytest.mark.parametrize("slip", [0, 0.1])
+@pytest.mark.parametrize("most_looks", [1, MOST_LOOKS])
+def test_the_interval_of_a_rare_error_covers_despite_slips(slip, most_looks):
+    random, strata, rates = np.random.default_rng(0), np.repeat(np.arange(4), 100), np.array([0, 0.01, 0.1, 0.45])
+    sizes, covered, estimates = np.array([60_000, 25_000, 10_000, 5_000]), [], []
+    true = rates @ sizes / sizes.sum()
+    for _ in range(150):
+        would_say = (random.random(400) < rates[strata])[:, None] != (random.random((400, MOST_LOOKS)) < slip)
+        answers = np.full((400, MOST_LOOKS), NOT_ASKED)
+        for look in range(most_looks):
+            asked = needs_another_look(strata, answers) & (answers[:, look - 1] != NOT_ASKED) if look else slice(None)
+            answers[asked, look] = would_say[asked, look]
+        said = 1.0 * latest(answers)
+        plain = bounded_share(sizes, strata, said)
+        rate = allow_for_slips(plain, Stratified(sizes, strata), slip_chances(strata, answers), 1 - 2 * said)
+        covered.append(rate.low <= true <= rate.high)
+        estimates.append(rate.estimate)
+    assert np.mean(covered) >= 0.93
+    if most_looks > 1 or not slip:
+        assert np.mean(estimates) == pytest.approx(true, abs=0.008)
+
+
+def test_second_looks_narrow_the_interval_and_end_the_caveat(audit):
+    audit.verdicts(truthfully(audit.estimate_sample(200)))
+    due = audit.error_rate()
+    assert "provisional" in due["caveat"] == audit.report()["error_rate"]["caveat"]
+    assert "provisional" in audit.evaluate(corrected=True)["caution"]
+    look_again(audit, 200, truthfully)
+    done, reviewed = audit.error_rate(), reviewed_estimate(decided())
+    plain = bounded_share(reviewed.design.sizes, reviewed.design.strata, reviewed.wrong)
+    assert not done["caveat"] and due["low"] < done["low"] and due["estimate"] == pytest.approx(done["estimate"])
+    assert (done["low"], done["high"]) == pytest.approx((plain.low, plain.high))
+
+
+def test_a_census_by_a_reviewer_who_slips_is_not_exact(audit):
+    random, examples = np.random.default_rng(0), audit.examples
+
+    def slipping(sheet):
+        is_wrong = (sheet["label"] != sheet["id"].map(TRUTH)) ^ (random.random(len(sheet)) < 0.1)
+        return sheet.assign(verdict=np.where(is_wrong, "wrong", "label"))
+
+    audit.verdicts(slipping(audit.estimate_sample(10_000)))
+    true, due = (examples["label"] != examples["id"].map(TRUTH)).mean(), audit.error_rate()
+    look_again(audit, 10_000, slipping)
+    done = audit.error_rate()
+    assert due["low"] < true < due["high"] and done["low"] < true < done["high"] < done["low"] + 0.06
+
+
 def test_samples_repeat_and_extend(audit):
     for draw in (
         lambda n, seed: audit.sample("p0-p17", n=n, seed=seed),
@@ -58,6 +114,8 @@ def test_table_6_tells_the_relation_from_the_label_and_weights_its_total(audit):
     total, sampled = audit.report()["groups"][0], first["count"] + second["count"]
     assert total["relation_holds"]["estimate"] == pytest.approx(0.7 * first["count"] / sampled)
     assert total["sampled_share"] == sampled / total["count"] < 1
+    unknown = total["error_rate"]["worst_case"] - total["error_rate"]["best_case"]
+    assert unknown == pytest.approx(1 - total["sampled_share"])
     assert category(audit, "P0", "P19")["error_rate"] is None
 
 
@@ -102,7 +160,7 @@ def test_unsure_verdicts_give_bounds(audit):
 
 @pytest.mark.parametrize("size", [200, 10_000])
 def test_the_estimated_f1_is_about_the_true_one_and_exact_from_a_census(audit, size):
-    audit.verdicts(truthfully(audit.estimate_sample(size)))
+    look_again(audit, size, truthfully)
     examples, estimated = audit.examples, audit.evaluate(corrected=True)["estimated_f1"]
     true_f1 = score(examples["id"].map(TRUTH), examples["prediction"], "P0").f1
     assert estimated["low"] - 1e-9 < true_f1 < estimated["high"] + 1e-9

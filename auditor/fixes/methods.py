@@ -12,7 +12,7 @@ from auditor.predictions.routed import OUT_OF_FOLD
 from auditor.review.estimates import error_rate, provisional
 from auditor.review.policy import Decisions
 from auditor.review.reviewers import reviews
-from auditor.signals.stored import ReadSoFar
+from auditor.signals.stored import ReadSoFar, trusted_small_model
 from auditor.stats.intervals import Interval, Rate
 from auditor.store.folder import Store
 
@@ -46,7 +46,7 @@ def _ranking(store: Store, quoted: Quote) -> Iterator[str]:
     sources = [f"by the self-confidence (Northcutt et al., 2021) of {source}", "by patterns in the labels"]
     if read and read.claims:
         reader = model(read.reader.model, read.reader.revision)
-        if small := read.reader.small_model:
+        if small := trusted_small_model(store):
             reader += f" together with {model(small, REVISIONS.get(small))}"
         sources.append(f"by the entailment model {reader}, on a budget of {counted(read.claims, 'claim')}")
     yield f"Labels were ranked {', '.join(sources[:-1])}, and {sources[-1]}."

@@ -37,7 +37,7 @@ class Category(msgspec.Struct, frozen=True):
 
 
 class CategoryGroup(msgspec.Struct, frozen=True):
-    """Its rates weight the measured categories by their size."""
+    """Its estimates weight the measured categories by their size. Their intervals allow the others to be anything."""
 
     group: str
     count: int
@@ -88,6 +88,7 @@ def category_rates(decisions: Decisions) -> tuple[list[Category], list[CategoryG
     judged = judged_by_category(decisions)
     rows = []
     answers: dict[str, list[Answered]] = defaultdict(list)
+    sampled: dict[str, list[Answered]] = defaultdict(list)
     for label, prediction, count, group, mirror in categories_of(store).to_numpy().tolist():
         orders, own = samples.get((label, prediction), []), judged.get((label, prediction), [])
         if sum(not decisions[id].is_open for id in own) == count:
@@ -104,7 +105,14 @@ def category_rates(decisions: Decisions) -> tuple[list[Category], list[CategoryG
         rows.append(Category(label, prediction, count, group, mirror, *tally, *_weighted([(count, found)]), note))
         if rows[-1].error_rate:
             answers[group].append((count, found))
-    return rows, [_total(group, [row for row in rows if row.group == group], answers[group]) for group in GROUPS]
+            if any(CATEGORY in decisions[id].through for id in counted & decided):
+                sampled[group].append((count, found))
+    totals = []
+    for group in GROUPS:
+        members = [row for row in rows if row.group == group]
+        # A category may be reviewed whole because it is suspect, or one sentence repeated. It cannot stand for others.
+        totals.append(_total(group, members, answers[group] if len(answers[group]) == len(members) else sampled[group]))
+    return rows, totals
 
 
 def judged_by_category(decisions: Decisions) -> dict[tuple[str, str], list[str]]:
@@ -123,13 +131,19 @@ def listed_categories(members: list[Category]) -> list[Category]:
 
 
 def _total(group: str, members: list[Category], answers: list[Answered]) -> CategoryGroup:
-    if not any(row.error_rate for row in listed_categories(members)):
-        answers = []  # tiny categories, reviewed whole because they were suspects, must not stand for their group
     count, reviewed, undecided = (
         sum(getattr(row, name) for row in members) for name in ("count", "reviewed", "undecided")
     )
     share = sum(size for size, _ in answers) / count if count else 0.0
-    return CategoryGroup(group, count, len(members), reviewed, undecided, len(answers), share, *_weighted(answers))
+    rates = (rate and _of_whole(rate, share) for rate in _weighted(answers))
+    return CategoryGroup(group, count, len(members), reviewed, undecided, len(answers), share, *rates)
+
+
+def _of_whole(rate: Rate, share: float) -> Rate:
+    """From the `rate` of a `share` of the whole. The rest counts as 0 for the low end, and as 1 for the high end."""
+    rest = 1 - share
+    low, best = share * rate.low, share * rate.best_case
+    return Rate(rate.estimate, low, share * rate.high + rest, best, share * rate.worst_case + rest)
 
 
 def _answers(decision: Decision | None, relation: Directed) -> tuple[bool | None, bool | None]:

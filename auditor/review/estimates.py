@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 
 import msgspec
 import numpy as np
@@ -11,8 +12,9 @@ from auditor.corpus.examples import Directed
 from auditor.errors import counted
 from auditor.review.policy import KINDS, MISSING, UNSUPPORTED, WRONG_RELATION, Decision, Decisions
 from auditor.review.sampling import counted_part
-from auditor.review.second_looks import awaiting_a_look
+from auditor.review.second_looks import CODES, SampleLooks, awaiting_a_look
 from auditor.stats.intervals import Rate, Stratified, bounded_share, reviews_needed, share_where_possible
+from auditor.stats.slips import MOST_LOOKS, NOT_ASKED, allow_for_slips, latest, slip_chances
 from auditor.store.samples import ESTIMATE, Sample, Stratum, read_samples
 
 MARGINS = (0.1, 0.05, 0.03, 0.02, 0.01, 0.005, 0.002)
@@ -49,13 +51,14 @@ class Reviewed:
     sample: Sample
     rows: np.ndarray
     judged: list[Decision | None]
+    looks: np.ndarray | None = None  # [draw, MOST_LOOKS] the answers behind each decision. None if none can be a slip.
 
-    @property
+    @cached_property
     def design(self) -> Stratified:
         sizes = np.array([stratum.size for stratum in self.sample.design])
         return Stratified(sizes, self.sample.strata[self.rows].astype(int))
 
-    @property
+    @cached_property
     def wrong(self) -> np.ndarray:
         """1, 0, or NaN for unknown."""
         return np.array([each and each.wrong for each in self.judged], float)
@@ -63,6 +66,25 @@ class Reviewed:
     def is_kind(self, kind: str) -> np.ndarray:
         """As `wrong`, for one kind of error."""
         return np.where(np.isnan(self.wrong), np.nan, [bool(each and each.kind == kind) for each in self.judged])
+
+    @cached_property
+    def slips(self) -> np.ndarray:
+        """[3, draw] the `slip_chances` of the decisions. A ruling is no slip."""
+        if self.looks is None or not len(self.rows):
+            return np.zeros((3, len(self.rows)))
+        is_ruled = np.array([bool(each and each.ruling) for each in self.judged])
+        return slip_chances(self.design.strata, self.looks) * ((latest(self.looks) == self.wrong) & ~is_ruled)
+
+    def with_slips(self, rate: Rate, changes: np.ndarray, most: float = 1) -> Rate:
+        """`allow_for_slips` in the decided draws."""
+        known = ~np.isnan(self.wrong)
+        decided = Stratified(self.design.sizes, self.design.strata[known])
+        return allow_for_slips(rate, decided, self.slips[:, known], changes[known], most)
+
+    def if_slipped(self, kind: str) -> np.ndarray:
+        """[draw] what `is_kind` would gain. A label that was wrongly confirmed counts as if it had been rejected."""
+        rejected = [each and (MISSING if each.label == each.negative else UNSUPPORTED) for each in self.judged]
+        return (self.wrong == 0) * np.array([each == kind for each in rejected]) - self.is_kind(kind)
 
 
 def reviewed_estimate(decisions: Decisions) -> Reviewed | None:
@@ -72,7 +94,11 @@ def reviewed_estimate(decisions: Decisions) -> Reviewed | None:
         return None
     parts = [(sample, counted_part(sample.examples, sample.sizes, ESTIMATE, decisions)) for sample in samples]
     sample, ids = max(reversed(parts), key=lambda part: len(part[1]))
-    return Reviewed(sample, decisions.store.rows_of(ids), [decisions.get(id) for id in ids])
+    rows, looks = decisions.store.rows_of(ids), SampleLooks(decisions, sample)
+    answers = {each.row: given for each, given in zip(looks.decided, looks.answers, strict=True)}
+    skipped = [CODES[None]] + [NOT_ASKED] * (MOST_LOOKS - 1)
+    by_draw = np.array([answers.get(row, skipped) for row in rows.tolist()])
+    return Reviewed(sample, rows, [decisions.get(id) for id in ids], by_draw)
 
 
 def error_rate(decisions: Decisions) -> ErrorRate | None:
@@ -80,7 +106,7 @@ def error_rate(decisions: Decisions) -> ErrorRate | None:
     if (reviewed := reviewed_estimate(decisions)) is None:
         return None
     is_negative = (decisions.store.examples["label"] == decisions.negative).to_numpy()
-    return rate_from(reviewed, is_negative, decisions.values(), decisions.caveat)
+    return rate_from(reviewed, is_negative, decisions.values(), rate_caveat(decisions))
 
 
 def rate_from(
@@ -88,14 +114,14 @@ def rate_from(
 ) -> ErrorRate | None:
     """The stratified share of wrong labels (Cochran 1977), and of each kind. None if a stratum has no decided verdict.
 
-    The estimates are kept within what all the `decided` examples allow, so they never fall below the errors found.
+    They allow for slips, and are kept within what all the `decided` examples allow: never below the errors found.
     """
     design, wrong, sample = reviewed.design, reviewed.wrong, reviewed.sample
     if (rate := bounded_share(design.sizes, design.strata, wrong)) is None:
         return None
     known = ~np.isnan(wrong)
     shares = _shares_by_kind(reviewed, is_negative, decided)
-    rate = rate.moved_to(sum(shares.values()))
+    rate = reviewed.with_slips(rate, 1 - 2 * wrong).moved_to(sum(shares.values()))
     kinds = {kind: _kind_rate(reviewed, is_negative, kind, share) for kind, share in shares.items()}
     counts = (np.bincount(design.strata[part], minlength=len(sample.design)).tolist() for part in (known, wrong == 1))
     return ErrorRate(
@@ -118,7 +144,8 @@ def _shares_by_kind(reviewed: Reviewed, is_negative: np.ndarray, decided: Collec
     """Each kind's stratified share among the decided draws, moved into the range that all verdicts leave for it."""
     known, examples = ~np.isnan(reviewed.wrong), len(is_negative)
     design = Stratified(reviewed.design.sizes, reviewed.design.strata[known])
-    counts = {kind: examples * design.mean(reviewed.is_kind(kind)[known]) for kind in KINDS}
+    expected = {kind: reviewed.is_kind(kind) + reviewed.slips[0] * reviewed.if_slipped(kind) for kind in KINDS}
+    counts = {kind: examples * design.mean(expected[kind][known]) for kind in KINDS}
     found = Counter(each.kind for each in decided)
     # The rows that are wrong, or may be.
     possible = np.ones(examples, bool)
@@ -149,7 +176,7 @@ def _kind_rate(reviewed: Reviewed, is_negative: np.ndarray, kind: str, share: fl
             return None
         most = share_where_possible(reviewed.sample.strata, possible, reviewed.rows, answers + untold) or rate
         rate = msgspec.structs.replace(rate, high=most.high, worst_case=most.worst_case)
-    return rate.moved_to(share)
+    return reviewed.with_slips(rate, reviewed.if_slipped(kind)).moved_to(share)
 
 
 def _narrower(rate: Rate, reviews: int, population: int) -> list[Narrower]:
@@ -165,8 +192,13 @@ def provisional(decisions: Decisions) -> str:
         return ""
     return (
         f"The estimate is provisional: {counted(doubted, 'surprising answer has', 'surprising answers have')} not had "
-        "a second look, and slips can move it by more than its interval allows."
+        "a second look. Until then it may include slips, and its interval is wider to allow for them."
     )
+
+
+def rate_caveat(decisions: Decisions) -> str:
+    """All that must stand beside a figure from the error-rate sample, or the empty string."""
+    return f"{decisions.caveat} {provisional(decisions)}".strip()
 
 
 def waiting_for(decisions: Decisions) -> str:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from auditor.corpus.examples import Directed
 from auditor.predictions.current import predictions_of
-from auditor.review.estimates import Reviewed, reviewed_estimate
+from auditor.review.estimates import Reviewed, rate_caveat, reviewed_estimate
 from auditor.review.policy import Decision, Decisions
 from auditor.stats.intervals import Rate
 from auditor.stats.scores import Scores, estimated_ratio, f1_terms, score
@@ -74,7 +74,7 @@ def evaluate(store: Store, decisions: Decisions | None = None) -> Evaluation:
         models=sorted(models, key=lambda model: model.rank),
         corrected=sum(bool(each.correction) for each in judged),
         left_out=sum(each.lacks_label for each in judged),
-        caution="" if decisions is None else f"{FAVOURS_THE_MODEL} {decisions.caveat}".strip(),
+        caution="" if decisions is None else f"{FAVOURS_THE_MODEL} {rate_caveat(decisions)}".strip(),
     )
 
 
@@ -114,7 +114,17 @@ def estimated_f1(labels: pd.Series, predicted: pd.Series, reviewed: Reviewed, ne
     kept = [not (each and each.facts.status == "bad-span") for each in reviewed.judged]
     likely, least, most = (kept * f1_terms(gold, guesses, negative) - terms[:, reviewed.rows] for gold in possible.T)
     likely[:, np.isnan(reviewed.wrong) & kept] = np.nan
-    return estimated_ratio(reviewed.design, terms.mean(1), likely, least, most)
+    if (f1 := estimated_ratio(reviewed.design, terms.mean(1), likely, least, most)) is None:
+        return None
+    if not reviewed.slips.any():
+        return f1
+    # If an answer slipped, a rejected label is right, and a confirmed one gives way to the prediction or to none.
+    given = labels.iloc[reviewed.rows].to_numpy(object)
+    instead = np.where(guesses != given, guesses, np.where(given == negative, ANOTHER, negative))
+    otherwise = f1_terms(np.where(reviewed.wrong == 1, given, instead), guesses, negative)
+    above, below = otherwise - terms[:, reviewed.rows] - likely
+    whole = terms[1].mean() + reviewed.design.mean(np.nan_to_num(likely[1]))
+    return reviewed.with_slips(f1, (above - f1.estimate * below) / whole)
 
 
 def _golds(decision: Decision | None, guess: str, negative: str) -> tuple[str, str, str]:

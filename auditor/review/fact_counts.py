@@ -1,29 +1,30 @@
 """A dataset of documents counted in facts: those that it gives, those that it lacks, and those that are wrong."""
 
 from collections import defaultdict
-from math import hypot, sqrt
+from math import hypot, inf, sqrt
 
 import msgspec
 import numpy as np
 
 from auditor.corpus.examples import DOCUMENT_COLUMNS, Directed
 from auditor.review.estimates import Reviewed, reviewed_estimate
-from auditor.review.policy import MISSING, Decisions
-from auditor.stats.intervals import Interval, Stratified, Z, bounded_share, share_where_possible
+from auditor.review.policy import MISSING, Decision, Decisions
+from auditor.stats.intervals import Interval, Rate, Stratified, Z, bounded_share, share_where_possible
 
 NOT_NAMED = "(not named)"  # stands for a missing relation that the verdict did not name
 Pair = tuple[str, str, str]  # a document, its head entity and its tail entity
 
 
 class FactCounts(msgspec.Struct, frozen=True):
-    """The intervals are of counts. They are None until an error-rate sample is reviewed."""
+    """The estimates are of counts. They are None until an error-rate sample is reviewed."""
 
     documents: int
     pairs: int
     given: int
     found_missing: int
     found_wrong: int
-    missing: Interval | None
+    missing: Interval | None  # also None unless the sample's answers list all that holds
+    missing_at_least: float | None  # the low end of the interval, which any answers can give
     wrong: Interval | None  # of those given
 
 
@@ -35,19 +36,33 @@ def fact_counts(decisions: Decisions) -> FactCounts:
     for row, lacked in missing_facts(decisions).items():
         shares[row] = sum(lacked.values())
     found_missing = round(shares.sum())
-    missing = wrong = None
+    missing = least = wrong = None
     if reviewed := reviewed_estimate(decisions):
-        missing = _within(found_missing, unjudged(decisions), total(reviewed, shares[reviewed.rows]))
-        if rate := share_where_possible(reviewed.sample.strata, is_fact, reviewed.rows, reviewed.wrong):
-            counts = (len(examples) * share for share in (rate.estimate, rate.low, rate.high))
-            wrong = _within(found_wrong, unjudged(decisions), Interval(*counts))
+        if shown := missing_total(reviewed, shares[reviewed.rows], is_fact[reviewed.rows]):
+            shown = _within(found_missing, unjudged(decisions), shown, reviewed)
+            missing, least = shown if lists_all(reviewed) else None, shown.low
+        if shown and (rate := share_where_possible(reviewed.sample.strata, is_fact, reviewed.rows, reviewed.wrong)):
+            rate = reviewed.with_slips(rate, is_fact[reviewed.rows] * (1 - 2 * reviewed.wrong))
+            undecided = is_fact.sum() - sum(each.wrong is not None and is_fact[each.row] for each in decisions.values())
+            wrong = _within(found_wrong, undecided, _as_count(rate, len(examples)), reviewed)
     pairs = int((~examples.duplicated(DOCUMENT_COLUMNS)).sum())
     documents = examples["document"].nunique()
-    return FactCounts(documents, pairs, int(is_fact.sum()), found_missing, found_wrong, missing, wrong)
+    return FactCounts(documents, pairs, int(is_fact.sum()), found_missing, found_wrong, missing, least, wrong)
+
+
+def lists_all(reviewed: Reviewed) -> bool:
+    """Whether the sample can count missing facts. One answer that leaves its pair open may hide any number of them."""
+    return all(_is_closed(each) for each in reviewed.judged if each and each.wrong is not None)
 
 
 def unjudged(decisions: Decisions) -> int:
-    return decisions.store.dataset.examples - sum(each.wrong is not None for each in decisions.values())
+    """The rows whose pair may lack more facts than their verdicts name."""
+    return decisions.store.dataset.examples - sum(map(_is_closed, decisions.values()))
+
+
+def _is_closed(decision: Decision) -> bool:
+    """A full list says that nothing else holds, and so does "no relation". A yes to one fact does not."""
+    return decision.facts.complete or Directed(decision.negative) in decision.facts.holds
 
 
 def missing_facts(decisions: Decisions) -> dict[int, dict[str, float]]:
@@ -75,14 +90,14 @@ def missing_facts(decisions: Decisions) -> dict[int, dict[str, float]]:
     return by_row
 
 
-def total(reviewed: Reviewed, counts: np.ndarray) -> Interval | None:
-    """The sum over all examples of what is `counts` [draw] in the sample, with a 95% interval.
+def missing_total(reviewed: Reviewed, counts: np.ndarray, is_fact: np.ndarray) -> Interval | None:
+    """The missing facts that such answers would show in all examples, from their `counts` [draw] in the sample.
 
     It is the stratified share of examples with a count, times their mean count. The share has a score interval, the
     mean a normal one, and the two margins add as squares (Zou and Donner 2008). An undecided draw counts as in
     `bounded_share`. None if a stratum has no decided verdict.
     """
-    design, known = reviewed.design, ~np.isnan(reviewed.wrong) | (counts > 0)
+    design, known = reviewed.design, ~np.isnan(reviewed.wrong)
     if (share := bounded_share(design.sizes, design.strata, np.where(known, counts > 0, np.nan))) is None:
         return None
     decided = Stratified(design.sizes, design.strata[known])
@@ -91,13 +106,21 @@ def total(reviewed: Reviewed, counts: np.ndarray) -> Interval | None:
     spread = Z * sqrt(decided.variance(counts[known] - size * (counts[known] > 0)))
     low = mean - hypot(size * (share.estimate - share.low), spread)
     high = mean + hypot(size * (share.high - share.estimate), spread)
-    return Interval(*(float(design.sizes.sum() * each) for each in (mean, low, high)))
+    if_slipped = np.where(reviewed.wrong == 1, -counts, size * ~is_fact)
+    return _as_count(reviewed.with_slips(Rate(mean, low, high, mean, mean), if_slipped, inf), design.sizes.sum())
 
 
-def _within(found: int, unjudged: int, count: Interval | None) -> Interval | None:
-    """At least what verdicts found. The estimate adds at most one for each row that is still unjudged."""
-    if count is None:
-        return None
+def _as_count(rate: Rate, examples: int) -> Interval:
+    return Interval(*(float(examples * each) for each in (rate.estimate, rate.low, rate.high)))
+
+
+def _within(found: int, unjudged: int, count: Interval, reviewed: Reviewed) -> Interval:
+    """The estimate is what verdicts found, and at most one more for each row that is still unjudged.
+
+    What was found limits the interval too, unless some of it may be slips.
+    """
     estimate = float(np.clip(count.estimate, found, found + unjudged))
+    if reviewed.slips.any():
+        return Interval(estimate, float(np.clip(count.low, 0, estimate)), max(count.high, estimate))
     high = max(count.high, estimate) if unjudged else estimate
     return Interval(estimate, float(np.clip(count.low, found, estimate)), high)

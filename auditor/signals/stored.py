@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from auditor.corpus.relations import Relations
 from auditor.model.memory import release_freed_memory
-from auditor.predictions.current import Chosen, predictions_of
+from auditor.predictions.current import Chosen, has_predictions, predictions_of
 from auditor.signals.detectors import signal_table
 from auditor.signals.reader import Claims, Interview, KeptAnswers, Reader
 from auditor.signals.signal import SignalInputs
@@ -76,6 +76,14 @@ def signal_inputs(store: Store) -> SignalInputs:
 def interview_of(store: Store, claims: Claims, relations: Relations, reader: Reader) -> Interview:
     patterns = PATTERNS.current(store, _pattern_sources(store))
     return Interview(replace(signal_inputs(store), relations=relations), patterns, claims, reader)
+
+
+def trusted_small_model(store: Store) -> str | None:
+    """The small reader, if its answers are part of the signals. One that was tried and disagreed is not."""
+    if (read := store.state.get(ReadSoFar)) is None or not read.reader.small_model or not has_predictions(store):
+        return None
+    interview = interview_of(store, Claims(store.examples), audit_relations(store), read.reader)
+    return read.reader.small_model if interview.agreement(KeptAnswers(store.folder / ANSWERS / read.folder)) else None
 
 
 def signals_of(store: Store, interview: Interview | None = None) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """Estimates from a stratified random sample (Cochran 1977), with 95% intervals."""
 
 from dataclasses import dataclass
-from math import ceil, isclose, sqrt
+from math import ceil, isclose
 
 import msgspec
 import numpy as np
@@ -73,14 +73,15 @@ class Stratified:
         that multiplier times the rise. A stratum without hits can rise too, so it is never taken as certain.
         """
         weights = self._open_weights
-        low, high, rise = 1e-3, 1e12, 0.0
-        for _ in range(40):
-            multiplier = sqrt(low * high)
-            pull = (multiplier * weights / self.drawn).clip(1e-9)
+        low, high = 1e-3, 1e12
+        for _ in range(5):  # each pass narrows the search 64 times
+            multipliers = low * (high / low) ** np.linspace(0, 1, 65)
+            pull = np.outer(multipliers, weights / self.drawn).clip(1e-9)
             raised = (pull - 1 + np.sqrt((1 - pull) ** 2 + 4 * pull * rates)) / (2 * pull)
-            rise = float(weights @ (raised - rates))
-            low, high = (multiplier, high) if multiplier * rise < Z**2 else (low, multiplier)
-        return rise if rise > 1e-12 else 0.0
+            rises = (raised - rates) @ weights
+            rejected = np.clip((multipliers * rises < Z**2).sum(), 1, 64)
+            low, high = multipliers[rejected - 1 : rejected + 1]
+        return float(rises[rejected]) if rises[rejected] > 1e-12 else 0.0
 
     @property
     def _open_weights(self) -> np.ndarray:

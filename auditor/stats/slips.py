@@ -1,4 +1,4 @@
-"""Which of a sample's verdicts to ask for again, so that a reviewer's slips do not move the rate.
+"""A reviewer's slips: which of a sample's verdicts to ask for again, and how to allow for the slips that remain.
 
 Where most labels are right, nearly every slip is a false "wrong", so slips add up and do not cancel. An answer that
 is rare in its stratum is therefore asked for a second time, and a third if those two differ: the last is the majority.
@@ -9,13 +9,18 @@ from math import sqrt
 
 import numpy as np
 
-from auditor.stats.intervals import Interval, Stratified
+from auditor.stats.intervals import Interval, Rate, Stratified, Z
 
 NOT_ASKED, RIGHT, WRONG, UNCLEAR = -1, 0, 1, 2
 MOST_LOOKS = 3
 # Checking one answer and not the other leaves the other's slips. Above this share, those would be the larger bias.
 RARE = 1 / 3
 BORROWED_DRAWS = 2  # from the whole sample, for a stratum that has few of its own
+
+# The values that a fit tries. They are closest where they are rare.
+SLIP_RATES = np.linspace(0, 0.5, 51) ** 2
+ERROR_RATES = np.sin(np.linspace(0, np.pi / 2, 101)) ** 2
+PLAUSIBLE = 2.576**2 / 2  # the fall in log-likelihood at the ends of a 99% interval
 
 
 USUAL_SLIPS, USUAL_WEIGHT = 0.05, 30  # what we expect of a reviewer, and how many answers that is worth
@@ -72,6 +77,54 @@ def needs_another_look(strata: np.ndarray, answers: np.ndarray) -> np.ndarray:
     first, second, third = answers.T
     disputed = (second != NOT_ASKED) & (second != first) & (third == NOT_ASKED)
     return disputed | ((second == NOT_ASKED) & _is_rare(strata, latest(answers)))
+
+
+def slip_chances(strata: np.ndarray, answers: np.ndarray) -> np.ndarray:
+    """[3, draw] the chance that the answer which stands is a slip, with the arguments of `needs_another_look`.
+
+    Every look is taken to slip with one same chance, of at most a quarter. That is fitted by maximum likelihood with
+    each stratum's share of wrong labels, so it does not matter which answers were repeated. The rows are for the
+    likeliest slip rate and for the ends of its 99% profile interval. Before any repeat, the cleanest strata limit it.
+    All are 0 if no second look is due and none has differed, and so is that of an unclear answer.
+    """
+    wrongs, rights = (answers == WRONG).sum(1), (answers == RIGHT).sum(1)
+    have_differed = (wrongs * rights).any()
+    if not (have_differed or needs_another_look(strata, answers).any()):
+        return np.zeros((3, len(strata)))
+    (wrongs, rights), patterns = np.unique([wrongs, rights], axis=1, return_inverse=True)
+    counts = np.zeros((len(wrongs), strata.max() + 1))
+    np.add.at(counts, (patterns, strata), 1)
+
+    slip, share = SLIP_RATES[:, None, None], ERROR_RATES[:, None]
+    if_wrong = share * ((1 - slip) ** wrongs * slip**rights)  # [slip rate, error rate, pattern]
+    if_right = (1 - share) * (slip**wrongs * (1 - slip) ** rights)
+    likelihoods = (if_wrong + if_right).clip(1e-300)
+    fits = np.log(likelihoods) @ counts  # [slip rate, error rate, stratum]
+    profile = fits.max(1).sum(1)
+    plausible = np.flatnonzero(profile >= profile.max() - PLAUSIBLE)
+    # Until two looks differ, no slips at all explain the answers as well as any other rate does.
+    rates = np.array([profile.argmax() if have_differed else 0, plausible[0], plausible[-1]])[:, None]
+
+    own, standing = (rates, fits.argmax(1)[rates, strata], patterns), latest(answers)
+    return (if_right[own] * (standing == WRONG) + if_wrong[own] * (standing == RIGHT)) / likelihoods[own]
+
+
+def allow_for_slips(rate: Rate, design: Stratified, chances: np.ndarray, changes: np.ndarray, most: float = 1) -> Rate:
+    """`rate`, a mean over the `design` of the answers as they stand, corrected and widened for slips.
+
+    `chances` come from `slip_chances`. `changes` [draw] is what a draw's value would gain if its answer were a slip:
+    for an outcome of 1 or 0 that follows the answer, `1 - 2 * outcome`. The estimate moves by the expected change.
+    The interval holds the one for each of the three slip rates, with a margin for not knowing which answers slipped.
+    """
+    weights = design.sizes[design.strata] / design.drawn[design.strata] / design.sizes.sum()
+    shifts = chances @ (weights * changes)
+    spreads = Z * np.sqrt((chances * (1 - chances)) @ (weights * changes) ** 2)
+    if not (shifts.any() or spreads.any()):
+        return rate
+    low = (rate.estimate + shifts - np.hypot(rate.estimate - rate.low, spreads)).min()
+    high = (rate.estimate + shifts + np.hypot(rate.high - rate.estimate, spreads)).max()
+    estimate, best, worst = np.add([rate.estimate, rate.best_case, rate.worst_case], shifts[0])
+    return Rate(*np.clip([estimate, low, high, best, worst], 0, most).tolist())
 
 
 def latest(answers: np.ndarray) -> np.ndarray:

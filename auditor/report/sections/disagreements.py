@@ -28,7 +28,8 @@ SOURCE = f"The layout follows {PAPER}."
 SHADING = "Green shades the words that a prediction rests on."
 RATE_NOTE = (
     "P* is the row's relation. If the row has two, it is the predicted one. Rates come from a random sample of the "
-    "row, with 95% intervals in brackets. An All row averages only its measured categories, weighted by size."
+    "row, with 95% intervals in brackets. An All row averages its sampled categories, weighted by size, and its "
+    "interval allows for any rate in the others."
 )
 
 

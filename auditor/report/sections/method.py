@@ -15,14 +15,14 @@ from auditor.report.document import Block, Section, Table
 from auditor.report.findings import Findings
 from auditor.report.words import joined
 from auditor.review.estimates import ErrorRate
-from auditor.signals.stored import ReadSoFar
+from auditor.signals.stored import ReadSoFar, trusted_small_model
 from auditor.store.database import now
 
 ESTIMATOR = (
     "The error rate comes from a stratified random sample of the whole dataset, including the labels that the model "
     "agrees with. Each stratum's share of wrong labels is weighted by its size. Intervals are 95% score intervals, the "
-    "stratified form of Wilson's. They allow for chance and for undecided verdicts, and assume that the reviewers are "
-    "right."
+    "stratified form of Wilson's. They allow for chance, for undecided verdicts and for the slips that second looks "
+    "measure. They assume that the reviewers are otherwise right."
 )
 STRATA = (
     "Labels are grouped into strata by how much the ranking doubts them, from doubt 1, the least. Doubted strata are "
@@ -58,7 +58,8 @@ def section(found: Findings) -> Section:
     about, run = found.dataset, found.predictions.run if found.predictions else None
     reading = None
     if read := found.store.state.get(ReadSoFar):
-        reading = msgspec.convert({**msgspec.structs.asdict(read.reader), "claims": read.claims}, ReaderUsed)
+        used = {"claims": read.claims, "small_model": trusted_small_model(found.store)}
+        reading = msgspec.convert(msgspec.structs.asdict(read.reader) | used, ReaderUsed)
     sizes = about.examples, about.sentences, about.skipped
     paragraph = methods_paragraph(found.decisions, found.outcome)
     data = Data(__version__, now(), found.store.is_demo, about, *sizes, run, reading, paragraph)

@@ -1,5 +1,7 @@
 """The first screen: how noisy the dataset is, how sure that is, and who judged."""
 
+from dataclasses import replace
+
 import msgspec
 
 from auditor.errors import counted
@@ -17,6 +19,10 @@ KINDS = {
     WRONG_RELATION: ("Wrong relation", "Wrong: the text states another relation."),
 }
 SHARE = "Share of all labels (95% interval)"
+AT_LEAST = (
+    "Missing facts have only a low end here: a plain yes or no, on the page or in a sheet, does not say that a pair "
+    "has no further fact. For a full count, list all that holds for each row in the sample's sheet."
+)
 
 
 class Data(msgspec.Struct, frozen=True):
@@ -28,11 +34,14 @@ class Data(msgspec.Struct, frozen=True):
 
 def section(found: Findings) -> Section:
     rate, waiting = found.rate, waiting_for(found.decisions)
+    blocks = [*_in_facts(found.facts), *(_measured(found, rate) if rate else [_unmeasured(found)])]
+    if caveat := provisional(found.decisions):  # a table may be printed alone
+        blocks = [replace(each, caveats=(caveat,)) if isinstance(each, Table) else each for each in blocks]
     return Section(
         "noise",
         "How noisy is this dataset?",
         Data(rate, waiting, found.reviews, found.facts),
-        [*_in_facts(found.facts), *(_measured(found, rate) if rate else [_unmeasured(found)])],
+        blocks,
         {"How sure": _how_sure(found, rate) if rate else "", "Who judged": _who_judged(found)},
         _steps(found, waiting),
     )
@@ -42,10 +51,11 @@ def _in_facts(facts: FactCounts | None) -> list[Block]:
     """Most pairs of a document have no relation, so a share of the labels understates what is missing."""
     if facts is None:
         return []
+    least = "" if facts.missing or not facts.missing_at_least else f"{facts.missing_at_least:,.0f}"
     rows: list[list[Cell]] = [
         ["Given", facts.given, None],
         ["Given, and wrong", facts.found_wrong, Count(facts.wrong)],
-        ["Missing", facts.found_missing, Count(facts.missing)],
+        ["Missing", facts.found_missing, Count(facts.missing, least and f"at least {least}")],
     ]
     note = (
         f"The dataset has {counted(facts.pairs, 'pair')} of entities. Each fact is one label, and so is each pair with "
@@ -53,6 +63,9 @@ def _in_facts(facts: FactCounts | None) -> list[Block]:
         "may hardly change the share of wrong labels."
     )
     table = Table("Facts", ["Facts", "Known", "Estimated (95% interval)"], rows, note, "facts")
+    if least:
+        detail = f"With 95% confidence. The dataset gives {facts.given:,}."
+        return [Headline(f"At least {least}", "facts are missing", detail), replace(table, note=f"{note} {AT_LEAST}")]
     if facts.missing is None:
         return [table]
     detail = f"95% interval {facts.missing.low:,.0f} to {facts.missing.high:,.0f}. The dataset gives {facts.given:,}."

@@ -57,7 +57,7 @@ def section(found: Findings) -> Section:
     blocks: list[Block] = [
         "" if worst else nothing,
         _worst_table(found, worst, wrong),
-        _lacking_table(found, lacking, missed),
+        _lacking_table(found, lacking, missed) if lacking else _found_lacking_table(found, relations, missed),
         _all_table(found, relations),
     ]
     return Section("by-relation", title, data, blocks, {"Worst relations": _answer(found, worst, lacking)})
@@ -94,10 +94,10 @@ def _what_is_missing(found: Findings) -> str:
     return LACKING_FACTS if found.dataset.has_documents else LACKING_EXAMPLES
 
 
-def _openings(found: Findings, ranked: Ranked, rows: dict[str, list[int]]) -> dict[int, Table]:
+def _openings(found: Findings, listed: Iterable[RelationNoise], rows: dict[str, list[int]]) -> dict[int, Table]:
     return {
         at: example_table(found, "Examples that reviews found.", some)
-        for at, (each, _) in enumerate(ranked)
+        for at, each in enumerate(listed)
         if (some := rows[each.label][:EXAMPLES])
     }
 
@@ -114,7 +114,7 @@ def _worst_table(found: Findings, worst: Ranked, wrong: dict[str, list[int]]) ->
         f"{BORROWED} Labels with fewer than {RARE} examples come last.",
         name="worst-relations",
         charted=WRONG,
-        opens=_openings(found, worst, wrong),
+        opens=_openings(found, (each for each, _ in worst), wrong),
     )
 
 
@@ -129,7 +129,20 @@ def _lacking_table(found: Findings, lacking: Ranked, missed: dict[str, list[int]
         sentences(_what_is_missing(found), any(each.label == NOT_NAMED for each, _ in lacking) and UNNAMED, BORROWED),
         name="missing-relations",
         charted=MISSING,
-        opens=_openings(found, lacking, missed),
+        opens=_openings(found, (each for each, _ in lacking), missed),
+    )
+
+
+def _found_lacking_table(found: Findings, relations: list[RelationNoise], missed: dict[str, list[int]]) -> Table:
+    """For where the missing relations cannot be estimated."""
+    most = sorted((each for each in relations if each.missing), key=lambda each: -each.missing)[:CHARTED]
+    return Table(
+        "The relations that reviews most often found missing",
+        ["Relation", "Labelled", "Found by reviews"],
+        [[found.relations.title(each.label), each.examples, round(each.missing)] for each in most],
+        sentences("More may be missing.", any(each.label == NOT_NAMED for each in most) and UNNAMED),
+        name="missing-relations",
+        opens=_openings(found, most, missed),
     )
 
 
