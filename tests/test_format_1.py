@@ -19,8 +19,11 @@ def study(own_folder):
 
 def assert_as_before(report):
     old = read_json(Path("report.json"))
-    for name in ("estimate", "low", "high", "reviewed", "undecided", "drawn", "strata"):
+    for name in ("estimate", "reviewed", "undecided", "drawn", "strata"):
         assert report["error_rate"][name] == old["error_rate"][name]
+    # Its second looks are due, so the interval now allows for slips.
+    assert report["error_rate"]["low"] < old["error_rate"]["low"] and "provisional" in report["error_rate"]["caveat"]
+    assert report["error_rate"]["high"] >= old["error_rate"]["high"] - 1e-6
     for name in ("label", "prediction", "count", "error_rate", "relation_holds"):
         assert [each[name] for each in report["categories"]] == [each[name] for each in old["categories"]]
     for name in ("examples", "wrong", "conflicts", "reviewers", "agreement"):

@@ -84,12 +84,13 @@ def slip_chances(strata: np.ndarray, answers: np.ndarray) -> np.ndarray:
 
     Every look is taken to slip with one same chance, of at most a quarter. That is fitted by maximum likelihood with
     each stratum's share of wrong labels, so it does not matter which answers were repeated. The rows are for the
-    likeliest slip rate and for the ends of its 99% profile interval. Before any repeat, the cleanest strata limit it.
-    All are 0 if no second look is due and none has differed, and so is that of an unclear answer.
+    likeliest slip rate and for the ends of its 99% profile interval. While second looks are due, little but the
+    cleanest strata limits the rate, so the first row is 0. All rows are 0 once they are done and none has differed.
+    An unclear answer is no slip.
     """
     wrongs, rights = (answers == WRONG).sum(1), (answers == RIGHT).sum(1)
-    have_differed = (wrongs * rights).any()
-    if not (have_differed or needs_another_look(strata, answers).any()):
+    is_due = needs_another_look(strata, answers).any()
+    if not (is_due or (wrongs * rights).any()):
         return np.zeros((3, len(strata)))
     (wrongs, rights), patterns = np.unique([wrongs, rights], axis=1, return_inverse=True)
     counts = np.zeros((len(wrongs), strata.max() + 1))
@@ -102,8 +103,7 @@ def slip_chances(strata: np.ndarray, answers: np.ndarray) -> np.ndarray:
     fits = np.log(likelihoods) @ counts  # [slip rate, error rate, stratum]
     profile = fits.max(1).sum(1)
     plausible = np.flatnonzero(profile >= profile.max() - PLAUSIBLE)
-    # Until two looks differ, no slips at all explain the answers as well as any other rate does.
-    rates = np.array([profile.argmax() if have_differed else 0, plausible[0], plausible[-1]])[:, None]
+    rates = np.array([0 if is_due else profile.argmax(), plausible[0], plausible[-1]])[:, None]
 
     own, standing = (rates, fits.argmax(1)[rates, strata], patterns), latest(answers)
     return (if_right[own] * (standing == WRONG) + if_wrong[own] * (standing == RIGHT)) / likelihoods[own]
