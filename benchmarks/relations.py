@@ -34,7 +34,7 @@ class Truth:
         self.missing = pd.DataFrame(filter(None, map(missing_relations, self.decisions))).sum()
 
     def decision(self, row: int, facts: Facts) -> Decision:
-        return Decision(row, self.labels[row], self.negative, facts, {}, None, frozenset())
+        return Decision(row, self.labels[row], self.negative, facts, {}, None, frozenset(), [])
 
 
 def _facts(label: str, wrong: float, holds: str) -> Facts:

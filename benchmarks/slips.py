@@ -57,7 +57,7 @@ class Population:
         for row, is_wrong in zip(rows.tolist(), latest(looks).tolist(), strict=True):
             own = (Directed(self.labels[row]),)
             facts = Facts(rejected=own, complete=with_lists) if is_wrong else Facts(holds=own, complete=with_lists)
-            judged.append(Decision(row, self.labels[row], self.negative, facts, {}, None, frozenset()))
+            judged.append(Decision(row, self.labels[row], self.negative, facts, {}, None, frozenset(), []))
         return Reviewed(self.sample, rows, judged, looks)
 
     def figures(self, rows: np.ndarray, looks: np.ndarray) -> dict[str, tuple[Interval | Rate | None, float]]:

@@ -215,7 +215,7 @@ def test_the_noise_of_documents_is_told_in_facts(context):
     measure(audit, len(truth), truth)
     with audit.clean(reviewer="Ann") as server:
         expect(Tab(context, server.url + "#estimate-0")["#panel h2"]).to_have_text(
-            "Missing facts: about 1, beside the 1 given"
+            "Missing facts: at least 1, beside the 1 given"
         )
 
 

@@ -388,7 +388,7 @@ def test_answers_that_leave_a_pair_open_give_only_a_least_count_of_missing_facts
         audit.verdicts(sheet.assign(verdict=(sheet["head_entity"] + sheet["tail_entity"]).map(said).fillna("label")))
     report, shown = audit.report(), 40 * len(on_lacking.split("|"))
     assert report["facts"]["missing"] is None and shown / 3 < report["facts"]["missing_at_least"] <= shown
-    assert report["headlines"][0].startswith(f"At least {report['facts']['missing_at_least']:.0f} facts are missing")
+    assert report["headlines"][0].startswith(f"At least {report['facts']['missing_at_least']} facts are missing")
     assert not any(each["missing_count"] for each in report["relations"])
 
 

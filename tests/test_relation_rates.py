@@ -47,7 +47,7 @@ def test_the_counts_add_up_whatever_the_verdicts_are(names, size, shares, in_sam
     said = {at: random.choice(elsewhere) for at in range(int(shares[1] * size))}
     said |= {at: random.choice(in_sample) for at in rows.tolist()}
     decided = {
-        at: Decision(at, labels[at], "P0", ANSWERS[answer](labels[at]), {}, None, frozenset())
+        at: Decision(at, labels[at], "P0", ANSWERS[answer](labels[at]), {}, None, frozenset(), [])
         for at, answer in said.items()
     }
     sample = Sample(ESTIMATE, seed, [], design=design, packed_strata=packed(strata))

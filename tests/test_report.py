@@ -254,9 +254,8 @@ def test_a_caveat_reaches_every_form_that_rests_on_it(audit):
     plain = audit.report()
     assert plain["error_rate"] is None and not plain["caveats"] and "decide nothing" in plain["answers"]["Who judged"]
     forms = every_form(audit, machine_verdicts=True)
-    forms["error-rate.svg"] = " ".join(" ".join(ElementTree.fromstring(forms["error-rate.svg"]).itertext()).split())
     without = {name.split(".")[0] for name, text in forms.items() if "model-labelled, and not" not in text}
-    assert without <= {"table1", "checks", "types"}
+    assert without <= {"table1", "checks", "types"} and "error-rate.svg" in forms
     assert "not judged by people" in run("report", "--machine-verdicts").err
     assert "not judged by people" in " ".join(run("evaluate", "--corrected", "--machine-verdicts").out.split())
 

@@ -24,7 +24,7 @@ class FactCounts(msgspec.Struct, frozen=True):
     found_missing: int
     found_wrong: int
     missing: Interval | None  # also None unless the sample's answers list all that holds
-    missing_at_least: float | None  # the low end of the interval, which any answers can give
+    missing_at_least: int | None  # the low end of the interval, which any answers can give
     wrong: Interval | None  # of those given
 
 
@@ -40,7 +40,7 @@ def fact_counts(decisions: Decisions) -> FactCounts:
     if reviewed := reviewed_estimate(decisions):
         if shown := missing_total(reviewed, shares[reviewed.rows], is_fact[reviewed.rows]):
             shown = _within(found_missing, unjudged(decisions), shown, reviewed)
-            missing, least = shown if lists_all(reviewed) else None, shown.low
+            missing, least = shown if lists_all(reviewed) else None, round(shown.low)
         if shown and (rate := share_where_possible(reviewed.sample.strata, is_fact, reviewed.rows, reviewed.wrong)):
             rate = reviewed.with_slips(rate, is_fact[reviewed.rows] * (1 - 2 * reviewed.wrong))
             undecided = is_fact.sum() - sum(each.wrong is not None and is_fact[each.row] for each in decisions.values())

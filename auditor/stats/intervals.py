@@ -1,7 +1,7 @@
 """Estimates from a stratified random sample (Cochran 1977), with 95% intervals."""
 
 from dataclasses import dataclass
-from math import ceil, isclose
+from math import ceil, isclose, sqrt
 
 import msgspec
 import numpy as np
@@ -73,15 +73,14 @@ class Stratified:
         that multiplier times the rise. A stratum without hits can rise too, so it is never taken as certain.
         """
         weights = self._open_weights
-        low, high = 1e-3, 1e12
-        for _ in range(5):  # each pass narrows the search 64 times
-            multipliers = low * (high / low) ** np.linspace(0, 1, 65)
-            pull = np.outer(multipliers, weights / self.drawn).clip(1e-9)
+        low, high, rise = 1e-3, 1e12, 0.0
+        for _ in range(40):
+            multiplier = sqrt(low * high)
+            pull = (multiplier * weights / self.drawn).clip(1e-9)
             raised = (pull - 1 + np.sqrt((1 - pull) ** 2 + 4 * pull * rates)) / (2 * pull)
-            rises = (raised - rates) @ weights
-            rejected = np.clip((multipliers * rises < Z**2).sum(), 1, 64)
-            low, high = multipliers[rejected - 1 : rejected + 1]
-        return float(rises[rejected]) if rises[rejected] > 1e-12 else 0.0
+            rise = float(weights @ (raised - rates))
+            low, high = (multiplier, high) if multiplier * rise < Z**2 else (low, multiplier)
+        return rise if rise > 1e-12 else 0.0
 
     @property
     def _open_weights(self) -> np.ndarray:
@@ -102,8 +101,10 @@ def bounded_share(sizes: np.ndarray, strata: np.ndarray, answers: np.ndarray) ->
     if not np.bincount(strata[known], minlength=len(sizes)).all():
         return None
     design = Stratified(sizes, strata)
-    best, low, _ = design.share(np.nan_to_num(answers, nan=0))
-    worst, _, high = design.share(np.nan_to_num(answers, nan=1))
+    best, low, high = design.share(np.nan_to_num(answers, nan=0))
+    worst = best
+    if not known.all():
+        worst, _, high = design.share(np.nan_to_num(answers, nan=1))
     return Rate(Stratified(sizes, strata[known]).mean(answers[known]), low, high, best, worst)
 
 

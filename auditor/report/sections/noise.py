@@ -51,7 +51,7 @@ def _in_facts(facts: FactCounts | None) -> list[Block]:
     """Most pairs of a document have no relation, so a share of the labels understates what is missing."""
     if facts is None:
         return []
-    least = "" if facts.missing or not facts.missing_at_least else f"{facts.missing_at_least:,.0f}"
+    least = "" if facts.missing or not facts.missing_at_least else f"{facts.missing_at_least:,}"
     rows: list[list[Cell]] = [
         ["Given", facts.given, None],
         ["Given, and wrong", facts.found_wrong, Count(facts.wrong)],
