@@ -294,7 +294,7 @@ class Audit:
     ) -> recording.Recorded:
         """Records the verdicts in a table with `id` and `verdict`. `source` is human, model or simulated."""
         store, given = self._existing(), _table(table)
-        return recording.record_sheet(store, given, reviewer, rounds.last_round, source=source, adjudicates=adjudicate)
+        return recording.record_sheet(store, given, reviewer, source=source, adjudicates=adjudicate)
 
     def list_verdicts(self, output: PathLike | None = None) -> pd.DataFrame:
         """Every verdict, with its reviewer, source, note and standing."""
@@ -491,7 +491,6 @@ def _predict_once(store: Store) -> None:
 def _handed_out(
     decisions: Decisions, table: pd.DataFrame, output: PathLike | None, again: Collection[str] = ()
 ) -> pd.DataFrame:
-    sheet = as_sheet(decisions, table)
-    sheet.loc[sheet["id"].isin(again), "verdict"] = ""
+    sheet = as_sheet(decisions, table, again)
     outputs(decisions.store).write_table(_path(output), sheet)
     return sheet

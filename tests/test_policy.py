@@ -154,9 +154,10 @@ def test_a_dataset_without_a_label_for_no_relation_does_not_get_one():
     assert pd.read_csv("kept.csv")["label"].tolist() == ["P19", "P20", "P20", "P19"]
 
 
-def test_a_forgotten_source_is_undone():
+def test_a_forgotten_source_stops_first_or_is_undone():
     small_audit().verdicts(answers(a="label"))
-    assert "--undo" in run("verdicts", write("model.csv", "id,verdict\na,P20\nb,P20\n")).err
+    assert "--source model" in run("verdicts", write("model.csv", "id,verdict\na,P20\nb,P20\n"), ok=False).err
+    run("verdicts", write("model.csv", "id,verdict\nb,P20\nc,P20\n"))
     assert "Withdrew 2 verdicts" in run("verdicts", "--undo").out
     assert {id: each.wrong for id, each in decided().items()} == {"a": False}
 
@@ -190,7 +191,7 @@ def test_the_card_does_not_count_duplicates_as_reviewed():
     audit = small_audit(table=TABLE.assign(text="x Ann saw Rome", label=["P19", "P19", "P19", "P20"]))
     audit.verdicts(answers(a="P0"))
     card = audit.export("out.csv").card_path.read_text()
-    assert "Examples with verdicts: 1." in card and "on 1 example, from" in card and "2 exact duplicates" in card
+    assert "Examples with verdicts: 1." in card and "on 1 example, from" in card and "2 other examples" in card
 
 
 RELATIONS = st.lists(st.builds(Directed, st.sampled_from(LABELS[1:]), st.booleans()), unique=True, max_size=3)
@@ -206,7 +207,7 @@ def test_facts_in_words_read_back(holds, offered, complete):
 
 def released(audit):
     audit.export("out.csv")
-    table = pd.read_csv("out.csv")
+    table = pd.read_csv("out.csv").query("id != 'other'")
     return sorted(
         label + ":reversed" * turned
         for label, turned in zip(table["label"], table["head_start"] > table["tail_start"], strict=True)
@@ -220,7 +221,7 @@ def pair_audit(*labels):
         row("Ann saw Rome", *ends[label.endswith(":reversed")], label.removesuffix(":reversed"), id=id)
         for id, label in zip(IDS, labels, strict=False)
     ]
-    return small_audit(table=pd.DataFrame(rows))
+    return small_audit(table=pd.DataFrame([*rows, row("Bo left Ulm", "Bo", "Ulm", labels[0], id="other")]))
 
 
 @pytest.mark.parametrize(
@@ -233,6 +234,7 @@ def pair_audit(*labels):
         (["P19|P20", "P17"], "P17"),
         (["P20", "not P20"], "not P19|not P20"),
         (["P20", "label"], "label"),
+        (["P20", "wrong"], "P20"),
         (["P0", "at least P20"], "P20"),
         (["label", "not P20"], "P19|not P20"),
         (["P19|P20", "unsure"], "unsure"),
@@ -265,3 +267,20 @@ def test_reviewers_conflict_on_a_claim_whichever_row_they_answered(labels, first
     assert released(audit) == labels
     assert audit.verdicts(answers(a="P19"), reviewer="Cy", adjudicate=True).conflicts == 0
     assert "P19" in released(audit)
+
+
+@pytest.mark.parametrize(
+    ("labels", "said", "left"),
+    [
+        (["P17", "P131"], {"a": "P131"}, ["P131"]),
+        (["P17", "P19"], {"a": "P131", "b": "P131"}, ["P131"]),
+        (["P17", "P17:reversed"], {"a": "P17:reversed"}, ["P17:reversed"]),
+        (["P0", "P17:reversed"], {"b": "P17:reversed"}, ["P0:reversed", "P17"]),
+        (["P0", "P17", "P19"], {"a": "wrong", "b": "P0"}, ["P19"]),
+        (["P17", "P19"], {"a": "P17|P20", "b": "P20"}, ["P17", "P20"]),
+    ],
+)
+def test_a_relabelling_makes_no_row_equal_to_another(labels, said, left):
+    audit = pair_audit(*labels)
+    audit.verdicts(answers(**said))
+    assert released(audit) == left

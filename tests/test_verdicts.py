@@ -130,6 +130,52 @@ def test_a_second_look_keeps_what_it_agrees_with_and_another_person_can_only_dis
     assert audit.verdicts(disputed, reviewer="Ben").conflicts == 1
 
 
+def looks_taken():
+    return {id: len(each.answers) for id, each in decided().items() if each.answers[1:]}
+
+
+@pytest.mark.parametrize("as_given", [lambda table: table, lambda table: write("sheet.csv", table.to_csv(index=False))])
+def test_a_row_that_is_asked_again_is_one_further_look_however_it_is_recorded(audit, as_given):
+    first = truthfully(audit.estimate_sample(200))
+    assert [audit.verdicts(as_given(first)).added for _ in range(2)] == [200, 0]
+    sheet = audit.estimate_sample(200)
+    again, typed_over = sheet.index[sheet["verdict"] == ""], sheet.index[sheet["verdict"] != ""][0]
+    sheet.loc[typed_over, "verdict"] = "unsure"
+    for part in (again[::2], again, again):
+        sheet.loc[part, "verdict"] = first["verdict"]
+        audit.verdicts(as_given(sheet))
+    assert audit.verdicts(as_given(first)).added == 0 and len(again) > 3
+    sheet.loc[again[0], "verdict"] = "unsure"
+    assert audit.verdicts(as_given(sheet)).revised == 1
+    assert looks_taken() == dict.fromkeys(sheet["id"][[typed_over, *again]], 2)
+
+
+def test_a_repeat_without_its_look_is_no_second_look_and_is_pointed_out(audit):
+    write("bare.csv", truthfully(audit.estimate_sample(200))[["id", "verdict"]].to_csv())
+    assert "`look` column" not in run("verdicts", "bare.csv").err
+    assert "`look` column" in run("verdicts", "bare.csv").err and not looks_taken()
+
+
+@pytest.mark.parametrize("columns", [["id", "verdict"], ["id", "verdict", "look"]])
+def test_a_sheet_that_may_be_a_colleagues_stops_until_it_is_named(audit, columns):
+    sheet = audit.sample("P0-P17")[columns]
+    run("verdicts", write("mine.csv", sheet.assign(verdict="P17").to_csv()))
+    write("ben.csv", sheet.assign(verdict="P0").to_csv())
+    assert "--reviewer NAME" in run("verdicts", "ben.csv", ok=False).err and len(stored_verdicts()) == 10
+    assert audit.verdicts("ben.csv", reviewer="ben").conflicts == 10
+
+
+def test_a_reviewer_revises_their_own_sheet_or_types_over_a_later_one(audit):
+    sheet = audit.sample("P0-P17", n=1)
+    for verdict in ("at least P17", "at least P19"):
+        run("verdicts", write("mine.csv", sheet.assign(verdict=verdict).to_csv()))
+    [id] = sheet["id"]
+    assert decided()[id].facts.holds == (Directed("P19"),)
+    for verdict in ("P36", "P19"):
+        run("verdicts", write("later.csv", audit.sample("P0-P17", n=1).assign(verdict=verdict).to_csv()))
+        assert decided()[id].facts.holds == (Directed(verdict),)
+
+
 def test_conflicts_wait_for_a_ruling_and_give_alpha(audit):
     ids = audit.examples["id"][:4]
     for reviewer, verdicts in {
@@ -159,6 +205,14 @@ def test_label_studio_round_trip(audit):
         (True, "label-studio-4"),
         (False, "label-studio-4"),
     ]
+
+
+def test_another_relation_that_is_not_typed_still_rejects_the_label(audit):
+    run("sample", "--pair", "P0-P17", "-n", 1, "--label-studio", "project")
+    [task] = read_json(Path("project/tasks.json"))
+    task["annotations"] = [{"result": [{"from_name": "verdict", "value": {"choices": ["another"]}}], "completed_by": 4}]
+    run("verdicts", write("export.json", [task]))
+    assert decided()[task["data"]["id"]].wrong
 
 
 def test_one_computing_command_at_a_time_while_verdicts_go_on(audit):

@@ -177,6 +177,7 @@ REMARKS = {
     "revised": "{verdicts} revised this reviewer's earlier answers. If the file is another person's or a model's, "
     "run `auditor verdicts --undo`, and add --reviewer NAME or --source model.",
     "outdated": "{verdicts} came from this file before, and later answers have replaced them. The later ones stand.",
+    "unmarked": "{verdicts} only repeated earlier answers. Second looks need the sheet's `look` column.",
     "set_aside": "Kept, and not applied: {verdicts} on examples that a revision has changed or removed.",
     "overruled": "{verdicts} differed from a ruling, which stands. --adjudicate changes a ruling.",
     "rulings_replaced": "{verdicts} replaced an earlier ruling. `auditor verdicts --undo` brings it back.",

@@ -175,11 +175,11 @@ def _judges(decisions: Decisions) -> str:
         return "Nobody."
     sentences = [f"Examples with verdicts: {judged.seen:,}. Reviewers: {judged.people:,}."]
     if judged.duplicates:
-        sentences.append(f"Exact duplicates that those verdicts also decide: {judged.duplicates:,}.")
+        sentences.append(f"Other examples of the same pairs that those verdicts also decide: {judged.duplicates:,}.")
     if judged.rulings:
         sentences.append(f"Disputes that were ruled on: {sum(judged.rulings.values()):,}.")
-    if (agreement := judged.agreement) and agreement.alpha is not None:
-        sentences.append(f"On {agreement.examples:,} judged twice, Krippendorff's alpha is {agreement.alpha:.2f}.")
+    if judged.agreement_in_words:
+        sentences.append(judged.agreement_in_words)
     if judged.models:
         sentences.append(f"Model-labelled answers, which only guided the ranking: {sum(judged.models.values()):,}.")
     return " ".join([*sentences, judged.caveat]).strip()

@@ -1,6 +1,6 @@
 """What verdicts and batches ask of a release, what its writer made of that, and the noise that is left."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from math import hypot
 from typing import NamedTuple
@@ -9,11 +9,11 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import Correction, Directed, swapped
+from auditor.corpus.examples import Correction, Directed
 from auditor.corpus.formats import FORMATS
-from auditor.corpus.matching import contents
 from auditor.corpus.releases import Release
 from auditor.fixes.batches import Promise, Settled
+from auditor.fixes.repeats import without_repeats
 from auditor.review.answers import in_words
 from auditor.review.estimates import error_rate, reviewed_estimate
 from auditor.review.policy import CONFLICT, Decision, Decisions
@@ -104,7 +104,8 @@ def requests(
         asked |= requested(settled.changes)
     if not _has_negative(decisions.store):
         asked = {id: Request(_without(decisions.negative, each.correction), each.by) for id, each in asked.items()}
-    return {id: each for id, each in asked.items() if drop_rejected or each != Request(None, VERDICT)}
+    changes = {id: each.correction for id, each in asked.items() if drop_rejected or each != Request(None, VERDICT)}
+    return {id: Request(each, asked[id].by) for id, each in without_repeats(decisions.store, changes).items()}
 
 
 def _has_negative(store: Store) -> bool:
@@ -130,26 +131,10 @@ def requested(changes: pd.DataFrame) -> dict[str, Request]:
 
 
 def _corrections(decisions: Decisions) -> dict[str, Correction]:
-    """A further relation is added beside a right label too, unless another example already states it."""
-    examples, in_documents = decisions.store.examples, decisions.store.dataset.has_documents
+    """A further relation is added beside a right label too."""
+    in_documents = decisions.store.dataset.has_documents
     named = {id: correction for id, each in decisions.items() if (correction := _correction(each, in_documents))}
-    further = examples.iloc[[decisions[id].row for id, each in named.items() if each.also]]
-    place = "document" if in_documents else "text"
-    going = [id for id, each in decisions.items() if each.wrong or (each.lacks_label and not in_documents)]
-    neighbours = examples[examples[place].isin(further[place]) & ~examples["id"].isin(going)]
-    forward = {decisions[id].row: each.label for id, each in named.items() if not each.swap}
-    corrected = examples.iloc[list(forward)].assign(label=list(forward.values()))
-    stated = {*_statements(neighbours), *_statements(corrected)}
-    ways = (contents(table)["pair"].tolist() for table in (further, swapped(further)))
-    for id, pair, reverse in zip(further["id"], *ways, strict=True):
-        keys = {each: (reverse if each.reversed else pair, each.label) for each in named[id].also}
-        named[id] = named[id]._replace(also=tuple(each for each, key in keys.items() if key not in stated))
-        stated.update(keys.values())
     return {id: each for id, each in named.items() if each != Correction(decisions[id].label)}
-
-
-def _statements(examples: pd.DataFrame) -> Iterable[tuple[object, ...]]:
-    return contents(examples)[["pair", "label"]].itertuples(index=False, name=None)
 
 
 def _correction(decision: Decision, in_documents: bool) -> Correction | None:

@@ -59,11 +59,11 @@ def _reviewing(decisions: Decisions) -> Iterator[str]:
         return
     yield f"We have verdicts on {counted(judged.seen, 'example')}, from {counted(judged.people, 'reviewer')}."
     if judged.duplicates:
-        yield f"Those verdicts also decided {counted(judged.duplicates, 'exact duplicate')}."
+        yield f"Those verdicts also decided {counted(judged.duplicates, 'other example')} of the same pairs."
     if judged.caveat:
         yield judged.caveat
-    if (agreement := judged.agreement) and agreement.alpha is not None:
-        yield f"On the {agreement.examples:,} that were judged twice, Krippendorff's alpha was {agreement.alpha:.2f}."
+    if judged.agreement_in_words:
+        yield judged.agreement_in_words
     if rate := error_rate(decisions):
         yield (
             f"A stratified random sample of {rate.reviewed:,} put the share of wrong labels at {_share(rate)}, by the "

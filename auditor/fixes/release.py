@@ -144,4 +144,4 @@ def _unresolved_sheet(decisions: Decisions, outcome: Outcome) -> pd.DataFrame:
     table = examples[["id", "label"]].assign(
         finding=examples["id"].map(outcome.unresolved), sentence=list(map(marked_sentence, examples.itertuples()))
     )
-    return as_sheet(decisions, table).assign(verdict="")
+    return as_sheet(decisions, table, again=table["id"])

@@ -136,13 +136,6 @@ def open_round(store: Store, decisions: Decisions) -> list[Turn]:
     return asks
 
 
-def last_round(decisions: Decisions) -> tuple[set[str], set[str]]:
-    """The ids that it asked about, and those of them that still await an answer."""
-    trial, ids = trial_of(decisions.store, decisions), decisions.store.examples["id"]
-    asked = trial.asks.query(f"round == {trial.rounds - 1} and row >= 0")
-    return set(ids.iloc[asked["row"]]), set(ids.iloc[trial.waiting["row"]])
-
-
 def _sheet(decisions: Decisions, settled: Settled) -> pd.DataFrame:
     """`suggestion` is the relation that we would give it. `prediction` repeats it, so that that answer confirms it."""
     listing, waiting = Listing(decisions.store), settled.trial.waiting
@@ -152,7 +145,7 @@ def _sheet(decisions: Decisions, settled: Settled) -> pd.DataFrame:
     has_offer = (waiting["offered"] != REMOVE).to_numpy()
     table.loc[has_offer, "prediction"], table.loc[has_offer, "prediction_name"] = list(map(str, offered)), names
     # A second look is blind: it shows neither the first answer nor that there was one.
-    return as_sheet(decisions, table.assign(suggestion=table["prediction"])).assign(verdict="")
+    return as_sheet(decisions, table.assign(suggestion=table["prediction"]), again=table["id"])
 
 
 def _withdrawn(store: Store, withdraw: Collection[str], restore: Collection[str]) -> tuple[str, ...]:

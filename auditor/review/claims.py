@@ -32,15 +32,26 @@ def after(earlier: Facts, answer: Facts, label: str, negative: str) -> Facts:
     if earlier.holds:
         rejected.discard(nothing)  # it only followed from what held
     complete = earlier.complete and bool(holds) and not answer.unsure_of
-    rejected = set() if complete else {*rejected, *answer.rejected}
-    facts = Facts("decided", tuple(holds), tuple(sorted(rejected)), complete)
+    if complete and own not in earlier.rejected:
+        rejected.discard(own)  # the list says so still
+    facts = Facts("decided", tuple(holds), tuple(sorted({*rejected, *answer.rejected})), complete)
     is_about_others = answer.status == "unsure" and facts.truth_of(own, negative) is not None
     return facts if is_about_others else replace(facts, status=answer.status)
 
 
+def uncorrected(answers: Iterable[Verdict]) -> list[Verdict]:
+    """Without those that their reviewer has since corrected in the same row of a sheet. The order is kept."""
+    latest: dict[object, Verdict] = {}
+    for each in answers:
+        question = each.person, each.adjudicates, each.look or each.id
+        latest.pop(question, None)
+        latest[question] = each
+    return list(latest.values())
+
+
 def opinion(answers: Iterable[Verdict], label: str, negative: str) -> Verdict:
     """The last of the `answers`, with the facts that they leave together. There must be at least one."""
-    last, *later = answers
+    last, *later = uncorrected(answers)
     for each in later:
         last = each if each.replaces else replace(each, facts=after(last.facts, each.facts, label, negative))
     return last

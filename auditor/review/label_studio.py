@@ -19,8 +19,10 @@ from auditor.files.tables import cell_text
 from auditor.files.writing import json_bytes
 from auditor.predictions.current import predictions_of
 from auditor.review.answers import is_also_a_word
+from auditor.review.policy import Decisions
 from auditor.review.questions import Question, Questions
 from auditor.store.folder import Store
+from auditor.store.ledger import ASKED
 
 CONFIG = """<View>
   <Text name="sentence" value="$sentence"/>
@@ -43,15 +45,15 @@ def dealt_together(store: Store, rows: np.ndarray) -> np.ndarray:
 
 
 def project(store: Store, rows: np.ndarray) -> dict[str, bytes]:
-    questions = Questions(store)
-    tasks = [_task(questions.ask(row), store.dataset.fingerprint) for row in rows]
+    questions, decisions = Questions(store), Decisions(store)
+    tasks = [_task(questions.ask(row), decisions) for row in rows]
     if store.dataset.has_documents:
         for task, columns in zip(tasks, document_columns(store.examples.iloc[rows]).to_dict("records"), strict=True):
             task["data"] |= columns
     return {"tasks.json": json_bytes(tasks), "config.xml": CONFIG.format(unit=store.dataset.unit).encode()}
 
 
-def _task(question: Question, fingerprint: str) -> dict[str, Any]:
+def _task(question: Question, decisions: Decisions) -> dict[str, Any]:
     """As blind as the review page: it says neither the label nor the prediction."""
     ways = [(option, option.label, option.statement) for option in question.options]
     ways += [(option, option.reverse_value, option.reverse) for option in question.options if option.reverse]
@@ -63,8 +65,9 @@ def _task(question: Question, fingerprint: str) -> dict[str, Any]:
     ]
     options = [{"value": value, "html": escape(text)} for value, text in choices]
     # The flat exports put the task's number over `id`, so it stands twice.
-    ids = {"id": question.id, "example": question.id, "fingerprint": fingerprint}
-    return {"data": {**ids, "sentence": question.sentence, "options": options}}
+    ids = {"id": question.id, "example": question.id, "fingerprint": decisions.store.dataset.fingerprint}
+    look = ASKED + decisions.next_look(question.id)
+    return {"data": {**ids, "look": look, "sentence": question.sentence, "options": options}}
 
 
 def read_export(source: Source) -> pd.DataFrame | None:
@@ -82,7 +85,7 @@ def read_export(source: Source) -> pd.DataFrame | None:
                 f"{source}, task {number} is not as Label Studio's JSON export has it ({error})."
             ) from None
     return pd.DataFrame(
-        rows, columns=["row", "id", "verdict", "fingerprint", "sentence", "prediction", "reviewer", "note"]
+        rows, columns=["row", "id", "verdict", "fingerprint", "look", "sentence", "prediction", "reviewer", "note"]
     ).set_index("row")
 
 
@@ -119,7 +122,7 @@ def _answer(choices: Any, other: Any, note: Any, who: Any) -> dict[str, str]:
     if is_also_a_word(listed):
         listed = f"only {listed}"
     return {
-        "verdict": doubts[0] if doubts else listed or ("unsure" if chosen else ""),
+        "verdict": doubts[0] if doubts else listed or ("wrong" if ANOTHER in chosen else ""),
         "reviewer": f"label-studio-{who}" if who.isdecimal() else who,
         "note": " ".join(_texts(note)),
     }

@@ -44,6 +44,15 @@ def rows_of_pairs(store: Store, ids: Collection[str]) -> list[list[PairRow]]:
     return [pair for pair in pairs.values() if any(each.id in ids for each in pair)]
 
 
+def other_labels(store: Store, ids: Collection[str]) -> dict[int, set[str]]:
+    """By the row of each of these examples, the labels that its pair has in other rows, in the same direction."""
+    return {
+        row.row: {each.label for each in rows if each.is_turned == row.is_turned} - {row.label}
+        for rows in rows_of_pairs(store, ids)
+        for row in rows
+    }
+
+
 def heard_from_others(row: PairRow, pair: Pair, negative: str) -> Iterator[Verdict]:
     """The answers on the pair's other rows, cut down to what they say of this row's claims, and put in its terms.
 
@@ -75,7 +84,10 @@ def is_anothers(claim: Directed, row: PairRow, rows: Collection[PairRow]) -> boo
 
 
 def _about(row: PairRow, source: PairRow, answer: Verdict, pair: Pair, negative: str) -> Facts:
-    """What an answer on `source` says of the claims that `row` has a view on, as far as its reviewer still holds it."""
+    """What an answer on `source` says of the claims that `row` has a view on by its label or its answers.
+
+    What its reviewer has since taken back is left out.
+    """
 
     def turned(claim: Directed) -> Directed:
         return Directed(claim.label, claim.reversed != (row.is_turned != source.is_turned))
@@ -86,8 +98,8 @@ def _about(row: PairRow, source: PairRow, answer: Verdict, pair: Pair, negative:
 
     theirs = (each for each in pair[source] if (each.person, each.adjudicates) == (answer.person, answer.adjudicates))
     held = opinion(theirs, source.label, negative).facts
-    own = [each.facts for each in pair[row]]
-    claims = {Directed(row.label), *(claim for facts in own for claim in facts.named)}
+    own = [Facts(holds=(Directed(row.label),)), *(each.facts for each in pair[row])]
+    claims = {claim for facts in own for claim in facts.named}
     claims |= {each for each in map(turned, held.holds) if any(said(facts, each, row) is False for facts in own)}
     truths = {
         claim: truth

@@ -7,9 +7,10 @@ that contradict each other are a conflict, and a ruling stands above them all un
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from zlib import crc32
 
 from auditor.corpus.examples import Correction, Directed
-from auditor.review.claims import CONFLICT, combine, contradict, opinion
+from auditor.review.claims import CONFLICT, combine, contradict, opinion, uncorrected
 from auditor.review.pairs import Pair, PairRow, heard_from_others, rows_of_pairs
 from auditor.signals.taught import Finding, ModelAnswer, Taught
 from auditor.store.folder import Store
@@ -105,6 +106,11 @@ class Decisions(Mapping[str, Decision]):
         """The example's own verdicts and notes, from every source. With a `version`, those that are set aside."""
         return self._history.get((id, version), [])
 
+    def next_look(self, id: str) -> str:
+        """A name for asking about the example now. It changes with each answer, and does not tell if there was one."""
+        last = self._decided[id].answers[-1].id if id in self._decided else 0
+        return format(crc32(f"{id} {last}".encode()), "08x")
+
     def refresh(self) -> bool:
         """Takes in what has been added or withdrawn since, by any command. Returns whether there was any."""
         gone = [self.verdicts.pop(id) for id in withdrawn_ids(self.store.database) & self.verdicts.keys()]
@@ -118,17 +124,14 @@ class Decisions(Mapping[str, Decision]):
             self._decide_again(touched)
         return bool(touched)
 
-    def answers(self, id: str, sources: Collection[str], version: str = "") -> list[Verdict]:
-        """Oldest first. An answer that was corrected in its own cell of a sheet gives way to the correction."""
-        given = [each for each in self.history(id, version) if each.source in sources and each.facts.is_answer]
-        last = {(each.person, each.adjudicates, each.look or each.id): each for each in given}
-        return sorted(last.values(), key=lambda each: each.id)
+    def _answers(self, id: str, sources: Collection[str]) -> list[Verdict]:
+        return uncorrected(each for each in self.history(id) if each.source in sources and each.facts.is_answer)
 
     def _decide_again(self, ids: set[str]) -> None:
         others = [source for source in SOURCES if source not in self.sources]
         for rows in rows_of_pairs(self.store, ids):
             for results, ranks in ((self._decided, [[HUMAN], self.sources]), (self.evidence, [others])):
-                pairs = [{row: self.answers(row.id, sources) for row in rows} for sources in ranks]
+                pairs = [{row: self._answers(row.id, sources) for row in rows} for sources in ranks]
                 for row in rows:
                     results.pop(row.id, None)
                     if found := next(filter(None, (_decide(row, pair, self.negative) for pair in pairs)), None):

@@ -19,7 +19,7 @@ from auditor.errors import AuditorError
 from auditor.predictions.current import predictions_of
 from auditor.predictions.runs import ALTERNATIVES
 from auditor.review.answers import audit_answers
-from auditor.review.pairs import rows_of_pairs
+from auditor.review.pairs import other_labels
 from auditor.signals.stored import audit_relations
 from auditor.store.folder import Store
 from auditor.store.ledger import Facts
@@ -133,9 +133,7 @@ class Questions:
 
     def other_facts(self, row: int) -> list[Directed]:
         """The relations that other examples give the same pair, in the same direction."""
-        [pair] = rows_of_pairs(self.store, [self.examples["id"].iloc[row]])
-        [own] = (each for each in pair if each.row == row)
-        labels = {each.label for each in pair if each.is_turned == own.is_turned} - {own.label, self.negative}
+        labels = other_labels(self.store, [self.examples["id"].iloc[row]])[row] - {self.negative}
         return list(map(Directed, sorted(labels)))
 
     def task_facts(self, row: int, written: str) -> Facts:

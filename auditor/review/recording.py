@@ -1,8 +1,8 @@
 """Adding a sheet's verdicts to the ledger, taking them back, and listing them all."""
 
 import getpass
+import shlex
 from collections import Counter
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,26 +10,27 @@ from pathlib import Path
 import pandas as pd
 
 from auditor.corpus.examples import document_columns, marked_sentence
-from auditor.errors import AuditorError
+from auditor.errors import AuditorError, counted
 from auditor.review.answers import in_words
 from auditor.review.claims import CONFLICT, contradict, opinion
 from auditor.review.policy import Decisions
 from auditor.review.second_looks import awaiting_a_look
 from auditor.review.sheets import (
+    IN_MEMORY,
     REPLACED_RULING,
     REVISED,
     RULING,
     RecordedFiles,
-    is_recorded,
     open_sheet,
     recorded_files,
     sheet_verdicts,
     speaker,
 )
 from auditor.store.folder import Store
-from auditor.store.ledger import HUMAN, SOURCES, Facts, Verdict, add_verdicts, withdraw_verdicts
+from auditor.store.ledger import ASKED, HUMAN, SOURCES, Facts, Verdict, add_verdicts, withdraw_verdicts
 
 SET_ASIDE = ", set aside"
+COUNTED = ("revised", "overruled", "rulings_replaced", "set_aside", "outdated", "unmarked")
 LISTED = ["id", "label", "sentence", "verdict", "reviewer", "source", "note", "standing", "created", "fingerprint"]
 
 
@@ -43,6 +44,7 @@ class Recorded:
     rulings_replaced: int
     set_aside: int  # among the added: those for examples that a revision has changed or removed
     outdated: int  # among the unchanged: rows that were recorded from this file before, and revised since
+    unmarked: int  # among the unchanged: rows that may be meant as second looks, but have no `look` to say so
     conflicts: int  # examples that await a ruling
     second_looks: int  # examples of the error-rate sample that await another answer
 
@@ -61,51 +63,40 @@ def default_reviewer() -> str:
 
 
 def record_sheet(
-    store: Store,
-    given: Path | pd.DataFrame,
-    reviewer: str | None,
-    last_round: Callable[[Decisions], tuple[set[str], set[str]]],
-    *,
-    source: str,
-    adjudicates: bool,
+    store: Store, given: Path | pd.DataFrame, reviewer: str | None, *, source: str, adjudicates: bool
 ) -> Recorded:
-    """A file with a bad row changes nothing, and nor does one that is recorded a second time.
-
-    `last_round` gives the ids that `fix` last asked about, and those of them that await an answer.
-    """
+    """A file with a bad row changes nothing, and nor does a row that is recorded a second time."""
     if source not in SOURCES:
         raise AuditorError(f"--source is one of {', '.join(SOURCES)}.")
-    name = (reviewer or "").strip() or (default_reviewer() if source == HUMAN else source)
+    name = (reviewer or "").strip() or ("" if source == HUMAN else source)
     sheet, decisions = open_sheet(given), Decisions(store)
     verdicts = sheet_verdicts(store, sheet, Verdict("", name, Facts(), adjudicates=adjudicates, source=source))
+    labels = store.examples["label"].iloc[store.rows_of([each.example for each in verdicts])].tolist()
     counts: Counter[str] = Counter()
-    new, repeated = (
-        [],
-        set() if is_recorded(store, sheet) else _second_looks(decisions, verdicts, *last_round(decisions)),
-    )
-    for verdict in verdicts:
-        earlier = [
-            each for each in decisions.history(verdict.example, verdict.version) if speaker(each) == speaker(verdict)
-        ]
-        if verdict.example in repeated and verdict.facts.is_answer and not verdict.version:
-            new.append(_after(earlier[-1], verdict, store.negative) if earlier else verdict)
-            continue
-        from_here = [each for each in earlier if each.origin == verdict.origin]
-        if earlier[1:] and earlier[-1] in from_here:
-            # This may be the row that gave the last look, which then took in the answer before it.
-            again = _after(earlier[-2], verdict, store.negative)
-            verdict = again if again.facts == earlier[-1].facts else verdict
-        if earlier and _repeats(verdict, earlier[-1]) and _is_current(earlier[-1], verdict, decisions):
-            continue
-        if from_here and from_here[-1].facts == verdict.facts and not _is_current(from_here[-1], verdict, decisions):
+    new, awaited = [], awaiting_a_look(decisions)
+    for written, label in zip(verdicts, labels, strict=True):
+        row = _Row(replace(written, reviewer=written.reviewer or default_reviewer()), written.label or label, decisions)
+        verdict = row.verdict
+        if row.is_outdated:
             counts["outdated"] += 1
-            continue
-        new.append(verdict)
-        counts["revised"] += bool(earlier) and earlier[-1].facts != verdict.facts
-        counts["set_aside"] += bool(verdict.version)
-        ruling = decisions[verdict.example].ruling if verdict.example in decisions and not verdict.version else None
-        if ruling and verdict.source == ruling.source and contradict(ruling.facts, verdict.facts, store.negative):
-            counts["rulings_replaced" if verdict.adjudicates else "overruled"] += 1
+            if row.has_new_note:
+                new.append(replace(verdict, facts=Facts("note")))
+        elif row.is_new:
+            new.append(row.stored)
+            counts["revised"] += row.revises
+            counts["unsigned"] += row.revises and not written.reviewer and not row.follows_on
+            counts["set_aside"] += bool(verdict.version)
+            if row.contradicts(row.decision and row.decision.ruling):
+                counts["rulings_replaced" if verdict.adjudicates else "overruled"] += 1
+        else:
+            counts["unmarked"] += verdict.example in awaited and not verdict.look
+    if counts["unsigned"]:
+        me = default_reviewer()
+        raise AuditorError(
+            f"{sheet.name} would change {counted(counts['unsigned'], 'verdict')} that {me} gave elsewhere, so nothing "
+            f"was recorded. Say whose answers these are: --reviewer {shlex.quote(me)} if they are yours, "
+            "--reviewer NAME for a colleague's, or --source model for a model's."
+        )
     add_verdicts(store, new)
     store.state.put(RecordedFiles({**recorded_files(store), sheet.origin: sheet.stamp}))
     decisions.refresh()
@@ -115,35 +106,89 @@ def record_sheet(
         empty=len(sheet.rows) - len(sheet.filled) - sheet.recorded,
         conflicts=sum(each.facts == CONFLICT and not each.is_shared for each in decisions.values()),
         second_looks=len(awaiting_a_look(decisions)),
-        **{name: counts[name] for name in ("revised", "overruled", "rulings_replaced", "set_aside", "outdated")},
+        **{name: counts[name] for name in COUNTED},
     )
 
 
-def _second_looks(decisions: Decisions, verdicts: list[Verdict], asked: set[str], waiting: set[str]) -> set[str]:
-    """The ids whose answer counts again even if it is the same, where the table is not one that was recorded before.
+class _Row:
+    """A sheet's verdict, beside what the same reviewer has said of its example before."""
 
-    It is new if it answers a first question of the open round, or nothing but what was last asked.
-    """
-    answers = {each.example: each for each in verdicts if each.facts.is_answer}
-    if any(each.source not in decisions.sources or each.adjudicates for each in answers.values()):
-        return set()
-    answered, due = answers.keys() & decisions.keys(), waiting | awaiting_a_look(decisions)
-    is_new = (answers.keys() - answered) & waiting or answered <= asked | due
-    return answered & due if is_new else set()
+    def __init__(self, verdict: Verdict, label: str, decisions: Decisions) -> None:
+        self.verdict, self.label, self.decisions = verdict, label, decisions
+        self.decision = None if verdict.version else decisions.get(verdict.example)
+        self.history = decisions.history(verdict.example, verdict.version)
+        self.earlier = [each for each in self.history if speaker(each) == speaker(verdict)]
+        # What this very row said before. One that has no `look` is known only by its file.
+        self.before = [
+            each
+            for each in self.earlier
+            if (each.look == verdict.look if verdict.look else each.origin == verdict.origin)
+        ]
 
+    @property
+    def is_outdated(self) -> bool:
+        """It was recorded before, and a later answer has changed that."""
+        return bool(self.before) and self.before[-1].facts == self.verdict.facts and self.revises
 
-def _after(earlier: Verdict, look: Verdict, negative: str) -> Verdict:
-    return replace(look, note=look.note or earlier.note)
+    @property
+    def is_new(self) -> bool:
+        """A row that asked a question is a look of its own, even if the answer is the same as last time."""
+        if self.verdict.look.startswith(ASKED) and self.verdict.facts.is_answer:
+            changes = not self.before or self.before[-1].facts != self.verdict.facts
+        else:
+            changes = not self.earlier or self.revises
+        return changes or self.has_new_note or bool(self._new_samples)
 
+    @property
+    def revises(self) -> bool:
+        """Whether it changes what its reviewer holds, on this row or through the pair's others."""
+        verdict, negative = self.verdict, self.decisions.negative
+        if not (self.earlier and verdict.facts.is_answer):
+            return False
+        if self.decision and self.contradicts(
+            self.decision.ruling if verdict.adjudicates else self.decision.opinions.get(verdict.person)
+        ):
+            return True
+        held = opinion(self.earlier, self.label, negative).facts
+        if in_words(held, self.label) == in_words(verdict.facts, self.label):
+            return False
+        return opinion([*self.earlier, verdict], self.label, negative).facts != held
 
-def _repeats(verdict: Verdict, earlier: Verdict) -> bool:
-    adds = set(verdict.through) - set(earlier.through) or verdict.note not in ("", earlier.note)
-    return verdict.facts == earlier.facts and not adds
+    @property
+    def follows_on(self) -> bool:
+        """Whether it comes from where their last answer did, or from a sheet that was written since that answer.
 
+        Any other sheet may be a colleague's copy. A table that a program made up is that program's own.
+        """
+        verdict = self.verdict
+        if not verdict.look:
+            return verdict.origin in (self.earlier[-1].origin, IN_MEMORY)
+        is_edit = any(each.origin == verdict.origin for each in self.before)
+        return is_edit or verdict.look[1:] == self.decisions.next_look(verdict.example)
 
-def _is_current(earlier: Verdict, verdict: Verdict, decisions: Decisions) -> bool:
-    """Whether no different answer has taken the place of `earlier`."""
-    return _last_word(earlier, decisions).facts == verdict.facts
+    @property
+    def has_new_note(self) -> bool:
+        return self.verdict.note not in (
+            "",
+            *(each.note for each in self.history if each.person == self.verdict.person),
+        )
+
+    @property
+    def stored(self) -> Verdict:
+        """A second look keeps the first one's note. Typing over a recorded verdict is no look at a sample."""
+        verdict = self.verdict
+        if verdict.look.startswith(ASKED):
+            return replace(verdict, note=verdict.note or (self.earlier[-1].note if self.earlier else ""))
+        return replace(verdict, through=self._new_samples) if verdict.look and not self.before else verdict
+
+    def contradicts(self, other: Verdict | None) -> bool:
+        if other is None or other.source != self.verdict.source:
+            return False
+        return contradict(other.facts, self.verdict.facts, self.decisions.negative)
+
+    @property
+    def _new_samples(self) -> tuple[str, ...]:
+        return tuple(kind for kind in self.verdict.through if all(kind not in each.through for each in self.earlier))
 
 
 def _last_word(verdict: Verdict, decisions: Decisions) -> Verdict:

@@ -1,23 +1,26 @@
 """Who judged, and how well they agree."""
 
 from collections import Counter
+from collections.abc import Hashable, Iterable
 
 import msgspec
 import numpy as np
 
-from auditor.review.policy import CONFLICT, Decisions, is_wrong
+from auditor.errors import counted
+from auditor.review.policy import CONFLICT, Decision, Decisions, is_wrong
+from auditor.store.ledger import Verdict
 
 
 class Agreement(msgspec.Struct, frozen=True):
-    """Krippendorff's alpha on whether the label is right, over examples that two or more reviewers decided."""
+    """Krippendorff's alpha, over the examples for which two or more reviewers answered one question."""
 
     examples: int
     alpha: float | None  # None when every answer is the same
 
 
 class Reviews(msgspec.Struct, frozen=True):
-    examples: int  # that are decided, disputed or found unclear, with their exact duplicates
-    duplicates: int  # among them: those that nobody saw, and that take the verdict on an exact duplicate
+    examples: int  # that are decided, disputed or found unclear
+    duplicates: int  # among them: those that nobody saw, and that a verdict on the same pair decides
     wrong: int
     conflicts: int
     sources: dict[str, int]  # examples, by who answered, whether or not they decide
@@ -25,8 +28,25 @@ class Reviews(msgspec.Struct, frozen=True):
     rulings: dict[str, int]
     models: dict[str, int]  # answers that are evidence only
     set_aside: int  # verdicts whose example the dataset no longer has
-    agreement: Agreement | None
+    agreement: Agreement | None  # on whether the label is right
+    relation_agreement: Agreement | None  # on which relations hold
     caveat: str
+
+    @property
+    def agreement_in_words(self) -> str:
+        """Empty if no example was judged twice."""
+        questions = {"whether the label is right": self.agreement, "which relation holds": self.relation_agreement}
+        parts = [
+            f"{'complete' if each.alpha is None else format(each.alpha, '.2f')} on {question} "
+            f"({counted(each.examples, 'example')})"
+            for question, each in questions.items()
+            if each
+        ]
+        if not parts:
+            return ""
+        return (
+            f"The reviewers' agreement is {', and '.join(parts)}, by Krippendorff's alpha: 1 is perfect, 0 is chance."
+        )
 
     @property
     def seen(self) -> int:
@@ -40,6 +60,7 @@ class Reviews(msgspec.Struct, frozen=True):
 
 def reviews(decisions: Decisions) -> Reviews:
     own, evidence = ([each for each in part.values() if not each.is_shared] for part in (decisions, decisions.evidence))
+    said = [(each.label, _own_opinions(each)) for each in own]
     names = {verdict.person: verdict.reviewer for verdict in decisions.verdicts.values()}
     return Reviews(
         examples=len(decisions.reviewed),
@@ -47,22 +68,29 @@ def reviews(decisions: Decisions) -> Reviews:
         wrong=sum(bool(each.wrong) for each in decisions.values()),
         conflicts=sum(each.facts == CONFLICT for each in own),
         sources=dict(Counter(each.deciders[0].source for each in [*own, *evidence])),
-        reviewers=dict(Counter(names[person] for each in own for person in each.opinions)),
+        reviewers=dict(Counter(names[verdict.person] for _, opinions in said for verdict in opinions)),
         rulings=dict(Counter(names[each.ruling.person] for each in own if each.ruling)),
         models=dict(Counter(names[verdict.person] for each in evidence for verdict in each.deciders)),
         set_aside=sum(bool(verdict.version) for verdict in decisions.verdicts.values()),
-        agreement=_agreement(decisions),
+        agreement=_agreement([is_wrong(one.facts, label, decisions.negative) for one in each] for label, each in said),
+        relation_agreement=_agreement([frozenset(one.facts.holds) or None for one in each] for _, each in said),
         caveat=decisions.caveat,
     )
 
 
-def _agreement(decisions: Decisions) -> Agreement | None:
-    units = []
-    for each in decisions.values():
-        answers = [is_wrong(verdict.facts, each.label, each.negative) for verdict in each.opinions.values()]
-        if not each.is_shared and answers.count(True) + answers.count(False) > 1:
-            units.append((answers.count(True), answers.count(False)))
-    return Agreement(len(units), nominal_alpha(np.array(units))) if units else None
+def _own_opinions(decision: Decision) -> list[Verdict]:
+    """Of those who judged this very example, and not only another of its pair."""
+    people = {each.person for each in decision.answers}
+    return [each for person, each in decision.opinions.items() if person in people]
+
+
+def _agreement(answers: Iterable[list[Hashable]]) -> Agreement | None:
+    """`answers` has each reviewer's for each example. None is no answer to this question."""
+    given = (Counter(answer for answer in each if answer is not None) for each in answers)
+    units = [each for each in given if each.total() > 1]
+    values = set().union(*units)
+    counts = np.array([[unit[value] for value in values] for unit in units])
+    return Agreement(len(units), nominal_alpha(counts)) if units else None
 
 
 def nominal_alpha(counts: np.ndarray) -> float | None:

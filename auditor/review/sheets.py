@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -18,32 +19,50 @@ from auditor.files.sources import Source
 from auditor.files.tables import confusable_ids, read_table, text_column, unknown_id
 from auditor.review import label_studio
 from auditor.review.answers import Answers, BadAnswer, audit_answers, in_words, renamed
+from auditor.review.pairs import other_labels
 from auditor.review.policy import Decisions
 from auditor.review.questions import GUESSED_REVERSE, Questions
 from auditor.store.folder import Store
-from auditor.store.ledger import HUMAN, SOURCES, Facts, Verdict
+from auditor.store.ledger import ASKED, HUMAN, SHOWN, SOURCES, Facts, Verdict
 from auditor.store.samples import CATEGORY, ESTIMATE, read_samples
 from auditor.store.state import Record
 from auditor.store.versions import earlier_examples, new_names, versions
 
-FIELDS = ("id", "verdict", "label", "prediction", "sentence", "fingerprint", "reviewer", "note", "source", "standing")
+FIELDS = (
+    "id",
+    "verdict",
+    "label",
+    "prediction",
+    "sentence",
+    "fingerprint",
+    "reviewer",
+    "note",
+    "source",
+    "standing",
+    "look",
+)
 RECORDED = "recorded: "  # before what is already decided, so that it is never taken for a second opinion
 REVISED, RULING, REPLACED_RULING = "revised", "ruling", "replaced ruling"
 IN_MEMORY = "a table"
 REPORTED = {"label_name", "pieces"}  # columns of the examples in a JSON report
 
 
-def as_sheet(decisions: Decisions, table: pd.DataFrame) -> pd.DataFrame:
-    """`table` has `id` and `sentence`, as `Listing.rows` gives them."""
+def as_sheet(decisions: Decisions, table: pd.DataFrame, again: Collection[str] = ()) -> pd.DataFrame:
+    """`table` has `id` and `sentence`, as `Listing.rows` gives them. Rows show their verdicts, unless asked `again`.
+
+    Each row's `look` names its question, so an answer counts once, however often the row is recorded.
+    """
     sheet = table.assign(note="", fingerprint=decisions.store.dataset.fingerprint).reset_index(drop=True)
     if (store := decisions.store).dataset.has_documents:
         columns = document_columns(store.examples.iloc[store.rows_of(sheet["id"].tolist())])
         sheet = sheet.drop(columns=columns.columns, errors="ignore")
         for place, name in enumerate(columns, list(sheet.columns).index("id") + 1):
             sheet.insert(place, name, columns[name].array)
-    known = {id: RECORDED + in_words(each.facts, each.label) for id, each in decisions.reviewed.items()}
+    shown = decisions.reviewed.keys() - set(again)
+    known = {id: RECORDED + in_words(decisions[id].facts, decisions[id].label) for id in shown}
     sheet.insert(list(sheet.columns).index("sentence") + 1, "verdict", sheet["id"].map(known).astype("str").fillna(""))
-    return sheet
+    looks = [(SHOWN if id in shown else ASKED) + decisions.next_look(id) for id in sheet["id"].tolist()]
+    return sheet.assign(look=pd.array(looks, dtype="str"))
 
 
 @dataclass(frozen=True)
@@ -96,6 +115,7 @@ def open_sheet(given: Path | pd.DataFrame) -> Sheet:
     is_old = rows["verdict"].str.casefold().str.startswith(RECORDED.strip())
     recorded = int((is_old & (rows["note"] == "")).sum())
     rows["verdict"] = rows["verdict"].mask(is_old, "")
+    rows["look"] = rows["look"].where(rows["look"].str.fullmatch(f"[{ASKED}{SHOWN}][0-9a-f]{{8}}"), "")
     rows = rows[~rows["standing"].isin([REVISED, REPLACED_RULING])]  # the history in a `verdicts --output`
     return Sheet(
         name,
@@ -117,6 +137,7 @@ def sheet_verdicts(store: Store, sheet: Sheet, given: Verdict) -> list[Verdict]:
     verdicts: dict[tuple[object, ...], Verdict] = {}
     problems, questions = [], cache(lambda: Questions(store))
     examples = store.examples.iloc[located["row"]].itertuples()
+    labels_beside = other_labels(store, set(store.examples["id"].iloc[located["row"]]))
     for row, then, example in zip(filled.itertuples(), located.itertuples(), examples, strict=True):
         try:
             if not then.label:
@@ -130,12 +151,13 @@ def sheet_verdicts(store: Store, sheet: Sheet, given: Verdict) -> list[Verdict]:
                 row.reviewer or given.reviewer,
                 questions().task_facts(then.row, row.verdict)
                 if GUESSED_REVERSE in row.verdict
-                else _facts(row, then.label, answers),
+                else _facts(row, then.label, answers, labels_beside.get(then.row, ())),
                 row.note,
                 through,
                 given.adjudicates or row.standing.startswith(RULING),
                 row.source if given.source == HUMAN and row.source in SOURCES else given.source,
                 origin=sheet.origin,
+                look=row.look,
             )
             if then.version:
                 verdict = replace(verdict, facts=_with_names(verdict.facts, names))
@@ -145,7 +167,7 @@ def sheet_verdicts(store: Store, sheet: Sheet, given: Verdict) -> list[Verdict]:
                 )
             else:
                 _check_sentence(row, example, row.id in confusable, bool(row.fingerprint) or "[H]" in row.sentence)
-            if verdicts.setdefault(speaker(verdict), verdict).facts != verdict.facts:
+            if verdicts.setdefault((speaker(verdict), row.look), verdict).facts != verdict.facts:
                 raise BadAnswer(f"{row.id} has another verdict on an earlier row. Keep one, or add a `reviewer` column")
         except BadAnswer as problem:
             problems.append(f"{sheet.name}, row {row.Index}: {problem}.")
@@ -191,8 +213,12 @@ def speaker(verdict: Verdict) -> tuple[object, ...]:
     )
 
 
-def _facts(row: Any, label: str, answers: Answers) -> Facts:
-    return answers.facts(row.verdict, label, row.prediction) if row.verdict else Facts("note")
+def _facts(row: Any, label: str, answers: Answers, labels_beside: Collection[str]) -> Facts:
+    """`label` rejects the prediction, unless that is another row's label, which is judged there."""
+    if not row.verdict:
+        return Facts("note")
+    is_spared = row.verdict.casefold() == "label" and row.prediction in labels_beside
+    return answers.facts(row.verdict, label, None if is_spared else row.prediction)
 
 
 def _with_names(facts: Facts, names: dict[str, str]) -> Facts:

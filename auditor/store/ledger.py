@@ -12,6 +12,7 @@ from auditor.store.database import Database, now
 from auditor.store.folder import Store
 
 SOURCES = HUMAN, MODEL, SIMULATED = "human", "model", "simulated"
+ASKED, SHOWN = "q", "r"  # how a `look` begins: its row was empty, or it showed what had been recorded
 # A `note` is no answer. Nor is `unanswered`, a model's reply that could not be used. `conflict` is never stored.
 Status = Literal["decided", "unsure", "bad-span", "note", "unanswered", "conflict"]
 

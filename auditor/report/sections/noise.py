@@ -122,19 +122,13 @@ def _how_sure(found: Findings, rate: ErrorRate) -> str:
 
 def _who_judged(found: Findings) -> str:
     judged = found.reviews
-    agreement, own = judged.agreement, counted(judged.seen, "example")
+    own = counted(judged.seen, "example")
     names = judged.reviewers or judged.rulings
     who = f"one reviewer ({min(names)})" if len(names) == 1 else tallied(names)
     return sentences(
         f"Verdicts on {own}, by {who}." if names else "Nobody yet.",
-        judged.duplicates and f"They also decide {counted(judged.duplicates, 'exact duplicate')}.",
-        agreement
-        and f"On the {agreement.examples:,} judged twice or more, "
-        + (
-            "every answer is the same."
-            if agreement.alpha is None
-            else f"their agreement is {agreement.alpha:.2f} (Krippendorff's alpha: 1 is perfect, 0 is chance)."
-        ),
+        judged.duplicates and f"They also decide {counted(judged.duplicates, 'other example')} of the same pairs.",
+        judged.agreement_in_words,
         judged.rulings and f"Disputes were ruled on by {tallied(judged.rulings)}.",
         judged.conflicts and f"Disputes that await a ruling: {judged.conflicts:,}.",
         judged.models and f"The model-labelled answers of {tallied(judged.models)} are evidence, and decide nothing.",
