@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 from helpers import BIN, answers, row, run, write
 
 from auditor import Audit
+from auditor.files.outputs import Outputs
 
 TABLE = pd.DataFrame(
     row(f"Ann \x1b[31m{number} saw Łódź", "Ann", "Łódź", "P19", id=f"r{number}") for number in range(4)
@@ -115,6 +117,35 @@ def test_a_link_stays_a_link_and_a_private_file_private():
     run("sample", "--output", "link.csv")
     assert Path("link.csv").is_symlink() and Path("real.csv").stat().st_mode & 0o777 == 0o600
     assert "r0" in Path("real.csv").read_text() and "\x1b" not in Path("real.csv").read_text()
+
+
+def test_files_that_are_written_again_keep_their_permissions():
+    Audit().export("out.csv", changes="changes.csv")
+    Path("changes.csv").chmod(0o640)
+    before = {path: path.stat().st_mode for path in Path().glob("*.*")}
+    Audit().export("out.csv", changes="changes.csv")
+    assert {path: path.stat().st_mode for path in Path().glob("*.*")} == before
+
+
+KILLED_WRITE = """
+import os, sys
+from pathlib import Path
+from auditor.files.outputs import Outputs
+
+renames, rename = iter(range(int(sys.argv[1]))), Path.replace
+Path.replace = lambda *paths: os._exit(9) if next(renames, None) is None else rename(*paths)
+Outputs().write({Path(name): b"new" for name in sys.argv[2:]}, describing=Path("set/card"))
+"""
+
+
+@pytest.mark.parametrize(("renames", "left"), [(0, {"data": "old"}), (2, {"data": "new", "changes": "new"})])
+def test_a_killed_write_mixes_no_versions_and_the_next_clears_it_up(renames, left):
+    paths = [write(f"set/{name}", "old") for name in ("data", "card", "changes")]
+    assert subprocess.run([sys.executable, "-c", KILLED_WRITE, str(renames), *paths]).returncode == 9
+    assert {path.name: path.read_text() for path in paths if path.exists()} == left
+    under_way = write(f"set/.partial-{os.getpid()}-big", "")
+    Outputs().write({Path("set/other"): b""})
+    assert list(Path("set").glob(".*")) == [under_way]
 
 
 def test_a_pipe_in_a_windows_code_page_takes_any_letter():

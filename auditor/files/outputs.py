@@ -13,7 +13,7 @@ from auditor.errors import CONTROL, AuditorError, some
 from auditor.files.digests import checksum
 from auditor.files.limits import XLSX_ROWS
 from auditor.files.sources import AUDIT_DATABASE, suffix_of
-from auditor.files.writing import read_json, replacing, write_json
+from auditor.files.writing import read_json, remove_abandoned, replacing, write_json
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl", ".json", ".txt", "")
 FORMULA = r"^('*\s*[=+\-@]|'*[\t\r])"
@@ -30,7 +30,7 @@ def allowed_suffix(path: Path, allowed: Collection[str]) -> str:
 
 
 def table_bytes(table: pd.DataFrame, path: Path) -> bytes:
-    """A table for people to open. Whatever a cell holds stays text."""
+    """A table for people to open. Whatever a cell holds stays text, and spans still mark their words in `text`."""
     suffix = allowed_suffix(path, TABLE_SUFFIXES)
     if suffix == ".parquet":
         return table.to_parquet(index=False)
@@ -40,6 +40,10 @@ def table_bytes(table: pd.DataFrame, path: Path) -> bytes:
     for name in table.columns:
         if not pd.api.types.is_numeric_dtype(table[name]):
             guarded[name] = _as_text(table[name])
+    if "text" in table:
+        shift = guarded["text"].str.len() - table["text"].str.len()
+        for name in table.filter(regex="^(head|tail)_(start|end)$"):
+            guarded[name] = table[name] + shift
     guarded.columns = _as_text(table.columns)
     if suffix != ".xlsx":
         return guarded.to_csv(index=False, sep="\t" if suffix == ".tsv" else ",", lineterminator="\r\n").encode()
@@ -95,17 +99,25 @@ class Outputs:
     def write(self, files: Mapping[Path, bytes], *, describing: Path | None = None) -> None:
         """All are checked and on the disk before any takes its place. A name that ends in `.gz` is compressed.
 
-        The file `describing` the others goes first and comes back last, so it never stands beside the wrong ones.
+        A write that is killed leaves no old file beside a new one. The file `describing` the others comes last, so
+        where it stands, they all do.
         """
         for path in files:
             self.check(path)
+        for folder in {path.resolve().parent for path in files}:
+            remove_abandoned(folder)
+        replaced = []
+        in_order = sorted(files, key=lambda path: path == describing)
         with ExitStack() as staged:
-            for path in sorted(files, key=lambda path: path != describing):
-                is_pipe = path.exists() and not path.is_file()
-                scratch = path if is_pipe else staged.enter_context(replacing(path))
+            for path in reversed(in_order):  # the last to enter is the first to take its place
+                if path.exists() and not path.is_file():  # a pipe
+                    scratch = path
+                else:
+                    scratch = staged.enter_context(replacing(path))
+                    replaced.append(path)
                 scratch.write_bytes(as_written(path, files[path]))
-            if describing:
-                describing.unlink(missing_ok=True)
+            for path in replaced[:-1]:
+                path.resolve().unlink(missing_ok=True)
 
     def write_set(self, folder: Path, files: Mapping[str, bytes]) -> None:
         """Files whose names the user did not choose. They replace the set that we last wrote here, and nothing else."""

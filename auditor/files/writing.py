@@ -2,11 +2,15 @@
 
 import json
 import os
+import re
 import shutil
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 
 @contextmanager
@@ -18,19 +22,28 @@ def replacing(path: Path) -> Iterator[Path]:
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    mode = stat.S_IMODE(path.stat().st_mode) if path.is_file() else None
     try:
-        if path.is_file():
+        if mode is not None:
             scratch.touch(0o600)  # so that a private file's content is never open to others
         yield scratch
         for written in scratch.rglob("*") if scratch.is_dir() else [scratch]:
             if written.is_file():
                 with written.open("rb+") as file:
                     os.fsync(file.fileno())
-        if path.is_file():
-            shutil.copymode(path, scratch)
+        if mode is not None:
+            scratch.chmod(mode)
         scratch.replace(path)
     finally:
         remove(scratch)
+
+
+def remove_abandoned(folder: Path) -> None:
+    """Removes the scratch files of writes that were killed."""
+    for scratch in folder.glob(".partial-*"):
+        if (process := re.match(r"\.partial-(\d{1,9})-", scratch.name)) and not psutil.pid_exists(int(process[1])):
+            with suppress(PermissionError):  # another user's, in a folder that is shared
+                remove(scratch)
 
 
 def remove(path: Path) -> None:

@@ -43,6 +43,7 @@ def write_release(decisions: Decisions, name: str, *, best_guess: bool) -> None:
     inside = f"{'release-for-training' if best_guess else 'release'}/{name}"
     output, ground = store.folder.resolve() / inside, _ground(decisions)
     changes = output.with_name(f"{name}.changes.csv")
+    report_of(output).unlink(missing_ok=True)  # or a crash could leave it beside the new release
     exported = export(store, output, changes=changes, guess=best_guess)
     write_report(decisions, report_of(output), None)
     others = {path: each for path, each in _stored(decisions).grounds.items() if path != inside}

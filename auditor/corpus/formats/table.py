@@ -8,7 +8,7 @@ from auditor.corpus.examples import Correction, Entity
 from auditor.corpus.formats.base import Pair, ReadingRules, relabel, row_format, swap_roles, token_list, whole
 from auditor.corpus.formats.columns import END_MARK, ENDINGS, ROLES, has_text, headings, locates, name_columns
 from auditor.corpus.formats.markers import marks_in, marks_only_order, masked, unmarked, with_marks_swapped
-from auditor.corpus.formats.names import nearest, same_name
+from auditor.corpus.formats.names import nearest
 from auditor.corpus.formats.spans import Text, entity
 from auditor.files.grids import Delimited
 from auditor.files.records import Container, Record, literal
@@ -56,16 +56,28 @@ def recognises(record: Record, reading: ReadingRules) -> bool:
     return has_text(row) and (all(locates(row, role) for role in ROLES) or _is_marked(row) or bool(_masks(row)))
 
 
+def _unguarded(row: Record) -> Record:
+    """Without the apostrophe that `check --output` puts before a text that looks like a formula.
+
+    The head's name shows that the file is one of ours, and whether its spans count the apostrophe. 0.3's did not.
+    """
+    text, edges = row.get("text"), [role + end for role in ROLES for end in ("_start", "_end")]
+    if not (isinstance(text, str) and re.match(GUARDED, text) and all(edge in row for edge in edges)):
+        return row
+    name = re.sub(GUARDED, r"\1", cell_text(row.get("head")))
+    for shift in (1, 0):
+        spans = {edge: whole(row[edge], edge) - shift for edge in edges}
+        if min(spans.values()) >= 0 and text[1:][spans["head_start"] : spans["head_end"]] == name:
+            return row | spans | {"text": text[1:]}
+    return row
+
+
 def _text(row: Record, reading: ReadingRules) -> Text:
     if "text" not in row or ("tokens" in row and "tokens" in (reading.offsets or "")):
         return Text(token_list(row["tokens"]), reading)
     text = row["text"]
     if not isinstance(text, str):
         return Text(text if isinstance(text, list) else cell_text(text), reading)
-    if text.startswith("'") and row.get("head") and cell_text(row.get("head_end")).isdecimal():
-        plain = re.sub(GUARDED, r"\1", text)  # as our own CSV files guard a text that looks like a formula
-        if same_name(plain[whole(row["head_start"]) : whole(row["head_end"])], cell_text(row["head"])):
-            text = plain
     return Text(text.removesuffix(END_MARK).rstrip() if text.endswith(END_MARK) else text, reading)
 
 
@@ -89,7 +101,7 @@ def label(record: Record, reading: ReadingRules) -> Any:
 
 
 def pair(record: Record, reading: ReadingRules) -> Pair:
-    row = _row(record, reading)
+    row = _unguarded(_row(record, reading))
     if _is_marked(row):
         words, *spans = unmarked(row["text"], square_head=reading.square_head)
         head, tail = (
