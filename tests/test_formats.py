@@ -53,8 +53,10 @@ def test_export_without_changes_is_the_input(name, file):
         assert output.read_bytes() == file.read_bytes()
 
 
-def test_a_reversed_relation_is_exported(file):
-    assert after(file, Correction("P150", swap=True)) == ([BORN, ("Germany", "P150", "Ulm")], "")
+def test_a_reversed_relation_is_exported(name, file):
+    found, notices = after(file, Correction("P150", swap=True))
+    assert found == [BORN, ("Germany", "P150", "Ulm")]
+    assert bool(notices) == (name in ("chemprot", "docred-hugging-face"))  # a new label needs a group, or a text
 
 
 def test_a_removed_example_is_gone(file):

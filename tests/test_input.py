@@ -33,7 +33,8 @@ CSV = TABLE.to_csv(index=False)
     [
         TABLE.to_csv(index=False, sep=";"),
         CSV.replace("\n", "\r\n").encode("utf-8-sig"),
-        CSV.encode("cp1252"),
+        CSV.encode("utf-32"),
+        ("\ufeff" + CSV).encode("utf-16-be"),
         re.sub(",(?! )", ", ", CSV),
         TABLE.to_csv(index=False, sep="\t").encode("utf-16"),
         "My labels, 2026\n\n" + CSV.replace("\n", "\n,,,\n\n"),
@@ -196,9 +197,32 @@ def test_utf_8_with_little_of_another_script_is_never_taken_for_another_encoding
     assert Audit().load(write("pairs.csv", table.to_csv(index=False))).examples["text"][0] == "级躲唉览"
 
 
-@pytest.mark.parametrize("content", [CSV.encode() + b"caf\xe9", CSV.replace("Zürich", "Москва").encode("cp1251")])
-def test_text_that_would_be_garbled_is_refused(content):
-    assert "--encoding" in run("check", write("pairs.csv", content), ok=False).err
+@pytest.mark.parametrize(
+    ("word", "encoding"), [("Zürich", "cp1252"), ("Gdańsk", "cp1250"), ("Москва", "cp1251"), ("東京都中央区", "cp932")]
+)
+def test_no_encoding_is_guessed(word, encoding):
+    text = CSV.replace("Zürich", word)
+    error = run("check", write("pairs.csv", text.encode(encoding)), ok=False).err
+    assert "line 2" in error and "--encoding" in error
+    assert Audit().load("pairs.csv", encoding=encoding).examples["text"][0].startswith(word)
+    marked = write("marked.csv", text.encode("utf-8-sig"))
+    assert Audit("marked").load(marked, encoding=encoding).examples["text"][0].startswith(word)
+
+
+@pytest.mark.parametrize(
+    ("command", "content"),
+    [
+        (["verdicts"], "id,verdict,note\na,wrong,Łódź\n"),
+        (["relations", "--relations"], "id,wording\nP17,{head} leży w {tail}\n"),
+    ],
+)
+def test_a_table_of_a_persons_work_in_a_legacy_encoding_is_kept_until_it_is_saved_as_advised(command, content):
+    audit = Audit().load(TABLE)
+    error = run(*command, write("work.csv", content.encode("cp1250")), ok=False).err
+    assert "CSV UTF-8" in error and "--encoding" not in error
+    assert "not recorded" in run("verdicts", "--output", "work.csv", ok=False).err
+    run(*command, write("work.csv", content.encode("utf-8-sig")))
+    assert content.strip().split(",")[-1] in [*audit.list_verdicts()["note"], *audit.relations()["wording"]]
 
 
 @pytest.mark.parametrize("saved", [pd.DataFrame.to_parquet, pd.DataFrame.to_feather])

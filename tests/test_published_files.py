@@ -1,17 +1,20 @@
 """Files in the layouts in which datasets are published: each is read rightly, or refused with the way in."""
 
 import json
+from pathlib import Path
 
 import datasets
 import pandas as pd
 import pytest
-from format_files import CASES, FILES, TABLE, TACRED, facts, lines, read, snapshot
+from bioc import biocjson, biocxml
+from format_files import CASES, FILES, TABLE, TACRED, facts, lines, read, release, snapshot
 from helpers import Notices, row, run, write
 from hypothesis import given
 from hypothesis import strategies as st
 
 import auditor
 from auditor import Audit, AuditorError
+from auditor.corpus.examples import Correction
 from auditor.files.outputs import Outputs
 from auditor.files.sources import zipped
 
@@ -61,6 +64,12 @@ def sizes(dataset, **options):
         ("label-studio-paragraphs.json", {}, 1, ILSA, ""),
         ("nyt10m-annotated.txt", {}, 3, (ILSA[0], BIRTH, ILSA[2]), "`anno_relation_list` are not used"),
         ("chemprot-markers.jsonl", {}, 5, ("Veltrazine", "INHIBITOR", "KRX4"), "direction of each relation is unknown"),
+        ("table-cp1250.csv", {"encoding": "cp1250"}, 2, ("Łucja Wałęcka", "born_in", "Żarnowie"), ""),
+        ("bioc-no-location.xml", {}, 18, ("TNF", "binds", "IL6"), ""),
+        ("bioc-three-nodes.xml", {}, 18, ("TNF", "binds", "IL6"), "does not join two entities: in document '2'"),
+        ("brat-pieces-reversed", {}, 2, ("toured", "START", "From 11 to 14 April 2016"), ""),
+        ("brat-attributes", {}, 4, ("Zelvadine", "no_relation", "liver or kidney damage"), "marked as negated"),
+        ("pubtator-bar-in-ids.txt", {}, 3, ("Vorlate", "React", "tamrin"), ""),
         ("brat", {}, 1, ILSA, ""),
         ("brat/a.ann", {}, 1, ILSA, ""),
     ],
@@ -79,6 +88,12 @@ def test_a_case_is_read(case, options, count, first, notice):
         ("label-studio-predictions.json", {}, "only a model's predictions"),
         ("webanno.tsv", {}, "looks like WebAnno TSV"),
         ("windows-1251.csv", {}, "--encoding"),
+        ("table-cp1250.csv", {}, "line 2 is not text in UTF-8.*--encoding"),
+        ("pubtator-separate", {}, "abstracts.txt has no facts.*append the lines"),
+        ("pubtator-separate/abstracts.txt", {}, "has no facts"),
+        ("doccano-empty.jsonl", {}, "has no annotations"),
+        ("tablert-tags.json", {}, "relations are not understood.*only tags mark"),
+        ("prodigy-token-heads.jsonl", {}, "Its columns: text, spans, relations, answer. Its relations.*`head_span`"),
         ("own-column-names.csv", {}, "sentence, relation, b1, e1, b2, e2.*--column head_start="),
         ("base.csv", {"columns": {"text": "words"}}, "no column 'words'.*Its columns: id, text"),
         ("base.csv", {"columns": {"words": "text"}}, "OURS=THEIRS"),
@@ -365,6 +380,100 @@ def test_doccanos_annotators_are_not_splits(users):
         auditor.check(export)
     assert facts(export, split=users[1]) == [("Ilsa Verrow", "died_in", "Norvale")]
     assert snapshot(export, split=users[1]).description.training is None
+
+
+def entity_facts(dataset):
+    examples = read(dataset).query("label != 'no_relation'")
+    return list(examples[["head_entity", "label", "tail_entity"]].itertuples(index=False, name=None))
+
+
+def related(dataset):
+    return [fact for fact in facts(dataset) if fact[1] != "no_relation"]
+
+
+def test_the_ways_in_that_the_refusals_name_work():
+    joined = b"".join(path.read_bytes() for path in sorted((CASES / "pubtator-separate").iterdir()))
+    assert related(write("joined.txt", joined)) == [("Tamrex", "Negative_Correlation", "Oskin")]
+    late = (CASES / "doccano-empty.jsonl").read_text() * 100 + (CASES / "doccano.jsonl").read_text()
+    assert facts(write("late.jsonl", late)) == [ILSA]
+
+
+@pytest.mark.parametrize("as_json", [False, True])
+def test_a_bioc_id_means_the_annotation_in_the_relations_own_passage(as_json):
+    source = CASES / "bioc-ids-by-passage.xml"
+    if as_json:
+        source = write("input.json", biocjson.dumps(biocxml.loads(source.read_text())))
+    assert related(source) == [("Aspirin", "inhibits", "COX1"), ("TNF", "binds", "IL6")]
+    release(source, {"d0e1": Correction("blocks", swap=True), "d0e2": Correction("needs"), "d0e3": Correction("uses")})
+    assert [fact[1] for fact in related("output")] == ["blocks", "uses", "needs", "binds"]
+    assert ("COX1", "uses", "Aspirin") in related("output") and ("IL6", "needs", "TNF") in related("output")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        ('role="Arg2"/>', 'role="Arg2"/><node refid="T3"/>', "does not join two"),
+        ('"T3"', '"T1"', "several annotations"),
+        ("binds</infon>", 'binds</infon><infon key="negated">true</infon>', "negated"),
+    ],
+)
+def test_a_bioc_relation_that_is_no_fact_of_one_pair_is_skipped_and_released(old, new, reason):
+    text = (CASES / "bioc-no-location.xml").read_text().replace(old, new, 1)
+    assert reason in auditor.check(write("input", text))["skipped_examples"][0]["reason"]
+    release("input", {"d2e0": Correction("needs")})
+    assert text.split("</document>")[0] in Path("output").read_text() and ("TNF", "needs", "IL6") in related("output")
+
+
+def test_a_bigbio_mention_with_two_ids_belongs_to_both_entities():
+    source = CASES / "bigbio-two-ids.jsonl"
+    assert entity_facts(source) == [("672", "Association", "D1")]
+    examples = read(source)
+    assert {*examples["head_entity"], *examples["tail_entity"]} == {"672", "675", "D1"}
+    other = examples.query("head_entity == 'D1' and tail_entity == '675'")["id"].item()
+    release(source, {other: Correction("Association", swap=True)}, output="both")
+    assert entity_facts("both") == [("672", "Association", "D1"), ("675", "Association", "D1")]
+    release("both", {"d0e0": Correction("Bind")})
+    assert sorted(entity_facts("output")) == [("672", "Bind", "D1"), ("675", "Association", "D1")]
+
+
+def test_a_gene_and_a_species_with_one_number_are_two_entities():
+    mentions = "1\t0\t3\tUST\tGene\t10090\n1\t10\t13\tFoo\tGene\t1\n1\t17\t21\tmice\tSpecies\t10090\n"
+    pubtator = write("input", f"1|t|UST binds Foo in mice.\n1|a|\n{mentions}1\tactivates\t10090\t1\n")
+    for source in (CASES / "bigbio-same-id.jsonl", pubtator):
+        assert related(source) == [("UST", "activates", "Foo")] and len(read(source)) == 3
+
+
+def test_a_bar_is_part_of_the_ids_in_every_document_of_a_file_whose_facts_have_one():
+    text = (CASES / "pubtator-bar-in-ids.txt").read_text()
+    examples = read(write("input", text.replace("77", "76").rpartition("76\tReact")[0] + "\n" + text))
+    assert len(examples) == 6 and examples["tail_entity"].str.contains("|", regex=False).all()
+
+
+def test_a_negated_relation_is_no_relation_and_a_new_label_does_not_inherit_the_mark():
+    source = CASES / "brat-attributes"
+    assert related(source) == [("Morvex", "Causes", "rash"), ("Pelnor", "Treats", "gout")]
+    notices = release(source, {"a:R1": Correction("Treats"), "a:R2": Correction("no_relation")})
+    expected = (source / "a.ann").read_text().replace("R1\tCauses", "R1\tTreats").replace("A1\tNegated R1\n", "")
+    assert Path("output/a.ann").read_text() == expected and "Attributes that were removed" in notices
+
+
+@pytest.mark.parametrize(
+    ("name", "load"), [("a.csv", pd.read_csv), ("a.xlsx", pd.read_excel), ("a.tsv", pd.read_table)]
+)
+def test_the_spans_that_check_writes_mark_their_words(name, load):
+    auditor.check(source := CASES / "masks-at-the-start.tsv", output=name)
+    marked = {(e.text[e.head_start : e.head_end], e.text[e.tail_start : e.tail_end]) for e in load(name).itertuples()}
+    assert marked == {("@GENE$", "@DISEASE$")} and not load(name)["text"].str.startswith("@").any()
+    pd.testing.assert_frame_equal(read(name), read(source))
+
+
+def test_a_way_of_counting_that_fits_most_names_but_not_all_is_asked_about():
+    inclusive = {"text": "Ann said she saw Rome", "h": {"name": "Ann", "pos": [0, 2]}, "relation": "saw"}
+    inclusive["t"] = {"name": "Rome", "pos": [17, 20]}
+    unnamed, elsewhere = (inclusive | {"h": {"name": name, "pos": [9, 11]}} for name in ("Anne Smith", "Ann"))
+    assert read(write("input", lines([inclusive, unnamed])))["head"].tolist() == ["Ann", "she"]
+    with pytest.raises(AuditorError, match="not the names.*--offsets characters-inclusive"):
+        read(write("input", lines([inclusive, elsewhere])))
 
 
 def test_doccanos_files_of_different_texts_are_splits():

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -10,9 +11,9 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 from format_files import CASES, FILES, TABLE, TACRED, by_sentence, facts, lines, read, release, snapshot
-from helpers import Notices, write
+from helpers import Notices, answers, write
 
-from auditor import AuditorError
+from auditor import Audit, AuditorError
 from auditor.corpus.datasets import opened
 from auditor.corpus.examples import Correction, Directed
 from auditor.corpus.formats.base import Editing
@@ -23,6 +24,7 @@ from auditor.files.outputs import Outputs
 from auditor.functions import apply_patch
 
 BASE = pd.read_csv(CASES / "base.csv")
+READ_BY_0_3 = CASES.with_name("read_by_0_3") / "audits.zip"
 CHANGES = {"r0": Correction("works_for"), "r17": Correction("lives_in")}, ["r1", "r2", "r9"]
 EXPECTED = BASE.assign(label=["works_for", *BASE["label"][1:17], "lives_in"]).drop([1, 2, 9])
 
@@ -92,9 +94,47 @@ def test_a_document_keeps_a_fact_that_another_sentence_may_state(evidence, elsew
     document["labels"][0]["evidence"] = evidence
     with by_sentence():
         notices = release(write("input", [document]), {"s0e0": Correction("P131")})
-    new = {"h": 0, "t": 1, "r": "P131", "evidence": [0]}
+    new = {"h": 0, "t": 1, "r": "P131", "evidence": [0] if stays else evidence}
     assert json.loads(Path("output").read_text())[0]["labels"] == [*document["labels"] * stays, new]
     assert ("stay in their documents" in notices) == stays
+
+
+@pytest.mark.parametrize("evidence", [[1], []])
+def test_a_relabelled_fact_keeps_its_evidence_and_the_card_says_what_an_added_one_was_given(evidence):
+    document = FILES["docred"]()[0]
+    document["sents"] += [["More", "."]]
+    document["labels"][0]["evidence"] = evidence
+    audit = Audit().load(write("input", [document]))
+    audit.verdicts(answers(d0e0="P131", d0e1="P150"))
+    card = audit.export("output").card_path.read_text()
+    assert [each["evidence"] for each in json.loads(Path("output").read_text())[0]["labels"]] == [evidence, [0]]
+    assert "Added facts whose `evidence` is the sentences of their example's passage, and is not checked: 1." in card
+
+
+@pytest.mark.parametrize(("label", "text"), [("P19", "x"), ("P20", "place of death"), ("near", "")])
+def test_a_new_labels_text_is_the_files_own_or_its_name_and_never_its_id(label, text):
+    notices = release(write("input", FILES["docred-hugging-face"]()), {"d0e0": Correction(label)})
+    assert list(pd.read_parquet("output")["labels"][0]["relation_text"]) == [text]
+    assert ("`relation_text`" in notices) == (text != "x")
+
+
+@pytest.mark.parametrize("case", ["biored.PubTator", "biored.BioC.JSON", "biored.BioC.XML"])
+def test_an_added_fact_is_given_no_novelty(case):
+    notices = release(CASES / case, {"d0e2": Correction("Bind")})
+    assert ("Veltrazine", "Bind") in {fact[:2] for fact in facts("output")}
+    assert Path("output").read_text().count("No") == (CASES / case).read_text().count("No")
+    assert "`novelty` is empty, since nobody gave it: 1." in notices
+
+
+@pytest.mark.parametrize(("name", "key"), [("doccano", "relations"), ("triples", "triples")])
+def test_an_added_relation_takes_no_value_from_another(name, key):
+    record = {"text": "Ulm is in Germany", key: [{"subject": "Ulm", "predicate": "P17", "object": "Germany"}]}
+    if name == "doccano":
+        record = json.loads(FILES[name]().splitlines()[0])
+    record[key][0]["confidence"] = 0.9
+    notices = release(write("input", lines([record])), {"s0e0": Correction("P17", also=(Directed("P131"),))})
+    assert [each["confidence"] for each in written_lines()[0][key]] == [0.9, None]
+    assert "`confidence` is empty" in notices
 
 
 def test_a_document_lists_no_negatives():
@@ -175,6 +215,16 @@ def test_a_snapshot_of_a_file_that_the_first_version_misread_is_released(case, o
     wanted = read(CASES / case, **options)
     wanted.loc[position, "label"] = expected
     pd.testing.assert_frame_equal(read("output", **options), wanted)
+
+
+@pytest.mark.parametrize("case", sorted({Path(name).parts[0] for name in zipfile.ZipFile(READ_BY_0_3).namelist()}))
+def test_an_audit_that_was_read_by_earlier_rules_gives_the_release_that_it_gave(case):
+    shutil.unpack_archive(READ_BY_0_3)
+    Audit(Path(case, "audit")).export("output")
+    new, old = (
+        [*map(Path.read_bytes, sorted(path.glob("*")) or [path])] for path in (Path("output"), Path(case, "release"))
+    )
+    assert new == old
 
 
 def written_lines():

@@ -17,16 +17,16 @@ from auditor.corpus.examples import (
     pair_columns,
     sentence_keys,
 )
-from auditor.corpus.formats.base import NO_SHARED_SENTENCE, NOT_ACCEPTED, ONLY_PREDICTED, OTHER_ANNOTATION
+from auditor.corpus.formats.base import NO_FAULT
 from auditor.corpus.formats.names import cuts_word
 from auditor.corpus.labels import labels_of
 from auditor.corpus.patches import DROPPED, REMOVED
-from auditor.files.records import GARBLED
 
+GARBLED = "Ã[\u00a0-\u00bf]|â€|[À-ÿ]{4}"  # UTF-8, or another alphabet, that was taken for Windows-1252
 RARE_BELOW = 5
 SHOWN = 3
 CHUNK_ROWS = 50_000  # whose texts are Python's strings at one time
-SKIPPED_ON_PURPOSE = (NO_SHARED_SENTENCE, NOT_ACCEPTED, OTHER_ANNOTATION, ONLY_PREDICTED, DROPPED, REMOVED)
+SKIPPED_ON_PURPOSE = (*NO_FAULT, DROPPED, REMOVED)
 
 
 def statistics(split: Split, negative: str) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
+from itertools import chain, filterfalse, islice
 from typing import Any, NamedTuple
 
 from auditor.corpus.examples import Correction
@@ -22,7 +22,7 @@ from auditor.errors import AuditorError, some
 from auditor.files.containers import open_container
 from auditor.files.grids import Grid
 from auditor.files.json_files import JsonArray, JsonGroups
-from auditor.files.records import Container, Record, column_name, decode_text
+from auditor.files.records import Container, Record, WrongEncoding, column_name, decode_text
 from auditor.files.sources import ANNOTATIONS, Source, reader
 from auditor.files.tables import cell_text
 
@@ -30,6 +30,10 @@ PROBED_RECORDS = 500
 GIVEN_ID = re.compile(r"[sd](\d{1,18})e\d+")  # ours, for an example that has none
 WEBANNO = b"#FORMAT=WebAnno"
 CHEMPROT_TABLE = rb"(?m)^\d+\t(T\d+\t\S+\t\d+\t\d+\t|.*\tArg1:T\d+\tArg2:T\d+|[^\t\n]+\t[^\t\n]{200})"
+HOW_RELATIONS_LINK = (
+    "A relation has to give its two entities by name, by span (as Prodigy's `head_span` and `child_span` do), or by "
+    "their place or id in a list `entities`. Numbers of tokens, and entities that only tags mark, are not read."
+)
 
 
 class NoDataset(AuditorError):
@@ -169,16 +173,29 @@ def open_files(part: Part, formats: Sequence[Format], reading: ReadingRules) -> 
             data = read(source)
             if part.is_in_tables:
                 contents = [(source, data), *((each, read(each)) for each in part.companions)]
-                tables = [(each, *decode_text(each, content, reading.encoding)) for each, content in contents]
+                tables = [(each, *_decoded(each, content, reading)) for each, content in contents]
                 yield DatasetFile(source, data, chemprot_lines(tables))
                 continue
             if source.suffix != ANNOTATIONS:
                 yield open_file(source, data, formats, reading)
                 continue
-            encoding = reading.encoding or "utf-8"  # as brat's specification says
-            text, _ = decode_text(beside := text_of(source), read(beside), encoding)
+            text, _ = _decoded(beside := text_of(source), read(beside), reading)
             name = part.name_of(source).removesuffix(".gz")[: -len(ANNOTATIONS)]
-            yield DatasetFile(source, data, Standoff(name, text, *decode_text(source, data, encoding)))
+            yield DatasetFile(source, data, Standoff(name, text, *_decoded(source, data, reading)))
+
+
+def _decoded(source: Source, data: bytes, reading: ReadingRules) -> tuple[str, str]:
+    return decode_text(source, data, _encoding(source, data, reading))
+
+
+def _encoding(source: Source, data: bytes, reading: ReadingRules) -> str | None:
+    """Older audits do not record that they took a file that is not Unicode for Windows-1252."""
+    if reading.rules_of_0_3 and not reading.encoding:
+        try:
+            decode_text(source, data)
+        except WrongEncoding:
+            return "cp1252"
+    return reading.encoding
 
 
 def open_file(source: Source, data: bytes, formats: Sequence[Format], reading: ReadingRules) -> DatasetFile:
@@ -186,8 +203,10 @@ def open_file(source: Source, data: bytes, formats: Sequence[Format], reading: R
         source,
         data,
         partial(columns.is_header, given=reading.columns),
-        encoding=reading.encoding,
-        is_record=lambda record: any(holds(format.recognises, record, reading) for format in formats),
+        encoding=_encoding(source, data, reading),
+        is_record=lambda record: (
+            columns.has_text(record) or any(holds(format.recognises, record, reading) for format in formats)
+        ),
     )
     if isinstance(container, JsonGroups) and all(splits_named(name) and " " not in name for name in container.groups):
         container.field = "split"
@@ -197,11 +216,17 @@ def open_file(source: Source, data: bytes, formats: Sequence[Format], reading: R
 
 
 def recognise(file: DatasetFile, formats: Sequence[Format], reading: ReadingRules) -> Format:
-    for _, record in islice(file.records(), PROBED_RECORDS):
+    records = (record for _, record in file.records())
+    # An export may start with any number of texts that nobody has annotated.
+    for record in chain(islice(records, PROBED_RECORDS), islice(filterfalse(_is_unannotated, records), 1)):
         for format in formats:
             if holds(format.recognises, record, reading):
                 return format
     raise NoDataset(_what_was_found(file, formats, reading))
+
+
+def _is_unannotated(record: Any) -> bool:
+    return isinstance(record, dict) and record.get("relations") == [] == record.get("entities")
 
 
 def holds(test: Callable[[Record, ReadingRules], bool], record: Any, reading: ReadingRules) -> bool:
@@ -232,6 +257,10 @@ def _what_was_found(file: DatasetFile, formats: Sequence[Format], reading: Readi
         )
     called = "columns"
     first = next((record for _, record in islice(file.records(), 1)), None)
+    if _is_unannotated(first):
+        first = next((record for _, record in file.records() if not _is_unannotated(record)), None)
+        if first is None:
+            return f"{file.source} has no annotations: `entities` and `relations` are empty in every record."
     if isinstance(grid := file.container, Grid):
         own = [name for name in grid.header if name] or max(grid.first_rows(), key=len, default=[])
         if len(own) < 2:
@@ -250,4 +279,7 @@ def _what_was_found(file: DatasetFile, formats: Sequence[Format], reading: Readi
     nearest = max(formats, key=lambda format: len({*format.fields} & {*own}))
     if len({*nearest.fields} & {*own}) > 1 and not isinstance(grid, Grid):
         opening += f" The nearest is {nearest.name}, whose records have {', '.join(nearest.fields)}."
-    return f"{opening} Its {called}: {some(own, most=30)}. {columns.advice(own, reading.columns)}"
+    opening += f" Its {called}: {some(own, most=30)}."
+    if isinstance(first, dict) and isinstance(relations := first.get("relations"), list) and relations:
+        return f"{opening} Its relations are not understood, such as {str(relations[0])[:200]}. {HOW_RELATIONS_LINK}"
+    return f"{opening} {columns.advice(own, reading.columns)}"

@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from auditor.corpus.dataset_files import OpenSplit, open_files
+from auditor.corpus.dataset_files import OpenSplit, holds, open_files
 from auditor.corpus.discovery import Layout, discover
 from auditor.corpus.entity_types import CONTEXT_FILE, read_context_types
 from auditor.corpus.examples import Split
@@ -148,7 +148,14 @@ class Dataset:
 
     def read_unpatched(self, split: str, progress: Progress = SILENT) -> Split:
         with progress.task(f"Reading {self.parts[split].title}"):
-            read = read_split(self.open(split), split, self.wanted_negative, progress)
+            files = self.open(split)
+            read = read_split(files, split, self.wanted_negative, progress)
+        format = files.format
+        if format.needs_facts and not any(holds(format.labelled, each, files.reading) for each in files.records()):
+            raise AuditorError(
+                f"{files.part} has no facts, so there are no labels to audit. If a file beside it has them, add "
+                "them to this one. For PubTator, as in ChemDisGene, append the lines of the file of relations."
+            )
         for role in ("head", "tail") if self.context else ():
             known = read.examples[f"{role}_type"]
             listed = read.examples[f"{role}_id"].map(self._context_types).astype("str").fillna("")

@@ -48,7 +48,7 @@ class Edited:
 
     records: dict[Source, dict[int, list[Any]]]
     effect: Effect
-    notices: list[str]  # of changes that the format could not hold
+    notices: list[str]  # of changes that the format could not hold, and of what added facts were given
     ids: dict[tuple[Source, int], str] = field(default_factory=dict)  # with `every_row`, of each row's first example
 
 
@@ -103,7 +103,7 @@ def edited(
             compare(examples, asked, before, stated(after), effect)
     if split.format.lists_facts:
         effect.differences = [fact for each in effect.differences for fact in _fact_by_fact(each)]
-    return Edited(records, effect, [f"{count:,} {what}." for what, count in editing.unheld.items()], row_ids)
+    return Edited(records, effect, [f"{what}: {count:,}." for what, count in editing.notices.items()], row_ids)
 
 
 def _fact_by_fact(difference: Difference) -> list[Difference]:
@@ -217,7 +217,7 @@ def _companions(split: OpenSplit, files: list[DatasetFile]) -> dict[str, bytes]:
 class Release:
     files: dict[Path, bytes]
     effect: Effect
-    notices: list[str]  # of what it could not or did not change
+    notices: list[str]  # of what it could not or did not change, and of what added facts were given
     has_probabilities: bool = False  # in a column
 
 

@@ -15,7 +15,6 @@ from auditor.corpus.formats.base import ReadingRules
 from auditor.corpus.labels import labels_of, spelled_alike
 from auditor.corpus.options import DataOptions
 from auditor.corpus.parts import WHOLE, Part
-from auditor.errors import AuditorError
 from auditor.files.records import decode_json
 from auditor.files.sources import Source, reader, zipped
 from auditor.files.writing import write_json
@@ -25,6 +24,7 @@ DESCRIPTION = "description.json"
 COPIES, COPIED = "sources.zip", "sources.json"
 UNPATCHED = "unpatched.parquet"
 SOURCE_COPY = "source.gz"  # in place of those, in a snapshot by version 0.1
+RULES_VERSION = 2
 
 
 class TrainingFile(msgspec.Struct, frozen=True):
@@ -64,6 +64,7 @@ class Copied(msgspec.Struct, frozen=True):
     companions: list[str]
     section: str | None
     reading: ReadingRules
+    version: int = 1  # of the rules for reading. 0.3 and earlier wrote none
 
 
 def input_paths(dataset: Dataset) -> list[Path]:
@@ -119,7 +120,7 @@ def _copy(part: Part, reading: ReadingRules, folder: Path) -> None:
         files = {part.name_of(source): read(source) for source in (*part.sources, *part.companions)}
     (folder / COPIES).write_bytes(zipped(files))
     names = [[part.name_of(source) for source in sources] for sources in (part.sources, part.companions)]
-    write_json(folder / COPIED, msgspec.to_builtins(Copied(names[0], names[1], part.section, reading)))
+    write_json(folder / COPIED, msgspec.to_builtins(Copied(names[0], names[1], part.section, reading, RULES_VERSION)))
 
 
 def copied(folder: Path) -> Copied | None:
@@ -136,11 +137,9 @@ def open_copy(folder: Path, description: Description) -> OpenSplit:
             tuple(Source(folder / COPIES, name) for name in names) for names in (about.sources, about.companions)
         )
         part = Part(sources, companions, about.section)
-        reading = replace(about.reading, all_pairs=about.reading.all_pairs or format.has_documents)
+        all_pairs = about.reading.all_pairs or format.has_documents
+        reading = replace(about.reading, all_pairs=all_pairs, rules_of_0_3=about.version == 1)
         return OpenSplit(part, list(open_files(part, [format], reading)), format, reading)
-    part, reading = Part((Source(folder / SOURCE_COPY),)), ReadingRules()
-    try:
-        [file] = open_files(part, [format], reading)
-    except AuditorError:  # version 0.1 took any text that was not Unicode for this encoding
-        [file] = open_files(part, [format], ReadingRules(encoding="cp1252"))
+    part, reading = Part((Source(folder / SOURCE_COPY),)), ReadingRules(rules_of_0_3=True)
+    [file] = open_files(part, [format], reading)
     return OpenSplit(part, [file._replace(source=Source(Path(description.file)))], format, reading)

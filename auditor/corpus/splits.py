@@ -80,10 +80,9 @@ def previewed(split: OpenSplit) -> Preview:
 def with_conventions(split: OpenSplit) -> OpenSplit:
     """Most sentences decide, so that an English one keeps the spaces between the Chinese words that it quotes."""
     sample = list(islice(split.records(), SAMPLE_RECORDS))
-    if split.format.first_fact:
-        labelled = (each for each in split.records() if holds(split.format.labelled, each, split.reading))
-        first_fact = next(map(split.format.first_fact, labelled), None)
-        split = replace(split, reading=replace(split.reading, first_fact=first_fact))
+    labelled = (each for each in split.records() if holds(split.format.labelled, each, split.reading))
+    with suppress(*MALFORMED):  # reading the split reports it
+        split = replace(split, reading=split.format.conventions(labelled, split.reading))
     pairs = _sampled_pairs(split, sample, split.reading)
     texts = {pair.text for pair in pairs if (pair.head, pair.tail) != (NOT_FOUND, NOT_FOUND)}
     unspaced = sum(5 * len(UNSPACED_SCRIPTS.findall(text)) > len(text) for text in texts)
@@ -110,26 +109,33 @@ def with_documents_patched(split: OpenSplit, changes: Mapping[str, Correction | 
 
 
 def with_best_offsets(preview: Preview, records: Sequence[Record], candidates: Iterable[str]) -> Preview:
-    """Names decide. Word boundaries only hint, so where they point elsewhere the user is asked."""
-    split = preview.split
+    """Another way of counting is taken only if it fits every name. Where one merely fits better, the user is asked."""
+    split, named = preview.split, preview.named
+
     spans = _spans(split, records, split.reading)
-    if not (wrong := [span for span in spans if not fits(*span, named=preview.named)]):
+    if not (wrong := [span for span in spans if not fits(*span, named=named)]):
         return preview
 
     def misfits(offsets: str) -> int:
         tried = _spans(split, records, replace(split.reading, offsets=offsets))
-        return len(spans) - sum(fits(*span, named=preview.named) for span in tried)
+        return len(spans) - sum(fits(*span, named=named) for span in tried)
 
     scores = {offsets: misfits(offsets) for offsets in candidates}
     best = min(scores, key=scores.__getitem__)
-    if preview.named and scores[best] <= len(wrong) / 2:
-        return preview._replace(split=replace(split, reading=replace(split.reading, offsets=best)))
-    if scores[best] <= len(wrong) / 5 and (best == "utf16" or len(wrong) >= max(2, len(spans) / 4)):
+    if named:
+        is_better = scores[best] < len(wrong)
+        unfindable = sum(bool(text and each.name) and not find_name(text, each.name) for text, each in spans)
+        if is_better and scores[best] <= unfindable:
+            return preview._replace(split=replace(split, reading=replace(split.reading, offsets=best)))
+    else:  # Word boundaries only hint, and sound files have a few spans that cut words.
+        is_better = scores[best] <= len(wrong) / 5 and (best == "utf16" or len(wrong) >= max(2, len(spans) / 4))
+    if is_better:
         text, entity = wrong[0]
         shown = f", such as {words[:40]!r}," if (words := text[entity.start : entity.end]) else ""
         raise AuditorError(
-            f"{split.part}: {len(wrong):,} of {len(spans):,} sampled spans{shown} are not whole words. "
-            f"They would be if positions counted {COUNTINGS[best].description}. If they do, pass --offsets {best}. "
+            f"{split.part}: {len(wrong):,} of {len(spans):,} sampled spans{shown} are not "
+            f"{'the names that the file gives' if named else 'whole words'}. Only {scores[best]:,} would be amiss if "
+            f"positions counted {COUNTINGS[best].description}. If they do, pass --offsets {best}. "
             f"The other choices: {', '.join(name for name in COUNTINGS if name != best)}."
         )
     return preview
@@ -383,9 +389,8 @@ class _Examples:
             raise AuditorError(f"{part} has no usable examples. {self._why_none()}")
         if (twice := examples["id"].duplicated()).any():
             raise AuditorError(f"{part}: the id {examples['id'][twice].iloc[0]!r} stands twice. Give every row an id.")
-        if self.split.reading.all_pairs:
-            name = negative or negative_label(labels, self.split.format.negative)
-            examples["label"] = examples["label"].where(examples["label"] != UNLISTED, str(name))
+        name = negative or negative_label(labels, self.split.format.negative)
+        examples["label"] = examples["label"].where(examples["label"] != UNLISTED, str(name))
         return examples[self.columns].assign(label=one_spelling(examples["label"]))
 
     def _why_none(self) -> str:

@@ -5,7 +5,6 @@ import codecs
 import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any, Protocol
 
@@ -18,9 +17,21 @@ Record = dict[str, Any]
 Replacements = Mapping[int, list[Any]]  # by row, the records that take its place
 IsHeader = Callable[[set[str]], bool]
 
-GARBLED = "Ã[\u00a0-\u00bf]|â€|[À-ÿ]{4}"  # UTF-8, or another alphabet, that is taken for Windows-1252
-OTHER_ENCODINGS = ["utf_16", "cp1252"]  # what spreadsheets save, besides UTF-8
-NAME_THE_ENCODING = "Save it as UTF-8, or name a dataset's encoding, as in --encoding windows-1251."
+# UTF-32's mark starts with UTF-16's, so it comes first.
+BYTE_ORDER_MARKS = {
+    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
+    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
+    (codecs.BOM_UTF8,): "utf-8-sig",
+}
+NAME_THE_ENCODING = "Name its encoding, as in --encoding windows-1252, or save it as UTF-8."
+
+
+class WrongEncoding(AuditorError):
+    """A file that is not text in the encoding in which it was read. `cause` says where."""
+
+    def __init__(self, cause: str, fix: str = NAME_THE_ENCODING) -> None:
+        super().__init__(f"{cause} {fix}")
+        self.cause = cause
 
 
 class Container(Protocol):
@@ -42,21 +53,14 @@ def column_name(heading: object) -> str:
 
 
 def decode_text(source: Source, data: bytes, encoding: str | None = None) -> tuple[str, str]:
-    """The text, and the encoding that writes it back."""
-    if encoding:
-        try:
-            return data.decode(encoding).removeprefix("\ufeff"), encoding
-        except UnicodeError:
-            raise AuditorError(f"{source} is not text in {encoding}. {NAME_THE_ENCODING}") from None
-    with suppress(UnicodeDecodeError):  # valid UTF-8 is no accident, though a guess may prefer another reading of it
-        encoding = "utf_8_sig" if data.startswith(codecs.BOM_UTF8) else "utf_8"
+    """The text, and the encoding that writes it back: its byte-order mark's, or else the one named, or else UTF-8."""
+    marked = (name for marks, name in BYTE_ORDER_MARKS.items() if data.startswith(marks))
+    encoding = next(marked, encoding or "UTF-8")
+    try:
         return data.decode(encoding), encoding
-    import charset_normalizer
-
-    found = charset_normalizer.from_bytes(data, cp_isolation=OTHER_ENCODINGS, preemptive_behaviour=False).best()
-    if found is None or (found.encoding == "cp1252" and re.search(GARBLED, str(found))):
-        raise AuditorError(f"{source} is not text in one known encoding. {NAME_THE_ENCODING}")
-    return str(found), found.encoding
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise WrongEncoding(f"{source}, line {line} is not text in {encoding}.") from None
 
 
 def encode_text(text: str, encoding: str) -> bytes:
@@ -78,7 +82,7 @@ def decode_json(data: bytes | memoryview | msgspec.Raw, place: object, shape: An
     except msgspec.DecodeError as error:
         raise AuditorError(f"{place} is not valid JSON: {error}.") from None
     except UnicodeDecodeError:
-        raise AuditorError(f"{place} is not valid JSON in UTF-8. {NAME_THE_ENCODING}") from None
+        raise WrongEncoding(f"{place} is not text in UTF-8.") from None
 
 
 def literal(value: Any) -> Any:

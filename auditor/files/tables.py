@@ -13,11 +13,12 @@ from auditor.errors import AuditorError
 from auditor.files.columnar import Columnar, on_disk
 from auditor.files.containers import open_container
 from auditor.files.grids import Grid
-from auditor.files.records import column_name
+from auditor.files.records import WrongEncoding, column_name
 from auditor.files.sources import Source
 
 GUARDED = r"^'('*\s*[=+\-@])"
 BATCH_ROWS = 20_000
+SAVE_AS_UTF_8 = 'Save it as UTF-8. In Excel, choose Save As and then "CSV UTF-8", or an xlsx workbook.'
 
 
 def cell_text(value: Any) -> str:
@@ -41,7 +42,13 @@ def text_column(table: pd.DataFrame, name: str) -> pd.Series:
 
 def table_batches(source: Source, required: Sequence[Sequence[str]]) -> Iterator[pd.DataFrame]:
     """A table in pieces, indexed by row number. It needs one column of each group in `required`."""
+    try:
+        yield from _batches(source, required)
+    except WrongEncoding as error:  # --encoding is about the dataset, so it would not help
+        raise WrongEncoding(error.cause, SAVE_AS_UTF_8) from None
 
+
+def _batches(source: Source, required: Sequence[Sequence[str]]) -> Iterator[pd.DataFrame]:
     def is_header(names: set[str]) -> bool:
         return all(names.intersection(group) for group in required)
 

@@ -1,5 +1,6 @@
 """What an audit's outputs may never replace: its inputs, its own files, and work that is not recorded."""
 
+import re
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from auditor.corpus.relations import read_relation_details
 from auditor.errors import AuditorError
 from auditor.files.outputs import Outputs
+from auditor.files.records import WrongEncoding
 from auditor.files.sources import AUDIT_DATABASE, Source
 from auditor.files.tables import read_table
 from auditor.predictions.current import Chosen
@@ -48,6 +50,9 @@ def _has_unrecorded_work(store: Store | None, path: Path) -> bool:
         return False
     try:
         sheet = open_sheet(path)
+    except WrongEncoding:  # it cannot be read, so its headings have to tell
+        with path.open("rb") as file:
+            return bool(re.search(rb"verdict|wording", file.read(10_000), re.IGNORECASE))
     except AuditorError:
         with path.open("rb") as file:
             is_damaged_sheet = b"fingerprint" in file.readline(10_000) and path.suffix != ".json"

@@ -21,9 +21,14 @@ NO_SHARED_SENTENCE = "the entities share no sentence"
 NOT_ACCEPTED = "the annotator did not accept it"
 OTHER_ANNOTATION = "another annotation of the task is read"
 ONLY_PREDICTED = "the task has only a model's predictions, and no annotation"
+NOT_A_PAIR = "the relation does not join two entities"
+NEGATED = "the relation is marked as negated"
+NO_FAULT = (NO_SHARED_SENTENCE, NOT_ACCEPTED, OTHER_ANNOTATION, ONLY_PREDICTED, NOT_A_PAIR, NEGATED)
 
-NO_DIRECTION = "examples have reversed relations, which masks cannot show. A patch holds them"
-ONE_RELATION = "examples have further relations, which the format cannot hold beside the first. A patch holds them"
+NO_DIRECTION = "Examples with a reversed relation, which masks cannot show and a patch can"
+ONE_RELATION = "Examples with further relations, which the format cannot hold beside the first and a patch can"
+LEFT_EMPTY = "Added relations whose `{}` is empty, since nobody gave it"
+NEGATION = re.compile(r"(is_?)?neg(ated|ation)?", re.IGNORECASE)
 
 
 class Pair(NamedTuple):
@@ -53,6 +58,9 @@ class ReadingRules:
     square_head: bool = False  # `[[ ]]` marks the head, and `<< >>` the tail
     numbered_labels: bool = False  # labels are stored as integers
     first_fact: Any = None  # as the file states it, for a record that has none to show how
+    label_names: Mapping[str, str] = field(default_factory=dict)  # where facts have a name beside their label
+    joined_ids: bool = False  # facts name concepts whose ids have a bar in them
+    rules_of_0_3: bool = False  # for the copy in an older audit, whose examples must keep their ids
 
     def stored_label(self, label: str) -> Any:
         return int(label) if self.numbered_labels and label.isdecimal() else label
@@ -65,7 +73,7 @@ class Editing:
     reading: ReadingRules
     negative: str
     lists_negatives: Callable[[], bool]  # whether the files have any; finding out may read them whole
-    unheld: Counter[str] = field(default_factory=Counter)  # changes that were not made, by what to say after a count
+    notices: Counter[str] = field(default_factory=Counter)  # how often a change was not made, or needed a value
     ids: set[str] = field(default_factory=set)  # all that the files' rows have
 
     def new_id(self, like: Any) -> Any:
@@ -106,8 +114,10 @@ class Format:
     counts_texts: bool = False  # its sentences are its distinct texts, and not its records
     lists_facts: bool = False  # it has no labels to replace, and what it does not list has no relation
     has_documents: bool = False
+    needs_facts: bool = False  # files with mentions alone are common in it, and would pass for having no relations
     may_join_mentions: bool = False  # in documents whose entities are single mentions, and then within a sentence
-    first_fact: Callable[[Record], Any] | None = None  # of a record that is `labelled`
+    # The rules, with what the split's `labelled` records show of how it states its facts.
+    conventions: Callable[[Iterator[Record], ReadingRules], ReadingRules] = lambda records, reading: reading
     most_examples: Callable[[Record, ReadingRules], int] | None = None  # far quicker than making them
     ids: Callable[[Record], Iterable[Any]] | None = None  # those that a new fact's must differ from, if it has one
     by_sentence: "Format | None" = None  # how audits and patches that were made of its sentences read it
@@ -132,12 +142,12 @@ def row_format(
             return []
         further = [Correction(*each) for each in correction.also]
         if any(each.swap for each in [correction, *further]) and not reversible(record, editing.reading):
-            editing.unheld[NO_DIRECTION] += 1
+            editing.notices[NO_DIRECTION] += 1
             if correction.swap:
                 return [record]
             further = [each for each in further if not each.swap]
         if further and not repeats:
-            editing.unheld[ONE_RELATION] += 1
+            editing.notices[ONE_RELATION] += 1
             further = []
         ids = id_columns(tuple(record), editing.reading.columns)
         records = [dict(record), *(record | {key: editing.new_id(record[key]) for key in ids} for _ in further)]
@@ -149,6 +159,18 @@ def row_format(
         return bool(cell_text(label(record, reading)))
 
     return Format(name, fields, recognises, labelled, lambda *read: [pair(*read)], corrected, **more)
+
+
+def negates(attribute: str, value: Any = None) -> bool:
+    """Whether a relation's attribute says that it does not hold, as `Negated` and `Assertion negated` do."""
+    text = cell_text(value).casefold()
+    return text == "negated" or bool(NEGATION.fullmatch(attribute) and text in ("", "true", "yes", "1"))
+
+
+def blank_like(item: Record, given: Iterable[str], editing: Editing) -> Record:
+    """An added relation with another's keys and none of its values. The keys that will not be `given` are counted."""
+    editing.notices.update(LEFT_EMPTY.format(key) for key in item if key not in given)
+    return dict.fromkeys(item)
 
 
 def first_key(record: Record, keys: Sequence[str]) -> str | None:

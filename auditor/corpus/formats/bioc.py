@@ -3,14 +3,33 @@
 XML is read into the records that the JSON has. A release replaces only the bytes of the relations that change.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import count
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, TreeBuilder, tostring
 from xml.parsers import expat
 
-from auditor.corpus.formats.base import Editing, ReadingRules, first_key, first_value, whole
-from auditor.corpus.formats.documents import DocumentRecord, Fact, concepts, document_format, sentence_starts
+from auditor.corpus.formats.base import (
+    LEFT_EMPTY,
+    NEGATED,
+    NOT_A_PAIR,
+    Editing,
+    ReadingRules,
+    first_key,
+    first_value,
+    negates,
+    whole,
+)
+from auditor.corpus.formats.documents import (
+    DocumentRecord,
+    Fact,
+    by_concept,
+    document_format,
+    has_joined_ids,
+    sentence_starts,
+)
 from auditor.corpus.formats.graphs import unused_number
 from auditor.corpus.formats.spans import Passages
 from auditor.errors import AuditorError
@@ -22,7 +41,11 @@ from auditor.files.tables import cell_text
 CONCEPT_KEYS = ("identifier", "Identifier", "MESH", "concept_id", "NCBI Gene")
 LABEL_KEYS = ("type", "relation", "relation type")
 END_KEYS = (("entity1", "entity2"), ("Chemical", "Disease"), ("role1", "role2"), ("Gene1", "Gene2"))
-PLACE = "bytes"  # of a relation or a document in the XML
+PLACE = "bytes"  # in the XML, of a relation or of what can hold one
+PLACED_TAGS = ("document", "passage", "sentence", "relation")
+AMBIGUOUS = "the relation names an id that several annotations have"
+
+Scope = tuple[int, ...]  # empty for the document, a passage's number, or that and a sentence's
 
 
 class XmlCollection:
@@ -50,30 +73,41 @@ class XmlCollection:
         return enumerate(self.documents, start=1)
 
     def rewritten(self, changes: Replacements) -> bytes:
+        splices = []
+        for number, [record] in changes.items():
+            for old, new in zip(_parts(self.documents[number - 1]).values(), _parts(record).values(), strict=True):
+                splices += self._splices(old, new["relations"])
         pieces, done = [], 0
-        for number, [record] in sorted(changes.items()):
-            old, new = _relations(self.documents[number - 1]), _relations(record)
-            staying = {each[PLACE][0]: each for each in new if PLACE in each}
-            indent = b""
-            for relation in sorted(old, key=lambda each: each[PLACE]):
-                start, end = relation[PLACE]
-                before = self.data[done:start]
-                indent = before[len(before.rstrip()) :]
-                if start not in staying:
-                    pieces.append(before.rstrip())
-                else:
-                    pieces += [before, self.data[start:end] if staying[start] == relation else _xml(staying[start])]
-                done = end
-            rest = self.data[done : self.data.rindex(b"<", 0, record[PLACE][1])].rstrip()
-            pieces += [rest, *(indent + _xml(each) for each in new if PLACE not in each)]
-            done += len(rest)
+        for start, end, content in sorted(splices, key=lambda splice: splice[:2]):
+            pieces += [self.data[done:start], content]
+            done = end
         return encode_text(b"".join([*pieces, self.data[done:]]).decode(), self.encoding)
+
+    def _splices(self, part: Record, relations: list[Record]) -> Iterator[tuple[int, int, bytes]]:
+        """From where to where the file changes, and to what, for this part to have these relations."""
+        staying = {each[PLACE][0]: each for each in relations if PLACE in each}
+        indent = b""
+        for old in part["relations"]:
+            start, end = old[PLACE]
+            indent = self.data[self._before_space(start) : start]
+            if start not in staying:
+                yield start - len(indent), end, b""
+            elif staying[start] != old:
+                yield start, end, _xml(staying[start])
+        if added := [indent + _xml(each) for each in relations if PLACE not in each]:
+            at = self._before_space(self.data.rindex(b"<", 0, part[PLACE][1]))
+            yield at, at, b"".join(added)
+
+    def _before_space(self, at: int) -> int:
+        while self.data[at - 1 : at].isspace():
+            at -= 1
+        return at
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         element = self._builder.start(tag, attributes)
         if tag == "document":
             self._document = element
-        if tag in ("document", "relation"):
+        if tag in PLACED_TAGS:
             self._places[element] = [self._parser.CurrentByteIndex + self._skipped]
 
     def _end(self, tag: str) -> None:
@@ -126,13 +160,21 @@ def reopened(container: Container) -> Container | None:
     return None
 
 
-def _parts(record: Record) -> list[Record]:
+def _parts(record: Record) -> dict[Scope, Record]:
     """The document, its passages and their sentences. Each may have annotations and relations."""
-    return [record, *(part for each in record["passages"] for part in (each, *(each.get("sentences") or ())))]
+    parts: dict[Scope, Record] = {(): record}
+    for number, passage in enumerate(record["passages"]):
+        parts[number,] = passage
+        parts |= {(number, at): sentence for at, sentence in enumerate(passage.get("sentences") or ())}
+    return parts
 
 
-def _relations(record: Record) -> list[Record]:
-    return [relation for part in _parts(record) for relation in part.get("relations") or ()]
+def _listed(record: Record, key: str) -> list[tuple[Scope, Record]]:
+    return [(scope, each) for scope, part in _parts(record).items() for each in part.get(key) or ()]
+
+
+def _joins_two(relation: Record) -> bool:
+    return bool(_end_keys(relation)) or len(_nodes(relation)) == 2
 
 
 def _end_keys(relation: Record) -> tuple[str, str] | None:
@@ -145,26 +187,29 @@ class Bioc(DocumentRecord):
 
     def __init__(self, record: Record, reading: ReadingRules) -> None:
         super().__init__(record, reading)
-        parts = _parts(record)
-        texts = [(whole(part["offset"], "a passage's offset"), part["text"]) for part in parts[1:] if part.get("text")]
-        passages = Passages(texts, reading)
-        self.like = next(iter(_relations(record)), reading.first_fact) or {"infons": dict.fromkeys(END_KEYS[0])}
+        parts = [part for scope, part in _parts(record).items() if scope and part.get("text")]
+        passages = Passages([(whole(part["offset"], "a passage's offset"), part["text"]) for part in parts], reading)
+        like = next(filter(_joins_two, self.stated(record)), reading.first_fact)
+        self.like = like or {"infons": dict.fromkeys(END_KEYS[0])}
         self.directed = self.joins_mentions = _end_keys(self.like) is None
         self.text, self.mentions = passages.text, {}
-        self.facts = list(map(self._fact, _relations(record)))
-        related = {entity for fact in self.facts for entity in fact[:2]}
-        for annotation in (each for part in parts for each in part.get("annotations") or ()):
-            infons, places = annotation["infons"], annotation["locations"]
-            if infons.get("CompositeRole") == "IndividualMention" and not self.joins_mentions:
-                continue  # the composite mention has its concept too
+        self.bearers: dict[str, dict[str, Scope]] = defaultdict(dict)  # by id, the entities that have it
+        self.ids: dict[str, str] = {}  # by entity
+        of_concepts = []
+        for scope, annotation in _listed(record, "annotations"):
+            if not (places := annotation.get("locations")):
+                continue  # it is about the whole text, as a keyword is
+            infons = annotation["infons"]
             start = min(whole(each["offset"]) for each in places)
             end = max(whole(each["offset"]) + whole(each["length"]) for each in places)
             mention = passages.span(start, end, infons.get("type"), None if places[1:] else annotation.get("text"))
-            if self.joins_mentions:
-                self.mentions[cell_text(annotation["id"])] = [mention]
-            else:
-                for id in concepts(first_value(infons, CONCEPT_KEYS), related):
-                    self.mentions.setdefault(id, []).append(mention._replace(id=id))
+            if self.joins_mentions and "id" in annotation:
+                self.mentions[self._entity(cell_text(annotation["id"]), scope)] = [mention]
+            elif infons.get("CompositeRole") != "IndividualMention":  # the composite mention has its concept too
+                of_concepts.append(mention._replace(id=cell_text(first_value(infons, CONCEPT_KEYS))))
+        self.facts = [self._fact(*each) for each in _listed(record, "relations")]
+        if not self.joins_mentions:
+            self.mentions = by_concept(of_concepts, self.facts, reading)
         self.sentence_starts = sentence_starts(self.text, passages.starts, self.mentions)
 
     @classmethod
@@ -173,39 +218,78 @@ class Bioc(DocumentRecord):
 
     @classmethod
     def stated(cls, record: Record) -> list[Any]:
-        return _relations(record)
+        return [relation for _, relation in _listed(record, "relations")]
 
-    def _fact(self, relation: Record) -> Fact:
+    @classmethod
+    def conventions(cls, records: Iterator[Record], reading: ReadingRules) -> ReadingRules:
+        relations = list(filter(_joins_two, cls.all_stated(records)))
+        ids = (_concept(key, each["infons"][key]) for each in relations for key in _end_keys(each) or ())
+        return replace(reading, first_fact=next(iter(relations), None), joined_ids=has_joined_ids(ids))
+
+    def _entity(self, id: str, scope: Scope) -> str:
+        """A new annotation's name. Its id need only be unique in the passage or sentence that holds a relation."""
+        earlier = 0 if self.reading.rules_of_0_3 else len(self.bearers[id])
+        entity = f"{id} ({earlier + 1})" if earlier else id
+        self.bearers[id][entity], self.ids[entity] = scope, id
+        return entity
+
+    def _named(self, id: str, scope: Scope) -> list[str]:
+        """The entities that a relation in `scope` may mean by the id: those of the nearest part that has any."""
+        for around in (scope, scope[:1], ()):
+            if found := [entity for entity, own in self.bearers[id].items() if own[: len(around)] == around]:
+                return found
+        return [id]
+
+    def _holder(self, head: str, tail: str) -> Scope | None:
+        """The widest part in which a relation's ids would mean these two."""
+        if not self.joins_mentions:
+            return ()
+        own = self.bearers[self.ids[head]][head]
+        for scope in ((), own[:1], own):
+            if all(self._named(self.ids[entity], scope) == [entity] for entity in (head, tail)):
+                return scope
+        return None
+
+    def may_relate(self, head: str, tail: str) -> bool:
+        return self._holder(head, tail) is not None
+
+    def _fact(self, scope: Scope, relation: Record) -> Fact:
         infons = relation["infons"]
+        if not _joins_two(relation):
+            return Fact("", "", None, relation, unusable=NOT_A_PAIR)
         if keys := _end_keys(relation):
-            ends = [_concept(key, infons[key]) for key in keys]
+            heads, tails = ([_concept(key, infons[key])] for key in keys)
         else:
-            ends = [cell_text(node["refid"]) for node in _nodes(relation)]
-        if len(ends) != 2:
-            raise ValueError(f"the relation {relation.get('id', '')!r} does not name two entities")
-        return Fact(ends[0], ends[1], first_value(infons, LABEL_KEYS), relation)
+            heads, tails = (self._named(cell_text(node["refid"]), scope) for node in _nodes(relation))
+        fact = Fact(heads[0], tails[0], first_value(infons, LABEL_KEYS), relation)
+        if heads[1:] or tails[1:]:
+            return fact._replace(unusable=AMBIGUOUS)
+        if not self.reading.rules_of_0_3 and any(value and negates(key, value) for key, value in infons.items()):
+            return fact._replace(unusable=NEGATED)
+        return fact
 
     def stored(self, facts: list[Fact], editing: Editing) -> Record:
         numbers = count(unused_number(fact.item.get("id") for fact in self.facts))
-        new = [self._written(fact, self._blank(f"R{next(numbers)}")) for fact in facts if fact.item is None]
         instead = {
             id(fact.item): self._written(fact, fact.item) if fact.changed else fact.item for fact in facts if fact.item
         }
-        for part in _parts(self.record):
+        parts = _parts(self.record)
+        for part in parts.values():
             if part.get("relations"):
                 part["relations"] = [instead[id(each)] for each in part["relations"] if id(each) in instead]
-        if new:
-            self.record["relations"] = [*(self.record.get("relations") or ()), *new]
+        for fact in (fact for fact in facts if fact.item is None):
+            part = parts[self._holder(fact.head, fact.tail) or ()]
+            added = self._written(fact, self._blank(f"R{next(numbers)}", editing))
+            part["relations"] = [*(part.get("relations") or ()), added]
         return self.record
 
-    def _blank(self, id: str) -> Record:
-        """With the keys of the file's relations. Nobody has said that an added fact is novel."""
+    def _blank(self, id: str, editing: Editing) -> Record:
+        """With the keys that the file's relations have for their entities, their label and their novelty."""
         needed = [*(_end_keys(self.like) or ()), *LABEL_KEYS]
-        infons = {
-            key: "No" if key == "novel" else value
-            for key, value in self.like["infons"].items()
-            if key in (*needed, "novel")
-        }
+        infons = {key: value for key, value in self.like["infons"].items() if key in needed}
+        if "novel" in self.like["infons"]:
+            infons["novel"] = ""
+            editing.notices[LEFT_EMPTY.format("novelty")] += 1
         blank = {"id": id, "infons": infons}
         if "nodes" in self.like:
             blank["nodes"] = self.like["nodes"] if self.joins_mentions else []
@@ -214,7 +298,7 @@ class Bioc(DocumentRecord):
     def _written(self, fact: Fact, like: Record) -> Record:
         infons = like["infons"] | {first_key(like["infons"], LABEL_KEYS) or "type": fact.label}
         if not (keys := _end_keys(like)):
-            nodes = [node | {"refid": entity} for node, entity in zip(_nodes(like), fact[:2], strict=True)]
+            nodes = [node | {"refid": self.ids[each]} for node, each in zip(_nodes(like), fact[:2], strict=True)]
             return like | {"infons": infons, "nodes": nodes}
         for key, entity in zip(keys, fact[:2], strict=True):
             if _concept(key, infons[key]) == entity:
@@ -240,4 +324,6 @@ def _concept(key: str, value: Any) -> str:
     return cell_text(value).split("|", 1)[-1] if key.startswith("role") else cell_text(value)
 
 
-FORMAT = document_format("bioc", ("passages", "relations"), Bioc, reopened=reopened, may_join_mentions=True)
+FORMAT = document_format(
+    "bioc", ("passages", "relations"), Bioc, reopened=reopened, may_join_mentions=True, needs_facts=True
+)

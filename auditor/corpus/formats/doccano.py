@@ -3,7 +3,7 @@
 from functools import cached_property
 from itertools import count
 
-from auditor.corpus.formats.base import ReadingRules, first_key, first_value, rows_of
+from auditor.corpus.formats.base import ReadingRules, blank_like, first_key, first_value, rows_of
 from auditor.corpus.formats.graphs import Link, LongText, graph_format, unused_number
 from auditor.corpus.formats.spans import Text
 from auditor.files.records import Record
@@ -51,10 +51,10 @@ class Doccano(LongText):
 
     def written(self, link: Link) -> Record:
         like = link.item or next((each.item for each in self.links), None) or self._first_relation()
-        keys = (first_key(like, each) or each[0] for each in (HEAD_KEYS, TAIL_KEYS, TYPE_KEYS))
-        new = link.item is None and "id" in like
-        id = {"id": type(like["id"])(next(self._new_ids))} if new else {}
-        return like | id | dict(zip(keys, link[:3], strict=True))
+        keys = [first_key(like, each) or each[0] for each in (HEAD_KEYS, TAIL_KEYS, TYPE_KEYS)]
+        item = link.item or blank_like(like, ["id", *keys], self.editing)
+        id = {"id": type(like["id"])(next(self._new_ids))} if link.item is None and "id" in like else {}
+        return item | id | dict(zip(keys, link[:3], strict=True))
 
     def _first_relation(self) -> Record:
         if isinstance(stored := self.record["relations"], dict):

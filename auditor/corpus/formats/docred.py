@@ -1,7 +1,8 @@
 """DocRED: sentences of tokens, entities as lists of mentions, and facts with the sentences that are their evidence."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from auditor.corpus.examples import Entity
@@ -9,12 +10,15 @@ from auditor.corpus.formats.base import NO_SHARED_SENTENCE, Editing, ReadingRule
 from auditor.corpus.formats.documents import DocumentRecord, Fact, document_format
 from auditor.corpus.formats.graphs import Graph, Link, Neighbours, graph_format
 from auditor.corpus.formats.spans import EMPTY, OUT_OF_RANGE, joined, sentence_texts
+from auditor.corpus.relations.catalogue import properties
 from auditor.files import limits
 from auditor.files.records import Record
 
 NEGATIVE = "P0"
 OWN_KEYS, HUGGING_FACE_KEYS = ("h", "t", "r"), ("head", "tail", "relation_id")
-HOLDS_ELSEWHERE = "relations stay in their documents: the judged sentence does not state them, but others may"
+HOLDS_ELSEWHERE = "Relations that stay in their documents, since other sentences than the judged one may state them"
+GIVEN_EVIDENCE = "Added facts whose `evidence` is the sentences of their example's passage, and is not checked"
+GIVEN_TEXT = "Facts whose label the input lacks, and whose `relation_text` is its Wikidata property's name or is empty"
 
 
 def _keys(record: Record) -> tuple[str, str, str]:
@@ -22,12 +26,19 @@ def _keys(record: Record) -> tuple[str, str, str]:
     return HUGGING_FACE_KEYS if renamed else OWN_KEYS
 
 
-def _written(record: Record, like: Record | None, fact: tuple[Any, ...], evidence: Iterable[int]) -> Record:
-    keys = _keys(record)
-    item = (like or {}) | dict(zip(keys, fact, strict=True)) | {"evidence": list(evidence)}
-    if keys == HUGGING_FACE_KEYS:
-        names = {each["relation_id"]: each.get("relation_text") for each in rows_of(record["labels"])}
-        item["relation_text"] = names.get(fact[2]) or fact[2]
+def _written(
+    record: Record, old: Record | None, fact: tuple[Any, ...], evidence: Iterable[int], editing: Editing
+) -> Record:
+    """A fact that replaces an `old` one keeps all else that it had. Only an added one is given the `evidence`."""
+    keys, label = _keys(record), fact[2]
+    item = (old or {}) | dict(zip(keys, fact, strict=True))
+    if old is None and "evidence" in (editing.reading.first_fact or ["evidence"]):
+        item["evidence"] = list(evidence)
+        editing.notices[GIVEN_EVIDENCE] += 1
+    if (names := editing.reading.label_names) and label != (old or {}).get(keys[2]):
+        if label not in names:
+            editing.notices[GIVEN_TEXT] += 1
+        item["relation_text"] = names.get(label, properties()[label].name if label in properties() else "")
     return item
 
 
@@ -61,6 +72,14 @@ class Docred(DocumentRecord):
     def stated(cls, record: Record) -> list[Any]:
         return rows_of(record.get("labels"))
 
+    @classmethod
+    def conventions(cls, records: Iterator[Record], reading: ReadingRules) -> ReadingRules:
+        facts = cls.all_stated(records)
+        first = next(facts, None)
+        named = [first, *facts] if first and "relation_text" in first else []
+        names = {each["relation_id"]: each["relation_text"] for each in named}
+        return replace(reading, first_fact=first, label_names=names)
+
     def _mention(self, given: Record) -> Entity:
         if not 0 <= (sentence := whole(given["sent_id"], "a mention's sentence")) < len(self.sentences):
             return OUT_OF_RANGE
@@ -73,7 +92,7 @@ class Docred(DocumentRecord):
 
     def stored(self, facts: list[Fact], editing: Editing) -> Record:
         items = [
-            _written(self.record, fact.item, (int(fact.head), int(fact.tail), fact.label), fact.evidence)
+            _written(self.record, fact.item, (int(fact.head), int(fact.tail), fact.label), fact.evidence, editing)
             if fact.changed
             else fact.item
             for fact in facts
@@ -137,11 +156,11 @@ class DocredSentences(Graph):
         """A fact is about the document. It goes only if the judged sentence is all that could support it."""
         support = link.item.get("evidence") or self.places[link.head] | self.places[link.tail]
         if elsewhere := bool(set(support) - {link.sentence}):
-            editing.unheld[HOLDS_ELSEWHERE] += 1
+            editing.notices[HOLDS_ELSEWHERE] += 1
         return elsewhere
 
     def written(self, link: Link) -> Record:
-        return _written(self.record, link.item, link[:3], [link.sentence])
+        return _written(self.record, link.item, link[:3], [link.sentence], self.editing)
 
 
 FIELDS = ("sents", "vertexSet", "labels")
@@ -152,5 +171,6 @@ BY_SENTENCE = graph_format(
     negative=NEGATIVE,
     sentences=lambda record: len(record["sents"]),
     lists_facts=True,
+    conventions=Docred.conventions,
 )
 FORMAT = document_format("docred", FIELDS, Docred, negative=NEGATIVE, by_sentence=BY_SENTENCE)

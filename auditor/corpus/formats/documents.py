@@ -7,6 +7,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain, combinations, count, permutations
 from typing import Any, ClassVar, NamedTuple
@@ -23,6 +24,8 @@ from auditor.files.tables import cell_text
 
 Sentences = tuple[int, ...]  # by number, in order
 NO_CONCEPT = {"", "-", "-1", "None"}
+VARIANT = re.compile(r"\s*(tmVar:)?[a-z]?\|")  # as in `p|SUB|V|600|E`
+SPECIES = ("Species", "OrganismTaxon")  # their ids are bare numbers, as genes' are
 
 
 class Fact(NamedTuple):
@@ -34,6 +37,7 @@ class Fact(NamedTuple):
     item: Any = None
     evidence: Sentences = ()
     changed: bool = False
+    unusable: str = ""  # why it is no example. It stays in a release
 
 
 class Passage(NamedTuple):
@@ -70,6 +74,15 @@ class DocumentRecord:
         """The facts as the file has them."""
         return rows_of(record.get("relations"))
 
+    @classmethod
+    def conventions(cls, records: Iterator[Record], reading: ReadingRules) -> ReadingRules:
+        """The rules, with what a split's records show of how it states its facts."""
+        return replace(reading, first_fact=next(cls.all_stated(records), None))
+
+    @classmethod
+    def all_stated(cls, records: Iterator[Record]) -> Iterator[Any]:
+        return chain.from_iterable(map(cls.stated, records))
+
     def stored(self, facts: list[Fact], editing: Editing) -> Record:
         """The record with these facts in place of its own."""
         raise NotImplementedError
@@ -84,7 +97,9 @@ class DocumentRecord:
         document = Document(name, self.text, self.sentence_starts, self._placed)
         edges = count()
         for fact in self._examples():
-            if fact.head in self._placed and fact.tail in self._placed:
+            if fact.unusable:
+                yield Pair("", EMPTY, EMPTY, None, edge=next(edges), unusable=f"{fact.unusable}: in document {name!r}")
+            elif fact.head in self._placed and fact.tail in self._placed:
                 yield Pair(*self._shown(fact), fact.label, edge=next(edges), document=document, entities=fact[:2])
             else:
                 yield self._unplaced(fact, next(edges))
@@ -268,13 +283,34 @@ def sentence_starts(
     return [start for start in starts if start == 0 or (0 < start < len(text) and start not in inside)]
 
 
-def concepts(identifier: Any, related: Collection[str]) -> list[str]:
-    """A mention's concept ids. One that a fact names is whole, and so is a variant's, as in `p|SUB|V|600|E`."""
-    text, ids = cell_text(identifier), []
-    for part in [text] if text in related or text.startswith("tmVar:") else re.split("[,;]", text):
-        is_whole = part in related or re.match(r"\s*(tmVar:)?[a-z]?\|", part)
-        ids += [each.strip() for each in ([part] if is_whole else part.split("|"))]
-    return [id for id in dict.fromkeys(ids) if id not in NO_CONCEPT]
+def has_joined_ids(ids: Iterable[str]) -> bool:
+    """Whether any of the concepts that a file's facts name has a bar in its id. Variants always do."""
+    return any("|" in id and not VARIANT.match(id) for id in ids)
+
+
+def by_concept(mentions: Iterable[Entity], facts: Iterable[Fact], reading: ReadingRules) -> dict[str, list[Entity]]:
+    """The mentions of each concept. Each comes with the file's identifier as its `id`, which may name several."""
+    related = {entity for fact in facts for entity in fact[:2]}
+    single = [each._replace(id=id) for each in mentions for id in _concepts(each.id, related, reading)]
+    taken = {each.id for each in single if each.type not in SPECIES and each.id.isdecimal()}
+    found = defaultdict(list)
+    for each in single:
+        if each.type in SPECIES and each.id in taken and not reading.rules_of_0_3:
+            each = each._replace(id=f"NCBITaxon:{each.id}")
+        found[each.id].append(each)
+    return dict(found)
+
+
+def _concepts(identifier: str, related: set[str], reading: ReadingRules) -> list[str]:
+    """An id that a fact names is whole, and so is a variant's."""
+    ids = []
+    for part in (
+        [identifier] if identifier in related or identifier.startswith("tmVar:") else re.split("[,;]", identifier)
+    ):
+        pieces = part.split("|")
+        is_joined = reading.joined_ids and not reading.rules_of_0_3 and related.isdisjoint(pieces)
+        ids += [part] if part in related or is_joined or VARIANT.match(part) else pieces
+    return [id for id in dict.fromkeys(map(str.strip, ids)) if id not in NO_CONCEPT]
 
 
 def document_format(name: str, fields: tuple[str, ...], kind: type[DocumentRecord], **more: Any) -> Format:
@@ -299,7 +335,7 @@ def document_format(name: str, fields: tuple[str, ...], kind: type[DocumentRecor
         lists_entities=True,
         lists_facts=True,
         has_documents=True,
-        first_fact=lambda record: kind.stated(record)[0],
+        conventions=kind.conventions,
         most_examples=lambda record, reading: kind(record, reading).most_examples(),
         **more,
     )

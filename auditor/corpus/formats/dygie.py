@@ -123,8 +123,14 @@ BY_SENTENCE = graph_format(
     DygieSentences,
     sentences=lambda record: len(_by_sentence(record, "sentences")),
     usual_offsets=_usual_offsets,
-    first_fact=lambda record: Dygie.stated(record)[0],
+    conventions=Dygie.conventions,
 )
 FORMAT = document_format(
-    "dygie", FIELDS, Dygie, usual_offsets=_usual_offsets, by_sentence=BY_SENTENCE, may_join_mentions=True
+    "dygie",
+    FIELDS,
+    Dygie,
+    usual_offsets=_usual_offsets,
+    by_sentence=BY_SENTENCE,
+    may_join_mentions=True,
+    needs_facts=True,
 )

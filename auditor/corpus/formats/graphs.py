@@ -47,6 +47,7 @@ class Graph:
     text: str
     mentions: dict[Any, list[Entity]]  # by entity
     links: list[Link]
+    editing: Editing  # while it is `corrected`
 
     def __init__(self, record: Record, reading: ReadingRules) -> None:
         self.record, self.reading = record, reading
@@ -115,6 +116,7 @@ class Graph:
         ]
 
     def corrected(self, edits: Edits, editing: Editing) -> list[Record]:
+        self.editing = editing
         edited = [
             (link, self._outcome(link, edits[link.sentence, edge], editing))
             for edge, link in self._numbered_examples()
@@ -138,6 +140,8 @@ class Graph:
         listed = editing.lists_negatives() if self.lists_negatives is None else self.lists_negatives
         if link.item is None or not listed:
             facts = [each for each in facts if each.label != editing.negative]
+        if link.label == UNLISTED and link.item is not None and not facts:
+            return [link]  # the file already says that it does not hold
         stays = Directed(cell_text(link.label))
         if link.item is not None and stays not in facts and self.stands(link, editing):
             facts.insert(0, stays)

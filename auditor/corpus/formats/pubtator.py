@@ -6,10 +6,18 @@ In both, offsets run through the title, one character and the abstract. A fact's
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-from auditor.corpus.formats.base import Editing, ReadingRules, whole
-from auditor.corpus.formats.documents import DocumentRecord, Fact, concepts, document_format, sentence_starts
+from auditor.corpus.formats.base import LEFT_EMPTY, Editing, ReadingRules, whole
+from auditor.corpus.formats.documents import (
+    DocumentRecord,
+    Fact,
+    by_concept,
+    document_format,
+    has_joined_ids,
+    sentence_starts,
+)
 from auditor.corpus.formats.spans import Text
 from auditor.errors import AuditorError
 from auditor.files.grids import LINE, Delimited
@@ -20,8 +28,8 @@ TEXT_LINE = re.compile(r"([^|\t]+)\|([ta])\|(.*)", re.DOTALL)
 FIRST_TITLE = re.compile(r"\s*[^|\s]+\|t\|")
 QUOTED = re.compile(r'"((?:[^"]|"")*)"')  # as a spreadsheet saves a cell
 NEEDED_QUOTES = re.compile(r'(?=.+[",].)' + QUOTED.pattern)  # others may be a title's own
-NOVELTY = ("Novel", "No")
 UNGROUPED = ["CPR:0", "N "]  # ChemProt's columns for a relation that is in none of its groups
+GIVEN_NO_GROUP = "Relations whose label the input lacks, and which were given the group `CPR:0`"
 
 
 class Lines:
@@ -161,20 +169,26 @@ class Pubtator(DocumentRecord):
         super().__init__(record, reading)
         text, abstract_start = _text(record, [cells[1:4] for cells in record["pubtator"]], reading)
         self.facts = [Fact(cells[2].strip(), cells[3].strip(), cells[1], cells) for cells in record["relations"]]
-        related = {entity for fact in self.facts for entity in fact[:2]}
-        self.text, self.mentions = text.text, {}
-        for _, start, end, name, type, *more in record["pubtator"]:
-            for id in concepts(more[0] if more else "", related):
-                self.mentions.setdefault(id, []).append(text.span(start, end, type, id, name))
+        mentions = (
+            text.span(start, end, type, more[0] if more else "", name)
+            for _, start, end, name, type, *more in record["pubtator"]
+        )
+        self.text, self.mentions = text.text, by_concept(mentions, self.facts, reading)
         self.sentence_starts = sentence_starts(self.text, [abstract_start], self.mentions)
 
     @classmethod
     def recognises(cls, record: Record) -> bool:
         return {"pubtator", "title", "abstract"} <= record.keys()
 
+    @classmethod
+    def conventions(cls, records: Iterator[Record], reading: ReadingRules) -> ReadingRules:
+        lines = list(cls.all_stated(records))
+        joined_ids = has_joined_ids(id for cells in lines for id in cells[2:4])
+        return replace(reading, first_fact=next(iter(lines), None), joined_ids=joined_ids)
+
     def stored(self, facts: list[Fact], editing: Editing) -> Record:
-        """Nobody has said that an added fact is novel."""
-        further = ["No" if cell.strip() in NOVELTY else "" for cell in (self.reading.first_fact or [])[4:]]
+        further = [""] * len((self.reading.first_fact or [])[4:])
+        editing.notices.update(LEFT_EMPTY.format("novelty") for fact in facts if further and not fact.item)
         lines = [
             [self.record["id"], fact.label, fact.head, fact.tail, *(fact.item[4:] if fact.item else further)]
             if fact.changed
@@ -213,14 +227,15 @@ class Chemprot(DocumentRecord):
 
     def stored(self, facts: list[Fact], editing: Editing) -> Record:
         unknown = UNGROUPED if len(self.reading.first_fact or ()) > 4 else []
-        lines = [
-            [self.record["id"], *self.record["groups"].get(label, unknown), label, f"Arg1:{head}", f"Arg2:{tail}"]
-            if changed
-            else item
-            for head, tail, label, item, _, changed in facts
-        ]
+        lines = []
+        for fact in facts:
+            if fact.changed and unknown and fact.label not in self.record["groups"]:
+                editing.notices[GIVEN_NO_GROUP] += 1
+            group = self.record["groups"].get(fact.label, unknown)
+            new = [self.record["id"], *group, fact.label, f"Arg1:{fact.head}", f"Arg2:{fact.tail}"]
+            lines.append(new if fact.changed else fact.item)
         return self.record | {"relations": lines}
 
 
-PUBTATOR = document_format("pubtator", (), Pubtator, reopened=pubtator_lines)
+PUBTATOR = document_format("pubtator", (), Pubtator, reopened=pubtator_lines, needs_facts=True)
 CHEMPROT = document_format("chemprot", (), Chemprot, may_join_mentions=True)

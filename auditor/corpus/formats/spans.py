@@ -99,7 +99,11 @@ class Text:
             if not isinstance(span, list | tuple):
                 return self.named(name, span, type, id)
             if isinstance(span[0], list):  # in pieces, which the name leaves out the gaps of
-                return [self.span(span[0][0], span[-1][-1], type, id, None if span[1:] else _one(name))]
+                return [
+                    self.span(
+                        min(span)[0], max(piece[-1] for piece in span), type, id, None if span[1:] else _one(name)
+                    )
+                ]
             start, end = span
         else:
             start, end = first_value(fields, START_KEYS), first_value(fields, END_KEYS)

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from auditor.corpus.formats.base import ReadingRules, first_key, first_value, rows_of, set_rows
+from auditor.corpus.formats.base import ReadingRules, blank_like, first_key, first_value, rows_of, set_rows
 from auditor.corpus.formats.graphs import Graph, Link, graph_format
 from auditor.corpus.formats.spans import NAME_KEYS, SPAN_KEYS, Text
 from auditor.corpus.relations import PROPERTY, property_named
@@ -72,7 +72,10 @@ class Triples(Graph):
         items = rows_of(record.get(_list_key(record)))
         if not items:
             return _list_key(record) in record and _list_key(record) in LIST_KEYS
-        return isinstance(items[0], list | dict) and bool(_layout_of(items[0]))
+        if not isinstance(first := items[0], list | dict):
+            return False
+        names = _layout_of(first)[1].get("name")
+        return not names or any(type(first[key]) is not int for key in names)  # two numbers point to something else
 
     @classmethod
     def labelled(cls, record: Record) -> bool:
@@ -106,6 +109,8 @@ class Triples(Graph):
         like = link.item or next((each.item for each in self.links), None) or self._first_triple(link)
         item = like.copy()
         label_key, keys = _layout_of(like)
+        if link.item is None and isinstance(like, dict):
+            item = blank_like(like, [label_key, *(key for pair in keys.values() for key in pair)], self.editing)
         old = like[label_key]
         item[label_key] = self._predicate(old, link.label) if isinstance(old, dict) else link.label
         if link.item is not None and self._link(like)[:2] == link[:2]:
