@@ -144,7 +144,7 @@ def test_refusals_cut_offs_and_nonsense_are_counted_and_asked_again_only_on_requ
     assert len(server.requests) == 13  # with the harmless one after the rejection
 
 
-@pytest.mark.parametrize("refused", ["logprobs", "response_format", "max_tokens"])
+@pytest.mark.parametrize("refused", ["logprobs", "response_format", "max_completion_tokens"])
 @pytest.mark.parametrize("names_it", [True, False])
 @pytest.mark.parametrize("status", [400, 403])
 def test_what_a_server_does_not_take_is_left_out(audit, refused, names_it, status):
@@ -152,6 +152,21 @@ def test_what_a_server_does_not_take_is_left_out(audit, refused, names_it, statu
     with stand_in(server := Server(lambda number, request: refused in request and rejection)) as url:
         assert judge(url, "-n", 5, "--json").json["answered"] == 5
     assert len(server.requests) == 8 if names_it else len(server.requests) <= 11
+
+
+def test_a_model_that_refuses_the_limits_former_name_is_never_sent_it(audit):
+    with stand_in(server := Server(lambda number, request: "max_tokens" in request and error(400, "no"))) as url:
+        assert judge(url, "-n", 3, "--max-tokens", 4000, "--json").json["answered"] == 3
+    assert [request["max_completion_tokens"] for request in server.requests] == [4000] * 3
+
+
+def test_a_server_that_ignores_the_limit_gets_it_under_its_former_name(audit):
+    def unlimited(number, request):
+        return "max_tokens" not in request and (200, JSON, b'{"usage": {"completion_tokens": 900}}')
+
+    with stand_in(server := Server(unlimited)) as url:
+        judge(url, "-n", 3)
+    assert [request.get("max_tokens") for request in server.requests] == [None, 200, 200]
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ OPENAI_ORIGIN = re.compile(r"https://([a-z]+\.)?api\.openai\.com(:443)?")
 ATTEMPTS = 6
 TIMEOUT_SECONDS = 600
 # In the order in which they are given up, when a rejection does not name its cause.
-OPTIONAL = ("logprobs", "response_format", "temperature", "max_tokens")
+OPTIONAL = ("logprobs", "response_format", "temperature", "max_completion_tokens")
 REJECTIONS = (400, 403, 413, 422)
 RETRY_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')
 REFUSED, CUT_OFF, REJECTED = "refused", "cut off", "rejected by the server"
@@ -185,6 +185,9 @@ class ChatClient:
             else:
                 status, body = _outcome(response)
                 if status == 200:
+                    # Ollama ignores the limit's present name, and does not say so.
+                    if (_field(body, "usage", "completion_tokens") or 0) > self.server.max_tokens:
+                        self.left_out |= {"max_completion_tokens"}
                     return _reply(body)
                 reason = f"{status} {self._quoted(_field(body, 'message') or response.text)}."
                 if status in REJECTIONS:
@@ -205,7 +208,7 @@ class ChatClient:
             "response_format": {"response_format": {"type": "json_schema", "json_schema": schema}},
             "temperature": {"temperature": 0},
         }
-        limit = "max_completion_tokens" if "max_tokens" in left_out else "max_tokens"
+        limit = "max_tokens" if "max_completion_tokens" in left_out else "max_completion_tokens"  # its former name
         request: dict[str, Any] = {"model": self.server.model, "messages": prompt.messages}
         request[limit] = self.server.max_tokens
         for name in optional.keys() - left_out:

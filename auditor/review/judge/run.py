@@ -127,8 +127,8 @@ def _ask_all(
             if failed_in_a_row == FAILURES_BEFORE_STOP:
                 store.progress.notice(f"None of the last {FAILURES_BEFORE_STOP} replies was an answer, so it stops.")
                 prompts.close()
-    if client.left_out:
-        store.progress.notice(f"The server does not take {' or '.join(sorted(client.left_out))}, so it was left out.")
+    if lacking := client.left_out - {"max_completion_tokens"}:  # the limit holds under its former name
+        store.progress.notice(f"The server does not take {' or '.join(sorted(lacking))}, so it was left out.")
     return replace(plan, answered=answered, unanswered=dict(failures), with_probabilities=with_probabilities)
 
 
