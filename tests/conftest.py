@@ -17,7 +17,8 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in ("AUDITOR_AUDIT", "AUDITOR_ENDPOINT"):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / ".config"))
+    for name in ("AUDITOR_AUDIT", "AUDITOR_ENDPOINT", "AUDITOR_CONTACT"):
         monkeypatch.delenv(name, raising=False)
 
 

@@ -69,6 +69,21 @@ def test_a_patch_applies(name, dataset):
     assert patched.read_bytes() == Path(f"{name}-corrected.{AUDITS[name]}").read_bytes()
 
 
+def test_the_contact_is_erased_when_an_audit_is_opened():
+    def files_with_it():
+        return {path.name for path in Path("audit").rglob("*.sqlite*") if b"-address@" in path.read_bytes()}
+
+    assert files_with_it() == {"audit.sqlite", "replies.sqlite"}
+    assert Audit().overview.dataset and not files_with_it()
+
+
+@pytest.mark.parametrize(("name", "dataset"), [("audit", "pairs.csv"), ("docred", "documents.json")])
+def test_naming_the_dataset_again_keeps_the_stored_examples(name, dataset):
+    before = list(Path(name, "data").glob("[!.]*"))
+    Audit(name).load(dataset)
+    assert list(Path(name, "data").glob("[!.]*")) == before
+
+
 def test_a_saved_model_predicts_as_it_did():
     audit = Audit("loaded").load("unseen.csv")
     audit.disagreements(model="model", entailment_budget=0)

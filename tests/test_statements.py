@@ -1,8 +1,11 @@
 """What counts as stated, what a kept answer holds for, and what a refusal says."""
 
+import re
 from contextlib import closing
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from string import Template
+from unittest import mock
 
 import pytest
 from helpers import stand_in
@@ -20,6 +23,21 @@ def capitals(endpoint):
 
 def test_a_former_statement_counts_and_a_deprecated_one_or_a_qualifier_does_not(endpoint):
     assert capitals(endpoint) == ["P36", "P36", "", ""]
+
+
+def test_statements_are_asked_again_after_a_day_and_classes_are_not(endpoint):
+    def requests_sent_after(hours):
+        later = mock.patch("requests_cache.policy.actions.utcnow", lambda: datetime.now(UTC) + timedelta(hours=hours))
+        with later, closing(Lookups(endpoint, Path("cache"))) as asker:
+            fetch_statements([("Q900020", "Q900021")], asker)
+        return asker.client.requests_sent
+
+    assert [requests_sent_after(hours) for hours in (0, 23, 25)] == [2, 0, 1]
+
+
+def test_no_pattern_is_joined_on_both_ends_of_a_pair():
+    patterns = re.sub(r"#.*|SELECT.*|VALUES \(.*?\)|FILTER.*", "", lookups.query_text("statements").template)
+    assert "?item" in patterns and "?other" not in patterns
 
 
 def test_a_changed_query_is_asked_again(endpoint, monkeypatch):

@@ -9,6 +9,7 @@ from pathlib import Path
 from unittest import mock
 from uuid import uuid4
 
+import msgspec
 import pandas as pd
 import pytest
 from helpers import TRUTH, answers, row, run, stored_verdicts, truthfully, write, write_corpus
@@ -16,11 +17,11 @@ from helpers import TRUTH, answers, row, run, stored_verdicts, truthfully, write
 from auditor import Audit, AuditorError
 from auditor.corpus.options import DataOptions
 from auditor.files import digests
-from auditor.store import artifacts, migrations
+from auditor.store import artifacts, datasets, migrations
 from auditor.store.artifacts import Artifact
 from auditor.store.datasets import load_dataset
 from auditor.store.folder import Store
-from auditor.store.state import Contact
+from auditor.store.state import ReaderChoice
 
 FIRST = ["disagreements", "corpus", "--predictions", "predictions.csv", "--entailment-budget", 0]
 
@@ -158,10 +159,10 @@ def test_an_interruption_keeps_a_first_dataset_and_unfinished_work_but_no_other_
     store = Store(Path("audit"))
     with pytest.raises(KeyboardInterrupt), store.changing():
         load_dataset(store, write_corpus(sentences=20), DataOptions())
-        store.state.put(Contact("ann@example.org"))
+        store.state.put(ReaderChoice(budget=0))
         replace(COSTLY, build=interrupted).make(store, "x")
     store = Store(Path("audit"))
-    assert store.has_dataset and store.state.get(Contact) is None
+    assert store.has_dataset and store.state.get(ReaderChoice) is None
     assert Path("audit/things", COSTLY.make(store, "x"), "model/weights").read_text() == "an hour's work"
 
 
@@ -217,6 +218,30 @@ def test_another_dataset_never_takes_the_place_of_the_users_wording(audit):
     audit.revise(shutil.copy("corpus/sentences.json", "other.json"))
     audit.load(write_corpus("other", 20, seed=1, name="other.json"))
     assert wording in set(audit.relations()["wording"])
+
+
+@pytest.mark.parametrize("other", [["other"], ["--negative", "P47"]])
+def test_other_examples_never_take_the_place_of_a_trained_run(encoder, other):
+    write_corpus(sentences=20), write_corpus("other", 20, seed=1)
+    run("disagreements", "corpus", "--encoder", encoder, "--max-steps", 1, "--entailment-budget", 0)
+    before = Audit().examples
+    assert "a model's results" in run("disagreements", *other, ok=False).err
+    pd.testing.assert_frame_equal(Audit().examples, before)
+
+
+@pytest.mark.parametrize("again", ["corpus", "moved"])
+def test_an_upgrade_keeps_the_examples_of_the_same_files_until_a_revision(reviewed, monkeypatch, again):
+    def by_new_rules(dataset, options, folder, progress, take=datasets.take_snapshot):
+        described = take(dataset, options, folder, progress)
+        write(folder / datasets.DESCRIPTION, msgspec.to_builtins(described) | {"fingerprint": "fpnew"})
+
+    shutil.copytree("corpus", "moved")
+    before, stored = results(reviewed), list(Path("audit/data").glob("[!.]*"))
+    monkeypatch.setattr(artifacts, "code_digest", lambda *names: "after an upgrade")
+    monkeypatch.setattr(datasets, "take_snapshot", by_new_rules)
+    assert results(Audit().load(again)) == before and list(Path("audit/data").glob("[!.]*")) == stored
+    reviewed.revise(again)
+    assert list(Path("audit/data").glob("[!.]*")) != stored
 
 
 def test_an_audit_keeps_its_negative_label_when_it_is_read_again(monkeypatch):

@@ -10,11 +10,13 @@ from urllib.parse import unquote_plus
 import pandas as pd
 import pytest
 import requests
-from helpers import Notices, free_port, oxigraph, row, run, stand_in, write
+from helpers import Notices, free_port, oxigraph, row, run, stand_in, wait_until, write
 
 from auditor import Audit, AuditorError
 from auditor.corpus.entity_types import ABSTRACT_CLASSES
+from auditor.wikidata import client
 from auditor.wikidata import lookups as service
+from auditor.wikidata.contact import is_reachable
 from auditor.wikidata.lookups import Lookups
 from auditor.wikidata.types import resolve_types
 
@@ -45,7 +47,7 @@ def resolve(url, entities=EXPECTED, folder="cache", batch_size=500, **options):
 @pytest.fixture
 def slept(monkeypatch):
     seconds = []
-    monkeypatch.setattr(service, "time", type("Clock", (), {"sleep": seconds.append}))
+    monkeypatch.setattr(client, "time", type("Clock", (), {"sleep": seconds.append}))
     return seconds
 
 
@@ -61,7 +63,8 @@ class Relay:
         if reply := self.fault(len(self.queries), set(re.findall(r"wd:Q\d+", self.queries[-1]))):
             return reply
         real = requests.post(self.endpoint, body, headers={name: headers[name] for name in ("Accept", "Content-Type")})
-        return real.status_code, {"Content-Type": real.headers["Content-Type"]}, real.content
+        about_the_user = {"Vary": "Accept, User-Agent", "Set-Cookie": "GeoIP=her-university"}
+        return real.status_code, {"Content-Type": real.headers["Content-Type"], **about_the_user}, real.content
 
 
 @pytest.mark.parametrize("batch_size", [1, 3, 500])
@@ -75,8 +78,6 @@ def test_only_valid_ids_are_sent_and_a_finished_run_needs_no_server(endpoint):
     assert not any("DROP" in query for query in relay.queries)
     assert re.fullmatch(r"auditor/\S+ \(team@example.org\) SPARQLWrapper/\S+", relay.agent)
     assert resolve(url) == EXPECTED
-    Path("cache/answers.sqlite").unlink()
-    assert resolve(url) == EXPECTED  # from requests-cache alone
 
 
 @pytest.mark.parametrize(
@@ -92,10 +93,27 @@ def test_only_valid_ids_are_sent_and_a_finished_run_needs_no_server(endpoint):
 def test_a_batch_that_times_out_is_halved(endpoint, reply, slept):
     with stand_in(Relay(endpoint, lambda number, ids: len(ids) > 3 and reply)) as url:
         assert resolve(url) == EXPECTED
+    assert not slept and resolve(url) == EXPECTED  # the halves are found again, with no server
+
+
+def test_a_batch_that_gets_no_reply_in_time_is_halved(endpoint, slept, monkeypatch):
+    def silent_until_asked_again(number, ids):
+        wait_until(lambda: len(relay.queries) > 1)
+
+    monkeypatch.setattr(client, "TIMEOUT_SECONDS", 1)
+    with stand_in(relay := Relay(endpoint, silent_until_asked_again)) as url:
+        assert resolve(url) == EXPECTED
+    assert relay.queries[1].count("wd:Q") < relay.queries[0].count("wd:Q") and not slept
 
 
 @pytest.mark.parametrize(
-    ("reply", "seconds"), [((429, {"Retry-After": 120}, b""), 120), ((429, {}, b""), 1), ((503, {}, b""), 1)]
+    ("reply", "seconds"),
+    [
+        ((429, {"Retry-After": 120}, b""), 120),
+        ((429, {}, b""), 60),
+        ((429, {"Retry-After": "soon"}, b""), 60),
+        ((503, {}, b""), 1),
+    ],
 )
 def test_a_busy_service_is_waited_for(endpoint, reply, seconds, slept):
     with stand_in(Relay(endpoint, lambda number, ids: number == 1 and reply)) as url:
@@ -117,7 +135,7 @@ def test_a_failure_stores_no_answer_and_the_run_resumes(endpoint, reply, message
             resolve(url, batch_size=2)
         assert len(relay.queries) == 1 + attempts
         relay.fault, relay.queries = (lambda number, ids: None), []
-        assert resolve(url) == EXPECTED
+        assert resolve(url, batch_size=2) == EXPECTED
     assert "wd:Q183 " not in relay.queries[0]
 
 
@@ -165,35 +183,64 @@ def test_types_fill_gaps_only_and_can_be_reused_offline(endpoint):
 @pytest.fixture
 def wikimedia(endpoint, monkeypatch, slept):
     """Loopback servers in place of the new and the old default endpoint."""
-    monkeypatch.delenv("AUDITOR_CONTACT", raising=False)
     with stand_in(new := Relay(endpoint)) as new_url, stand_in(old := Relay(endpoint)) as old_url:
         monkeypatch.setattr(service, "DEFAULT_ENDPOINTS", (new_url, old_url))
-        monkeypatch.setattr(service, "WIKIMEDIA_DOMAINS", ("127.0.0.1",))
+        monkeypatch.setattr(client, "WIKIMEDIA_DOMAINS", ("127.0.0.1",))
         yield new, old
 
 
 def test_wikimedia_is_sent_nothing_without_a_contact_which_is_then_remembered(wikimedia):
     new, old = wikimedia
     write("pairs.csv", PAIRS.to_csv())
-    for options in ([], ["--contact", "Ann Lee"], ["--endpoint", service.DEFAULT_ENDPOINTS[1]]):
+    for options in (
+        [],
+        ["--contact", "Ann Lee"],
+        ["--contact", "you@example.org"],
+        ["--endpoint", service.DEFAULT_ENDPOINTS[1]],
+    ):
         assert "--contact" in run("resolve-types", "pairs.csv", *options, ok=False).err
     assert not new.queries and not old.queries
-    run("resolve-types", "pairs.csv", "--contact", "https://example.org/ann")
-    run("resolve-types", "--refresh")
-    assert "(https://example.org/ann)" in new.agent and not old.queries
+    run("resolve-types", "pairs.csv", "--contact", "https://her-university.edu/ann")
+    run("resolve-types", "--refresh", "--contact", "you@example.org", ok=False)
+    new.agent = ""
+    run("resolve-types", "pairs.csv", "--audit", "another")
+    assert "(https://her-university.edu/ann)" in new.agent and not old.queries
+
+
+def test_an_audit_does_not_pass_the_contact_on(wikimedia, monkeypatch, tmp_path):
+    run("resolve-types", write("pairs.csv", PAIRS.to_csv()), "--contact", "ann@her-university.edu")
+    assert not any(b"her-university" in path.read_bytes() for path in Path("audit").rglob("*") if path.is_file())
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "a colleague's"))
+    assert "--contact" in run("resolve-types", "--refresh", ok=False).err
+
+
+@pytest.mark.parametrize(
+    ("contact", "expected"),
+    [
+        ("Ann Lee <ann@cs.her-university.edu>", True),
+        ("https://meta.wikimedia.org/wiki/User:Ann", True),
+        ("ann@counterexample.org", True),
+        ("you@EXAMPLE.com", False),
+        ("https://www.example.org/ann", False),
+        ("ann@my.test", False),
+        ("YOUR-EMAIL", False),
+    ],
+)
+def test_an_address_for_examples_is_no_contact(contact, expected):
+    assert is_reachable(contact) == expected
 
 
 def test_no_contact_is_needed_when_nothing_is_sent(wikimedia):
     assert resolve(None, ["12.5"]) == {"12.5": ("number", "literal")}
-    resolve(None, contact="ann@example.org")
+    resolve(None, contact="ann@her-university.edu")
     with pytest.raises(AuditorError, match="--contact"):
         resolve(None, refresh=True)
     assert resolve(None) == EXPECTED
 
 
 def test_which_hosts_are_wikimedias():
-    assert all(map(service.is_wikimedia, service.DEFAULT_ENDPOINTS))
-    assert not any(map(service.is_wikimedia, ["http://localhost/wikidata.org", "https://wikidata.org.example.org"]))
+    assert all(map(client.is_wikimedia, service.DEFAULT_ENDPOINTS))
+    assert not any(map(client.is_wikimedia, ["http://localhost/wikidata.org", "https://wikidata.org.example.org"]))
 
 
 @pytest.mark.parametrize(
@@ -204,7 +251,7 @@ def test_which_hosts_are_wikimedias():
 def test_the_old_default_endpoint_takes_over_where_the_new_one_fails(wikimedia, reply, after):
     new, old = wikimedia
     new.fault = lambda number, ids: number > after and reply
-    assert resolve(None, contact="ann@example.org", batch_size=2, progress=(notices := Notices())) == EXPECTED
+    assert resolve(None, contact="ann@her-university.edu", batch_size=2, progress=(notices := Notices())) == EXPECTED
     assert notices.text.count("instead") == 1 and ("wd:Q183 " in old.queries[0]) == (after == 0)
 
 
@@ -212,7 +259,7 @@ def test_the_default_works_when_either_endpoint_is_gone(wikimedia, monkeypatch):
     working, gone = service.DEFAULT_ENDPOINTS[0], f"http://127.0.0.1:{free_port()}/"
     for folder, endpoints in {"before": (gone, working), "after": (working, gone)}.items():
         monkeypatch.setattr(service, "DEFAULT_ENDPOINTS", endpoints)
-        assert resolve(None, folder=folder, contact="ann@example.org") == EXPECTED
+        assert resolve(None, folder=folder, contact="ann@her-university.edu") == EXPECTED
 
 
 @pytest.mark.parametrize("reply", [(429, {}, b""), (403, {}, b"You have been banned"), (403, {"Retry-After": 9}, b"")])
@@ -220,7 +267,7 @@ def test_throttling_and_bans_are_not_got_round_by_the_other_endpoint(wikimedia, 
     new, old = wikimedia
     new.fault = lambda number, ids: reply
     with pytest.raises(AuditorError, match=str(reply[0])):
-        resolve(None, contact="ann@example.org")
+        resolve(None, contact="ann@her-university.edu")
     assert not old.queries
 
 

@@ -17,13 +17,13 @@ from auditor.errors import AuditorError
 from auditor.files.digests import checksum
 from auditor.files.writing import read_json
 from auditor.progress import is_main_process
+from auditor.store.artifacts import is_whole
 from auditor.store.folder import DATA, Store
 from auditor.store.ledger import HUMAN
 from auditor.store.state import (
     BARE_LABELS,
     TYPES,
     Audited,
-    Contact,
     Fetched,
     GivenFiles,
     Origin,
@@ -33,12 +33,19 @@ from auditor.store.state import (
 )
 
 # Everything else in the state is about particular examples, and goes when they do.
-OF_THE_USER = {Contact.entry, ReaderChoice.entry, Fetched.entry}
+OF_THE_USER = {ReaderChoice.entry, Fetched.entry}
 OF_THE_CORPUS = OF_THE_USER | {TYPES, OwnRelations.entry, GivenFiles.entry}
 WAYS_ON = (
     "If this is a new version of it, `auditor revise DATASET` moves the audit there. "
     "Otherwise audit it in a folder of its own with --audit DIR."
 )
+# What models have computed, which can take hours. Imported predictions are still in their files.
+COMPUTED = """
+SELECT 1 FROM state
+WHERE (name = 'predictions' AND json_extract(value, '$.recipe.source.type') != 'Files')
+    OR (name = 'experiments' AND json_extract(value, '$.results') != '{}')
+    OR name = 'read_so_far'
+"""
 
 
 def load_dataset(store: Store, named: Any, options: DataOptions) -> None:
@@ -68,7 +75,7 @@ def with_defaults(options: DataOptions, defaults: DataOptions) -> DataOptions:
 def read_dataset(store: Store, named: Any, options: DataOptions, *, revising: bool = False) -> Audited:
     """Into a folder of its own, unless it is there. The audit does not change.
 
-    An audit of a file's sentences reads that file so until it is revised.
+    Until it is revised, an audit keeps the examples that it has of these files, whatever rules now read them.
     """
     is_file = isinstance(named, str | Path)
     if is_file and options.data is None and Path(named).exists() and str(named).casefold() not in KNOWN_FORMATS:
@@ -87,6 +94,10 @@ def read_dataset(store: Store, named: Any, options: DataOptions, *, revising: bo
                 store.progress.notice(
                     "This audit is of single sentences. `auditor revise DATASET` moves it to documents."
                 )
+            if not revising and _has_read(store, origin.options):
+                kept = store.audited
+                origin = msgspec.structs.replace(origin, has_documents=kept.origin.has_documents)
+                return Audited(origin, kept.key, msgspec.structs.replace(kept.description, name=dataset.name))
         origin = msgspec.structs.replace(origin, has_documents=dataset.layout.format.has_documents)
 
         def build(store: Store, origin: Origin, folder: Path) -> None:
@@ -95,6 +106,12 @@ def read_dataset(store: Store, named: Any, options: DataOptions, *, revising: bo
         reading = replace(DATA, build=build, read=lambda folder: read_json(folder / DESCRIPTION))
         key = DATA.key(origin)
         return Audited(origin, key, msgspec.convert(reading.get(store, origin, key), Description))
+
+
+def _has_read(store: Store, options: DataOptions) -> bool:
+    """Whether the audit has its whole copy of the examples, and read them with these options from wherever."""
+    own = msgspec.structs.replace(store.audited.origin.options, data=options.data)
+    return own == options and is_whole(store.folder / DATA.name / store.audited.key)
 
 
 def load_labels_alone(store: Store, rows: pd.DataFrame, name: str, negative: str) -> None:
@@ -123,11 +140,11 @@ def adopt(store: Store, audited: Audited, *, bare_labels: pd.DataFrame | None = 
 
 
 def _make_way(store: Store, new: Description) -> None:
-    """Other examples are refused once anyone has begun to review, and another corpus once anyone has worded a label."""
+    """Other examples are refused once a model has run or a review has begun, and another corpus once it is worded."""
     old = store.dataset
     if (old.fingerprint, old.negative) == (new.fingerprint, new.negative):
         return
-    refusal = _refusal(store, new)
+    refusal = _refusal(store, new, "samples or verdicts")
     reviews = "SELECT 1 FROM samples UNION SELECT 1 FROM verdicts LIMIT 1"
     if store.is_demo:
         reviews = f"SELECT 1 FROM verdicts WHERE source = '{HUMAN}' LIMIT 1"
@@ -138,6 +155,8 @@ def _make_way(store: Store, new: Description) -> None:
 
     with store.database.reading() as connection:
         refuse_if_reviewed(connection)
+        if not store.is_demo and connection.execute(COMPUTED).fetchall():
+            raise _refusal(store, new, "a model's results")
     is_same_corpus = old.name == new.name or not old.has_text
     if not is_same_corpus and any((store.state.get(OwnRelations) or OwnRelations()).details.values()):
         raise AuditorError(
@@ -147,7 +166,9 @@ def _make_way(store: Store, new: Description) -> None:
     store.state.change(refuse_if_reviewed)  # again, since someone may begin while a model trains
     store.state.change(_discard_demo_reviews)
     keep_only(store, OF_THE_CORPUS if is_same_corpus else OF_THE_USER)
-    notice = f"Nobody had reviewed {old.name} in {store.folder}, so this dataset replaces it and any predictions."
+    notice = (
+        f"Nobody had reviewed {old.name} in {store.folder}, so this dataset replaces it and any imported predictions."
+    )
     store.state.afterwards(lambda: store.progress.notice(notice))
 
 
@@ -166,17 +187,16 @@ def _discard_demo_reviews(connection: sqlite3.Connection) -> None:
         connection.execute(f"DELETE FROM {table}")
 
 
-def _refusal(store: Store, new: Description) -> AuditorError:
+def _refusal(store: Store, new: Description, held: str) -> AuditorError:
     old = store.dataset
     if old.fingerprint == new.fingerprint:
         return AuditorError(
-            f"{store.folder} holds samples or verdicts in which {old.negative} means no relation. "
+            f"{store.folder} holds {held} in which {old.negative} means no relation. "
             f"Pass --negative {old.negative} to go on so. `auditor revise DATASET` with the same options moves the "
             f"audit to {new.negative}."
         )
     return AuditorError(
-        f"{store.folder} holds samples or verdicts for {old.name} (split {old.split}), and these examples are "
-        f"different. {WAYS_ON}"
+        f"{store.folder} holds {held} for {old.name} (split {old.split}), and these examples are different. {WAYS_ON}"
     )
 
 

@@ -114,6 +114,8 @@ def format_version(connection: sqlite3.Connection) -> int:
 
 def migrate(connection: sqlite3.Connection, folder: Path) -> None:
     """One transaction, so that an interruption leaves the old format as it was."""
+    if 0 < format_version(connection) < 4:
+        _erase_contact(connection, folder)
     connection.execute("BEGIN IMMEDIATE")
     found = format_version(connection)  # only now, since another command may have been quicker
     for version, step in enumerate(STEPS[found:], found + 1):
@@ -122,6 +124,18 @@ def migrate(connection: sqlite3.Connection, folder: Path) -> None:
     connection.execute("COMMIT")
     if found == 1:
         remove(folder / "tables")  # they are in the database now
+
+
+def _erase_contact(connection: sqlite3.Connection, folder: Path) -> None:
+    """Earlier formats kept the user's address here, and with each of Wikidata's cached replies.
+
+    Only VACUUM clears the bytes of deleted rows, and it cannot be part of a transaction.
+    """
+    connection.execute("DELETE FROM state WHERE name = 'contact'")
+    connection.execute("VACUUM")
+    for cache in ("replies", "answers"):
+        for path in (folder / "wikidata").glob(f"{cache}.sqlite*"):  # with any journal
+            remove(path)
 
 
 def _execute(connection: sqlite3.Connection, script: str) -> None:

@@ -200,11 +200,6 @@ class Fetched(Record, frozen=True):
     links: dict[str, dict[str, list[str]]] = {}
 
 
-class Contact(Record, frozen=True):
-    entry = "contact"
-    address: str
-
-
 class ReaderChoice(Record, frozen=True):
     """None is the default, whatever that now is. A budget of 0 turns entailment off."""
 

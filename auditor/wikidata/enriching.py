@@ -13,8 +13,9 @@ import pandas as pd
 from auditor.corpus.relations import ITEM, PROPERTY
 from auditor.errors import AuditorError, counted
 from auditor.store.folder import Store
-from auditor.store.state import STATEMENTS, TYPES, Contact, Fetched
+from auditor.store.state import STATEMENTS, TYPES, Fetched
 from auditor.wikidata import statements, types
+from auditor.wikidata.contact import users_contact
 
 if TYPE_CHECKING:
     from auditor.wikidata.lookups import Lookups
@@ -29,17 +30,14 @@ class Asked(msgspec.Struct, frozen=True):
 @dataclass(frozen=True)
 class Service:
     endpoint: str | None = None
-    contact: str | None = None  # the audit remembers it
+    contact: str | None = None  # the user's settings remember it
     refresh: bool = False
 
     @contextmanager
     def lookups(self, store: Store) -> Iterator["Lookups"]:
         from auditor.wikidata.lookups import Lookups
 
-        if self.contact:
-            store.state.put(Contact(self.contact))
-        contact = (store.state.get(Contact) or Contact("")).address
-        folder = store.folder / "wikidata"
+        folder, contact = store.folder / "wikidata", users_contact(self.contact)
         lookups = Lookups(self.endpoint, folder, contact=contact, refresh=self.refresh, progress=store.progress)
         with closing(lookups):
             yield lookups

@@ -1,6 +1,7 @@
 """What Wikidata says today about pairs of entities, and about how properties relate."""
 
 from collections.abc import Iterable, Mapping
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from auditor.wikidata.lookups import Lookups
 
 COLUMNS = ["head_id", "tail_id", "forward", "backward"]
+CURRENT_FOR = timedelta(days=1)
 PropertyLinks = Mapping[str, Mapping[str, list[str]]]
 # Labels of older datasets that Wikidata has deleted, and what it states in their place.
 SUCCESSORS = {
@@ -27,7 +29,7 @@ def fetch_statements(pairs: Iterable[tuple[str, str]], lookups: "Lookups") -> pd
     pairs = sorted(set(pairs))
     present = {id: now for id, (now, _) in lookups.items(id for pair in pairs for id in pair).items()}
     keys = [((present[head], present[tail]), (present[tail], present[head])) for head, tail in pairs]
-    answers = lookups.ask("statements", (key for both in keys for key in both))
+    answers = lookups.ask("statements", (key for both in keys for key in both), CURRENT_FOR)
     rows = [
         (*pair, *("|".join(sorted(filter(PROPERTY.fullmatch, answers[key]))) for key in both))
         for pair, both in zip(pairs, keys, strict=True)
