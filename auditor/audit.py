@@ -478,7 +478,8 @@ def _reword(store: Store, table: Table) -> None:
     with store.changing():
         given = _table(table)
         predicted = current.predictions_of(store).run.labels if current.has_predictions(store) else []
-        describe(store, read_relation_details(given, {*store.examples["label"].unique(), *predicted}))
+        labels = {*store.examples["label"].unique(), *predicted}
+        describe(store, read_relation_details(given, labels, audit_relations(store)))
         remember_input(store, "relations", given)
 
 

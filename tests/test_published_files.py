@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from bioc import biocjson, biocxml
 from format_files import CASES, FILES, TABLE, TACRED, facts, lines, read, release, snapshot
-from helpers import Notices, row, run, write
+from helpers import Notices, answers, decided, row, run, write
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -17,6 +17,8 @@ from auditor import Audit, AuditorError
 from auditor.corpus.examples import Correction
 from auditor.files.outputs import Outputs
 from auditor.files.sources import zipped
+from auditor.review.questions import Questions
+from auditor.store.folder import Store
 
 ILSA, TOBIN = ("Ilsa Verrow", "born_in", "Norvale"), ("Tobin Quell", "born_in", "Port Eddic")
 BIRTH, LIVED = "/people/person/place_of_birth", "/people/person/place_lived"
@@ -465,6 +467,49 @@ def test_the_spans_that_check_writes_mark_their_words(name, load):
     marked = {(e.text[e.head_start : e.head_end], e.text[e.tail_start : e.tail_end]) for e in load(name).itertuples()}
     assert marked == {("@GENE$", "@DISEASE$")} and not load(name)["text"].str.startswith("@").any()
     pd.testing.assert_frame_equal(read(name), read(source))
+
+
+def scierc(label="COMPARE", **changed):
+    """An audit in which d0e0 is the fact and d0e2 its mirror. d0e3 and d0e5 are a pair without one, and its reverse."""
+    record = json.loads((CASES / "scierc-symmetric.jsonl").read_text().replace("COMPARE", label)) | changed
+    audit = Audit().load(write("input", lines([record])))
+    audit.use_probabilities([[0.9, 0.05, 0.05]] * len(audit.examples), [label, "USED-FOR", "no_relation"])
+    audit.entail(budget=0)
+    return audit
+
+
+@pytest.mark.parametrize("label", ["COMPARE", "rivals"])
+def test_a_symmetric_relation_is_asked_counted_and_written_once(label):
+    audit = scierc(label)
+    table = audit.relations("relations.csv").set_index("id")
+    assert table["symmetric"].to_dict() == {label: label == "COMPARE", "USED-FOR": False, "no_relation": False}
+    pd.read_csv("relations.csv").assign(symmetric=lambda rows: rows["id"] == label).to_csv("relations.csv")
+    audit.name_relations("relations.csv")
+    assert audit.relations("relations.csv").set_index("id")["symmetric"][label]
+    questions, suspects = Questions(Store(audit.folder)), audit.suspects(0)
+    asked = [row for row in range(6) if label in {each.label for each in questions.statements(row)}]
+    assert asked == [0, 1, 3] and {*suspects["id"][suspects["suggestion"] == label]} == {"d0e3"}
+    audit.verdicts(answers(d0e0=f"{label}:reversed", d0e2=label, d0e5=label))
+    assert [id for id, each in decided().items() if each.wrong] == ["d0e3"]
+    assert len(audit.export("output").changes) == 1
+    assert [fact for fact in related("output") if fact[1] == label] == [
+        ("Flurnet", label, "Gravnet"),
+        ("Gravnet", label, "tagging"),
+    ]
+    assert not Store(audit.folder).snapshot.tried({"d0e2": Correction(label)}, ()).effect.differences
+
+
+@pytest.mark.parametrize("both_ways", [False, True])
+def test_each_direction_is_a_fact_where_the_table_or_the_dataset_says_so(both_ways):
+    mutual = [[4, 4, 6, 6, "COMPARE"], [6, 6, 4, 4, "COMPARE"]] if both_ways else []
+    audit = scierc(relations=[[[2, 2, 4, 4, "COMPARE"], [2, 2, 6, 6, "USED-FOR"], *mutual]])
+    if not both_ways:
+        with pytest.raises(AuditorError, match="`symmetric` is 'maybe'. Write yes or no"):
+            audit.name_relations(pd.DataFrame({"id": ["COMPARE"], "symmetric": "maybe"}))
+        audit.name_relations(pd.DataFrame({"id": ["COMPARE"], "symmetric": "No"}))
+    audit.verdicts(answers(**{f"d0e{2 + len(mutual)}": "COMPARE"}))
+    audit.export("output")
+    assert ("Gravnet", "COMPARE", "Flurnet") in related("output")
 
 
 def test_a_way_of_counting_that_fits_most_names_but_not_all_is_asked_about():

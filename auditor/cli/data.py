@@ -146,7 +146,8 @@ def relations(
             for rate, low, high in table[["error_rate", "error_rate_low", "error_rate_high"]].to_numpy()
         ]
         shown = table.assign(name=table["name"].where(table["name"] != table["id"], ""), wrong_labels=rates)
-        columns = ["id", "name", "examples", "wrong_labels", "wording", "source", "support", "flag"]
+        shown["symmetric"] = table["symmetric"].map({True: "yes"})
+        columns = ["id", "name", "examples", "wrong_labels", "wording", "symmetric", "source", "support", "flag"]
         shown = shown[columns].dropna(axis=1, how="all").round(3).astype(object).fillna("")
         display.show_frame(counted(int((table["wording"] != "").sum()), "relation"), shown)
     edit = f"edit the wording in {output}, and" if output else "--output FILE writes a table to edit, and"

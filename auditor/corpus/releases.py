@@ -53,14 +53,20 @@ class Edited:
 
 
 def edited(
-    split: OpenSplit, changes: Changes, negative: str, patched: Changes | None = None, *, every_row: bool = False
+    split: OpenSplit,
+    changes: Changes,
+    negative: str,
+    patched: Changes | None = None,
+    *,
+    every_row: bool = False,
+    symmetric: Collection[str] = (),
 ) -> Edited:
     """`changes` are to the examples as they read through the `patched` ones, and only their effect is counted.
 
     With `every_row`, the records that stay as they are come back too.
     """
     if patched and split.format.has_documents:
-        return edited(with_documents_patched(split, patched, negative), changes, negative)
+        return edited(with_documents_patched(split, patched, negative), changes, negative, symmetric=symmetric)
     split, patched = with_conventions(split), patched or {}
     on_disk = composed(patched, changes)
     records: dict[Source, dict[int, list[Any]]] = defaultdict(dict)
@@ -77,7 +83,7 @@ def edited(
         return any(one_label(pair.label) == negative for row in split.rows() for _, pair in row.pairs)
 
     ids = split.ids() if split.format.ids or any(each and each.also for each in on_disk.values()) else set()
-    editing, effect = Editing(split.reading, negative, lists_negatives, ids=ids), Effect()
+    editing, effect = Editing(split.reading, negative, lists_negatives, ids=ids, symmetric=symmetric), Effect()
     unlisted = negative if split.format.lists_facts else UNLISTED
 
     def corrected(row: Row, changes: Changes, editing: Editing) -> list[Any]:
@@ -237,6 +243,7 @@ class Snapshot:
 
     folder: Path
     description: Description
+    symmetric: Collection[str] = ()  # labels that the dataset states once for a pair and its reverse
 
     def corrected(
         self,
@@ -277,7 +284,7 @@ class Snapshot:
     def _edited(self, split: OpenSplit, changes: Changes, *, every_row: bool = False) -> Edited:
         skipped = pd.read_parquet(self.folder / "skipped.parquet")
         patched = _dropped(skipped[skipped["file"] == self.description.file]) | self._patched()
-        return edited(split, changes, self.description.negative, patched, every_row=every_row)
+        return edited(split, changes, self.description.negative, patched, every_row=every_row, symmetric=self.symmetric)
 
     def _slipped(self) -> list[str]:
         """A release changes labels alone. Other fields repeat a position, so mending one would set them at odds."""

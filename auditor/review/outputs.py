@@ -82,15 +82,15 @@ def _has_unrecorded_wording(store: Store | None, path: Path) -> bool:
         read_table(Source(path), "id", "wording")
     except AuditorError:
         return False
-    try:
-        written = read_relation_details(path)
-    except AuditorError:
-        return True
     if store is None:
         return True
     relations = audit_relations(store)
+    try:
+        written = read_relation_details(path, present=relations)
+    except AuditorError:
+        return True
     return any(
-        value != getattr(relations[label], field)
+        value != str(getattr(relations[label], field))
         for label, details in written.items()
         for field, value in details.items()
     )

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from auditor.corpus.examples import KEY_COLUMNS, SPAN_COLUMNS, Directed
+from auditor.corpus.relations.symmetry import Mirrors
 from auditor.review.claims import opinion
 from auditor.store.folder import Store
 from auditor.store.ledger import Facts, Verdict
@@ -51,6 +52,26 @@ def other_labels(store: Store, ids: Collection[str]) -> dict[int, set[str]]:
         for rows in rows_of_pairs(store, ids)
         for row in rows
     }
+
+
+def in_one_direction(answer: Verdict, row: PairRow, mirrors: Mirrors, negative: str) -> Verdict:
+    """The answer, with each symmetric relation that it affirms turned towards the example that stands for that fact.
+
+    A denial in the other direction is dropped, since it may only mean that the fact is not to be listed twice.
+    """
+
+    def facing(claim: Directed) -> Directed:
+        return Directed(claim.label, bool(mirrors[claim.label][row.row])) if claim.label in mirrors else claim
+
+    facts = answer.facts
+    if all(facing(claim) == claim for claim in facts.named):
+        return answer
+    relations = (facing(claim) for claim in facts.holds if claim.label != negative)
+    holds = sorted(dict.fromkeys(relations), key=lambda each: each.reversed)
+    if all(each.reversed for each in holds) and (facts.complete or Directed(negative) in facts.holds):
+        holds.insert(0, Directed(negative))  # nothing is left for this direction
+    rejected = tuple(claim for claim in facts.rejected if facing(claim) == claim and claim not in holds)
+    return replace(answer, facts=replace(facts, holds=tuple(holds), rejected=rejected))
 
 
 def heard_from_others(row: PairRow, pair: Pair, negative: str) -> Iterator[Verdict]:

@@ -11,7 +11,7 @@ from zlib import crc32
 
 from auditor.corpus.examples import Correction, Directed
 from auditor.review.claims import CONFLICT, combine, contradict, opinion, uncorrected
-from auditor.review.pairs import Pair, PairRow, heard_from_others, rows_of_pairs
+from auditor.review.pairs import Pair, PairRow, heard_from_others, in_one_direction, rows_of_pairs
 from auditor.signals.taught import Finding, ModelAnswer, Taught
 from auditor.store.folder import Store
 from auditor.store.ledger import HUMAN, SIMULATED, SOURCES, Facts, Verdict, read_verdicts, withdrawn_ids
@@ -86,6 +86,7 @@ class Decisions(Mapping[str, Decision]):
         self.evidence: dict[str, Decision] = {}  # what those say who do not decide
         self._decided: dict[str, Decision] = {}
         self._history: dict[tuple[str, str], list[Verdict]] = defaultdict(list)
+        self._mirrors = store.mirrors
         self.refresh()
 
     def __getitem__(self, id: str) -> Decision:
@@ -124,14 +125,15 @@ class Decisions(Mapping[str, Decision]):
             self._decide_again(touched)
         return bool(touched)
 
-    def _answers(self, id: str, sources: Collection[str]) -> list[Verdict]:
-        return uncorrected(each for each in self.history(id) if each.source in sources and each.facts.is_answer)
+    def _answers(self, row: PairRow, sources: Collection[str]) -> list[Verdict]:
+        given = uncorrected(each for each in self.history(row.id) if each.source in sources and each.facts.is_answer)
+        return [in_one_direction(each, row, self._mirrors, self.negative) for each in given]
 
     def _decide_again(self, ids: set[str]) -> None:
         others = [source for source in SOURCES if source not in self.sources]
         for rows in rows_of_pairs(self.store, ids):
             for results, ranks in ((self._decided, [[HUMAN], self.sources]), (self.evidence, [others])):
-                pairs = [{row: self._answers(row.id, sources) for row in rows} for sources in ranks]
+                pairs = [{row: self._answers(row, sources) for row in rows} for sources in ranks]
                 for row in rows:
                     results.pop(row.id, None)
                     if found := next(filter(None, (_decide(row, pair, self.negative) for pair in pairs)), None):

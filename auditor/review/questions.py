@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import Directed, marked_sentence, reverse_rows
-from auditor.corpus.relations.relation import is_symmetric, turned
+from auditor.corpus.relations.relation import turned
 from auditor.errors import AuditorError
 from auditor.predictions.current import predictions_of
 from auditor.predictions.runs import ALTERNATIVES
@@ -89,7 +89,7 @@ class Questions:
         return [every[0], *others]
 
     def askable(self, row: int, relations: Iterable[Directed]) -> list[Directed]:
-        named = (each for each in relations if each.label not in ("", self.negative))
+        named = (each for each in relations if each.label not in ("", self.negative, *self._mirrored(row)))
         return [each for each in named if not each.reversed or self._has_reverse(row, each.label)]
 
     def distinct(self, row: int, relations: Iterable[Directed]) -> list[Directed]:
@@ -108,7 +108,7 @@ class Questions:
     def ask(self, row: int) -> Question:
         example = self.examples.iloc[row]
         labels = [example.label, *self.alternatives.iloc[row], *self.labels[: 2 * OPTIONS]]
-        offered = sorted(self._distinct(labels)[:OPTIONS])
+        offered = sorted(self._distinct([each for each in labels if each not in self._mirrored(row)])[:OPTIONS])
         random.Random(example.id).shuffle(offered)
         head, tail = self.names(row)
         options = [self._option(row, label, head, tail) for label in [*offered, self.negative]]
@@ -153,7 +153,7 @@ class Questions:
         return label != self.negative and self.relations[label].direction_is_guessed
 
     def is_symmetric(self, label: str) -> bool:
-        return is_symmetric(label, self.relations[label])
+        return self.relations[label].symmetric
 
     def other_way(self, label: str) -> str:
         """`Cause(e2,e1)` for `Cause(e1,e2)`. Any other label serves both directions."""
@@ -173,6 +173,10 @@ class Questions:
         if holds and self.reverse_rows[row] >= 0 and all(each.reversed for each in holds):
             return [Directed(self.negative), *holds]
         return sorted(holds, key=lambda each: each.reversed)  # the first one becomes the corrected label
+
+    def _mirrored(self, row: int) -> list[str]:
+        """The symmetric relations that are asked of the reverse pair."""
+        return [label for label, is_mirror in self.store.mirrors.items() if is_mirror[row]]
 
     def _wording(self, relation: Directed) -> str:
         wording = self.relations[relation.label].wording

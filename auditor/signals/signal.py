@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.relations import Relations
+from auditor.corpus.relations.symmetry import Mirrors, mirrors
 from auditor.model.documents import whole_documents
 from auditor.wikidata.statements import PropertyLinks
 
@@ -32,6 +33,10 @@ class SignalInputs:
     @cached_property
     def missing(self) -> np.ndarray:
         return (self.examples["label"] == self.relations.negative).to_numpy()
+
+    @cached_property
+    def mirrors(self) -> Mirrors:
+        return mirrors(self.examples, self.relations) if self.has_text else {}
 
     @property
     def whole_documents(self) -> pd.DataFrame | None:

@@ -16,6 +16,8 @@ from filelock import FileLock, Timeout
 
 from auditor.corpus.datasets import opened
 from auditor.corpus.examples import pair_columns
+from auditor.corpus.relations import Relations
+from auditor.corpus.relations.symmetry import Mirrors, mirrors
 from auditor.corpus.releases import Snapshot
 from auditor.corpus.snapshots import Description, take_snapshot
 from auditor.errors import AuditorError
@@ -23,7 +25,7 @@ from auditor.files.sources import AUDIT_DATABASE
 from auditor.progress import SILENT, Progress, is_main_process
 from auditor.store.artifacts import Artifact, read_whole
 from auditor.store.database import Database
-from auditor.store.state import BARE_LABELS, TYPES, Audited, Origin, State, Synthetic
+from auditor.store.state import BARE_LABELS, TYPES, Audited, Origin, OwnRelations, State, Synthetic
 
 T = TypeVar("T")
 
@@ -140,7 +142,17 @@ class Store:
 
     @property
     def snapshot(self) -> Snapshot:
-        return Snapshot(self.data.folder, self.dataset)
+        return Snapshot(self.data.folder, self.dataset, tuple(self.mirrors))
+
+    @property
+    def mirrors(self) -> Mirrors:
+        """By symmetric label, the examples that leave that relation to their reverse pair."""
+
+        def find() -> Mirrors:
+            own = (self.state.get(OwnRelations) or OwnRelations()).details
+            return mirrors(self.data.examples, Relations(self.negative, own)) if self.dataset.has_text else {}
+
+        return self.kept("mirrors", [OwnRelations.entry], find)
 
     @property
     def examples(self) -> pd.DataFrame:

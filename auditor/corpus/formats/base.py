@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count, filterfalse
@@ -75,6 +75,7 @@ class Editing:
     lists_negatives: Callable[[], bool]  # whether the files have any; finding out may read them whole
     notices: Counter[str] = field(default_factory=Counter)  # how often a change was not made, or needed a value
     ids: set[str] = field(default_factory=set)  # all that the files' rows have
+    symmetric: Collection[str] = ()  # labels that are not added to a pair whose reverse has them
 
     def new_id(self, like: Any) -> Any:
         """For a copy of the row whose id is `like`. A number is followed by a number, if it is known which are free."""

@@ -114,7 +114,13 @@ class DocumentRecord:
 
     def corrected(self, edits: Edits, editing: Editing) -> Record:
         """A fact that the file has is left to its own example. A replaced one keeps its place, and new ones follow."""
-        given = {self._identity(fact) for fact in self.facts}
+
+        def identity_of(fact: Fact) -> tuple[object, str]:
+            pair, label = _as_stated(fact)
+            return pair if self.directed and label not in symmetric else frozenset(pair), label
+
+        symmetric = {label.casefold() for label in editing.symmetric}
+        given = set(map(identity_of, self.facts))
         added, kept, further = set(), [], []
         for edge, fact in enumerate(self._examples()):
             is_listed = fact.item is not None
@@ -122,8 +128,8 @@ class DocumentRecord:
             stays = any(_as_stated(each) == _as_stated(fact) for each in wanted)
             new = []
             for each in (each for each in wanted if each.changed and cell_text(each.label) != editing.negative):
-                identity = self._identity(each)
-                is_turned = not stays and identity == self._identity(fact)  # where direction does not count
+                identity = identity_of(each)
+                is_turned = not stays and identity == identity_of(fact)  # where direction does not count
                 if identity not in added and (identity not in given or is_turned):
                     added.add(identity)
                     new.append(each)
@@ -141,10 +147,6 @@ class DocumentRecord:
         ends = {False: (fact.head, fact.tail), True: (fact.tail, fact.head)}
         relations = correction.relations if correction else []
         return [Fact(*ends[turn], self.reading.stored_label(label), None, evidence, True) for label, turn in relations]
-
-    def _identity(self, fact: Fact) -> tuple[object, str]:
-        pair, label = _as_stated(fact)
-        return pair if self.directed else frozenset(pair), label
 
     def _examples(self) -> Iterable[Fact]:
         """Facts come first, so that they have the same ids with and without the other pairs."""

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise, permutations
 from typing import Any, ClassVar, NamedTuple
@@ -133,7 +133,7 @@ class Graph:
                 links[at] = links[at]._replace(label=link.label, changed=True)
             else:
                 links.append(link)
-        return self.stored(_without_new_repeats(links))
+        return self.stored(_without_new_repeats(links, editing.symmetric))
 
     def _outcome(self, link: Link, correction: Correction | None, editing: Editing) -> list[Link]:
         facts = correction.relations if correction else []
@@ -204,14 +204,17 @@ def _pairs_of(link: Link) -> list[tuple[Any, Any]]:
     return [link[:2], (link.tail, link.head)] if link.both_ways else [link[:2]]
 
 
-def _without_new_repeats(links: list[Link]) -> list[Link]:
-    stated = {(*pair, cell_text(link.label)) for link in links if not link.changed for pair in _pairs_of(link)}
+def _without_new_repeats(links: list[Link], symmetric: Collection[str]) -> list[Link]:
+    def statements(link: Link) -> list[tuple[Any, Any, str]]:
+        label = cell_text(link.label)
+        return [(*pair, label) for pair in _pairs_of(link._replace(both_ways=link.both_ways or label in symmetric))]
+
+    stated = {each for link in links if not link.changed for each in statements(link)}
     kept = []
     for link in links:
-        statement = *link[:2], cell_text(link.label)
-        if not link.changed or statement not in stated:
+        if not link.changed or stated.isdisjoint(statements(link)):
             kept.append(link)
-            stated.add(statement)
+            stated.update(statements(link))
     return kept
 
 

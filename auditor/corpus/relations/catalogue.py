@@ -8,7 +8,14 @@ from functools import cache
 from pathlib import Path
 
 from auditor.corpus.examples import Directed
-from auditor.corpus.relations.relation import DIRECTED, PROPERTY, Relation, turned
+from auditor.corpus.relations.relation import (
+    DIRECTED,
+    PROPERTY,
+    SYMMETRIC_NAMES,
+    SYMMETRIC_PROPERTIES,
+    Relation,
+    turned,
+)
 
 NO_RELATION = Relation("no relation", "None of the dataset's relations is stated between the two entities.")
 
@@ -23,7 +30,7 @@ FORMS = 3
 
 
 class Relations:
-    """`known` has each label's `name`, `description` and `wording`, as far as the user or Wikidata gave them.
+    """`known` has each label's `name`, `description`, `wording` and `symmetric`, as far as anyone gave them.
 
     `chosen` has the reader's choice among a label's candidates.
     """
@@ -65,8 +72,12 @@ class Relations:
         details = self.known.get(label, {})
         listed = properties().get(label) if PROPERTY.fullmatch(label) else None
         relation = listed or Relation(label)
+        usually = bool(SYMMETRIC_PROPERTIES.fullmatch(relation.id) or SYMMETRIC_NAMES.fullmatch(label))
         relation = replace(
-            relation, name=details.get("name", relation.name), description=details.get("description", "")
+            relation,
+            name=details.get("name", relation.name),
+            description=details.get("description", ""),
+            symmetric=details.get("symmetric", str(usually)) == "True",
         )
         if "wording" in details:
             return replace(relation, wording=details["wording"], source="user")

@@ -6,20 +6,24 @@ from pathlib import Path
 
 import pandas as pd
 
+from auditor.corpus.relations.catalogue import Relations
 from auditor.corpus.relations.relation import PROPERTY
 from auditor.errors import AuditorError
 from auditor.files.records import column_name
 from auditor.files.sources import Source
 from auditor.files.tables import canonical_label, read_table, text_column
 
+FIELDS = ("name", "description", "wording", "symmetric")
+TRUTHS = dict.fromkeys(["true", "yes", "y", "1"], "True") | dict.fromkeys(["false", "no", "n", "0"], "False")
+
 
 def read_relation_details(
-    table: Path | pd.DataFrame, labels: Collection[str] | None = None
+    table: Path | pd.DataFrame, labels: Collection[str] | None = None, present: Relations | None = None
 ) -> dict[str, dict[str, str]]:
-    """A table with `id`, and any of `name` (or `label`), `description` and `wording`. `labels` are the audit's.
+    """A table with `id`, and any of `name` (or `label`), `description`, `wording` and `symmetric`.
 
-    In a table that `auditor relations` wrote, a wording that still equals `offered` is not the user's own, unless
-    they have set its `source` to `user`.
+    `labels` and `present` are the audit's. In a table that `auditor relations` wrote, a wording that still equals
+    `offered` is not the user's own, unless they have set its `source` to `user`. Nor is an unchanged `symmetric`.
     """
     if isinstance(table, pd.DataFrame):
         where, table = "The table of relations", table.rename(columns=lambda name: column_name(str(name)))
@@ -27,15 +31,24 @@ def read_relation_details(
             raise AuditorError(f"{where} has no column `id`. Add or rename it.")
     else:
         where, table = str(table), read_table(Source(table), "id")
+    present = present or Relations("")
     ids = _as_labels(text_column(table, "id"), labels, where)
-    name, description, wording = (text_column(table, field) for field in ("name", "description", "wording"))
+    name, description, wording, symmetric = (text_column(table, field) for field in FIELDS)
     name = name.where(name != "", text_column(table, "label"))
     unedited = (wording == text_column(table, "offered")) & (text_column(table, "source").str.lower() != "user")
     details: dict[str, dict[str, str]] = {}
-    for row, id, *values in zip(table.index, ids, name, description, wording.mask(unedited, ""), strict=True):
-        given = {field: value for field, value in zip(("name", "description", "wording"), values, strict=True) if value}
+    for row, id, *values in zip(
+        table.index, ids, name, description, wording.mask(unedited, ""), symmetric, strict=True
+    ):
+        given = {field: value for field, value in zip(FIELDS, values, strict=True) if value}
         if given.get("name") == id:
             del given["name"]
+        if typed := given.pop("symmetric", ""):
+            if typed.casefold() not in TRUTHS:
+                raise AuditorError(f"{where}, row {row}: `symmetric` is {typed!r}. Write yes or no.")
+            is_own = "symmetric" in present.known.get(id, {})
+            if is_own or TRUTHS[typed.casefold()] != str(present[id].symmetric):
+                given["symmetric"] = TRUTHS[typed.casefold()]
         if not all(slot in given.get("wording", slot) for slot in ("{head}", "{tail}")):
             raise AuditorError(f"{where}, row {row}: the wording needs both {{head}} and {{tail}}.")
         if id and given and details.setdefault(id, given) != given:

@@ -30,6 +30,7 @@ class Relation:
     inverse: str = ""  # a property that holds from tail to head wherever this one holds
     # For the reader to choose from: each form, likeliest first, and then each turned round.
     candidates: tuple[str, ...] = ()
+    symmetric: bool = False  # it holds from tail to head wherever it holds from head to tail
 
     def statement(self, head: str, tail: str) -> str:
         if not self.wording:
@@ -48,7 +49,3 @@ def filled(wording: str, head: str, tail: str) -> str:
 
 def turned(wording: str) -> str:
     return SLOT.sub(lambda slot: "{tail}" if slot[0] == "{head}" else "{head}", wording)
-
-
-def is_symmetric(label: str, relation: Relation) -> bool:
-    return bool(SYMMETRIC_PROPERTIES.fullmatch(relation.id) or SYMMETRIC_NAMES.fullmatch(label))

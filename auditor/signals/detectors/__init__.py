@@ -64,6 +64,8 @@ def with_signals(table: pd.DataFrame, inputs: SignalInputs, signals: Iterable[Si
         features = {each.name: np.asarray(columns.get(each.name, 0), np.float32) for each in signal.features}
         table = table.assign(**{**columns, **features})
         for offer in offers:
+            for label, is_mirror in inputs.mirrors.items():
+                offer = offer._replace(label=offer.label.mask(is_mirror & (offer.label == label), ""))
             table = _with_offer(table, offer)
     return table
 

@@ -24,6 +24,9 @@ def find(inputs: SignalInputs) -> Found:
     candidates = candidates.groupby([*KEY_COLUMNS, "further"])[SOURCES].max().fillna(0).reset_index()
     given = pd.MultiIndex.from_frame(facts[[*KEY_COLUMNS, "label"]])
     is_new = ~pd.MultiIndex.from_frame(candidates[[*KEY_COLUMNS, "further"]]).isin(given)
+    for label, is_mirror in inputs.mirrors.items():
+        mirrored = pd.MultiIndex.from_frame(examples.loc[is_mirror, KEY_COLUMNS])
+        is_new &= ~(pd.MultiIndex.from_frame(candidates[KEY_COLUMNS]).isin(mirrored) & (candidates["further"] == label))
     candidates = candidates[is_new & (candidates["further"] != "")]
     best = candidates.iloc[candidates[SOURCES].sum(axis=1).argsort(kind="stable")].drop_duplicates(
         KEY_COLUMNS, keep="last"
