@@ -207,17 +207,24 @@ def one_pair(rows, *, has_ids=True):
 
 
 @pytest.mark.parametrize("has_ids", [True, False])
-@pytest.mark.parametrize(
-    ("rows", "rejection"), [(["P19", "P20"], "wrong"), (["P19", "P20"], "bad-span"), (["P551", "P20"], "bad-span")]
-)
-def test_a_corrected_row_keeps_its_own_verdict_when_another_of_its_pair_is_removed(rows, rejection, has_ids):
-    audit = Audit().load(write("first.csv", one_pair(rows, has_ids=has_ids).to_csv(index=False)))
+@pytest.mark.parametrize("rejection", ["wrong", "bad-span"])
+def test_a_corrected_row_keeps_its_own_verdict_when_another_of_its_pair_is_removed(rejection, has_ids):
+    audit = Audit().load(write("first.csv", one_pair(["P19", "P20"], has_ids=has_ids).to_csv(index=False)))
     audit.verdicts(audit.examples[["id"]][:2].assign(verdict=[rejection, "P551"]))
     audit.export("once.csv")
     done = audit.revise("once.csv")
     assert [each["verdict"] for each in done["set_aside_verdicts"]] == [rejection]
     assert audit.examples[["label", "verdict"]].iloc[0].tolist() == ["P551", "P551"]
     assert audit.revise(write("next.csv", pd.read_csv("once.csv")[:-1].to_csv(index=False)))["restored"] == 0
+    assert audit.export("twice.csv").changes.empty
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_row_that_is_corrected_to_the_label_of_a_badly_marked_one_changes_only_once(order):
+    audit = Audit().load(write("first.csv", one_pair(["P551", "P20"]).to_csv(index=False)))
+    audit.verdicts(answers(r1="bad-span", r2="P551")[::order])
+    audit.export("once.csv")
+    audit.revise("once.csv")
     assert audit.export("twice.csv").changes.empty
 
 

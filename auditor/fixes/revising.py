@@ -117,6 +117,40 @@ class Move:
             names[self.decisions.negative] = self.store.negative
         return names
 
+    @cached_property
+    def old_claims(self) -> list[Claim]:
+        """By old row, under the labels' present names."""
+        labels = self.map["label"].replace(new_names(self.store))
+        return list(zip(self.map["pair"].tolist(), labels.tolist(), strict=True))
+
+    @cached_property
+    def new_claims(self) -> list[Claim]:
+        new = present_contents(self.store)
+        return list(zip(new["pair"].tolist(), new["label"].tolist(), strict=True))
+
+    @cached_property
+    def pairs(self) -> dict[int, tuple[int, int]]:
+        """By reviewed old row: its pair, and that pair in reverse."""
+        rows = [each.row for each in self.decisions.values()]
+        ways = (contents(table)["pair"].tolist() for table in (self.old.iloc[rows], swapped(self.old.iloc[rows])))
+        return dict(zip(rows, zip(*ways, strict=True), strict=True))
+
+    @cached_property
+    def named(self) -> dict[int, dict[Directed, Claim]]:
+        """By reviewed old row, what its verdicts say holds. A row that is marked badly asks for nothing."""
+        return {
+            each.row: {
+                held: (self.pairs[each.row][held.reversed], renamed(held, self.new_names).label)
+                for held in each.facts.holds
+                if not each.lacks_label
+            }
+            for each in self.decisions.values()
+        }
+
+    @cached_property
+    def asked_for(self) -> set[Claim]:
+        return {claim for own in self.named.values() for claim in own.values()}
+
 
 def revise(store: Store, named: Any, options: DataOptions) -> Revised:
     """Call it while the store is `changing`. The reading options that are not given are the audit's own."""
@@ -194,8 +228,7 @@ def _moved_verdicts(move: Move, verdicts: list[Verdict], places: dict[int, Place
     One that was set aside returns if its example has, which the last version neither had nor asked for.
     """
     store = move.store
-    ids, labels, claims = store.examples["id"], store.examples["label"], _claims(store, present_contents(store))
-    known = {*_claims(store, move.map), *(claim for own in _named_claims(move).values() for claim in own.values())}
+    ids, labels, known = store.examples["id"], store.examples["label"], {*move.old_claims, *move.asked_for}
 
     def restated(facts: Facts, turn: bool) -> Facts:
         def relation(old: Directed) -> Directed:
@@ -211,7 +244,7 @@ def _moved_verdicts(move: Move, verdicts: list[Verdict], places: dict[int, Place
         row, is_turned = earlier["row"].iloc[old_row], False
         if not verdict.version:
             row, is_turned = places.get(old_row, Place(row))
-        elif claims[row] in known:
+        elif move.new_claims[row] in known:
             row = -1
         verdict = replace(verdict, facts=restated(verdict.facts, is_turned))
         if row >= 0:
@@ -285,60 +318,33 @@ def _confirmed_in_sentences(move: Move) -> list[Verdict]:
     return list(confirmed.values())
 
 
-def _claims(store: Store, table: pd.DataFrame) -> list[Claim]:
-    """Of each row of some `contents`, under the labels' present names."""
-    return list(zip(table["pair"].tolist(), table["label"].replace(new_names(store)).tolist(), strict=True))
-
-
-def _reverse_pairs(move: Move) -> dict[int, int]:
-    """By reviewed row."""
-    rows = [each.row for each in move.decisions.values()]
-    return dict(zip(rows, contents(swapped(move.old.iloc[rows]))["pair"].tolist(), strict=True))
-
-
-def _named_claims(move: Move) -> dict[int, dict[Directed, Claim]]:
-    """By reviewed row, what its verdicts say holds."""
-    pairs, reverses = move.map["pair"].tolist(), _reverse_pairs(move)
-    return {
-        each.row: {
-            held: (reverses[each.row] if held.reversed else pairs[each.row], renamed(held, move.new_names).label)
-            for held in each.facts.holds
-        }
-        for each in move.decisions.values()
-    }
-
-
 def _carried_out(move: Move) -> set[int]:
     """The rejected rows of each pair whose rejected labels have all gone, except where verdicts brought them back.
 
     So a row that was corrected to B is never taken for the pair's own B, which was removed.
     """
-    old, named, reverses = _claims(move.store, move.map), _named_claims(move), _reverse_pairs(move)
-    rejected = [each.row for each in move.decisions.values() if each.wrong or each.lacks_label]
-    expected, found = Counter(old), Counter(_claims(move.store, present_contents(move.store)))
+    old, rejected = move.old_claims, [each.row for each in move.decisions.values() if each.wrong or each.lacks_label]
+    expected, found = Counter(old), Counter(move.new_claims)
     expected.subtract(old[row] for row in rejected)
-    expected.update(claim for row, own in named.items() for claim in own.values() if claim != old[row])
-    either_way = {row: frozenset((old[row][0], reverses[row])) for row in rejected}
+    expected.update(claim for row, own in move.named.items() for claim in own.values() if claim != old[row])
+    either_way = {row: frozenset(move.pairs[row]) for row in rejected}
     unmade = {either_way[row] for row in rejected if found[old[row]] > expected[old[row]]}
     return {row for row in rejected if either_way[row] not in unmade}
 
 
 def _places_of_reviewed(move: Move) -> dict[int, Place]:
-    """By old row. One that has lost its label goes to a row that its verdicts named and no other has verdicts on.
+    """By old row. One that has lost its label goes to a row with a relation that its verdicts named.
 
     Failing that it goes where the map leads, unless another row's verdicts asked for that one.
     """
-    old, new = _claims(move.store, move.map), _claims(move.store, present_contents(move.store))
-    mapped, named, carried_out = move.map["row"].tolist(), _named_claims(move), _carried_out(move)
+    old, new, named, mapped = move.old_claims, move.new_claims, move.named, move.map["row"].tolist()
     has_label = {row for row in named if mapped[row] >= 0 and new[mapped[row]] == old[row]}
-    places = {row: Place(mapped[row]) for row in has_label - carried_out}
-    taken = {places[each.row].row for each in move.decisions.values() if each.row in places and not each.is_shared}
-    asked_for = {claim for own in named.values() for claim in own.values()}
-    free = {claim: row for row, claim in enumerate(new) if claim in asked_for and row not in taken}
+    places = {row: Place(mapped[row]) for row in has_label - _carried_out(move)}
+    wanted = {claim: row for row, claim in enumerate(new) if claim in move.asked_for}
     turned = _turned_in_documents(move)
     for row in named.keys() - places.keys():
-        ways = [Place(free[claim], held.reversed) for held, claim in named[row].items() if claim in free]
-        if mapped[row] >= 0 and row not in has_label and new[mapped[row]] not in asked_for:
+        ways = [Place(wanted[claim], held.reversed) for held, claim in named[row].items() if claim in wanted]
+        if mapped[row] >= 0 and row not in has_label and new[mapped[row]] not in move.asked_for:
             ways.append(Place(mapped[row]))
         if row in turned:
             ways.append(Place(turned[row], True))
