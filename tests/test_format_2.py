@@ -29,8 +29,14 @@ def changes(path):
 
 def assert_as_before(name):
     report, old = Audit(name).report(), read_json(Path(f"{name}-report.json"))
-    for part in ("estimate", "low", "high", "reviewed", "undecided", "drawn"):
+    for part in ("estimate", "reviewed", "undecided", "drawn"):
         assert report["error_rate"][part] == pytest.approx(old["error_rate"][part])
+    # Where second looks are due, the interval now allows for slips.
+    (low, high), (old_low, old_high) = (
+        (each["error_rate"]["low"], each["error_rate"]["high"]) for each in (report, old)
+    )
+    assert low <= old_low + 1e-9 and high >= old_high - 1e-9
+    assert "provisional" in report["error_rate"]["caveat"] or (low, high) == pytest.approx((old_low, old_high))
     for now, then in zip(report["categories"], old["categories"], strict=True):
         assert all(now[part] == then[part] for part in ("label", "prediction", "count", "error_rate") if then[part])
     for part in ("examples", "wrong", "conflicts"):
