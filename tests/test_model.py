@@ -132,7 +132,8 @@ def test_the_paper_preset_trains_on_the_training_split_and_never_judges_it(encod
     np.testing.assert_allclose(
         stored_predictions("audit").probabilities(), stored_predictions("direct").probabilities(), atol=1e-5
     )
-    assert "Leave out --model" in run("disagreements", "set", "--split", "train", "--model", "model", ok=False).err
+    refused = run("disagreements", "set", "--split", "train", "--model", "model", "--audit", "seen", ok=False)
+    assert "Leave out --model" in refused.err
 
 
 def test_a_full_disk_leaves_a_checkpoint_that_resumes_exactly(encoder, monkeypatch):
