@@ -244,6 +244,14 @@ def test_an_upgrade_keeps_the_examples_of_the_same_files_until_a_revision(review
     assert list(Path("audit/data").glob("[!.]*")) != stored
 
 
+def test_files_that_an_audit_has_read_are_not_refused_until_they_change():
+    content = pd.DataFrame([row("José vécut à Orléans", "José", "Orléans", "P551")]).to_csv().encode("cp1252")
+    audit = Audit().load(write("pairs.csv", content), encoding="cp1252")
+    assert audit.load("pairs.csv").examples["text"].tolist() == ["José vécut à Orléans"]
+    with pytest.raises(AuditorError, match="--encoding"):
+        audit.load(write("pairs.csv", content + b"\n"))
+
+
 def test_an_audit_keeps_its_negative_label_when_it_is_read_again(monkeypatch):
     table = pd.DataFrame([row(f"Ulm in Germany {label}", "Ulm", "Germany", label) for label in ("false", "0", "near")])
     Audit().load(write("pairs.csv", table.to_csv()), negative="0").verdicts(answers(s0e0="label"))

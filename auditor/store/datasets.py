@@ -63,7 +63,27 @@ def load_dataset(store: Store, named: Any, options: DataOptions) -> None:
             return
         if (named := origin.named) is None:
             raise AuditorError("This audit's examples did not come from a dataset's files. Give them again.")
-    adopt(store, read_dataset(store, named, options))
+    try:
+        audited = read_dataset(store, named, options)
+    except AuditorError:
+        if _is_unchanged(store, named, options):  # an earlier release read what this one refuses
+            return
+        raise
+    adopt(store, audited)
+
+
+def _is_unchanged(store: Store, named: Any, options: DataOptions) -> bool:
+    """Whether this names the audit's own files, which are as they were, and asks for nothing new."""
+    if not store.has_dataset or not isinstance(named, str | Path):
+        return False
+    origin = store.audited.origin
+    checksums = [checksum(path) for path in map(Path, origin.paths) if path.is_file()]
+    return (
+        origin.named in (str(named), str(Path(named).resolve()))
+        and sorted(checksums) == sorted(origin.checksums)
+        and _has_read(store, with_defaults(_absolute(options), origin.options))
+        and options.data is None
+    )
 
 
 def with_defaults(options: DataOptions, defaults: DataOptions) -> DataOptions:
