@@ -1,6 +1,7 @@
 """Files in the layouts in which datasets are published: each is read rightly, or refused with the way in."""
 
 import json
+from itertools import product
 from pathlib import Path
 
 import datasets
@@ -436,6 +437,29 @@ def test_a_bigbio_mention_with_two_ids_belongs_to_both_entities():
     assert entity_facts("both") == [("672", "Association", "D1"), ("675", "Association", "D1")]
     release("both", {"d0e0": Correction("Bind")})
     assert sorted(entity_facts("output")) == [("672", "Bind", "D1"), ("675", "Association", "D1")]
+
+
+CONCEPTS = st.sampled_from("ABCD")
+
+
+@given(
+    st.lists(st.sets(CONCEPTS, min_size=2), max_size=3),
+    st.sets(st.sets(CONCEPTS, min_size=2, max_size=2).map(sorted).map(tuple), min_size=1),
+)
+def test_facts_that_bigbio_spreads_over_shared_mentions_are_read_back(shared, pairs):
+    mentions = list(enumerate([*"ABCD", *map(sorted, shared)]))
+    entities = [
+        {"id": at, "text": ["w"], "offsets": [[2 * at, 2 * at + 1]], "normalized": [{"db_id": id} for id in ids]}
+        for at, ids in mentions
+    ]
+    relations = [
+        {"type": "binds", "arg1_id": first, "arg2_id": second}
+        for (head, tail), (first, heads), (second, tails) in product(sorted(pairs), mentions, mentions)
+        if head in heads and tail in tails
+    ]
+    passages = [{"text": ["w " * len(mentions)], "offsets": [[0, 2 * len(mentions)]]}]
+    source = write("input", lines([{"passages": passages, "entities": entities, "relations": relations}]))
+    assert {(head, tail) for head, _, tail in entity_facts(source)} == pairs
 
 
 def test_a_gene_and_a_species_with_one_number_are_two_entities():

@@ -73,7 +73,7 @@ class XmlCollection:
         return enumerate(self.documents, start=1)
 
     def rewritten(self, changes: Replacements) -> bytes:
-        splices = []
+        splices: list[tuple[int, int, bytes]] = []
         for number, [record] in changes.items():
             for old, new in zip(_parts(self.documents[number - 1]).values(), _parts(record).values(), strict=True):
                 splices += self._splices(old, new["relations"])

@@ -305,7 +305,7 @@ def by_concept(mentions: Iterable[Entity], facts: Iterable[Fact], reading: Readi
 
 def _concepts(identifier: str, related: set[str], reading: ReadingRules) -> list[str]:
     """An id that a fact names is whole, and so is a variant's."""
-    ids = []
+    ids: list[str] = []
     for part in (
         [identifier] if identifier in related or identifier.startswith("tmVar:") else re.split("[,;]", identifier)
     ):
