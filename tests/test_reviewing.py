@@ -14,7 +14,7 @@ import requests
 from helpers import TRUTH, answers, decided, row, run, stored_verdicts, wait_until, write
 from reviewing import Client, causes_audit, document_audit, said, small_audit, written
 
-from auditor import AuditorError
+from auditor import Audit, AuditorError
 from auditor.corpus.examples import Directed
 from auditor.corpus.relations.relation import filled, turned
 from auditor.fixes.stored import ASKS
@@ -230,6 +230,35 @@ def test_a_reversed_choice_counts_against_the_label_only_when_it_must(label, cho
     offered = [Directed(option.label) for option in questions.ask(0).options]
     facts = questions.facts(0, [Directed(chosen, True)], offered)
     assert list(map(str, facts.holds)) == holds and not set(facts.holds) & set(facts.rejected)
+
+
+@pytest.mark.parametrize(("name", "label"), [("bc5cdr.PubTator.txt", "CID"), ("biored.PubTator", "Bind")])
+def test_a_relation_without_a_direction_is_the_same_in_reverse(name, label):
+    text = (Path(__file__).parent / "data" / "cases" / name).read_text().replace("Positive_Correlation", "Bind")
+    path, releases = write(name, text), []
+    for number, verdict in enumerate((label, f"{label}:reversed")):
+        audit = Audit(f"audit{number}").load(path)
+        fact, unrelated = (
+            audit.examples["id"][audit.examples["label"] == each].iloc[0] for each in (label, "no_relation")
+        )
+        audit.verdicts(answers(**{fact: verdict, unrelated: verdict}), reviewer="Ann")
+        assert [decided(audit.folder)[id].wrong for id in (fact, unrelated)] == [False, True]
+        releases.append(audit.export(f"{number}.txt").path.read_text())
+    assert releases[0] == releases[1] != text
+
+
+def test_a_symmetric_fact_is_found_and_added_from_either_order_of_its_pair():
+    audit = document_audit(["P47"])
+    start = audit.examples["id"][0]
+    with audit.review() as server:
+        client = Client(server, "Ann")
+        for pair in (["0", "2"], ["2", "0"]):
+            example = client.post("next", example=start, pair=pair)["question"]["id"]
+            for typed in ("P47", "P47:reversed"):
+                assert written(client.post("search", example=example, search=typed)[0]) == "P47"
+            last = client.post("verdict", example=example, holds=["P47"], offered=["P47"])["last"]
+            assert audit.export("fixed.json").changes["corrected"].tolist() == ["P47"]
+            client.post("undo", verdict=last["verdict"])
 
 
 def test_search_lends_a_label_the_aliases_of_its_namesake():

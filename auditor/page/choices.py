@@ -47,13 +47,17 @@ def search(questions: Questions, row: int, typed: str) -> list[Choice]:
         labels += [*questions.relations.properties(), *([text.upper()] if is_id else [])]
     distances = {label: _distance(questions, label, text) for label in labels} if _words(text) else {}
     found = sorted((label for label in distances if distances[label]), key=distances.__getitem__)
+    found = [label for label in found if label != questions.negative][:RESULTS]
+
+    def is_offered(relation: Directed) -> bool:
+        return not relation.reversed or bool(questions.askable(row, [relation]))
+
     if turned:
         # If the best match cannot be asked that way round, no other may stand in for it.
-        asked = (Directed(label, not questions.is_symmetric(label)) for label in found[:RESULTS])
-        relations = list(takewhile(lambda each: questions.askable(row, [each]), asked))
+        relations = list(takewhile(is_offered, (Directed(label, not questions.is_symmetric(label)) for label in found)))
     else:
-        relations = [Directed(label, is_reversed) for label in found[:RESULTS] for is_reversed in (False, True)]
-    return [choice(questions, each) for each in questions.distinct(row, questions.askable(row, relations))[:RESULTS]]
+        relations = list(filter(is_offered, (Directed(label, way) for label in found for way in (False, True))))
+    return [choice(questions, each) for each in questions.distinct(row, relations)[:RESULTS]]
 
 
 def _distance(questions: Questions, label: str, text: str) -> int:

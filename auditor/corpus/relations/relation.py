@@ -11,7 +11,7 @@ SLOT = re.compile(r"\{head\}|\{tail\}")
 SYMMETRIC_PROPERTIES = re.compile(r"P(26|47|190|197|451|460|461|530|1327|1889|2789|3373)")
 SYMMETRIC_NAMES = re.compile(
     r"(per:)?(spouses?|siblings?|other_family|compare|conjunction|association|(positive|negative)_correlation"
-    r"|cotreatment|comparison|drug_interaction)",
+    r"|bind|cid|cotreatment|comparison|drug_interaction)",
     re.IGNORECASE,
 )
 
