@@ -536,6 +536,13 @@ def test_each_direction_is_a_fact_where_the_table_or_the_dataset_says_so(both_wa
     assert ("Gravnet", "COMPARE", "Flurnet") in related("output")
 
 
+def test_a_row_that_the_file_lists_takes_a_symmetric_relation_that_its_reverse_has():
+    audit = Audit().load([row("Ann wed Bob", "Ann", "Bob", "spouse"), row("Ann wed Bob", "Bob", "Ann", "no_relation")])
+    audit.verdicts(answers(s1e0="spouse"))
+    audit.export("output.csv")
+    assert read("output.csv")["label"].tolist() == ["spouse", "spouse"]
+
+
 def test_a_way_of_counting_that_fits_most_names_but_not_all_is_asked_about():
     inclusive = {"text": "Ann said she saw Rome", "h": {"name": "Ann", "pos": [0, 2]}, "relation": "saw"}
     inclusive["t"] = {"name": "Rome", "pos": [17, 20]}

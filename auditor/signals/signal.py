@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.relations import Relations
-from auditor.corpus.relations.symmetry import Mirrors, mirrors
+from auditor.corpus.relations.symmetry import Mirrors
 from auditor.model.documents import whole_documents
 from auditor.wikidata.statements import PropertyLinks
 
@@ -29,14 +29,11 @@ class SignalInputs:
     links: PropertyLinks = field(default_factory=dict)
     entailment: pd.DataFrame | None = None  # the other signals, and the reader's log_odds, rival_log_odds and expected
     documents: tuple[pd.DataFrame, pd.DataFrame] | None = None  # and their mentions
+    mirrors: Mirrors = field(default_factory=dict)
 
     @cached_property
     def missing(self) -> np.ndarray:
         return (self.examples["label"] == self.relations.negative).to_numpy()
-
-    @cached_property
-    def mirrors(self) -> Mirrors:
-        return mirrors(self.examples, self.relations) if self.has_text else {}
 
     @property
     def whole_documents(self) -> pd.DataFrame | None:

@@ -70,6 +70,7 @@ def signal_inputs(store: Store) -> SignalInputs:
         statements=store.state.table(STATEMENTS),
         links=(store.state.get(Fetched) or Fetched()).links,
         documents=(store.documents, store.mentions) if store.dataset.has_documents else None,
+        mirrors=store.mirrors,
     )
 
 

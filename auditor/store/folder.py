@@ -146,11 +146,16 @@ class Store:
 
     @property
     def mirrors(self) -> Mirrors:
-        """By symmetric label, the examples that leave that relation to their reverse pair."""
+        """By symmetric label, the examples that leave that relation to their reverse pair.
+
+        Only where the pairs are made from a file's entities. A row that the file itself lists needs its own label.
+        """
+        if not (self.dataset.has_documents or self.audited.origin.options.all_pairs):
+            return {}
 
         def find() -> Mirrors:
             own = (self.state.get(OwnRelations) or OwnRelations()).details
-            return mirrors(self.data.examples, Relations(self.negative, own)) if self.dataset.has_text else {}
+            return mirrors(self.data.examples, Relations(self.negative, own))
 
         return self.kept("mirrors", [OwnRelations.entry], find)
 
