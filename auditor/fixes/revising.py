@@ -188,7 +188,9 @@ def revise(store: Store, named: Any, options: DataOptions) -> Revised:
         runs = {predictions.run.key: predictions_of(store).run.key}
     after, carried = _moved_verdicts(move, before, places), _carried_samples(move, samples, runs)
     confirmed = _confirmed_in_sentences(move) if to_documents else []
-    store.state.change(lambda connection: _write(connection, after, confirmed, carried))
+    restated = _moved_verdicts(move, [one for each in decisions.values() for one in each.restatements], places)
+    new = [*confirmed, *(each for each in restated if not each.version)]
+    store.state.change(lambda connection: _write(connection, after, new, carried))
     changes = list(zip(before, after, strict=True))
     aside = [now for then, now in changes if now.version and not then.version]
     to_review, advice = _restoring_the_rate(samples, carried, after)
@@ -235,9 +237,10 @@ def _moved_verdicts(move: Move, verdicts: list[Verdict], places: dict[int, Place
             label = renamed(old, move.new_names).label
             return Directed(label, old.reversed != turn and label != store.negative)
 
-        return replace(facts, holds=tuple(map(relation, facts.holds)), rejected=tuple(map(relation, facts.rejected)))
+        return facts.restated(relation)
 
     moved = []
+    held: dict[tuple[str, str], set[Directed]] = defaultdict(set)  # by an example's answers so far
     for verdict in verdicts:
         earlier = earlier_examples(store, verdict.version or move.version)
         old_row = earlier.index.get_loc(verdict.example)
@@ -249,11 +252,14 @@ def _moved_verdicts(move: Move, verdicts: list[Verdict], places: dict[int, Place
         verdict = replace(verdict, facts=restated(verdict.facts, is_turned))
         if row >= 0:
             label = earlier["label"].iloc[old_row]
+            held[verdict.example, verdict.version].update(verdict.facts.holds)
             label = new_names(store).get(label, label)
             if store.dataset.has_documents and label not in (labels.iloc[row], store.negative):
-                verdict = replace(
-                    verdict, facts=_for_another_row(verdict.facts, label, labels.iloc[row], store.negative)
-                )
+                about = {Directed(label)}
+                if not verdict.replaces:
+                    about.update(verdict.facts.rejected, held[verdict.example, verdict.version])
+                facts = _for_another_row(verdict.facts, about, labels.iloc[row], store.negative)
+                verdict = replace(verdict, facts=facts)
             doubt = verdict.doubt if labels.iloc[row] == label else None
             verdict = replace(verdict, example=ids.iloc[row], doubt=doubt, version="", sentence="", label="")
         elif not verdict.version:
@@ -263,13 +269,13 @@ def _moved_verdicts(move: Move, verdicts: list[Verdict], places: dict[int, Place
     return moved
 
 
-def _for_another_row(facts: Facts, label: str, now: str, negative: str) -> Facts:
-    """A verdict on a document's fact, which has gone. It says what else holds, and nothing against other facts."""
+def _for_another_row(facts: Facts, about: set[Directed], now: str, negative: str) -> Facts:
+    """A verdict on a document's fact, which has gone. It says what else holds, and denies only what it was `about`."""
     if now == negative and facts.holds and all(each.reversed for each in facts.holds):
         return replace(facts, holds=(Directed(negative), *facts.holds))
     if now == negative or facts.status != "decided":
         return facts
-    rejected = (Directed(label),) if facts.truth_of(Directed(label), negative) is False else ()
+    rejected = tuple(each for each in sorted(about - {Directed(negative)}) if facts.truth_of(each, negative) is False)
     return Facts(holds=tuple(each for each in facts.holds if each.label != negative), rejected=rejected)
 
 

@@ -1,7 +1,7 @@
 """Examples that share claims: exact duplicates, a pair's other labels or facts, and the pair in reverse."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -74,28 +74,31 @@ def in_one_direction(answer: Verdict, row: PairRow, mirrors: Mirrors, negative: 
     return replace(answer, facts=replace(facts, holds=tuple(holds), rejected=rejected))
 
 
-def heard_from_others(row: PairRow, pair: Pair, negative: str) -> Iterator[Verdict]:
-    """The answers on the pair's other rows, cut down to what they say of this row's claims, and put in its terms.
+def answers_on(row: PairRow, pair: Pair, negative: str) -> list[Verdict]:
+    """The row's own answers, and what those on the pair's other rows say of its claims, in the order they count in.
 
-    An exact duplicate's answers count whole, except those of a reviewer who has answered this row itself. A verdict
-    that `replaces` was meant for its own row, so it only meets answers that were given since.
+    That is the order they were given in. But a reviewer who has answered the row itself means that for it, so their
+    answers on an exact duplicate come first. A verdict that `replaces` was meant for its own row, so it only meets
+    answers that were given since.
     """
     own = pair[row]
     has_new_answer = not all(each.replaces for each in own)
-    present = {(each.person, each.adjudicates) for each in own}
+    present = {each.person for each in own if not each.adjudicates}
+    is_marked_badly = bool(own) and own[-1].facts.status == "bad-span"  # which no claim mends
+    first, rest = [], list(own)
     for source, answers in pair.items():
         is_duplicate = (source.label, source.is_turned) == (row.label, row.is_turned)
         for answer in answers if source != row else ():
             if answer.replaces and not has_new_answer and (own or not is_duplicate):
                 continue
-            if not is_duplicate:
-                if (facts := _about(row, source, answer, pair, negative)).named:
-                    yield replace(answer, facts=facts, replaces=False)
-            elif answer.adjudicates or (answer.person, False) not in present:
-                yield answer
+            if is_duplicate:
+                (first if answer.person in present and not answer.adjudicates else rest).append(answer)
+            elif not is_marked_badly and (facts := _about(row, source, answer, pair, negative)).named:
+                rest.append(replace(answer, facts=facts, replaces=False))
+    return [each for part in (first, rest) for each in sorted(part, key=lambda each: each.id)]
 
 
-def is_anothers(claim: Directed, row: PairRow, rows: Collection[PairRow]) -> bool:
+def _is_anothers(claim: Directed, row: PairRow, rows: Collection[PairRow]) -> bool:
     """Whether the claim, as `row` puts it, is for another of the pair's `rows` to judge."""
     if claim.reversed:
         return any(each.is_turned != row.is_turned for each in rows)
@@ -107,7 +110,7 @@ def is_anothers(claim: Directed, row: PairRow, rows: Collection[PairRow]) -> boo
 def _about(row: PairRow, source: PairRow, answer: Verdict, pair: Pair, negative: str) -> Facts:
     """What an answer on `source` says of the claims that `row` has a view on by its label or its answers.
 
-    What its reviewer has since taken back is left out.
+    What its reviewer has since answered again, or taken back, is left out.
     """
 
     def turned(claim: Directed) -> Directed:
@@ -115,9 +118,10 @@ def _about(row: PairRow, source: PairRow, answer: Verdict, pair: Pair, negative:
 
     def said(facts: Facts, claim: Directed, at: PairRow) -> bool | None:
         """A complete list or "no relation" does not deny the claims that other rows judge."""
-        return facts.truth_of(claim, negative) if claim in facts.named or not is_anothers(claim, at, pair) else None
+        return facts.truth_of(claim, negative) if claim in facts.named or not _is_anothers(claim, at, pair) else None
 
-    theirs = (each for each in pair[source] if (each.person, each.adjudicates) == (answer.person, answer.adjudicates))
+    theirs = [each for each in pair[source] if (each.person, each.adjudicates) == (answer.person, answer.adjudicates)]
+    later = [each.facts for each in theirs if each.id > answer.id]
     held = opinion(theirs, source.label, negative).facts
     own = [Facts(holds=(Directed(row.label),)), *(each.facts for each in pair[row])]
     claims = {claim for facts in own for claim in facts.named}
@@ -127,6 +131,7 @@ def _about(row: PairRow, source: PairRow, answer: Verdict, pair: Pair, negative:
         for claim in sorted(claims)
         if claim.label != negative and (truth := said(answer.facts, turned(claim), source)) is not None
         if truth == held.truth_of(turned(claim), negative)
+        if all(said(facts, turned(claim), source) is None for facts in later)
     }
     holds = tuple(claim for claim, truth in truths.items() if truth)
     return Facts(holds=holds, rejected=tuple(claim for claim in truths if claim not in holds))

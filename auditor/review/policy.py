@@ -7,11 +7,12 @@ that contradict each other are a conflict, and a ruling stands above them all un
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import product
 from zlib import crc32
 
 from auditor.corpus.examples import Correction, Directed
 from auditor.review.claims import CONFLICT, combine, contradict, opinion, uncorrected
-from auditor.review.pairs import Pair, PairRow, heard_from_others, in_one_direction, rows_of_pairs
+from auditor.review.pairs import Pair, PairRow, answers_on, in_one_direction, rows_of_pairs
 from auditor.signals.taught import Finding, ModelAnswer, Taught
 from auditor.store.folder import Store
 from auditor.store.ledger import HUMAN, SIMULATED, SOURCES, Facts, Verdict, read_verdicts, withdrawn_ids
@@ -31,7 +32,8 @@ class Decision:
     ruling: Verdict | None
     through: frozenset[str]
     answers: list[Verdict]  # one for each time that it was asked, oldest first, with only what was said then
-    is_shared: bool = False  # they were given on an exact duplicate, or on another example of the same pair
+    heard: list[Verdict]  # what answers on the pair's other examples say of this one
+    is_shared: bool = False  # it has no answer of its own, so its `answers` are those that it has `heard`
 
     def truth_of(self, relation: Directed) -> bool | None:
         return self.facts.truth_of(relation, self.negative)
@@ -62,6 +64,27 @@ class Decision:
         if self.label == self.negative:
             return MISSING
         return WRONG_RELATION if self.truth_of(Directed(self.negative)) is False else UNSUPPORTED
+
+    @property
+    def restatements(self) -> list[Verdict]:
+        """For each reviewer whose answers here and on another example differ, a verdict that says how that came out.
+
+        With these, the decision stands even after a revision has removed or relabelled the other example.
+        """
+        found = []
+        for person, held in self.opinions.items():
+            own, heard = ([each for each in part if each.person == person] for part in (self.answers, self.heard))
+            differ = any(contradict(one.facts, other.facts, self.negative) for one, other in product(own, heard))
+            if differ and not self.is_shared and held.facts.status == "decided":
+                named = {claim for each in own for claim in each.facts.holds} - {Directed(self.negative)}
+                holds = tuple(each for each in held.facts.holds if each.label != self.negative)
+                rejected = tuple(each for each in sorted(named) if held.facts.truth_of(each, self.negative) is False)
+                facts = Facts(holds=holds, rejected=rejected)
+                if facts.named and facts != own[-1].facts:
+                    found.append(
+                        Verdict(own[0].example, held.reviewer, facts, source=held.source, created=held.created)
+                    )
+        return found
 
     @property
     def correction(self) -> Correction | None:
@@ -176,29 +199,23 @@ def model_doubt(evidence: Decision) -> float | None:
 
 def _decide(row: PairRow, pair: Pair, negative: str) -> Decision | None:
     """From the row's own answers, and from what answers on the pair's other rows say of the same claims."""
-    own = pair[row]
-    answers = sorted([*own, *heard_from_others(row, pair, negative)], key=lambda each: each.id)
+    own, answers = pair[row], answers_on(row, pair, negative)
     by_person: dict[str, list[Verdict]] = defaultdict(list)
     for each in answers:
         if not each.adjudicates:
             by_person[each.person].append(each)
     opinions = {person: opinion(given, row.label, negative) for person, given in by_person.items()}
-    if present := {each.person for each in own}:
-        # Someone who answered on another row has a say here only where they disagree.
-        held = [each.facts for person, each in opinions.items() if person in present]
-        opinions = {
-            person: each
-            for person, each in opinions.items()
-            if person in present or any(contradict(each.facts, facts, negative) for facts in held)
-        }
     # Whoever is unsure of a dispute has not ruled on it.
     rulings = [each for each in answers if each.adjudicates and each.facts.status != "unsure"]
     ruling = opinion(rulings, row.label, negative) if rulings else None
     if not (opinions or ruling):
         return None
     facts = _settled(list(opinions.values()), ruling, row.label, negative)
+    heard = [each for each in answers if each.example != row.id]
     through = frozenset(kind for each in own for kind in each.through)
-    return Decision(row.row, row.label, negative, facts, opinions, ruling, through, own or answers, is_shared=not own)
+    return Decision(
+        row.row, row.label, negative, facts, opinions, ruling, through, own or answers, heard, is_shared=not own
+    )
 
 
 def _settled(opinions: list[Verdict], ruling: Verdict | None, label: str, negative: str) -> Facts:

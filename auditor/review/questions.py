@@ -129,7 +129,10 @@ class Questions:
         guessed = [each.label for each in chosen if self.is_guessed(each.label)]
         # Another example's fact goes only if the whole list is denied, and never because its tick was forgotten.
         spared = self.other_facts(row) if set(chosen) - {Directed(self.negative)} else []
-        return self.answers.chosen(self.holding(row, chosen, guessed), set(offered) - same - set(spared))
+        holds = self.holding(row, chosen, guessed)
+        if not {Directed(self.negative), Directed(self.examples["label"].iloc[row])} & {*chosen, *offered}:
+            holds = [each for each in holds if each.label != self.negative]  # this direction was not asked about
+        return self.answers.chosen(holds, set(offered) - same - set(spared))
 
     def other_facts(self, row: int) -> list[Directed]:
         """The relations that other examples give the same pair, in the same direction."""

@@ -160,7 +160,7 @@ def sheet_verdicts(store: Store, sheet: Sheet, given: Verdict) -> list[Verdict]:
                 look=row.look,
             )
             if then.version:
-                verdict = replace(verdict, facts=_with_names(verdict.facts, names))
+                verdict = replace(verdict, facts=verdict.facts.restated(lambda each: renamed(each, names)))
             if then.row < 0:
                 verdict = replace(
                     verdict, example=row.id, version=then.version, sentence=row.sentence, label=then.label
@@ -219,11 +219,6 @@ def _facts(row: Any, label: str, answers: Answers, labels_beside: Collection[str
         return Facts("note")
     is_spared = row.verdict.casefold() == "label" and row.prediction in labels_beside
     return answers.facts(row.verdict, label, None if is_spared else row.prediction)
-
-
-def _with_names(facts: Facts, names: dict[str, str]) -> Facts:
-    holds, rejected = (tuple(renamed(each, names) for each in part) for part in (facts.holds, facts.rejected))
-    return replace(facts, holds=holds, rejected=rejected)
 
 
 def _check_sentence(row: Any, example: Any, is_confusable: bool, is_ours: bool) -> None:

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from typing import Literal
 from uuid import uuid4
@@ -30,6 +30,11 @@ class Facts:
     @property
     def named(self) -> tuple[Directed, ...]:
         return (*self.holds, *self.rejected)
+
+    def restated(self, put: Callable[[Directed], Directed]) -> "Facts":
+        """With each relation in the words that `put` gives it."""
+        holds, rejected, unsure_of = (tuple(map(put, each)) for each in (self.holds, self.rejected, self.unsure_of))
+        return Facts(self.status, holds, rejected, self.complete, unsure_of)
 
     def truth_of(self, relation: Directed, negative: str) -> bool | None:
         """None if these facts do not say."""
