@@ -310,6 +310,9 @@ def test_no_rate_is_shown_while_only_second_looks_are_left(audit, visit):
     tab.choose("P19")
     expect(tab["#count"]).to_contain_text("65 of 65, and a few again")
     expect(tab["#rate"]).to_be_empty()
+    tab.go("release")
+    tab.press("1")
+    expect(tab["#panel"]).to_contain_text("The estimate is provisional")
 
 
 def test_a_save_without_a_reply_is_stored_once_whatever_is_pressed(sampled, visit):
