@@ -70,7 +70,7 @@ def test_verdicts_stay_with_their_dataset(audit):
     shutil.move("audit", "moved")
     shutil.rmtree("corpus")
     assert Audit("moved").report()["verdicts"]["sources"] == {"human": 10}
-    assert Audit("moved").export("out.json").changed == (sample["verdict"] != "P0").sum()
+    assert len(Audit("moved").export("out.json").changes) == (sample["verdict"] != "P0").sum()
 
 
 def test_a_revision_is_added_and_a_repeat_is_not(audit):

@@ -17,7 +17,7 @@ def without_repeats(store: Store, changes: Mapping[str, Correction | None]) -> C
     """
     made = dict(changes)
     for rows in rows_of_pairs(store, {id for id, each in changes.items() if each}):
-        for row, relations in _stated(rows, changes, store.negative).items():
+        for row, relations in _stated(rows, changes, store.negative, store.dataset.has_documents).items():
             if relations == [Directed(row.label)]:
                 made.pop(row.id, None)
             else:
@@ -26,7 +26,7 @@ def without_repeats(store: Store, changes: Mapping[str, Correction | None]) -> C
 
 
 def _stated(
-    rows: list[PairRow], changes: Mapping[str, Correction | None], negative: str
+    rows: list[PairRow], changes: Mapping[str, Correction | None], negative: str, in_documents: bool
 ) -> dict[PairRow, list[Directed]]:
     """The relations that each of one pair's rows is left with."""
     wanted = {row: _wanted(row, changes) for row in rows}
@@ -40,7 +40,8 @@ def _stated(
             kept[row].add(relation)
 
     named = [(row, each) for row in rows for each in wanted[row] if each.label != negative]
-    for row, relation in sorted(named, key=lambda each: each[1].reversed):
+    # A relation goes to a row in its own direction. But a document's fact is turned round, and so keeps its evidence.
+    for row, relation in sorted(named, key=lambda each: (in_documents and each[0].label == negative, each[1].reversed)):
         give(row, relation)
     related, nothing = {way for way, label in owners if label != negative}, Directed(negative)
     for row in (each for each in rows if each.is_turned not in related):
