@@ -110,6 +110,7 @@ def test_a_second_opinion_that_agrees_throughout_is_not_overwritten_before_it_is
 
 def test_a_list_of_the_verdicts_may_be_replaced_until_it_is_edited(audit):
     audit.verdicts(answers(s0e0="prediction", s1e0="").assign(prediction="P17", note="hard"), reviewer="Ann")
+    audit.verdicts(answers(s0e0="at least P19"), reviewer="Ann")
     for _ in range(2):
         listed = audit.list_verdicts("all.csv")
     listed.assign(reviewer="Ben").to_csv("all.csv")

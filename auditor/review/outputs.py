@@ -12,11 +12,10 @@ from auditor.files.records import WrongEncoding
 from auditor.files.sources import AUDIT_DATABASE, Source
 from auditor.files.tables import read_table
 from auditor.predictions.current import Chosen
-from auditor.review.answers import in_words
-from auditor.review.sheets import Sheet, is_recorded, open_sheet, sheet_verdicts
+from auditor.review.recording import adds_nothing
+from auditor.review.sheets import Sheet, is_recorded, open_sheet
 from auditor.signals.stored import audit_relations
 from auditor.store.folder import Store
-from auditor.store.ledger import Facts, Verdict, read_verdicts
 from auditor.store.state import GivenFiles
 
 OWN = (AUDIT_DATABASE, "data", "runs", "signals", "readings", "experiments", "wikidata")
@@ -67,14 +66,9 @@ def _lists_the_ledger(store: Store, sheet: Sheet) -> bool:
     if (sheet.filled["standing"] == "").any():
         return False
     try:
-        written = sheet_verdicts(store, sheet, Verdict("", "", Facts()))
+        return adds_nothing(store, sheet)
     except AuditorError:
         return False
-
-    def said(verdict: Verdict) -> tuple[str, ...]:
-        return verdict.example, verdict.person, in_words(verdict.facts, ""), verdict.note.strip()
-
-    return set(map(said, written)) <= set(map(said, read_verdicts(store.database)))
 
 
 def _has_unrecorded_wording(store: Store | None, path: Path) -> bool:

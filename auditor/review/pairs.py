@@ -85,7 +85,8 @@ def answers_on(row: PairRow, pair: Pair, negative: str) -> list[Verdict]:
     has_new_answer = not all(each.replaces for each in own)
     present = {each.person for each in own if not each.adjudicates}
     is_marked_badly = bool(own) and own[-1].facts.status == "bad-span"  # which no claim mends
-    first, rest = [], list(own)
+    first: list[Verdict] = []
+    rest = list(own)
     for source, answers in pair.items():
         is_duplicate = (source.label, source.is_turned) == (row.label, row.is_turned)
         for answer in answers if source != row else ():

@@ -21,6 +21,7 @@ from auditor.review.sheets import (
     REVISED,
     RULING,
     RecordedFiles,
+    Sheet,
     open_sheet,
     recorded_files,
     sheet_verdicts,
@@ -70,12 +71,10 @@ def record_sheet(
         raise AuditorError(f"--source is one of {', '.join(SOURCES)}.")
     name = (reviewer or "").strip() or ("" if source == HUMAN else source)
     sheet, decisions = open_sheet(given), Decisions(store)
-    verdicts = sheet_verdicts(store, sheet, Verdict("", name, Facts(), adjudicates=adjudicates, source=source))
-    labels = store.examples["label"].iloc[store.rows_of([each.example for each in verdicts])].tolist()
+    rows = _rows(decisions, sheet, Verdict("", name, Facts(), adjudicates=adjudicates, source=source))
     counts: Counter[str] = Counter()
     new, awaited = [], awaiting_a_look(decisions)
-    for written, label in zip(verdicts, labels, strict=True):
-        row = _Row(replace(written, reviewer=written.reviewer or default_reviewer()), written.label or label, decisions)
+    for row in rows:
         verdict = row.verdict
         if row.is_outdated:
             counts["outdated"] += 1
@@ -84,9 +83,9 @@ def record_sheet(
         elif row.is_new:
             new.append(row.stored)
             counts["revised"] += row.revises
-            counts["unsigned"] += row.revises and not written.reviewer and not row.follows_on
+            counts["unsigned"] += row.revises and not row.is_signed and not row.follows_on
             counts["set_aside"] += bool(verdict.version)
-            if row.contradicts(row.decision and row.decision.ruling):
+            if row.decision and row.contradicts(row.decision.ruling):
                 counts["rulings_replaced" if verdict.adjudicates else "overruled"] += 1
         else:
             counts["unmarked"] += verdict.example in awaited and not verdict.look
@@ -102,7 +101,7 @@ def record_sheet(
     decisions.refresh()
     return Recorded(
         added=len(new),
-        unchanged=len(verdicts) - len(new) + sheet.recorded,
+        unchanged=len(rows) - len(new) + sheet.recorded,
         empty=len(sheet.rows) - len(sheet.filled) - sheet.recorded,
         conflicts=sum(each.facts == CONFLICT and not each.is_shared for each in decisions.values()),
         second_looks=len(awaiting_a_look(decisions)),
@@ -110,11 +109,25 @@ def record_sheet(
     )
 
 
+def adds_nothing(store: Store, sheet: Sheet) -> bool:
+    """Whether each row says only what its reviewer holds, or once held. A bad row raises."""
+    rows = _rows(Decisions(store), sheet, Verdict("", "", Facts()))
+    return not any(row.has_new_note or not row.was_held for row in rows)
+
+
+def _rows(decisions: Decisions, sheet: Sheet, given: Verdict) -> list["_Row"]:
+    store = decisions.store
+    verdicts = sheet_verdicts(store, sheet, given)
+    labels = store.examples["label"].iloc[store.rows_of([each.example for each in verdicts])].tolist()
+    return [_Row(each, each.label or label, decisions) for each, label in zip(verdicts, labels, strict=True)]
+
+
 class _Row:
     """A sheet's verdict, beside what the same reviewer has said of its example before."""
 
     def __init__(self, verdict: Verdict, label: str, decisions: Decisions) -> None:
-        self.verdict, self.label, self.decisions = verdict, label, decisions
+        self.is_signed, self.label, self.decisions = bool(verdict.reviewer), label, decisions
+        self.verdict = verdict = replace(verdict, reviewer=verdict.reviewer or default_reviewer())
         self.decision = None if verdict.version else decisions.get(verdict.example)
         self.history = decisions.history(verdict.example, verdict.version)
         self.earlier = [each for each in self.history if speaker(each) == speaker(verdict)]
@@ -153,6 +166,12 @@ class _Row:
         if in_words(held, self.label) == in_words(verdict.facts, self.label):
             return False
         return opinion([*self.earlier, verdict], self.label, negative).facts != held
+
+    @property
+    def was_held(self) -> bool:
+        """Whether it is all that its reviewer held after one of their answers, as `verdict_table` lists that."""
+        held = (opinion(self.earlier[: at + 1], self.label, self.decisions.negative) for at in range(len(self.earlier)))
+        return any(in_words(each.facts, self.label) == in_words(self.verdict.facts, self.label) for each in held)
 
     @property
     def follows_on(self) -> bool:

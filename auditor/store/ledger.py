@@ -126,7 +126,8 @@ def _verdict(row: sqlite3.Row) -> Verdict:
     return Verdict(
         facts=Facts(row["status"], complete=bool(row["complete"]), **{name: _relations(row[name]) for name in _CLAIMS}),
         through=tuple(row["through"].split()),
-        **{name: bool(row[name]) for name in _FLAGS},
+        adjudicates=bool(row["adjudicates"]),
+        replaces=bool(row["replaces"]),
         **{name: row[name] for name in _PLAIN},
     )
 
