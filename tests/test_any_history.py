@@ -164,8 +164,9 @@ class History:
         # A sentence gets a further relation only once its label is judged.
         may_wait = self.suffix == ".csv" and said.own.label != "P0" and said.own not in about
         assert may_wait or holds <= self.release
-        if not any(id != said.id and rows.get(id) == said.own for id in self.answered):  # a duplicate keeps its own
-            assert not rejected & self.release
+        duplicates = {id for id, each in rows.items() if each[:2] == said.own[:2] and [*rows.values()].count(each) > 1}
+        if not duplicates & self.answered - {said.id}:
+            assert not rejected & self.release  # or else a duplicate may keep its own verdict
 
     def revise(self):
         self.log.append("revise")
@@ -196,7 +197,7 @@ class History:
         return lambda: self.audit.verdicts(table, reviewer=reviewer), self.audit.undo_verdicts
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, 1, 2, 6, 38, 54])
 @pytest.mark.parametrize("dataset", [sentences, documents])
 def test_an_answer_changes_only_its_claims_and_a_revision_onto_the_export_changes_nothing(dataset, seed):
     history = History(dataset(), seed, ["Ann", "Ben"] if seed % 3 == 2 else ["Ann"])

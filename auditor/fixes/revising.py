@@ -20,7 +20,7 @@ from auditor.fixes import stored
 from auditor.predictions.current import Chosen, carry_predictions, has_predictions, predictions_of
 from auditor.review.answers import in_words, renamed
 from auditor.review.fact_counts import Pair
-from auditor.review.policy import Decisions
+from auditor.review.policy import CONFLICT, Decisions
 from auditor.review.sampling import counted_part
 from auditor.review.sheets import RecordedFiles
 from auditor.store.datasets import OF_THE_CORPUS, keep_only, read_dataset, switch, with_defaults
@@ -186,11 +186,9 @@ def revise(store: Store, named: Any, options: DataOptions) -> Revised:
     if predictions and chosen and not move.new_names and not to_documents:
         carry_predictions(store, predictions, chosen.recipe, move.version)
         runs = {predictions.run.key: predictions_of(store).run.key}
-    after, carried = _moved_verdicts(move, before, places), _carried_samples(move, samples, runs)
+    after, carried = _moved_verdicts(move, _summed_up(move, before), places), _carried_samples(move, samples, runs)
     confirmed = _confirmed_in_sentences(move) if to_documents else []
-    restated = _moved_verdicts(move, [one for each in decisions.values() for one in each.restatements], places)
-    new = [*confirmed, *(each for each in restated if not each.version)]
-    store.state.change(lambda connection: _write(connection, after, new, carried))
+    store.state.change(lambda connection: _write(connection, after, confirmed, carried))
     changes = list(zip(before, after, strict=True))
     aside = [now for then, now in changes if now.version and not then.version]
     to_review, advice = _restoring_the_rate(samples, carried, after)
@@ -224,6 +222,28 @@ def _rename_labels(store: Store, names: dict[str, str]) -> None:
     store.state.put(NewNames({old: new for old, new in (earlier | names).items() if old not in in_use}))
 
 
+def _summed_up(move: Move, verdicts: list[Verdict]) -> list[Verdict]:
+    """Where a pair's examples change, its answers become whole opinions, since beside other rows they would mean more.
+
+    They stay as they are while the pair has a conflict, or a label that only another row's answer rejects.
+    """
+    old, new = Counter(move.old_claims), Counter(move.new_claims)
+    changed = {pair for pair, _ in (old - new) + (new - old)}
+    pairs = {row: frozenset(ways) for row, ways in move.pairs.items()}
+    unsettled = {
+        pairs[each.row]
+        for each in move.decisions.values()
+        if each.facts == CONFLICT or (each.is_shared and each.wrong and move.old_claims[each.row] in new)
+    }
+    summed = {
+        answer.id: answer
+        for each in move.decisions.values()
+        if pairs[each.row] & changed and pairs[each.row] not in unsettled
+        for answer in each.summed_answers
+    }
+    return [summed.get(each.id, each) for each in verdicts]
+
+
 def _moved_verdicts(move: Move, verdicts: list[Verdict], places: dict[int, Place]) -> list[Verdict]:
     """Each with its example's new id, or set aside.
 
@@ -240,7 +260,6 @@ def _moved_verdicts(move: Move, verdicts: list[Verdict], places: dict[int, Place
         return facts.restated(relation)
 
     moved = []
-    held: dict[tuple[str, str], set[Directed]] = defaultdict(set)  # by an example's answers so far
     for verdict in verdicts:
         earlier = earlier_examples(store, verdict.version or move.version)
         old_row = earlier.index.get_loc(verdict.example)
@@ -252,13 +271,9 @@ def _moved_verdicts(move: Move, verdicts: list[Verdict], places: dict[int, Place
         verdict = replace(verdict, facts=restated(verdict.facts, is_turned))
         if row >= 0:
             label = earlier["label"].iloc[old_row]
-            held[verdict.example, verdict.version].update(verdict.facts.holds)
             label = new_names(store).get(label, label)
             if store.dataset.has_documents and label not in (labels.iloc[row], store.negative):
-                about = {Directed(label)}
-                if not verdict.replaces:
-                    about.update(verdict.facts.rejected, held[verdict.example, verdict.version])
-                facts = _for_another_row(verdict.facts, about, labels.iloc[row], store.negative)
+                facts = _for_another_row(verdict.facts, Directed(label, is_turned), labels.iloc[row], store.negative)
                 verdict = replace(verdict, facts=facts)
             doubt = verdict.doubt if labels.iloc[row] == label else None
             verdict = replace(verdict, example=ids.iloc[row], doubt=doubt, version="", sentence="", label="")
@@ -269,13 +284,13 @@ def _moved_verdicts(move: Move, verdicts: list[Verdict], places: dict[int, Place
     return moved
 
 
-def _for_another_row(facts: Facts, about: set[Directed], now: str, negative: str) -> Facts:
-    """A verdict on a document's fact, which has gone. It says what else holds, and denies only what it was `about`."""
+def _for_another_row(facts: Facts, gone: Directed, now: str, negative: str) -> Facts:
+    """A verdict on a document's fact, which has gone. It says what else holds, and nothing against other facts."""
     if now == negative and facts.holds and all(each.reversed for each in facts.holds):
         return replace(facts, holds=(Directed(negative), *facts.holds))
     if now == negative or facts.status != "decided":
         return facts
-    rejected = tuple(each for each in sorted(about - {Directed(negative)}) if facts.truth_of(each, negative) is False)
+    rejected = (gone,) if facts.truth_of(gone, negative) is False else ()
     return Facts(holds=tuple(each for each in facts.holds if each.label != negative), rejected=rejected)
 
 

@@ -13,12 +13,10 @@ CONFLICT = Facts("conflict")
 def after(earlier: Facts, answer: Facts, label: str, negative: str) -> Facts:
     """What a reviewer holds of an example with this `label`, once `answer` has followed their `earlier` facts.
 
-    A complete list is about every claim, and so is an `unsure` that names none. A complete list that left out the
-    label gave the label's replacement, so it goes when the label is confirmed after all.
+    A complete list is about every claim, and so is an `unsure` that names none.
     """
     own, nothing = Directed(label), Directed(negative)
-    is_taken_back = earlier.complete and own in answer.holds and own not in earlier.holds
-    if answer.complete or is_taken_back or answer == Facts("unsure"):
+    if answer.complete or answer == Facts("unsure"):
         return answer
 
     def stands(relation: Directed) -> bool:
@@ -50,10 +48,20 @@ def uncorrected(answers: Iterable[Verdict]) -> list[Verdict]:
 
 
 def opinion(answers: Iterable[Verdict], label: str, negative: str) -> Verdict:
-    """The last of the `answers`, with the facts that they leave together. There must be at least one."""
+    """The last of the `answers`, with the facts that they leave together. There must be at least one.
+
+    A complete list that left out the label gave its replacement. It goes if that row's label is confirmed after all.
+    """
     last, *later = uncorrected(answers)
+    own, listed_on = Directed(label), last.example
     for each in later:
-        last = each if each.replaces else replace(each, facts=after(last.facts, each.facts, label, negative))
+        is_replacement = last.facts.complete and own not in last.facts.holds
+        if each.replaces or (is_replacement and own in each.facts.holds and each.example == listed_on):
+            last = each
+        else:
+            last = replace(each, facts=after(last.facts, each.facts, label, negative))
+        if each.facts.complete:
+            listed_on = each.example
     return last
 
 

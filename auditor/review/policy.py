@@ -6,12 +6,11 @@ that contradict each other are a conflict, and a ruling stands above them all un
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
-from itertools import product
+from dataclasses import dataclass, replace
 from zlib import crc32
 
 from auditor.corpus.examples import Correction, Directed
-from auditor.review.claims import CONFLICT, combine, contradict, opinion, uncorrected
+from auditor.review.claims import CONFLICT, combine, opinion, uncorrected
 from auditor.review.pairs import Pair, PairRow, answers_on, in_one_direction, rows_of_pairs
 from auditor.signals.taught import Finding, ModelAnswer, Taught
 from auditor.store.folder import Store
@@ -32,8 +31,7 @@ class Decision:
     ruling: Verdict | None
     through: frozenset[str]
     answers: list[Verdict]  # one for each time that it was asked, oldest first, with only what was said then
-    heard: list[Verdict]  # what answers on the pair's other examples say of this one
-    is_shared: bool = False  # it has no answer of its own, so its `answers` are those that it has `heard`
+    is_shared: bool = False  # they were given on an exact duplicate, or on another example of the same pair
 
     def truth_of(self, relation: Directed) -> bool | None:
         return self.facts.truth_of(relation, self.negative)
@@ -66,25 +64,17 @@ class Decision:
         return WRONG_RELATION if self.truth_of(Directed(self.negative)) is False else UNSUPPORTED
 
     @property
-    def restatements(self) -> list[Verdict]:
-        """For each reviewer whose answers here and on another example differ, a verdict that says how that came out.
-
-        With these, the decision stands even after a revision has removed or relabelled the other example.
-        """
-        found = []
-        for person, held in self.opinions.items():
-            own, heard = ([each for each in part if each.person == person] for part in (self.answers, self.heard))
-            differ = any(contradict(one.facts, other.facts, self.negative) for one, other in product(own, heard))
-            if differ and not self.is_shared and held.facts.status == "decided":
-                named = {claim for each in own for claim in each.facts.holds} - {Directed(self.negative)}
-                holds = tuple(each for each in held.facts.holds if each.label != self.negative)
-                rejected = tuple(each for each in sorted(named) if held.facts.truth_of(each, self.negative) is False)
-                facts = Facts(holds=holds, rejected=rejected)
-                if facts.named and facts != own[-1].facts:
-                    found.append(
-                        Verdict(own[0].example, held.reviewer, facts, source=held.source, created=held.created)
-                    )
-        return found
+    def summed_answers(self) -> list[Verdict]:
+        """Its own answers, each as all that its reviewer then held. These decide the same without any other row."""
+        given: dict[str | None, list[Verdict]] = defaultdict(list)  # by person, and the rulings under None
+        for each in self.answers if not self.is_shared else ():
+            if not (each.adjudicates and each.facts.status == "unsure"):
+                given[None if each.adjudicates else each.person].append(each)
+        summed = []
+        for person, own in given.items():
+            summed += [opinion(own[:count], self.label, self.negative) for count in range(1, len(own))]
+            summed.append(replace(own[-1], facts=self.opinions[person].facts if person else self.facts))
+        return [replace(each, replaces=True) for each in summed]
 
     @property
     def correction(self) -> Correction | None:
@@ -211,11 +201,8 @@ def _decide(row: PairRow, pair: Pair, negative: str) -> Decision | None:
     if not (opinions or ruling):
         return None
     facts = _settled(list(opinions.values()), ruling, row.label, negative)
-    heard = [each for each in answers if each.example != row.id]
     through = frozenset(kind for each in own for kind in each.through)
-    return Decision(
-        row.row, row.label, negative, facts, opinions, ruling, through, own or answers, heard, is_shared=not own
-    )
+    return Decision(row.row, row.label, negative, facts, opinions, ruling, through, own or answers, is_shared=not own)
 
 
 def _settled(opinions: list[Verdict], ruling: Verdict | None, label: str, negative: str) -> Facts:

@@ -65,7 +65,7 @@ class Verdict:
     recording: str = ""  # shared by verdicts that were added together
     queue: str = ""  # the list that it was given in, if it came from the page
     look: str = ""  # the sheet's question that it answers; a later answer to that question corrects it
-    replaces: bool = False  # it is the reviewer's whole opinion of its own row, as verdicts were before format 4
+    replaces: bool = False  # it is a whole opinion, of its own row alone: from before format 4, or summed up
     # For one that a revision set aside: the last version that had its example, and that example as it was.
     version: str = ""
     sentence: str = ""
