@@ -24,6 +24,7 @@ from auditor.model.settings import choose_settings
 from auditor.predictions import current, routed
 from auditor.predictions.reading import probability_table
 from auditor.progress import SILENT, Progress, is_main_process
+from auditor.ranking.suspects import Listing
 from auditor.review import label_studio as studio
 from auditor.review import recording, sampling
 from auditor.review.estimates import error_rate
@@ -35,7 +36,6 @@ from auditor.review.rewording import describe
 from auditor.review.second_looks import awaiting_a_look
 from auditor.review.sheets import as_sheet
 from auditor.signals import reading as reader
-from auditor.signals.listing import Listing
 from auditor.signals.stored import audit_relations
 from auditor.store.datasets import load_dataset
 from auditor.store.folder import Store
@@ -363,10 +363,10 @@ class Audit:
         restore: str | Sequence[str] = (),
         seed: int | None = None,
     ) -> rounds.Fixing:
-        """Settles what batches it can, and returns the next round's `sheet`. Call it until `to_review` is 0.
+        """Returns the next round's `sheet`, and where the changes stand. Call it until `to_review` is 0.
 
-        The audit remembers the budget of `reviews`, 300 at first, and the `precision`, 0.9 at first. A call that
-        withdraws or restores a batch draws no round.
+        The audit remembers the budget of `reviews`, 300 at first, and any `precision` that is to be promised. A call
+        that withdraws or restores a batch draws no round.
         """
         store = self._existing()
         outputs(store).check_table(_path(output))

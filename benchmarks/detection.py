@@ -15,10 +15,13 @@ from weights import unseen_weights
 
 from auditor.corpus.examples import Directed
 from auditor.predictions.current import predictions_of
+from auditor.ranking.claims import Ranker
+from auditor.ranking.proposals import Proposals
+from auditor.ranking.suspects import in_order
+from auditor.ranking.taught import Taught
 from auditor.signals.detectors import SIGNALS
-from auditor.signals.ranking import Ranker
-from auditor.signals.taught import Finding, Taught
 from auditor.signals.weights import Weights, bundled_weights
+from auditor.store.ledger import Facts
 
 REVIEWS, ROUND = 500, 50
 
@@ -34,10 +37,11 @@ def measure(scores: np.ndarray, wrong: np.ndarray, missing: np.ndarray) -> dict[
 def reviewed(ranker: Ranker, truth: pd.DataFrame) -> dict[str, float]:
     """The truth plays the reviewer. A review of an exact duplicate settles its copies, and counts once."""
     holds = [tuple(map(_directed, filter(None, each.split("|")))) for each in truth["holds"]]
-    wrong, findings = truth["wrong"].to_numpy(bool), {}
+    wrong, findings, labels = truth["wrong"].to_numpy(bool), {}, ranker.examples["label"]
     for _ in range(REVIEWS // ROUND):
-        rows = ranker.fit(Taught(findings)).order()[0][:ROUND].tolist()
-        findings |= {row: Finding(bool(wrong[row]), holds[row]) for row in rows}
+        for row in in_order(Proposals(ranker.fit(Taught(findings)))).index[:ROUND].tolist():
+            own = (Directed(labels[row]),)
+            findings[row] = Facts(holds=holds[row], rejected=own) if wrong[row] else Facts(holds=own)
     found = {"errors in 500 reviews": wrong[list(findings)].sum()}
     if (lacking := wrong & ranker.missing).any():
         before, after = (_right_suggestions(ranker, each, holds)[lacking] for each in (Taught(), Taught(findings)))
@@ -51,8 +55,10 @@ def reviewed(ranker: Ranker, truth: pd.DataFrame) -> dict[str, float]:
 
 
 def _right_suggestions(ranker: Ranker, taught: Taught, holds: list[tuple[Directed, ...]]) -> np.ndarray:
-    suggested = ranker.fit(taught).suggestions[["label", "reversed"]].itertuples(index=False)
-    return np.array([Directed(*each) in true for each, true in zip(suggested, holds, strict=True)])
+    best = Proposals(ranker.fit(taught)).of(np.flatnonzero(ranker.missing)).drop_duplicates("row")
+    right = np.zeros(len(holds), bool)
+    right[best["row"]] = [Directed(each.label, each.reversed) in holds[each.row] for each in best.itertuples()]
+    return right
 
 
 def _directed(written: str) -> Directed:

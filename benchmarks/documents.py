@@ -17,8 +17,10 @@ from sklearn.metrics import average_precision_score
 from weights import document_weights
 
 from auditor.corpus.examples import DOCUMENT_COLUMNS
-from auditor.signals.ranking import Ranker
-from auditor.signals.taught import Taught
+from auditor.ranking.claims import Ranker
+from auditor.ranking.proposals import Proposals
+from auditor.ranking.suspects import in_order
+from auditor.ranking.taught import Taught
 from auditor.signals.weights import Weights, bundled_weights
 
 TOP = 1_000
@@ -28,20 +30,21 @@ def scored(noisy: NoisySet, weights: Weights) -> pd.DataFrame:
     """By example: what the list says with no verdicts, and what is true of the example and of its pair."""
     ranker = Ranker(noisy.ranker.examples, noisy.ranker.signals, noisy.ranker.negative, weights)
     fitted, examples = ranker.fit(Taught()), ranker.examples
-    rows, scores = fitted.order()
+    proposals = Proposals(fitted)
+    best = proposals.of(np.arange(len(examples))).drop_duplicates("row").set_index("row").reindex(examples.index)
     holds = [set(each.split("|")) - {""} for each in noisy.truth["holds"]]
     given = examples.groupby(DOCUMENT_COLUMNS)["label"].agg(set).rename("given")
     return examples[DOCUMENT_COLUMNS].assign(
-        score=pd.Series(scores, rows).reindex(examples.index, fill_value=0),
+        score=in_order(proposals)["score"].reindex(examples.index, fill_value=0),
         probability=fitted.probability,
-        further=fitted.further,
+        further=best["probability"].fillna(0),
         no_fact=ranker.missing,
         wrong=noisy.wrong,
         lacks=[
             bool(true - own)
             for true, own in zip(holds, examples.join(given, on=DOCUMENT_COLUMNS)["given"], strict=True)
         ],
-        suggestion_holds=[label in true for label, true in zip(fitted.suggestions["label"], holds, strict=True)],
+        suggestion_holds=[label in true for label, true in zip(best["label"], holds, strict=True)],
     )
 
 

@@ -1,22 +1,29 @@
 """Datasets whose truth can play the reviewer, real and simulated, and `fix` played on them without a store."""
 
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import KEY_COLUMNS, Directed, of_documents, without_text
-from auditor.corpus.relations import Relations
-from auditor.fixes.acceptance import REMOVE, Trial
-from auditor.fixes.outlook import Surveyor
-from auditor.fixes.planning import next_round
-from auditor.signals.detectors import FEATURES, GROUPS
-from auditor.signals.ranking import Ranker
-from auditor.signals.taught import Finding, ModelAnswer, Taught
+from auditor.corpus.examples import Directed, without_text
+from auditor.fixes import planning
+from auditor.fixes.listing import in_batches, likely_changes
+from auditor.fixes.measuring import Measured
+from auditor.ranking.claims import Fitted, Ranker
+from auditor.ranking.proposals import Proposals
+from auditor.ranking.taught import Taught
+from auditor.review.estimates import Reviewed
+from auditor.review.policy import Decision
+from auditor.signals.detectors import FEATURES
+from auditor.stats.designs import review_order
+from auditor.stats.slips import MOST_LOOKS, NOT_ASKED, needs_another_look
+from auditor.store.ledger import Facts
+from auditor.store.samples import ESTIMATE, Sample, packed
 
-BUDGET, PRECISION = 300, 0.9
+BUDGET = 300
+RATER = "a real rater"
 
 
 @dataclass(frozen=True)
@@ -24,95 +31,160 @@ class World:
     ranker: Ranker
     wrong: np.ndarray
     holds: Mapping[int, tuple[Directed, ...]] = field(default_factory=dict)  # by row, where the truth names them
-    answers: Mapping[int, ModelAnswer] = field(default_factory=dict)
-    unsure: np.ndarray | None = None  # [row] the reviewer cannot tell
+    confirming: np.ndarray | None = None  # [row] the share of the set's own raters who confirm its label
 
     @cached_property
-    def surveyor(self) -> Surveyor:
-        return Surveyor(self.ranker, Relations(self.ranker.negative))
+    def labels(self) -> list[Directed]:
+        return list(map(Directed, self.ranker.examples["label"].tolist()))
 
-    def truth(self, row: int) -> Finding:
-        holds = self.holds.get(row, ())
-        return Finding(bool(self.wrong[row]), holds, complete=bool(holds))
+    @cached_property
+    def twins(self) -> list[np.ndarray]:
+        """[row] the rows that share its verdict."""
+        twins = self.ranker.signals["twin"]
+        members = twins.groupby(twins).indices
+        return [members[each] for each in twins.tolist()]
 
-    def reviewed(self, trial: Trial, rows: Collection[int], slips: float, random: np.random.Generator) -> Trial:
-        """A slip gets the label the wrong way round. Exact duplicates share a verdict, as they do in an audit."""
-        findings, looks, twins = dict(trial.findings), dict(trial.looks), self.ranker.signals["twin"].to_numpy()
+    def answer(self, row: int, is_wrong: bool, *, names: bool) -> Facts:
+        """A true answer lists the relations that hold, if the reviewer `names` them and the truth has them."""
+        if names and is_wrong == self.wrong[row] and row in self.holds:
+            return Facts(holds=self.holds[row], complete=True)
+        return Facts(rejected=(self.labels[row],)) if is_wrong else Facts(holds=(self.labels[row],))
+
+    def are_right(self, changes: pd.DataFrame) -> np.ndarray:
+        each_change = changes[["row", "new", "reversed", "adds"]].itertuples(index=False)
+        return np.array(
+            [
+                (adds or self.wrong[row]) and (not new or Directed(new, is_reversed) in self.holds.get(row, ()))
+                for row, new, is_reversed, adds in each_change
+            ],
+            bool,
+        )
+
+
+class Reviewer:
+    """Gets the label the wrong way round on a share of answers, or always answers as one of the set's raters did."""
+
+    def __init__(self, world: World, slips: float | str, random: np.random.Generator) -> None:
+        self.world, self.random, self.is_rater = world, random, slips == RATER
+        self.believes = random.random(len(world.wrong)) >= world.confirming if self.is_rater else world.wrong
+        self.slips = 0 if self.is_rater else slips
+
+    def review(self, rows: Iterable[int], verdicts: dict[int, Facts]) -> list[bool]:
+        """Adds to the `verdicts`, and returns whether each label was found wrong."""
+        said = []
         for row in rows:
-            finding = Finding(not self.wrong[row]) if random.random() < slips else self.truth(row)
-            if self.unsure is not None and self.unsure[row]:
-                finding = Finding(None)
-            for twin in np.flatnonzero(twins == twins[row]).tolist():
-                findings[twin], looks[twin] = finding, [*looks.get(twin, ()), finding]
-        return replace(trial, findings=findings, looks=looks)
-
-    def bulk(self, trial: Trial, precision: float = PRECISION) -> pd.DataFrame:
-        """The accepted changes that no verdict replaces, and whether each is `right`."""
-        changes = trial.listed.iloc[trial.accepted(precision).places]
-        changes = changes[~changes["row"].isin(trial.findings)]
-        each_change = changes[["row", "target", "adds"]].itertuples(index=False)
-        right = [trial.confirms(self.truth(row), target, adds) is True for row, target, adds in each_change]
-        return changes.assign(right=np.array(right, bool))
-
-    def net(self, trial: Trial) -> int:
-        """The errors that verdicts and batches remove, less the right labels that they lose."""
-        bulk = self.bulk(trial)
-        if of_documents(self.ranker.examples):
-            return self._net_facts(trial, bulk)
-        by_verdicts = sum(2 * int(self.wrong[row]) - 1 for row, finding in trial.findings.items() if finding.wrong)
-        return by_verdicts + int(bulk["right"].sum() - (~self.wrong[bulk["row"]]).sum())
-
-    def _net_facts(self, trial: Trial, bulk: pd.DataFrame) -> int:
-        """In documents, errors are facts: those that are missing, and those that are given and false."""
-        examples, none = self.ranker.examples, Directed(self.ranker.negative)
-        pairs = examples.groupby(KEY_COLUMNS).ngroup().tolist()
-        labels = list(map(Directed, examples["label"].tolist()))
-        true = {(pairs[row], each) for row, holds in self.holds.items() for each in holds}
-        given = set(zip(pairs, labels, strict=True))
-        removed = [row for row, finding in trial.findings.items() if finding.wrong]
-        removed += bulk["row"][~bulk["adds"]].tolist()
-        added = [(row, each) for row, finding in trial.findings.items() for each in finding.holds]
-        added += [(row, trial.relations[target]) for row, target in bulk[["row", "target"]].values if target != REMOVE]
-        released = given - {(pairs[row], labels[row]) for row in removed} | {(pairs[row], each) for row, each in added}
-        before, after = (sum(each != none for _, each in facts ^ true) for facts in (given, released))
-        return before - after
+            said.append(bool(self.believes[row] != (self.random.random() < self.slips)))
+            facts = self.world.answer(row, said[-1], names=not self.is_rater)
+            verdicts |= dict.fromkeys(self.world.twins[row].tolist(), facts)
+        return said
 
 
-def simulated_world(labels: pd.Series, wrong: np.ndarray, odds: np.ndarray, *, learns: bool = True) -> World:
-    """The product's ranking, on examples that have nothing but a label and these log-odds."""
+@dataclass(frozen=True)
+class Frozen:
+    """Where teaching has ended."""
+
+    fitted: Fitted
+    changes: pd.DataFrame
+    left: int  # answers
+    promised: float
+
+    @cached_property
+    def design(self) -> Sample:
+        strata, design = planning.sample_design(self.fitted, self.changes, self.promised)
+        return Sample(ESTIMATE, -1, [], design=design, packed_strata=packed(strata))
+
+
+def teach(reviewer: Reviewer, budget: int = BUDGET, promised: float = 0) -> Frozen:
+    ranker, verdicts, left = reviewer.world.ranker, {}, budget
+    while True:
+        proposals = Proposals(ranker.fit(Taught(dict(verdicts))))
+        if not (rows := planning.teaching_round(proposals, budget, left, promises=bool(promised))):
+            changes = planning.with_bands(in_batches(likely_changes(proposals), ranker.negative, ()))
+            return Frozen(proposals.fitted, changes, left, promised)
+        reviewer.review(rows, verdicts)
+        left -= len(rows)
+
+
+def measure(reviewer: Reviewer, frozen: Frozen, answered: float = 1) -> Measured:
+    """The sample and its second looks, and then single suspects. The reviewer stops after a share of the sample."""
+    world, ranker, design = reviewer.world, reviewer.world.ranker, frozen.design
+    about = ranker.examples["label"], ranker.negative, ranker.in_documents
+    if frozen.left < planning.SMALLEST_ROUND:  # the answers went to single suspects
+        return Measured(frozen.changes.assign(were_drawn=False), *about, frozen.fitted.taught.verdicts)
+    verdicts, size = dict(frozen.fitted.taught.verdicts), round(planning.FIRST_LOOKS * frozen.left)
+    drawn = review_order(design.strata, design.design, int(reviewer.random.integers(2**32)), size)
+    rows = drawn[: round(answered * len(drawn))]
+    looks, due, left = np.full((len(rows), MOST_LOOKS), NOT_ASKED), np.arange(len(rows)), frozen.left
+    while len(asked := due[:left]):
+        looks[asked, (looks[asked] != NOT_ASKED).sum(1)] = reviewer.review(rows[asked].tolist(), verdicts)
+        left = left - len(asked) if answered == 1 else 0
+        due = np.flatnonzero(needs_another_look(design.strata[rows], looks))
+    reviewer.review(planning.likeliest_errors(frozen.fitted, left, besides=[*frozen.changes["row"], *rows]), verdicts)
+
+    every = np.append(rows, design.known_rows)
+    judged = [decision(world, row, verdicts[row]) for row in every.tolist()]
+    known = [[each.wrong, NOT_ASKED, NOT_ASKED] for each in judged[len(rows) :]]
+    sample = Sample(ESTIMATE, -1, list(map(str, drawn)), design=design.design, packed_strata=design.packed_strata)
+    reviewed = Reviewed(sample, every, judged, np.array([*looks, *known], int), is_due=bool(len(due)))
+    changes = frozen.changes.assign(were_drawn=frozen.changes["row"].isin(drawn))
+    return Measured(changes, *about, verdicts, reviewed, promised=frozen.promised)
+
+
+def decision(world: World, row: int, facts: Facts) -> Decision:
+    return Decision(row, world.labels[row].label, world.ranker.negative, facts, {}, None, frozenset(), [], [])
+
+
+def released(world: World, verdicts: Mapping[int, Facts], changes: pd.DataFrame) -> dict[int, tuple[Directed, ...]]:
+    """By row, the labels that take its own one's place. A sentence keeps one, and none if it is removed."""
+    ranker, labels = world.ranker, {}
+    for row, facts in verdicts.items():
+        own = world.labels[row]
+        holds = facts.holds if ranker.in_documents else (own,) if own in facts.holds else facts.holds[:1]
+        labels[row] = tuple(each for each in holds if each.label != ranker.negative or ranker.missing.any())
+    for row, new, is_reversed, adds in changes[["row", "new", "reversed", "adds"]].itertuples(index=False):
+        kept = labels.get(row, (world.labels[row],) if adds else ())
+        labels[row] = (*kept, Directed(new, is_reversed)) if new else tuple(set(kept) - {world.labels[row]})
+    if ranker.in_documents:
+        return {row: each or (Directed(ranker.negative),) for row, each in labels.items()}
+    return labels
+
+
+def noise(world: World, labels: Mapping[int, tuple[Directed, ...]]) -> tuple[int, int]:
+    """The wrong labels of a release, and all its labels."""
+    kept = np.delete(world.wrong, list(labels))
+    new = [
+        world.wrong[row] if each == world.labels[row] else each not in world.holds.get(row, ())
+        for row, own in labels.items()
+        for each in own
+    ]
+    return int(kept.sum() + sum(new)), len(kept) + len(new)
+
+
+def net(world: World, labels: Mapping[int, tuple[Directed, ...]]) -> int:
+    """The errors that a release removes, less the right labels that it loses.
+
+    In documents, errors are facts: those that are missing, and those that are given and false.
+    """
+    if not world.ranker.in_documents:
+        changed = {row: own for row, own in labels.items() if own != (world.labels[row],)}
+        mended = sum(world.wrong[row] and set(own) <= set(world.holds.get(row, ())) for row, own in changed.items())
+        return int(mended - (~world.wrong[list(changed)]).sum())
+    pairs, none = world.ranker.pairs.tolist(), Directed(world.ranker.negative)
+    true = {(pairs[row], each) for row, holds in world.holds.items() for each in holds}
+    given = set(zip(pairs, world.labels, strict=True))
+    gone = {(pairs[row], world.labels[row]) for row in labels}
+    now = given - gone | {(pairs[row], each) for row, own in labels.items() for each in own}
+    before, after = (sum(each != none for _, each in facts ^ true) for facts in (given, now))
+    return before - after
+
+
+def simulated_world(labels: pd.Series, wrong: np.ndarray, odds: np.ndarray) -> World:
+    """The product's model, on examples that have nothing but a label and these log-odds."""
     examples = without_text(pd.DataFrame({"id": np.arange(len(labels)), "label": labels}))
-    blank = dict.fromkeys(["suggestion", "suggestion_rule", *(group.column for group in GROUPS)], "")
-    signals = pd.DataFrame({**dict.fromkeys((feature.name for feature in FEATURES), 0.0), **blank}, examples.index)
-    signals = signals.assign(suggestion_reversed=False, suggestion_confidence=0.0, has_reading=False, further="")
-    signals = signals.assign(twin=examples.index, sentence=0, head=0, tail=0, in_document=False)
-    ranker = Ranker(examples, signals, "P0")
+    signals = pd.DataFrame(dict.fromkeys((feature.name for feature in FEATURES), 0.0), examples.index)
+    for place in ("suggestion", "rival"):
+        signals = signals.assign(**{place: "", f"{place}_reversed": False, f"{place}_confidence": 0.0})
+    signals = signals.assign(twin=examples.index, sentence=0, head=0, tail=0, types="", further="")
+    ranker = Ranker(examples, signals.assign(has_reading=False, in_document=False), "P0")
     ranker.prior = odds
-    if not learns:
-        ranker.effects = []
     return World(ranker, wrong)
-
-
-def rounds_of(
-    world: World, seed: int, slips: float = 0, budget: int = BUDGET, reviewed: Collection[int] = ()
-) -> Iterator[Trial]:
-    """The trial after each round. The `reviewed` rows have verdicts before the first."""
-    random = np.random.default_rng(seed)
-    trial = world.reviewed(Trial(), reviewed, slips, random)
-    while reviews := budget - len(trial.asks):
-        taken = trial.listed["row"].to_numpy()[trial.accepted(PRECISION).places]
-        barred = trial.barred(PRECISION)
-        outlook, trial = world.surveyor.look_ahead(trial, Taught(trial.findings, world.answers), taken, barred, random)
-        new = next_round(trial, outlook, reviews=reviews, rounds_done=trial.rounds, precision=PRECISION, random=random)
-        if new.asks.empty:
-            return
-        trial = world.reviewed(trial.extended(new.tosses, new.asks), new.asks["row"].tolist(), slips, random)
-        yield trial
-
-
-def one_by_one(world: World, budget: int = BUDGET) -> int:
-    """Down the suspects, refitted as often as `fix` is."""
-    trial, random = Trial(), np.random.default_rng(0)
-    for _ in range(10):
-        order = world.ranker.fit(Taught(trial.findings, world.answers)).order()[0]
-        trial = world.reviewed(trial, order[: budget // 10].tolist(), 0, random)
-    return world.net(trial)

@@ -1,33 +1,54 @@
-"""What `fix` removes, and whether its promises hold. Usage: fixing.py [gain|rules|guarantee|left|scale]..."""
+"""What `fix` removes, and whether its intervals hold.
+
+Usage: fixing.py [gain|promise|widths|coverage|guarantee|scale]...
+"""
 
 import sys
 import time
-from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
-from common import show
-from fix_worlds import PRECISION, World, one_by_one, rounds_of, simulated_world
+from common import data_path, show
+from fix_worlds import (
+    BUDGET,
+    RATER,
+    Frozen,
+    Reviewer,
+    World,
+    decision,
+    measure,
+    net,
+    noise,
+    released,
+    simulated_world,
+    teach,
+)
 from generated_corpus import corpus
 from noisy_sets import noisy_set
-from scipy import special
-from slips import reviewed_with_second_looks
 from weights import unseen_weights
 
 from auditor import Audit
 from auditor.corpus.examples import Directed
-from auditor.fixes.changes import Bulk, Slipped, share_left
-from auditor.signals.ranking import Ranker
-from auditor.signals.taught import Finding, Taught
-from auditor.stats.designs import review_order, stratify
-from auditor.stats.intervals import Stratified, bounded_share
-from auditor.stats.slips import MOST_LOOKS, NOT_ASKED, latest, needs_another_look, repeats_in
+from auditor.fixes.measuring import Measured
+from auditor.ranking.claims import Ranker
+from auditor.review.estimates import rate_from
+from auditor.stats.intervals import Interval, Rate
 
-DRAWS, RULE_DRAWS, RUNS, ESTIMATE = 100, 20, 1000, 400
-SLIPS = (0, 0.05, 0.1)
+RUNS, SAMPLES = 20, 50  # the coverage is of so many samples of each run's list
+PROMISED = 0.9
+SETS = {
+    "webred": (0, 0.05, RATER),
+    "kbp": (0, 0.05, RATER),
+    "mixed": (0, 0.05),
+    "pgr": (0, 0.05),
+    "docred": (0, 0.05),
+    "documents": (0, 0.05),
+}
 
 
+@cache
 def real_world(name: str) -> World:
     """The rows that have truth, as a dataset of their own. The signals are the whole set's, with unseen weights.
 
@@ -38,158 +59,142 @@ def real_world(name: str) -> World:
     ranker = Ranker(whole.ranker.examples, whole.ranker.signals, whole.store.negative, weights).subset(rows)
     holds = {
         at: tuple(Directed(each.removesuffix(":reversed"), each.endswith(":reversed")) for each in text.split("|"))
-        for at, text in enumerate(whole.truth["holds"].iloc[rows])
+        for at, text in enumerate(
+            whole.truth["holds"].iloc[rows].replace("", ranker.negative if ranker.in_documents else "")
+        )
         if text
     }
-    return World(ranker, whole.wrong[rows] == 1, holds)
+    confirming = None
+    if (path := data_path(f"bench/{name}/raters.csv")).exists():
+        raters = pd.read_csv(path, index_col="id").loc[ranker.examples["id"]]
+        confirming = (raters["confirm"] / raters["raters"]).to_numpy()
+    return World(ranker, whole.wrong[rows] == 1, holds, confirming)
 
 
-def played(world: World, slips: float, draws: int = DRAWS) -> dict[str, float]:
-    trials = [list(rounds_of(world, seed, slips))[-1] for seed in range(draws)]
-    net, bulk = pd.Series([world.net(each) for each in trials]), [world.bulk(each) for each in trials]
+def played(world: World, slips: float | str, promised: float = 0) -> dict[str, float]:
+    errors, runs = 1 if world.ranker.in_documents else world.wrong.sum(), []
+    for seed in range(RUNS):
+        reviewer = Reviewer(world, slips, np.random.default_rng(seed))
+        done = measure(reviewer, teach(reviewer, BUDGET, promised))
+        right = world.are_right(done.made)
+        gain = net(world, released(world, done.verdicts, done.made)) / errors
+        runs.append((gain, len(right), right.sum(), (done.made["new"] != "").sum()))
+    gains, changes, right, named = np.array(runs).T
     return {
-        "net": net.mean(),
-        "standard error": net.sem(),
-        "lowest": net.min(),
-        "accept a batch": sum(len(each) > 0 for each in bulk),
-        "in bulk": np.mean([len(each) for each in bulk]),
-        "precision": pd.concat(bulk)["right"].mean(),
-        "lowest precision": pd.Series([each["right"].mean() for each in bulk]).min(),
+        "net": gains.mean(),
+        "worst run": gains.min(),
+        "runs with batches": (changes > 0).sum(),
+        "in bulk": changes.mean(),
+        "with a new relation": named.mean(),
+        "precision": right.sum() / max(1, changes.sum()),
+        "lowest precision": (right / changes.clip(1))[changes > 0].min(initial=1),
     }
 
 
 def gain() -> pd.DataFrame:
-    """Errors removed less right labels lost, as a share of the errors."""
+    """Errors removed less right labels lost, as a share of the errors. For `documents` it is a count of facts."""
+    return pd.DataFrame({(name, each): played(real_world(name), each) for name in SETS for each in SETS[name]}).T
+
+
+def promise() -> pd.DataFrame:
+    """The same with `--precision 0.9`."""
+    cells = [(name, each) for name in ("webred", "kbp", "mixed") for each in SETS[name]]
+    return pd.DataFrame({(name, each): played(real_world(name), each, PROMISED) for name, each in cells}).T
+
+
+def figures(world: World, done: Measured) -> dict[str, tuple[Interval | Rate | None, float]]:
+    """Each figure that the product would state, with its true value."""
+    assert done.sample
+    wrong, labels = noise(world, released(world, done.verdicts, done.made))
+    before = rate_from(done.sample, world.ranker.missing, [decision(world, *each) for each in done.verdicts.items()])
+    left = done.noise_left(done.standing, done.sample, labels=labels, rejected=0, undecided=0) if before else None
+    right = world.are_right(done.made)
+    return {
+        "precision": (done.precision(done.standing).share, right.sum() / max(1, len(right))),
+        "before": (before, world.wrong.mean()),
+        "left": (left, wrong / labels),
+    }
+
+
+def summary(runs: list[dict[str, tuple[Interval | Rate | None, float]]]) -> dict[str, float]:
+    found = {}
+    for name in runs[0]:
+        stated = [run[name] for run in runs if run[name][0]]
+        found[f"{name} covers"] = np.mean([each.low - 1e-9 <= true <= each.high + 1e-9 for each, true in stated])
+        found[f"{name} width"] = np.mean([each.high - each.low for each, _ in stated])
+    return found
+
+
+def meddled(reviewer: Reviewer, frozen: Frozen) -> Measured:
+    """The user stops early, or overrules wrong changes, or leaves out the batch whose checks failed most."""
+    random = reviewer.random
+    done = measure(reviewer, frozen, answered=random.choice([1, 1, 1, random.uniform(0.3, 1)]))
+    if random.random() < 1 / 3:
+        verdicts, wrong = dict(done.verdicts), done.made[~reviewer.world.are_right(done.made)]
+        reviewer.review(wrong["row"].sample(frac=0.3, random_state=0).tolist(), verdicts)
+        done = replace(done, verdicts=verdicts)
+    if random.random() < 1 / 3 and done.checks:
+        done = replace(done, withdrawn=[max(done.checks, key=lambda kind: done.checks[kind][1])])
+    return done
+
+
+def widths() -> pd.DataFrame:
+    """With 450 answers and no slips."""
     results = {}
-    for name in ("webred", "kbp", "mixed"):
-        world = real_world(name)
-        errors, singly = world.wrong.sum(), one_by_one(world)
-        for slips in SLIPS:
-            found = played(world, slips) | {"one by one": np.nan if slips else singly}
-            shares = {part: found[part] / errors for part in ("net", "standard error", "lowest", "one by one")}
-            results[name, slips] = found | shares | {"errors": errors}
-    return pd.DataFrame(results).T
+    for name in ("webred", "kbp"):
+        reviewers = [Reviewer(real_world(name), 0, np.random.default_rng(seed)) for seed in range(RUNS)]
+        results[name] = summary([figures(each.world, measure(each, teach(each, 450))) for each in reviewers])
+    return pd.DataFrame(results).T.filter(like="width")
 
 
-def rules() -> pd.DataFrame:
-    """Errors removed net, where relations are missing. In `documents` an error is a fact that is missing or false."""
+def coverage() -> pd.DataFrame:
+    """With slips from 0 to 10%, early stops, later verdicts and withdrawals."""
     results = {}
-    for name in ("documents", "docred"):
-        world = real_world(name)
-        results |= {(name, slips): played(world, slips, RULE_DRAWS) for slips in SLIPS[:2]}
+    for name in (each for each in SETS if each != "pgr"):  # which is reviewed one by one, with no sample
+        world, runs = real_world(name), []
+        for seed, slips in enumerate(np.linspace(0, 0.1, RUNS)):
+            reviewer = Reviewer(world, slips, np.random.default_rng(seed))
+            frozen = teach(reviewer)
+            runs += [figures(world, meddled(reviewer, frozen)) for _ in range(SAMPLES)]
+        results[name] = summary(runs)
     return pd.DataFrame(results).T
-
-
-def planted(random: np.random.Generator, noise: float, skill: float) -> World:
-    """2,000 rows of 20 relations whose noise varies. Scores always claim a skill of 2 deviations."""
-    codes = random.choice(20, 2000, p=(shares := 1 / np.arange(1, 21)) / shares.sum())
-    wrong = random.random(2000) < special.expit(special.logit(noise) + 1.5 * random.normal(size=20))[codes]
-    odds = 2 * (skill * (wrong - 0.5) + random.normal(size=2000)) + special.logit(noise)
-    return simulated_world(pd.Series(codes).map("R{}".format), wrong, odds)
-
-
-def overconfident(random: np.random.Generator, best: float, worst: float) -> World:
-    """A ranking that is sure of every row and will not learn, while the truth slides from `best` to `worst`."""
-    wrong = random.random(2000) < np.linspace(best, worst, 2000)
-    return simulated_world(pd.Series(["R"] * 2000), wrong, np.linspace(7, 4, 2000), learns=False)
-
-
-def doubtful(world: World, random: np.random.Generator) -> World:
-    """The reviewer is unsure of half of the right labels, which hides the failures if unsure is ignored."""
-    return replace(world, unsure=~world.wrong & (random.random(len(world.wrong)) < 0.5))
-
-
-SCENARIOS: dict[str, Callable[[np.random.Generator], World]] = {
-    "good scores": lambda random: planted(random, 0.45, 2),
-    "useless scores": lambda random: planted(random, 0.6, 0),
-    "sure scores, 95% wrong": lambda random: overconfident(random, 0.95, 0.95),
-    "sure scores, 89% wrong": lambda random: overconfident(random, 0.89, 0.89),
-    "sure scores, sliding to 50%, unsure reviewer": lambda random: doubtful(overconfident(random, 1, 0.5), random),
-}
-
-
-def broken(world: World, seed: int) -> tuple[bool, bool]:
-    """Whether a batch was accepted, and whether the stated bound was ever false.
-
-    It is tested after every round, as for a user who stops at the worst time, and again after later verdicts on some
-    of its changes, with a batch withdrawn.
-    """
-    random = np.random.default_rng([seed, 2])
-    slips = random.uniform(0, 0.1)
-    trials = list(rounds_of(world, seed, slips))
-    bulk = world.bulk(trials[-1])
-    later = world.reviewed(trials[-1], bulk["row"].sample(frac=0.1, random_state=seed).tolist(), slips, random)
-    stated = [(world.bulk(each), each.accepted(PRECISION).most_wrong) for each in trials]
-    stated.append((world.bulk(later).query("batch not in @bulk.batch[:1]"), later.accepted(PRECISION).most_wrong))
-    return any(len(changes) for changes, _ in stated), any((~changes["right"]).sum() > most for changes, most in stated)
 
 
 def guarantee() -> pd.DataFrame:
-    """The share of runs, with slips from 0 to 10%."""
-    seeds = range(RUNS // len(SCENARIOS))
-    results = {
-        name: np.mean([broken(make(np.random.default_rng([seed, 1])), seed) for seed in seeds], 0)
-        for name, make in SCENARIOS.items()
-    }
-    return pd.DataFrame(results, ["accepts a batch", "breaks the bound"]).T
-
-
-def left_covered(world: World, seed: int, slips: float, second_looks: bool) -> tuple[bool, float]:
-    """The estimate sample comes after `fix`. Whatever a verdict or a batch calls wrong is removed."""
-    random, labels = np.random.default_rng([seed, 3]), len(world.wrong)
-    *_, trial = rounds_of(world, seed, slips)
-    strata, design = stratify(world.ranker.missing, world.ranker.fit(Taught()).probability)
-    rows = review_order(strata, design, seed, ESTIMATE)
-    sample = Stratified(np.bincount(strata), strata[rows].astype(int))
-    answers = (world.wrong[rows, None] != (random.random((len(rows), MOST_LOOKS)) < slips)).astype(int)
-    if second_looks:
-        answers = reviewed_with_second_looks(sample.strata, answers)
-    else:
-        answers[:, 1:] = NOT_ASKED
-    said, doubted = latest(answers), needs_another_look(sample.strata, answers)
-    findings = {**trial.findings, **{row: Finding(bool(each)) for row, each in zip(rows.tolist(), said, strict=True)}}
-    changes = world.bulk(trial).query("row not in @findings")
-    fixed = [row for row, each in findings.items() if each.wrong]
-    kept = np.delete(world.wrong, [*fixed, *changes["row"]])
-
-    slipped, measured = Slipped(), (trial.repeats + repeats_in(sample.strata, answers)).rate
-    if measured and measured.estimate:
-        unconfirmed = (sample.mean(1.0 * (doubted & (said == answer))) for answer in (1, 0))
-        slipped = Slipped.at(measured, *unconfirmed, found_right=len(findings) - len(fixed))
-    most = trial.accepted(PRECISION).most_wrong
-    bulk = Bulk(len(changes), 0, min(most, len(changes) * trial.likely_wrong_share(trial.accepted(PRECISION))), most)
-    before = bounded_share(sample.sizes, sample.strata, said.astype(float))
-    after = share_left(before, labels, len(kept), bulk, fixed=len(fixed), unclear=0, slipped=slipped)
-    return after.low <= kept.mean() <= after.high, after.high - after.low
-
-
-def left() -> pd.DataFrame:
-    """How often the interval of the noise that is left covers the truth, and its width."""
-    ways = {"no slips": (0, True), "10%": (0.1, True), "10%, no second looks in the sample": (0.1, False)}
-    results = {
-        (name, way): np.mean([left_covered(world, seed, *ways[way]) for seed in range(DRAWS)], 0)
-        for name in ("webred", "kbp", "mixed")
-        for world in [real_world(name)]
-        for way in ways
-    }
-    return pd.DataFrame(results, ["coverage", "width"]).T
+    """Of a promise of 0.9, where the model is sure of every change and the truth slides from one share to another."""
+    results = {}
+    for best, worst in ((0.97, 0.97), (0.895, 0.895), (1, 0.75)):
+        runs = []
+        for seed, slips in enumerate(np.linspace(0, 0.1, RUNS)):
+            random = np.random.default_rng(seed)
+            wrong = random.random(4000) < np.append(np.linspace(best, worst, 2000), np.full(2000, 0.05))
+            odds = np.append(np.linspace(7, 4, 2000), np.full(2000, -3))
+            reviewer = Reviewer(simulated_world(pd.Series(["R"] * 4000), wrong, odds), slips, random)
+            frozen = teach(reviewer, BUDGET, PROMISED)
+            rights = (reviewer.world.are_right(measure(reviewer, frozen).made) for _ in range(SAMPLES))
+            runs += [(len(right) > 0, right.sum() < PROMISED * len(right)) for right in rights]
+        results[best, worst] = np.mean(runs, 0)
+    return pd.DataFrame(results, ["makes changes", "breaks the promise"]).T
 
 
 def scale() -> pd.Series:
     """CPU seconds of each round, on a generated corpus of the real one's size, once its signals are built."""
     audit = Audit((folder := corpus(1.0)) / "audit").load(folder / "corpus")
     audit.disagreements(predictions=folder / "predictions.parquet", entailment_budget=0)
-    audit.suspects(1)
-    times = []
-    for _ in range(10):
+    chances, random, times = audit.examples.set_index("id")["score"], np.random.default_rng(0), []
+    while True:
         started = time.process_time()
-        fixing = audit.fix(reviews=1000, seed=0)
+        fixing = audit.fix(precision=0, seed=0)
         times.append(time.process_time() - started)
-        audit.verdicts(fixing.sheet.assign(verdict="wrong"))
-    return pd.Series({"median": np.median(times), "slowest": max(times), "accepted": len(fixing.settled.changes)})
+        if not fixing.to_review:
+            return pd.Series(
+                {"median": np.median(times), "slowest": max(times), "changes": len(fixing.settled.changes)}
+            )
+        is_wrong = random.random(fixing.to_review) < chances[fixing.sheet["id"]]
+        audit.verdicts(fixing.sheet.assign(verdict=np.where(is_wrong, "wrong", "label")))
 
 
 if __name__ == "__main__":
-    for part in (gain, rules, guarantee, left, scale):
+    for part in (gain, promise, widths, coverage, guarantee, scale):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             show(f"{part.__name__}: {part.__doc__}", part())

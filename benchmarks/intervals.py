@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from common import default_audit, show, truth
 
-from auditor.signals.listing import Listing
-from auditor.signals.ranking import Ranker
-from auditor.signals.taught import ModelAnswer, Taught
+from auditor.ranking.claims import Ranker
+from auditor.ranking.suspects import Listing
+from auditor.ranking.taught import ModelAnswer, Taught
 from auditor.stats.designs import review_order, stratify
 from auditor.stats.intervals import Stratified
 from auditor.store.folder import Store

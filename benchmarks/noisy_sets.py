@@ -9,8 +9,8 @@ from common import WORK, data_path, default_audit, document_truth
 
 from auditor import Audit
 from auditor.predictions.current import predictions_of
-from auditor.signals.listing import Listing
-from auditor.signals.ranking import Ranker
+from auditor.ranking.claims import Ranker
+from auditor.ranking.suspects import Listing
 from auditor.store.folder import Store
 
 # Sets of one family share sentences, so they are left out of a fit together.

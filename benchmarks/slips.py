@@ -12,10 +12,10 @@ from common import show
 from noisy_sets import noisy_set
 
 from auditor.corpus.examples import DOCUMENT_COLUMNS, Directed
+from auditor.ranking.taught import Taught
 from auditor.review.estimates import Reviewed, rate_from
 from auditor.review.fact_counts import lists_all, missing_total
 from auditor.review.policy import Decision
-from auditor.signals.taught import Taught
 from auditor.stats.designs import review_order, stratify
 from auditor.stats.intervals import Interval, Rate
 from auditor.stats.slips import MOST_LOOKS, NOT_ASKED, latest, needs_another_look
@@ -58,7 +58,7 @@ class Population:
             own = (Directed(self.labels[row]),)
             facts = Facts(rejected=own, complete=with_lists) if is_wrong else Facts(holds=own, complete=with_lists)
             judged.append(Decision(row, self.labels[row], self.negative, facts, {}, None, frozenset(), []))
-        return Reviewed(self.sample, rows, judged, looks)
+        return Reviewed(self.sample, rows, judged, looks, needs_another_look(self.sample.strata[rows], looks).any())
 
     def figures(self, rows: np.ndarray, looks: np.ndarray) -> dict[str, tuple[Interval | Rate | None, float]]:
         """Each with its true value."""

@@ -15,19 +15,18 @@ import learners
 import numpy as np
 import pandas as pd
 from common import WORK, data_path, show
-from fix_worlds import World, rounds_of
+from fix_worlds import Reviewer, World, measure, released, teach
 from noisy_sets import NAMES, noisy_set
 from weights import unseen_weights
 
 from auditor import Audit
 from auditor.corpus.examples import KEY_COLUMNS, Directed, of_documents, swapped
-from auditor.fixes.acceptance import REMOVE, Trial
-from auditor.fixes.best_guess import model_f1
-from auditor.fixes.guesses import Guesser
+from auditor.fixes.best_guess import guessed_changes, model_f1
 from auditor.predictions.routed import model_examples
-from auditor.signals.listing import Listing
-from auditor.signals.ranking import Ranker
-from auditor.signals.taught import Taught
+from auditor.ranking.claims import Ranker
+from auditor.ranking.proposals import Proposals
+from auditor.ranking.suspects import Listing
+from auditor.ranking.taught import Taught
 from auditor.store.folder import Store
 
 SETS = ("docred", "mixed", "pgr", "documents", "semeval")
@@ -92,28 +91,21 @@ def clean_task() -> Task:
     return Task(world, ranker.examples, test, model_f1(Store(audit.folder)))
 
 
-def releases(task: Task, trial: Trial) -> Iterator[tuple[str, Labels]]:
-    world = task.world
-    own = list(map(Directed, world.ranker.examples["label"]))
-
-    def changed(row: int, relation: Directed, adds: bool) -> tuple[Directed, ...]:
-        return (own[row], relation) if adds else (relation,) if relation.label else ()
-
-    def guessed(trial: Trial, checked: Labels) -> Labels:
-        may_change = ~np.isin(np.arange(len(own)), list(checked))
-        changes = Guesser(world.surveyor, Taught(trial.findings), 0).guesses(may_change, task.model_f1).changes
-        return {
-            each.row: changed(each.row, Directed(each.corrected, each.swap), each.adds) for each in changes.itertuples()
-        }
-
-    checked = {row: each.holds or (() if each.wrong else (own[row],)) for row, each in trial.findings.items()}
-    for row, target, adds in world.bulk(trial)[["row", "target", "adds"]].itertuples(index=False):
-        checked[row] = changed(row, Directed("") if target == REMOVE else trial.relations[target], adds)
+def releases(task: Task, seed: int) -> Iterator[tuple[str, Labels]]:
+    world, ranker = task.world, task.world.ranker
+    reviewer = Reviewer(world, 0, np.random.default_rng(seed))
+    done = measure(reviewer, teach(reviewer))
+    untaught, taught = (
+        guessed_changes(Proposals(ranker.fit(Taught(each))), task.model_f1) for each in ({}, done.verdicts)
+    )
     yield "noisy", {}
-    yield "checked", checked
-    yield "guess, no verdicts", guessed(Trial(), {})
-    yield "guess", checked | guessed(trial, checked)
-    yield "true", {row: world.holds.get(row, (Directed(world.ranker.negative),)) for row in range(len(own))}
+    yield "checked", released(world, done.verdicts, done.made)
+    yield "guess, no verdicts", released(world, {}, untaught)
+    yield (
+        "guess",
+        released(world, done.verdicts, pd.concat([done.made, taught[~taught["row"].isin(done.passed["row"])]])),
+    )
+    yield "true", {row: world.holds.get(row, (Directed(ranker.negative),)) for row in range(len(world.wrong))}
 
 
 def relabelled(task: Task, labels: Labels) -> pd.DataFrame:
@@ -159,8 +151,7 @@ embedder = cache(learners.Embedder)
 
 
 def measured(task: Task, seed: int) -> pd.DataFrame:
-    *_, trial = rounds_of(task.world, seed)
-    labels = dict(releases(task, trial))
+    labels = dict(releases(task, seed))
     scorers = {
         "linear": Scorer(task, learners.hashed_words, learners.linear),
         "network": Scorer(task, embedder(), learners.network),

@@ -21,9 +21,9 @@ from auditor.model.hardware import Hardware
 from auditor.model.settings import choose_settings, folds_of
 from auditor.predictions.current import predictions_of
 from auditor.predictions.routed import model_examples
+from auditor.ranking.suspects import Listing
+from auditor.ranking.taught import Finding, Taught
 from auditor.signals.detectors import layout
-from auditor.signals.listing import Listing
-from auditor.signals.taught import Finding, Taught
 from auditor.store.folder import Store
 
 TOWN, LAND, PERSON, YEAR = range(4)

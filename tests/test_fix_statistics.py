@@ -8,17 +8,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from auditor.fixes.acceptance import ASK, REMOVE, TOSS, Trial, table_of
+from auditor.fixes.rules import Bodies, Rules
+from auditor.stats.bound import CAUGHT, MOST_SLIPS, RISK, Bound, Tosses, bounds_over_time, chance_for, checks_needed
 from helpers import row
 from hypothesis import given
 from hypothesis import strategies as st
 
 from auditor.corpus.examples import Directed
 from auditor.corpus.relations import Relations
-from auditor.fixes.acceptance import ASK, REMOVE, TOSS, Trial, table_of
 from auditor.fixes.kinds import Kind
-from auditor.fixes.rules import Bodies, Rules
-from auditor.signals.taught import Finding
-from auditor.stats.bound import CAUGHT, MOST_SLIPS, RISK, Bound, Tosses, bounds_over_time, chance_for, checks_needed
+from auditor.ranking.taught import Finding
 from auditor.stats.slips import Repeats
 
 sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))

@@ -40,7 +40,7 @@ WEIGHTS = (
     Formula(MISSING, False, intercept=0.5, weights={"model_related": 0.5, "words_related": 0.4}),
     Formula(UNSUPPORTED, False, intercept=-0.7, weights={"model_doubt": 0.8}),
 )
-fixed_weights = mock.patch("auditor.signals.ranking.bundled_weights", lambda: WEIGHTS)
+fixed_weights = mock.patch("auditor.ranking.claims.bundled_weights", lambda: WEIGHTS)
 
 
 def answered(sheet):

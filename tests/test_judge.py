@@ -17,12 +17,12 @@ from helpers import BIN, TRUTH, decided, free_port, row, run, stand_in, stored_v
 
 from auditor import Audit
 from auditor.corpus.examples import Directed
+from auditor.ranking.claims import judge_log_odds
+from auditor.ranking.taught import Finding, ModelAnswer, Taught
 from auditor.review.judge import client
 from auditor.review.judge import run as judging
 from auditor.review.judge.prompts import Prompt, Token
-from auditor.signals.ranking import judge_log_odds
 from auditor.signals.stored import audit_relations
-from auditor.signals.taught import Finding, ModelAnswer, Taught
 from auditor.store.folder import Store
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"

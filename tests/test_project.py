@@ -27,7 +27,19 @@ AUDITED = {
     "page.md": "sentences.json",
 }
 LAYERS = [
-    *("errors", "progress", "files", "corpus", "store", "wikidata", "model", "predictions", "signals", "stats"),
+    *(
+        "errors",
+        "progress",
+        "files",
+        "corpus",
+        "store",
+        "wikidata",
+        "model",
+        "predictions",
+        "signals",
+        "ranking",
+        "stats",
+    ),
     *("review", "fixes", "experiments", "report", "page", "functions", "audit", "demo", "cli"),
 ]
 

@@ -62,7 +62,12 @@ def test_the_interval_of_a_rare_error_covers_despite_slips(slip, most_looks):
             answers[asked, look] = would_say[asked, look]
         said = 1.0 * latest(answers)
         plain = bounded_share(sizes, strata, said)
-        rate = allow_for_slips(plain, Stratified(sizes, strata), slip_chances(strata, answers), 1 - 2 * said)
+        rate = allow_for_slips(
+            plain,
+            Stratified(sizes, strata),
+            slip_chances(strata, answers, is_due=needs_another_look(strata, answers).any()),
+            1 - 2 * said,
+        )
         covered.append(rate.low <= true <= rate.high)
         estimates.append(rate.estimate)
     assert np.mean(covered) >= 0.93

@@ -11,11 +11,11 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 
 from auditor import Audit
 from auditor.corpus.examples import Directed, segments
+from auditor.ranking.suspects import Listing
+from auditor.ranking.taught import Finding, ModelAnswer, Taught
 from auditor.review.queues import Reviewer
 from auditor.signals.detectors import FEATURES, word_patterns
 from auditor.signals.detectors.structure import implied_relations
-from auditor.signals.listing import Listing
-from auditor.signals.taught import Finding, ModelAnswer, Taught
 from auditor.signals.weights import bundled_weights
 from auditor.store.folder import Store
 

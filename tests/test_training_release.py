@@ -33,7 +33,7 @@ def weighted(intercept=-1):
         Formula(UNSUPPORTED, False, True, intercept=intercept, weights={"model_doubt": 0.8}),
         Formula(FURTHER, False, True, intercept=-5),
     )
-    return mock.patch("auditor.signals.ranking.bundled_weights", lambda: weights)
+    return mock.patch("auditor.ranking.claims.bundled_weights", lambda: weights)
 
 
 @pytest.fixture(autouse=True)

@@ -21,7 +21,11 @@ def fix(
     ] = None,
     precision: Annotated[
         float | None,
-        Option(metavar="SHARE", help="The least share of bulk changes that must be right. Default: 0.9. Remembered."),
+        Option(
+            metavar="SHARE",
+            help="Promise that at least this share of the bulk changes is right, or 0 for no promise. Default: 0.9 "
+            "on a test or validation split, and else 0. Remembered.",
+        ),
     ] = None,
     output: Annotated[Path | None, Option(metavar="CSV", help="Write this round's sheet here.")] = None,
     withdraw: Annotated[
@@ -36,7 +40,7 @@ def fix(
     device: o.Device = None,
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
-    """Fix labels in checked batches. Run it again after each round of reviews."""
+    """Teach a model, and measure the changes that it lists. Run it again after each round of reviews."""
     opened = display.open_audit(audit, device)
     if status and (output or withdraw or restore or (reviews, precision, seed) != (None, None, None)):
         raise AuditorError("--status only looks. Leave it out to change a setting or to write a sheet.")
@@ -50,17 +54,17 @@ def fix(
         display.say_json(done.as_dict())
     else:
         _show_state(done)
-    if not done.is_measured and not settled.reviewed:
-        display.notice("The noise before and after needs `auditor sample --estimate 400`, which also teaches `fix`.")
-    if not done.to_review and (settled.reviewed < settled.budget or not settled.rounds):
+    if not done.to_review and not (settled.is_over and settled.campaign.rounds):
         display.hint(audit, "`auditor fix` draws the next round.")
     elif not done.to_review:
-        lower = f"`auditor fix --precision {settled.lower.precision:g}` accepts more, " if settled.lower else ""
-        display.hint(
-            audit,
-            f"`auditor export --output FILE` writes the release, {lower}"
-            f"and `auditor fix --reviews {settled.next_budget}` goes on.",
-        )
+        steps = ["`auditor export --output FILE` writes the release."]
+        if opened.error_rate() is None:
+            steps.append("`auditor sample --estimate 400` measures the noise.")
+        if settled.without_promise > 0:
+            steps.append("`auditor fix --precision 0` makes the changes with no promise.")
+        if settled.more_reviews:
+            steps.append(f"`auditor fix --reviews {settled.more_reviews}` looks for more.")
+        display.hint(audit, " ".join(steps))
     elif output:
         sheet = shlex.quote(str(output))
         display.hint(
@@ -89,11 +93,14 @@ def _show_state(done: "Fixing") -> None:
     if rows:
         columns = ["batch", "size", "status", "own_checks_that_agreed", "examples"]
         display.show_frame("Batches", pd.DataFrame(rows, columns=columns))
-    state = f"Round {settled.rounds} has {done.to_review:,} to review" if done.to_review else "No round is open"
+    state = (
+        f"Round {settled.campaign.rounds} has {done.to_review:,} to review" if done.to_review else "No round is open"
+    )
     for line in (
-        str(settled.promise) or "No batch is accepted. Each verdict fixes its own example.",
+        str(settled.precision)
+        or f"No batch is accepted{'' if settled.is_over else ' yet'}. Each verdict fixes its own example.",
         settled.advice,
-        f"{settled.reviewed:,} of {counted(settled.budget, 'review')} done. {state}. {done.caveat}".strip(),
+        f"{settled.reviewed:,} of {counted(settled.campaign.budget, 'review')} done. {state}. {done.caveat}".strip(),
     ):
         if line:
             display.say(line)
@@ -134,7 +141,7 @@ def export(
         if done.probabilities_path:
             display.say(f"{done.probabilities_path} has each label's probability.")
         if done.outcome.in_bulk:
-            display.say(str(done.outcome.promise))
+            display.say(str(done.outcome.precision))
         if done.card_path:
             display.say(f"{done.card_path} is its data card. {done.caveat}".strip())
         if len(done.unresolved):

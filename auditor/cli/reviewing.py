@@ -32,7 +32,7 @@ def sample(
     estimate: Annotated[
         int | None, Option(metavar="N", min=2, help="Draw N from the whole dataset, for its error rate.")
     ] = None,
-    seed: Annotated[int, Option(metavar="S", min=0, max=2**31, help="The same seed gives the same examples.")] = 0,
+    seed: Annotated[int, Option(metavar="S", max=2**31, help="The same seed gives the same examples.")] = 0,
     output: o.Csv = None,
     label_studio: Annotated[
         Path | None, Option(metavar="DIR", help="Write Label Studio's tasks and config here.")

@@ -33,7 +33,7 @@ def cleaning(trials: Trials) -> dict[str, Any]:
         )
     rows, design, sentences = sample.rows, sample.design, sentence_keys(examples["text"])
     old = at_most(trials.limit, examples[~np.isin(sentences, sentences[rows])])
-    corrected = released(store, old, requests(decisions, settle(store, decisions)))
+    corrected = released(store, old, requests(decisions, settle(decisions).changes))
     if fingerprint(corrected) == fingerprint(old):
         raise AuditorError(
             "No label outside the test examples is corrected yet. Run `auditor fix` and review its rounds."

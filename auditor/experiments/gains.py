@@ -73,13 +73,13 @@ def released(store: Store, examples: pd.DataFrame, asked: Mapping[str, Request])
 def gains(trials: Trials, overlapping: int) -> dict[str, Any]:
     store, noisy, test = trials.store, trials.training, trials.test
     decisions = Decisions(store)
-    settled = settle(store, decisions)
-    checked = requests(decisions, settled)
+    settled = settle(decisions)
+    checked = requests(decisions, settled.changes)
     trainings = {
         NOISY: noisy,
         CONTROL: noisy,
         CHECKED: released(store, noisy, checked),
-        GUESSED: released(store, noisy, best_guess(decisions, settled, checked).asked),
+        GUESSED: released(store, noisy, best_guess(decisions, settled).asked),
     }
     threshold = _tuned_threshold(trials)
     predictions = {}

@@ -1,83 +1,94 @@
-"""A release for training: verdicts, then batches, then guesses, and each label's probability."""
+"""A release for training: the same list of changes, cut lower, and each label's probability."""
 
 import shlex
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from auditor.corpus.differences import Effect
-from auditor.corpus.examples import document_columns, swapped
-from auditor.corpus.matching import contents
+from auditor.corpus.examples import Directed, document_columns, reverse_rows
 from auditor.corpus.parts import splits_named
 from auditor.corpus.releases import PROBABILITY
 from auditor.errors import AuditorError
 from auditor.fixes.batches import Settled
-from auditor.fixes.changes import GUESS, VERDICT, Request, requested
-from auditor.fixes.guesses import Guesser, Guesses
-from auditor.fixes.outlook import Surveyor
+from auditor.fixes.changes import DIGITS, GUESS, Request, requests
+from auditor.fixes.listing import LIKELY, likely_changes
 from auditor.predictions.current import predictions_of
+from auditor.ranking.proposals import Proposals
+from auditor.ranking.suspects import Listing
 from auditor.review.policy import Decisions
-from auditor.signals.listing import Listing
 from auditor.stats.scores import score
 from auditor.store.folder import Store
 
-DIGITS = 3
+# F1 is best if a relation is claimed from a chance of half the F1 that can be reached (Lipton et al. 2014). We go a
+# little lower, since the audit's model is scored on labels whose noise it has learned.
+OF_F1, FAINTEST = 0.4, 0.15
+# The signals expect noise, and alone cannot tell that data is clean. So until this many relations have verdicts,
+# a label must be this likely to be wrong before a guess takes it away.
+FEWEST_VERDICTS, WITHOUT_VERDICTS = 30, 0.9
 
 
 @dataclass(frozen=True)
 class BestGuess:
-    decisions: Decisions
-    settled: Settled
+    store: Store
     asked: dict[str, Request]  # the checked changes, and the guessed ones
-    guesses: Guesses
+    stands: np.ndarray  # [row] the chance that the input's label is right
 
     def probabilities(self, effect: Effect) -> pd.Series:
         """By id, of the label that the writer left in the example's place."""
-        ids, made = self.decisions.store.examples["id"], self._made(effect)
-        chances = pd.Series(self._standing(), ids.array, name=PROBABILITY)
-        replaced = {each.id: made[each.cause] for each in effect.differences if each.lost and each.gained}
+        chances = pd.Series(self.stands, self.store.examples["id"].array, name=PROBABILITY)
+        replaced = {
+            each.id: self._chance(each.cause, each.gained) for each in effect.differences if each.lost and each.gained
+        }
         chances[list(replaced)] = list(replaced.values())
         return chances.round(DIGITS)
 
     def table(self, effect: Effect) -> pd.DataFrame:
-        """The release's examples by their ids in the input, each with its label and that label's probability."""
-        store, made = self.decisions.store, self._made(effect)
-        examples = store.examples[["id", "label"]].assign(**document_columns(store.examples))
+        """The release's examples, or a document's facts, by their ids in the input, each with its probability."""
+        store = self.store
         table = changed_examples(store.examples, effect, store.negative)
-        chances = table["cause"].map(made).fillna(pd.Series(self._standing()[table["row"]], table.index))
-        listed = examples.iloc[table["row"]].assign(label=table["label"].array, reversed=table["reversed"].array)
-        return listed.assign(**{PROBABILITY: chances.astype(float).round(DIGITS).array})
+        if store.dataset.has_documents:
+            table = table[table["label"] != store.negative]
+        chances, is_new = self.stands[table["row"]], table["cause"].notna()
+        new = table.loc[is_new, ["cause", "label", "reversed"]].itertuples(index=False)
+        chances[is_new] = [self._chance(cause, Directed(*relation)) for cause, *relation in new]
+        examples = store.examples.iloc[table["row"]]
+        listed = examples[["id"]].assign(label=table["label"].array, **document_columns(examples))
+        return listed.assign(**{"reversed": table["reversed"].array, PROBABILITY: chances.round(DIGITS)})
 
-    def _standing(self) -> np.ndarray:
-        """[row] the chance that the input's label is right."""
-        chances = self.guesses.stands.copy()
-        chances[self.settled.changes.query("not adds")["row"]] = self.settled.likely_wrong_share
-        for each in self.decisions.values():
-            if each.wrong is not None:
-                chances[each.row] = float(not each.wrong)
-        return chances
-
-    def _made(self, effect: Effect) -> dict[str, float]:
-        """By the id that caused a change, the chance that it is right."""
-        changes, in_bulk = self.guesses.changes, 1 - self.settled.likely_wrong_share
-        guessed = dict(zip(changes["id"], changes["probability"], strict=True))
-        causes = {each.cause: self.asked[each.cause].by for each in effect.differences}
-        return {id: 1.0 if by == VERDICT else guessed.get(id, in_bulk) for id, by in causes.items()}
+    def _chance(self, cause: str, relation: Directed | None) -> float:
+        """That a new label is right: 1 for a verdict's."""
+        listed = self.asked[cause].listed
+        return (listed.get(str(relation)) or next(iter(listed.values()), ("", 1.0)))[1]
 
 
-def best_guess(decisions: Decisions, settled: Settled, checked: Mapping[str, Request]) -> BestGuess:
-    store = decisions.store
-    listing, taught = Listing(store), decisions.taught()
-    surveyor = Surveyor(listing.ranker, listing.relations)
-    may_change = ~_is_spoken_for(decisions, settled)
-    if withdrawn := settled.campaign.withdrawn:
-        # A withdrawal is of a kind of change, so it also covers the examples that would have joined its batch.
-        outlook, _ = surveyor.look_ahead(settled.trial, taught, np.empty(0, int), withdrawn, np.random.default_rng(0))
-        may_change &= outlook.may_change
-    guesses = Guesser(surveyor, taught, settled.trial.repeats.expected_rate).guesses(may_change, model_f1(store))
-    return BestGuess(decisions, settled, {**requested(guesses.changes.assign(by=GUESS)), **checked}, guesses)
+def best_guess(decisions: Decisions, settled: Settled, *, drop_rejected: bool = True) -> BestGuess:
+    """Guesses never override a verdict, a batch or a withdrawal."""
+    store, listing, measured = decisions.store, Listing(decisions.store), settled.measured
+    stands = 1 - listing.scores(decisions.taught())
+    guesses = guessed_changes(listing.proposals, model_f1(store))
+    is_left_out = measured.changes["kind"].isin({*settled.campaign.withdrawn, *measured.refuted})
+    spoken_for = [*measured.passed["row"], *measured.changes["row"][is_left_out]]
+    guesses = guesses[~guesses["row"].isin(spoken_for) & ~guesses["kind"].isin(settled.campaign.withdrawn)]
+    # Batches from before 0.4 have no probabilities of their own.
+    usual = settled.precision.share.estimate if settled.precision.share else np.nan
+    changes = pd.concat([settled.changes.fillna({"probability": usual}), guesses.assign(by=GUESS)])
+    said_wrong = listing.proposals.fitted.said_wrong
+    stands[said_wrong.index] = 1 - said_wrong
+    return BestGuess(store, requests(decisions, changes, drop_rejected=drop_rejected), stands)
+
+
+def guessed_changes(proposals: Proposals, model_f1: float) -> pd.DataFrame:
+    """A pair without a relation gets one at a low chance, since leaving it would teach a model to say nothing.
+
+    `model_f1` is that of the audit's predictions, on the given labels.
+    """
+    judged = proposals.fitted.said_wrong.index
+    is_tested = (~proposals.ranker.missing[judged]).sum() >= FEWEST_VERDICTS
+    return likely_changes(
+        proposals, removing=LIKELY if is_tested else WITHOUT_VERDICTS, filling=max(FAINTEST, OF_F1 * model_f1)
+    )
 
 
 def model_f1(store: Store) -> float:
@@ -106,22 +117,6 @@ def changed_examples(examples: pd.DataFrame, effect: Effect, negative: str) -> p
     gained = pd.DataFrame(gains, columns=["row", "label", "reversed", "cause"]).astype({"row": int, "reversed": bool})
     kept = examples[["label"]].reset_index(drop=True).reset_index(names="row").assign(reversed=False)
     is_gone = kept["row"].isin([row for row, each in differences if each.lost])
-    is_gone |= kept["row"].isin(gained["row"]) & (kept["label"] == negative)
+    filled = gained["row"].where(~gained["reversed"], reverse_rows(examples)[gained["row"]])
+    is_gone |= kept["row"].isin(filled.mask(filled < 0, gained["row"])) & (kept["label"] == negative)
     return pd.concat([kept[~is_gone], gained]).sort_values("row", kind="stable", ignore_index=True)
-
-
-def _is_spoken_for(decisions: Decisions, settled: Settled) -> np.ndarray:
-    """[row] a verdict or a batch, withdrawn or not, is about its pair. One on the reverse pair may name it too."""
-    examples, proposed = decisions.store.examples, settled.proposed
-    rows = [each.row for each in decisions.values()]
-    rows += proposed["row"][proposed["is_accepted"] | proposed["batch"].isin(settled.campaign.withdrawn)].tolist()
-    turned = [
-        each.row
-        for each in decisions.values()
-        if any(one.reversed for one in (*each.facts.holds, *each.facts.rejected))
-    ]
-    turned += settled.changes.query("swap")["row"].tolist()
-    if not decisions.store.dataset.has_text:
-        return np.isin(np.arange(len(examples)), rows)
-    pairs = contents(examples)["pair"].to_numpy()
-    return np.isin(pairs, pairs[rows]) | np.isin(pairs, contents(swapped(examples.iloc[turned]))["pair"])

@@ -13,8 +13,7 @@ from auditor.corpus.formats.base import NO_SHARED_SENTENCE
 from auditor.errors import counted, plain
 from auditor.files.outputs import as_written
 from auditor.fixes.batches import Settled
-from auditor.fixes.changes import GUESS, VERDICT, Counts, Outcome, slips_in_words
-from auditor.fixes.guesses import Band
+from auditor.fixes.changes import GUESS, VERDICT, Counts, Outcome, counts_by_relation, slips_in_words
 from auditor.fixes.methods import methods_paragraph
 from auditor.review.estimates import error_rate, provisional
 from auditor.review.fact_counts import fact_counts
@@ -23,13 +22,18 @@ from auditor.review.reviewers import reviews
 from auditor.store.folder import Store
 
 METHOD = (
-    "A model ranked the examples by how likely their label is to be wrong, and learnt from the verdicts. The likeliest "
-    "changes were proposed in rounds. Each round was fixed first, and then checked on examples drawn from it at "
-    "random. A failed check was asked again until two answers in a row agreed; one that was unsure, disputed or "
-    "skipped counted as failed. The bound holds however many rounds there were, for reviewers who slip on up to one "
-    "answer in ten. It cannot see a mistake that they repeat. A verdict on an example outranks its batch. Since a "
-    "model chose the batches, score models on the original labels or on the verdicts too."
+    "A model gave each label, and each relation that might take its place, a probability, and learnt from the "
+    "verdicts. Its list of likely changes was then frozen. A random sample decided how far down the list to go, and "
+    "measured how many of the changes are right. It cannot see a mistake that the reviewers repeat. A verdict on an "
+    "example outranks the list. Since a model chose the changes, score models on the original labels or on the "
+    "verdicts too."
 )
+PROBABILITIES = (
+    "`label_probability` is the chance that a label is right. It is 1 where a verdict gave or confirmed the label. "
+    "Otherwise it is a model's, which has learnt from the verdicts, and may be far off if there are few. "
+    "`auditor export --best-guess --changes FILE` lists every guess, with `guess` in its column `by`."
+)
+MOST_RELATIONS = 50
 FOR_TRAINING = (
     "**This file is for training, and not for testing.** It has labels that a model guessed and nobody checked. Many "
     "of those are wrong, and a score on them would reward agreeing with that model."
@@ -37,11 +41,9 @@ FOR_TRAINING = (
 GROUNDS = {VERDICT: "Verdicts, one by one", GUESS: "Guesses, unchecked"}
 
 
-def data_card(
-    decisions: Decisions, settled: Settled, outcome: Outcome, folder: Path, calibration: list[Band] | None = None
-) -> str:
-    """`folder` is where the card will be. Only the best guess has a `calibration`."""
-    about, is_guessed = decisions.store.dataset, calibration is not None
+def data_card(decisions: Decisions, settled: Settled, outcome: Outcome, folder: Path, *, is_guessed: bool) -> str:
+    """`folder` is where the card will be."""
+    about = decisions.store.dataset
     parts = [
         f"# {_code(about.name)}, with {'guessed labels for training' if is_guessed else 'corrected labels'}",
         f"{FOR_TRAINING} {outcome.grounds_in_words}" if is_guessed else "",
@@ -53,7 +55,7 @@ def data_card(
         _noise(decisions, outcome),
         "## What changed",
         *_changed(settled, outcome),
-        *([] if calibration is None else _probabilities(calibration)),
+        *(["## The probabilities", PROBABILITIES] if is_guessed else []),
         "## Who judged",
         _judges(decisions),
         slips_in_words(outcome.slips),
@@ -84,6 +86,8 @@ def _in_facts(decisions: Decisions, outcome: Outcome) -> str:
             f"The input lacks an estimated {missing.estimate:,.0f} (95% interval {missing.low:,.0f} to "
             f"{missing.high:,.0f})."
         )
+    elif facts.missing_at_least:
+        sentences.append(f"With 95% confidence, the input lacks at least {facts.missing_at_least:,.0f}.")
     if FORMATS[decisions.store.dataset.format].may_join_mentions:
         sentences.append(
             "Where entities are single mentions, a pair without a fact was audited only within a sentence."
@@ -115,9 +119,9 @@ def _noise(decisions: Decisions, outcome: Outcome) -> str:
     ]
     source = f"From a stratified random sample of {before.reviewed:,}"
     if outcome.left:
-        remark = f"{source}, less the errors that were fixed."
+        remark = f"{source}."
     elif outcome.grounds[GUESS]:
-        remark = f"{source}. What is left is not measured, since no bound covers guesses."
+        remark = f"{source}. What is left is not measured, since no sample covers guesses."
     else:
         remark = f"{source}. What is left is not measured: that takes people's verdicts alone."
     return f"{_table(['', 'Share', '95% interval'], rows)}\n\n{remark} {provisional(decisions)}".rstrip()
@@ -136,37 +140,21 @@ def _changed(settled: Settled, outcome: Outcome) -> list[str]:
     stay = f"Labels that are rejected, doubted or disputed, and stay as they were: {len(outcome.unresolved):,}."
     return [
         _table(columns, [*rows, row("All", outcome.changes)]) if rows else "Nothing.",
-        str(outcome.promise),
+        str(outcome.precision),
+        _by_relation(settled.store, outcome),
         stay if outcome.unresolved else "",
         *outcome.release.notices,
     ]
 
 
-def _probabilities(calibration: list[Band]) -> list[str]:
-    opening = [
-        "## How far to trust the probabilities",
-        "`label_probability` is the chance that a label is right. It is 1 where a verdict gave or confirmed the label, "
-        "and the expected share of right changes where a batch gave it. Otherwise it is a model's.",
-    ]
-    if not calibration:
-        return [*opening, "No verdicts calibrate it, so it leans towards the input's labels, and may be far off."]
+def _by_relation(store: Store, outcome: Outcome) -> str:
+    counts = counts_by_relation(store, outcome.changes)
     rows = [
-        [
-            each.claim,
-            f"{each.low:.0%} to {each.high:.0%}",
-            f"{each.verdicts:,}",
-            f"{each.expected:.1f}",
-            f"{each.found:,}",
-        ]
-        for each in calibration
+        [_code(label), f"{before:,}", f"{after:,}"] for label, before, after in counts.head(MOST_RELATIONS).itertuples()
     ]
-    return [
-        *opening,
-        "It is calibrated on the verdicts. Each one below was forecast by a fit that had not seen it.",
-        _table(["Claim", "Forecast", "Verdicts", "Expected to say so", "Said so"], rows),
-        "Most reviewed examples were picked because they were doubted, so a range with few verdicts is hardly tested. "
-        "The pairs of a rule are left out: their probability comes from the verdicts on that rule alone.",
-    ]
+    if len(others := counts.iloc[MOST_RELATIONS:]):
+        rows.append([f"{len(others):,} more that changed", *(f"{total:,}" for total in others.sum())])
+    return _table(["Relation", "Before", "After"], rows) if rows else ""
 
 
 def _judges(decisions: Decisions) -> str:

@@ -74,14 +74,14 @@ def _reviewing(decisions: Decisions) -> Iterator[str]:
 
 
 def _changing(outcome: Outcome) -> Iterator[str]:
-    changes, promise = outcome.changes, outcome.promise
+    changes, precision = outcome.changes, outcome.precision
     if len(by_verdicts := changes[changes["by"] == VERDICT]):
         yield f"Verdicts made {counted(len(by_verdicts), 'change')} ({Counts.of(by_verdicts)})."
-    if promise.changes:
+    if share := precision.share:
         yield (
-            f"We changed {counted(promise.changes, 'example')} in batches that were checked at random; with "
-            f"{promise.confidence:.0%} confidence, no more than {promise.most_wrong:,} of those changes are wrong, by "
-            "a bound that holds at any stopping time (Ville, 1939)."
+            f"A model that had learnt from the verdicts made {counted(precision.changes, 'further change')}. By checks "
+            f"drawn at random, {share.estimate:.1%} of those are right ({precision.confidence:.0%} interval "
+            f"{share.low:.1%} to {share.high:.1%})."
         )
     if len(guessed := changes[changes["by"] == GUESS]):
         yield (

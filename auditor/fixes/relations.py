@@ -15,10 +15,10 @@ import pandas as pd
 from scipy import special
 
 from auditor.predictions.current import has_predictions
+from auditor.ranking.suspects import Listing
 from auditor.review.estimates import ErrorRate, Reviewed, error_rate, reviewed_estimate
 from auditor.review.fact_counts import NOT_NAMED, fact_counts, missing_facts, unjudged
 from auditor.review.policy import MISSING, Decision, Decisions
-from auditor.signals.listing import Listing
 from auditor.signals.relation_table import relation_table
 from auditor.signals.stored import audit_relations
 from auditor.stats.group_rates import TAILS, apportion, share_out, simulate_wrong

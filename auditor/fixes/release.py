@@ -15,7 +15,7 @@ from auditor.fixes.batches import settle
 from auditor.fixes.best_guess import best_guess, refuse_test_split
 from auditor.fixes.card import data_card
 from auditor.fixes.changes import Outcome, outcome_of, requests
-from auditor.fixes.guesses import Band
+from auditor.review.estimates import rate_caveat
 from auditor.review.outputs import outputs
 from auditor.review.policy import Decisions
 from auditor.review.sheets import as_sheet
@@ -32,12 +32,8 @@ class Exported:
     card_path: Path | None  # None beside a pipe
     not_human: int  # corrections that were left out
     caveat: str
-    calibration: list[Band] | None  # None unless it is the best guess
+    is_best_guess: bool
     probabilities_path: Path | None  # where they are not a column of the release
-
-    @property
-    def is_best_guess(self) -> bool:
-        return self.calibration is not None
 
     @property
     def changes(self) -> pd.DataFrame:
@@ -66,10 +62,8 @@ class Exported:
             "grounds": outcome.grounds,
             "best_guess": self.is_best_guess,
             "probabilities": self.probabilities_path and str(self.probabilities_path),
-            "calibration": msgspec.to_builtins(self.calibration),
             "in_bulk": outcome.in_bulk,
-            "precision_low": outcome.promise.precision_low,
-            "most_wrong": outcome.promise.most_wrong,
+            **outcome.precision.as_dict(),
             "unresolved": len(self.unresolved),
             "error_rate_after": msgspec.to_builtins(outcome.left),
             "caveat": self.caveat,
@@ -96,14 +90,15 @@ def export(
         raise AuditorError("--best-guess adds to the batches, and --reviewed-only leaves them out. Choose one.")
     door, decisions = outputs(store), Decisions(store, machine_verdicts=machine_verdicts)
     door.check_table(changes)
-    settled = settle(store, decisions)
+    settled = settle(decisions)
     patch = patch or not store.dataset.has_text
-    asked = requests(decisions, settled, drop_rejected=drop_rejected, reviewed_only=reviewed_only)
-    guessed = best_guess(decisions, settled, asked) if guess else None
+    guessed = best_guess(decisions, settled, drop_rejected=drop_rejected) if guess else None
+    in_bulk = settled.changes.iloc[:0] if reviewed_only else settled.changes
+    asked = guessed.asked if guessed else requests(decisions, in_bulk, drop_rejected=drop_rejected)
     corrected = partial(store.snapshot.corrected, probabilities=guessed.probabilities if guessed else None)
     write = partial(store.snapshot.patch if patch else corrected, output=output)
-    outcome = outcome_of(decisions, settled, guessed.asked if guessed else asked, write)
-    calibration, probabilities_path = guessed.guesses.calibration if guessed else None, None
+    outcome = outcome_of(decisions, settled, asked, write)
+    probabilities_path = None
     is_pipe = output.exists() and not output.is_file() and not output.is_dir()
     if guessed and not outcome.release.has_probabilities and not is_pipe:
         probabilities_path = output.with_name(f"{output.name}.probabilities.csv")
@@ -113,7 +108,7 @@ def export(
     unresolved_path, card_path = output.with_name(f"{output.name}.unresolved.csv"), None
     if not is_pipe:
         card_path = output.with_name(f"{output.name}.card.md")
-        files[card_path] = data_card(decisions, settled, outcome, output.parent, calibration).encode()
+        files[card_path] = data_card(decisions, settled, outcome, output.parent, is_guessed=guess).encode()
         if len(unresolved) or unresolved_path.exists():
             files[unresolved_path] = table_bytes(unresolved, unresolved_path)
     if changes:
@@ -132,8 +127,8 @@ def export(
         unresolved_path,
         card_path,
         not_human,
-        decisions.caveat,
-        calibration,
+        rate_caveat(decisions),
+        guess,
         probabilities_path,
     )
 

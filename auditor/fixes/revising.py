@@ -17,9 +17,11 @@ from auditor.corpus.matching import contents, places_in
 from auditor.corpus.options import DataOptions
 from auditor.errors import AuditorError, some
 from auditor.fixes import stored
+from auditor.fixes.batches import settle
 from auditor.predictions.current import Chosen, carry_predictions, has_predictions, predictions_of
 from auditor.review.answers import in_words, renamed
 from auditor.review.fact_counts import Pair
+from auditor.review.habits import QUESTIONS
 from auditor.review.policy import CONFLICT, Decisions
 from auditor.review.sampling import counted_part
 from auditor.review.sheets import RecordedFiles
@@ -40,6 +42,7 @@ from auditor.store.versions import (
 
 KEPT = OF_THE_CORPUS | {
     STATEMENTS,
+    QUESTIONS,
     Synthetic.entry,
     Audited.entry,
     RecordedFiles.entry,
@@ -166,7 +169,7 @@ def revise(store: Store, named: Any, options: DataOptions) -> Revised:
     chosen, decisions = store.state.get(Chosen), Decisions(store)
     predictions = predictions_of(store) if has_predictions(store) else None
     before, samples = list(decisions.verdicts.values()), read_samples(store.database)
-    stored.keep_outcomes(store, decisions)
+    settle(decisions).conclude()
     retire_version(store)
     keep_only(store, KEPT | version_entries(store))
     switch(store, revised)
@@ -216,7 +219,6 @@ def revise(store: Store, named: Any, options: DataOptions) -> Revised:
 
 def _rename_labels(store: Store, names: dict[str, str]) -> None:
     """For the rounds of `fix`, and for sheets of any earlier version that are still to come."""
-    stored.rename_labels(store, names)
     earlier = {old: names.get(new, new) for old, new in new_names(store).items()}
     in_use = set(store.examples["label"].unique())
     store.state.put(NewNames({old: new for old, new in (earlier | names).items() if old not in in_use}))

@@ -1,4 +1,8 @@
-"""`fix`: its settings, its open round, and drawing the next round when the last is finished."""
+"""`fix`: its settings, and its rounds of questions.
+
+The rounds first teach the model of claims. Then the list of changes is frozen, and one random sample measures it. What
+is left of the budget goes to second looks, and last to single suspects.
+"""
 
 import re
 from collections.abc import Collection
@@ -8,56 +12,87 @@ from typing import Any
 import msgspec
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 
 from auditor.corpus.examples import Directed
 from auditor.errors import AuditorError, counted, some
-from auditor.fixes.acceptance import REMOVE
+from auditor.fixes import planning
 from auditor.fixes.batches import Settled, settle
-from auditor.fixes.outlook import Surveyor
-from auditor.fixes.planning import next_round
-from auditor.fixes.stored import Campaign, add_round, campaign_of, started, trial_of
-from auditor.review.estimates import error_rate
+from auditor.fixes.kinds import Kind
+from auditor.fixes.listing import in_batches, likely_changes
+from auditor.fixes.stored import Ask, Campaign, save_list, started
+from auditor.ranking.proposals import Proposals
+from auditor.ranking.suspects import Listing
+from auditor.review.habits import remember_questions, sure_questions
 from auditor.review.policy import Decisions
 from auditor.review.queues import FIX, Turn
+from auditor.review.second_looks import SampleLooks
 from auditor.review.sheets import as_sheet
-from auditor.signals.listing import Listing
 from auditor.signals.reading import read_claims
+from auditor.stats.designs import review_order
 from auditor.store.folder import Store
+from auditor.store.samples import ESTIMATE, Sample, insert_sample, packed, read_samples
 
 LEAST_PRECISION = 0.5
+FEWEST_FOR_A_LIST = 2 * planning.SMALLEST_SAMPLE  # answers; fewer go to single suspects
 
 
 @dataclass(frozen=True)
 class Fixing:
     sheet: pd.DataFrame  # the open round's examples that await an answer
     settled: Settled
-    is_measured: bool  # an error-rate sample gives the noise before and after
-    caveat: str
 
     @property
     def to_review(self) -> int:
         return len(self.sheet)
 
+    @property
+    def caveat(self) -> str:
+        return self.settled.decisions.caveat
+
     def as_dict(self) -> dict[str, Any]:
         """What `fix --json` prints."""
-        names = ("reviewed", "budget", "rounds", "precision", "precision_low", "lower", "checks_needed", "advice")
-        state = {name: getattr(self.settled, name) for name in (*names, "batches")}
-        bound = {"changes": self.settled.promise.changes, "most_wrong": self.settled.promise.most_wrong}
-        return msgspec.to_builtins({"to_review": self.to_review, **bound, **state, "caveat": self.caveat})
+        settled, precision = self.settled, self.settled.precision
+        return msgspec.to_builtins(
+            {
+                "to_review": self.to_review,
+                "reviewed": settled.reviewed,
+                "budget": settled.campaign.budget,
+                "rounds": settled.campaign.rounds,
+                "changes": precision.changes,
+                **precision.as_dict(),
+                "precision": settled.measured.promised or None,
+                "advice": settled.advice,
+                "batches": settled.batches,
+                "caveat": self.caveat,
+            }
+        )
 
     def __repr__(self) -> str:
         settled = self.settled
         return (
-            f"Fixing({settled.reviewed:,} of {settled.budget:,} reviews done, {self.to_review:,} to review, "
-            f"{counted(len(settled.changes), 'change')} accepted in batches)"
+            f"Fixing({settled.reviewed:,} of {settled.campaign.budget:,} reviews done, {self.to_review:,} to review, "
+            f"{counted(settled.precision.changes, 'change')} accepted in batches)"
         )
+
+
+def fix(store: Store, *, seed: int | None = None, **settings: Any) -> Fixing:
+    """`choose`, and then the next round. Withdrawing or restoring a batch spends nothing."""
+    with store.changing():
+        choose(store, **settings)
+        if not (settings.get("withdraw") or settings.get("restore")):
+            draw_round(store, seed)
+    return fixing_state(store)
 
 
 def fixing_state(store: Store) -> Fixing:
     """Looking spends nothing, and changes nothing."""
-    decisions = Decisions(store)
-    settled = settle(store, decisions)
-    return Fixing(_sheet(decisions, settled), settled, error_rate(decisions) is not None, decisions.caveat)
+    settled = settle(Decisions(store))
+    return Fixing(_sheet(settled), settled)
+
+
+def open_round(settled: Settled) -> list[Turn]:
+    return [Turn(ask.id, FIX, suggestions=ask.offered) for ask in settled.waiting]
 
 
 def choose(
@@ -71,93 +106,126 @@ def choose(
     """Changes the settings, and draws nothing. What is not given stays as it was."""
     if reviews is not None and reviews < 0:
         raise AuditorError("--reviews is the budget of all rounds together, and cannot be negative.")
-    if precision is not None and not LEAST_PRECISION <= precision < 1:
-        raise AuditorError(f"--precision is a share from {LEAST_PRECISION} to under 1, such as 0.9. No sample shows 1.")
+    if precision and not LEAST_PRECISION <= precision < 1:
+        raise AuditorError(
+            f"--precision is a share from {LEAST_PRECISION} to under 1, such as 0.9, or 0 to promise none. "
+            "No sample shows 1."
+        )
     with store.changing():
-        old = campaign_of(store) if started(store) else Campaign()
-        withdrawn = _withdrawn(store, withdraw, restore)
-        new = msgspec.structs.replace(old, precision=precision or old.precision, withdrawn=withdrawn)
-        if reviews is not None and reviews != old.budget:
-            new = msgspec.structs.replace(new, budget=max(reviews, old.reviews), budget_from=old.rounds)
-        store.state.put(new)
+        settled = settle(Decisions(store))
+        campaign = settled.campaign if started(store) else Campaign()
+        campaign = replace(campaign, withdrawn=_withdrawn(settled, withdraw, restore))
+        if precision is not None:
+            campaign = replace(campaign, precision=precision)
+        if reviews is not None:
+            campaign = replace(campaign, budget=max(reviews, campaign.asked))
+        store.state.put(campaign)
 
 
 def draw_round(store: Store, seed: int | None = None) -> None:
     """Unless one is open or the budget is spent. Without a `seed`, nobody can foresee the draws."""
     with store.changing():
-        decisions = Decisions(store)
-        settled = settle(store, decisions)
-        campaign, trial = settled.campaign, settled.trial
-        if campaign.reviews >= campaign.budget or len(trial.waiting):
+        settled = settle(Decisions(store))
+        campaign = settled.campaign
+        if campaign.asked >= campaign.budget or settled.waiting:
             return
         read_claims(store)
-        listing, random = Listing(store), np.random.default_rng(seed if seed is None else [seed, campaign.reviews])
-        taken = settled.proposed.query("is_accepted")["row"].to_numpy()
-        barred = {*campaign.withdrawn, *trial.barred(campaign.precision)}
-        surveyor = Surveyor(listing.ranker, listing.relations)
-        outlook, trial = surveyor.look_ahead(trial, decisions.taught(), taken, barred, random)
-        new = next_round(
-            trial,
-            outlook,
-            reviews=campaign.budget - campaign.reviews,
-            rounds_done=campaign.rounds - campaign.budget_from,
-            precision=campaign.precision,
-            random=random,
+        random = np.random.default_rng(seed if seed is None else [seed, campaign.asked])
+        store.state.put(_Round(settled, random).drawn())
+
+
+class _Round:
+    def __init__(self, settled: Settled, random: np.random.Generator) -> None:
+        self.settled, self.store, self.random, self.campaign = settled, settled.store, random, settled.campaign
+        self.fitted = Listing(self.store).fitted(settled.decisions.taught())
+        self.proposals, self.changes = Proposals(self.fitted), settled.measured.changes
+        self.left, self.promises = self.campaign.budget - self.campaign.asked, bool(settled.measured.promised)
+
+    def drawn(self) -> Campaign:
+        """The campaign with its new round. If every example has been reviewed, its budget is spent."""
+        rows = self._asked_again()[: self.left] or self._new_rows()
+        if not rows:
+            return replace(self.campaign, budget=self.campaign.asked)
+        remember_questions(self.store, rows, self.fitted)
+        ids, offered = self.store.examples["id"].iloc[rows].tolist(), self._offered(rows)
+        asks = tuple(
+            Ask(id, self.settled.decisions.next_look(id), offered[row]) for id, row in zip(ids, rows, strict=True)
         )
-        if len(new.asks):
-            add_round(store, new.tosses, new.asks, trial.relations, outlook.kinds)
-        else:  # every example has been reviewed
-            store.state.put(msgspec.structs.replace(campaign, budget=campaign.reviews))
+        asked = self.campaign.asked + len(asks)
+        return replace(self.campaign, open_round=asks, asked=asked, rounds=self.campaign.rounds + 1)
+
+    def _asked_again(self) -> list[int]:
+        decisions, sample = self.settled.decisions, self.settled.measured.sample
+        slips = [last.example for _, last in SampleLooks(decisions, sample.sample).doubted] if sample else []
+        return self.random.permutation(self.store.rows_of(sorted(decisions.habits.to_ask) or slips)).tolist()
+
+    def _new_rows(self) -> list[int]:
+        campaign = self.campaign
+        if campaign.frozen_for and campaign.budget - campaign.frozen_for >= FEWEST_FOR_A_LIST:
+            self.campaign = campaign = replace(campaign, teaching_since=campaign.asked, frozen_for=0)
+        budget = campaign.budget - campaign.teaching_since
+        if campaign.frozen_for or budget < FEWEST_FOR_A_LIST or self.left < planning.SMALLEST_ROUND:
+            return planning.likeliest_errors(
+                self.fitted, self.left, besides=self.settled.measured.passed["row"].tolist()
+            )
+        if not (rows := planning.teaching_round(self.proposals, budget, self.left, promises=self.promises)):
+            return self._frozen()
+        first = sure_questions(self.fitted, self.random) if self.settled.decisions.habits.is_monotonous else []
+        return list(dict.fromkeys([*first, *self.random.permutation(rows).tolist()]))[: len(rows)]
+
+    def _frozen(self) -> list[int]:
+        """Stores the list and its sample, and returns the sample's rows. What was accepted before stays so."""
+        store, (earlier, accepted) = self.store, self.settled.as_accepted()
+        new = likely_changes(self.proposals)
+        new = in_batches(new[~new["row"].isin(earlier["row"])], store.negative, self.campaign.withdrawn)
+        changes = pd.concat([earlier, planning.with_bands(new).assign(were_drawn=False)], ignore_index=True)
+        if self.fitted.is_reviewed.all():
+            return []
+        strata, design = planning.sample_design(self.fitted, changes, self.settled.measured.promised)
+        rows = review_order(strata, design, int(self.random.integers(2**32)), round(planning.FIRST_LOOKS * self.left))
+        seed = min([0, *(each.seed for each in read_samples(store.database, ESTIMATE))]) - 1
+        ids = store.examples["id"].iloc[rows].tolist()
+        sample = Sample(ESTIMATE, seed, ids, sizes=[len(ids)], design=design, packed_strata=packed(strata))
+        store.state.change(lambda connection: insert_sample(connection, sample))
+        self.changes = changes.assign(were_drawn=changes["were_drawn"] | changes["row"].isin(rows))
+        save_list(store, self.changes, accepted, seed)
+        self.campaign = replace(self.campaign, frozen_for=self.campaign.budget)
+        return rows.tolist()
+
+    def _offered(self, rows: list[int]) -> dict[int, tuple[Directed, ...]]:
+        """What the list would give each row, or else its likeliest relation. A document's pair may have several."""
+        listed = self.changes[self.changes["row"].isin(rows) & (self.changes["new"] != "")]
+        likely = self.proposals.of(np.array(rows)).rename(columns={"label": "new"})
+        likely = likely.groupby("row").head(2 if self.fitted.ranker.in_documents else 1)
+        offered: dict[int, tuple[Directed, ...]] = dict.fromkeys(rows, ())
+        for row, *relation in (
+            pd.concat([listed, likely])[["row", "new", "reversed"]].drop_duplicates().itertuples(index=False)
+        ):
+            offered[row] += (Directed(*relation),)
+        return offered
 
 
-def fix(store: Store, *, seed: int | None = None, **settings: Any) -> Fixing:
-    """`choose`, and then the next round. Withdrawing or restoring a batch spends nothing."""
-    with store.changing():
-        choose(store, **settings)
-        if not (settings.get("withdraw") or settings.get("restore")):
-            draw_round(store, seed)
-    return fixing_state(store)
-
-
-def open_round(store: Store, decisions: Decisions) -> list[Turn]:
-    """Checks, second looks and single suspects are shuffled together, and asked alike."""
-    trial = trial_of(store, decisions)
-    changes = trial.tosses[trial.tosses["drawn"]].set_index("row")
-    examples, asks = store.examples[["id", "label"]].iloc[trial.waiting["row"]], []
-    for (row, id, label), offered in zip(examples.itertuples(), trial.waiting["offered"], strict=True):
-        suggestion = None if offered == REMOVE else trial.relations[offered]
-        target, adds = changes.loc[row, ["target", "adds"]] if row in changes.index else (REMOVE, False)
-        # Only the full question can both reject a relation and confirm another.
-        if target != REMOVE:
-            claim = trial.relations[target] if adds or label == store.negative else None
-        else:
-            claim = None if label == store.negative or store.dataset.has_documents else Directed(label)
-        asks.append(Turn(id, FIX, claim, suggestion))
-    return asks
-
-
-def _sheet(decisions: Decisions, settled: Settled) -> pd.DataFrame:
+def _sheet(settled: Settled) -> pd.DataFrame:
     """`suggestion` is the relation that we would give it. `prediction` repeats it, so that that answer confirms it."""
-    listing, waiting = Listing(decisions.store), settled.trial.waiting
-    table = listing.rows(waiting["row"].to_numpy())
-    offered = [settled.trial.relations[number] for number in waiting["offered"] if number != REMOVE]
+    listing, waiting = Listing(settled.store), settled.waiting
+    table = listing.rows(settled.store.rows_of([ask.id for ask in waiting]))
+    offered, has_offer = [ask.offered[0] for ask in waiting if ask.offered], [bool(ask.offered) for ask in waiting]
     names = [listing.relations[each.label].name + (", from tail to head" if each.reversed else "") for each in offered]
-    has_offer = (waiting["offered"] != REMOVE).to_numpy()
-    table.loc[has_offer, "prediction"], table.loc[has_offer, "prediction_name"] = list(map(str, offered)), names
+    if offered:
+        table.loc[has_offer, "prediction"], table.loc[has_offer, "prediction_name"] = list(map(str, offered)), names
     # A second look is blind: it shows neither the first answer nor that there was one.
-    return as_sheet(decisions, table.assign(suggestion=table["prediction"]), again=table["id"])
+    return as_sheet(settled.decisions, table.assign(suggestion=table["prediction"]), again=table["id"])
 
 
-def _withdrawn(store: Store, withdraw: Collection[str], restore: Collection[str]) -> tuple[str, ...]:
-    withdrawn = dict.fromkeys(campaign_of(store).withdrawn)
-    if withdraw:
-        batches = settle(store, Decisions(store)).batches
-        accepted = [batch.name for batch in batches if batch.status == "accepted"]
-        names = list(dict.fromkeys([*(batch.name for batch in batches), *withdrawn]))
-        withdrawn |= dict.fromkeys(_named(each, names, "batch", accepted) for each in withdraw)
-    for name in {_named(each, withdrawn, "withdrawn batch") for each in restore}:
-        del withdrawn[name]
-    return tuple(withdrawn)
+def _withdrawn(settled: Settled, withdraw: Collection[str], restore: Collection[str]) -> tuple[Kind, ...]:
+    withdrawn = settled.campaign.withdrawn
+    if not (withdraw or restore):
+        return withdrawn
+    names, accepted = settled.names, [batch.name for batch in settled.batches if batch.status == "accepted"]
+    out = {_named(each, list(dict.fromkeys(names.values())), "batch", accepted) for each in withdraw}
+    out |= {names[kind] for kind in withdrawn}
+    out -= {_named(each, sorted(out), "withdrawn batch") for each in restore}
+    return tuple(kind for kind, name in names.items() if name in out)
 
 
 def _named(typed: str, names: Collection[str], kind: str, preferred: Collection[str] = ()) -> str:

@@ -9,8 +9,8 @@ from typing import Any
 
 from auditor.errors import AuditorError
 from auditor.experiments.running import word_credit
+from auditor.fixes.batches import Settled, settle
 from auditor.fixes.rounds import choose, draw_round, open_round
-from auditor.fixes.stored import campaign_of
 from auditor.page.background import Background, Work
 from auditor.page.messages import Answer
 from auditor.page.suspects import Suspects
@@ -108,14 +108,17 @@ class Desk:
 
     def deal(self, reviewer: Reviewer, place: str, asked: Turn | None = None) -> Deal:
         """`place` is a list, or a step that has none. The reviewer may have `asked` for an example."""
-        estimates = read_samples(self.store.database, ESTIMATE)
+        settled = settle(self.decisions)
+        estimates = [
+            each for each in read_samples(self.store.database, ESTIMATE) if settled.is_over or not each.is_of_fix
+        ]
         looks = second_looks(reviewer, estimates)
         if place == SUSPECTS and has_predictions(self.store):
             # While a new wording is read, its relation has no evidence, so the last ranking serves.
             last_serves = REREADING in self._due and self.suspects.queue(reviewer).waiting
             if not last_serves:
                 self.suspects.keep_up(self.store, self.decisions)
-        lists = self._lists(reviewer, estimates, [look.turn for look in looks])
+        lists = self._lists(reviewer, settled, estimates, [look.turn for look in looks])
         if (allowance := self.store.state.get(Allowance)) and not (lists[MEASURE].total or SAMPLING in self._due):
             self.draw_sample(allowance.measuring)
         if place == FIX and lists[FIX].preparing and not (lists[FIX].waiting or DRAWING in self._due):
@@ -145,7 +148,7 @@ class Desk:
         facts, note = self._facts(row, answer), answer.note.strip()
         if earlier and queue not in (ASIDE, CONFLICTS):
             note = note or earlier[-1].note
-        through = queues.sample_kinds(queue, read_samples(self.store.database, ESTIMATE))
+        through = queues.sample_kinds(Turn(answer.example, queue), read_samples(self.store.database, ESTIMATE))
         verdict = Verdict(answer.example, reviewer.name, facts, note, through, queue == CONFLICTS, queue=queue)
         add_verdicts(self.store, [verdict], answer.token)
         self.decisions.refresh()
@@ -170,12 +173,14 @@ class Desk:
             raise AuditorError("This audit has no such example. Reload the page.")
         return row
 
-    def _lists(self, reviewer: Reviewer, estimates: list[Sample], second_looks: list[Turn]) -> dict[str, Queue]:
+    def _lists(
+        self, reviewer: Reviewer, settled: Settled, estimates: list[Sample], second_looks: list[Turn]
+    ) -> dict[str, Queue]:
         categories = read_samples(self.store.database, CATEGORY)
         found = [
             Queue(MEASURE, "Error-rate sample", [], 0, 0),  # until it is drawn
             *(queues.estimate_queue(reviewer, sample, second_looks) for sample in estimates),
-            self._checks(reviewer),
+            self._checks(reviewer, settled),
             *([queues.category_queue(reviewer, categories)] if categories else []),
             self.suspects.queue(reviewer),
             *([queues.judge_queue(reviewer)] if self.decisions.evidence else []),
@@ -188,7 +193,7 @@ class Desk:
             lists[SUSPECTS] = replace(lists[SUSPECTS], preparing=True)
         return lists
 
-    def _checks(self, reviewer: Reviewer) -> Queue:
+    def _checks(self, reviewer: Reviewer, settled: Settled) -> Queue:
         """They count against the whole budget, since rounds mean nothing to the reviewer.
 
         Another person's second look comes last: only they can take a slip back, and anyone else would dispute it.
@@ -198,9 +203,9 @@ class Desk:
             decision = self.decisions.get(turn.example)
             return decision is not None and reviewer.person not in decision.opinions
 
-        campaign, waiting = campaign_of(self.store), sorted(open_round(self.store, self.decisions), key=is_anothers)
-        preparing = DRAWING in self._due or campaign.reviews < campaign.budget
-        return Queue(FIX, "Checks for bulk fixes", waiting, campaign.reviews - len(waiting), campaign.budget, preparing)
+        campaign, waiting = settled.campaign, sorted(open_round(settled), key=is_anothers)
+        preparing = DRAWING in self._due or campaign.asked < campaign.budget
+        return Queue(FIX, "Checks for bulk fixes", waiting, settled.reviewed, campaign.budget, preparing)
 
     def _free(self, reviewer: Reviewer, waiting: list[Turn]) -> Turn | None:
         """An example on someone else's screen is passed over, but not for long: if they have gone, it is a gap."""

@@ -81,7 +81,7 @@ def _summary(inside: str, exported: Exported, changes: Path) -> Summary:
         exported.unresolved_path if doubted else None: f"{counted(doubted, 'doubted label')}, left as they were",
         report_of(exported.path): "The report",
     }
-    remarks = [str(outcome.promise) if outcome.in_bulk else "", slips_in_words(outcome.slips)]
+    remarks = [str(outcome.precision), slips_in_words(outcome.slips)]
     return Summary(
         path=inside,
         examples=outcome.examples,

@@ -2,7 +2,6 @@
 
 import msgspec
 
-from auditor.corpus.examples import Directed
 from auditor.page.choices import Choice, choice
 from auditor.page.desk import Deal, Desk
 from auditor.page.documents import Stretch, document_of
@@ -87,24 +86,21 @@ def _shown(desk: Desk, reviewer: Reviewer, turn: Turn, undone: Verdict | None) -
     reverse, (head, tail) = questions.reverse_rows[row], questions.names(row)
     example, verdicts = desk.store.examples.iloc[row], _verdicts_shown(desk, reviewer, turn)
     evidence = [_in_words(desk, each, row) for each in verdicts]
+    further, suggestions = None, turn.suggestions
     if turn.queue == SUSPECTS:
-        reason, wikidata, suggestion, further = desk.suspects.about(desk.store, turn.example, row)
+        reason, wikidata, suggestion, adds = desk.suspects.about(desk.store, turn.example, row)
         evidence.append(f"Labelled {questions.relations.title(example.label)}. {reason}")
         if wikidata:
             evidence.append(f"Wikidata now: {wikidata}")
-        turn = turn._replace(claim=further, suggestion=suggestion)
+        further, suggestions = suggestion if adds else None, (suggestion,) if suggestion else ()
     # What they named at their last look is offered again, so that they can take a slip back.
     verdicts += [each for each in reviewer.verdicts_on(turn.example) if each.queue != ASIDE][-1:]
-    suggested = questions.askable(row, filter(None, [turn.suggestion]))
+    suggested = questions.askable(row, suggestions)
     named = [relation for each in verdicts for relation in each.facts.holds]
-    statements = questions.statements(row, turn.claim, [*suggested, *named, *questions.other_facts(row)])
+    statements = questions.statements(row, further, [*suggested, *named, *questions.other_facts(row)])
     document = document_of(desk.store, row)
     # A document's pair often has several facts. The sample counts them, and `fix` finds its rules from them.
-    wants_all = bool(document) and not turn.claim and turn.queue.startswith((ESTIMATE, FIX))
-    # A rejected label may have a likely replacement, and a guessed wording may only be the wrong way round.
-    wants_other = not turn.claim or questions.is_guessed(turn.claim.label)
-    if turn.claim == Directed(example.label) and suggested:
-        wants_other = True
+    wants_all = bool(document) and turn.queue.startswith((ESTIMATE, FIX))
     return Shown(
         id=turn.example,
         queue=turn.queue,
@@ -114,7 +110,7 @@ def _shown(desk: Desk, reviewer: Reviewer, turn: Turn, undone: Verdict | None) -
         tail=tail,
         statements=[choice(questions, each) for each in statements],
         yes_settles=not wants_all,
-        no_settles=not wants_other,
+        no_settles=further is not None and not questions.is_guessed(further.label),
         evidence=evidence,
         reverse_pair=desk.store.examples["id"].iloc[reverse] if reverse >= 0 else "",
         seen=next(reversed(desk.decisions.verdicts), 0),

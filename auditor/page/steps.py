@@ -7,16 +7,16 @@ from typing import Any
 
 import msgspec
 import numpy as np
+import pandas as pd
 from flask import render_template
 
 from auditor.corpus.examples import Directed
 from auditor.corpus.relations.relation import SLOT, turned
 from auditor.errors import AuditorError, counted
 from auditor.files.writing import read_json
-from auditor.fixes.acceptance import REMOVE
-from auditor.fixes.batches import EXAMPLES, LOWER_PRECISIONS, settle
-from auditor.fixes.changes import VERDICT, Request, requests
-from auditor.fixes.stored import BUDGET, campaign_of, started
+from auditor.fixes.batches import EXAMPLES, settle
+from auditor.fixes.changes import VERDICT, Counts, Request, outcome_of, requests
+from auditor.fixes.stored import BUDGET, promised_precision, started
 from auditor.page.choices import choice
 from auditor.page.desk import Allowance, Desk
 from auditor.page.releases import newest_release, releases, report_of
@@ -35,6 +35,7 @@ ANSWERS_A_MINUTE = 10  # our guess, which the page states
 MINUTES = (15, 45, 90, 180)
 SAMPLE_SHARE, SMALLEST_SAMPLE = 1 / 3, 50
 FIRST_EXAMPLES, TYPICAL_EXAMPLES, LOOKED_AT = 5, 2, 12
+PRECISIONS = (0.95, 0.9, 0.8, 0)
 COMMON_SHARE, MOST_WORDINGS = 0.01, 20
 
 FILTERS = {
@@ -184,31 +185,32 @@ def _measure(desk: Desk, sample: Queue) -> str:
 def _fix(desk: Desk, checks: Queue) -> str:
     allowance = desk.store.state.get(Allowance)
     reviews = min(allowance.fixing if allowance and allowance.fixing else BUDGET, _unreviewed(desk))
-    return render_template("fix.html", done=checks.done, reviews=reviews, precision=campaign_of(desk.store).precision)
+    return render_template("fix.html", done=checks.done, reviews=reviews, precision=promised_precision(desk.store))
 
 
 def _changes(desk: Desk, checks: Queue) -> str:
-    settled = settle(desk.store, desk.decisions)
-    proposed = settled.proposed.set_index("row")
+    settled = settle(desk.decisions)
+    asked = requests(desk.decisions, settled.changes)
+    outcome = outcome_of(desk.decisions, settled, asked, desk.store.snapshot.tried)
+    own = {id: each for id, each in asked.items() if each.by == VERDICT}
 
-    own = {id: each for id, each in requests(desk.decisions, settled).items() if each.by == VERDICT}
-
-    def in_batch(row: int) -> dict[str, Any]:
-        target, adds = proposed.loc[row, ["target", "adds"]]
-        return _change(desk, row, [] if target == REMOVE else [settled.trial.relations[target]], keeps_label=adds)
+    def shown(changes: pd.DataFrame) -> list[dict[str, Any]]:
+        return [
+            _change(desk, each.row, [Directed(each.new, each.reversed)] if each.new else [], keeps_label=each.adds)
+            for each in changes.sample(min(EXAMPLES, len(changes)), random_state=0).itertuples()
+        ]
 
     return render_template(
         "changes.html",
         settled=settled,
+        outcome=outcome,
         # A batch keeps its place when it is left out.
         batches=sorted(settled.batches, key=lambda each: (each.status not in ("accepted", "withdrawn"), -each.size)),
-        examples={batch.name: list(map(in_batch, desk.store.rows_of(batch.examples))) for batch in settled.batches},
-        dataset=desk.store.dataset,
-        by_verdict=len(own),
-        removed=sum(not each.correction for each in own.values()),
-        unrelated=sum(each.correction.label == desk.store.negative for each in own.values() if each.correction),
+        examples={settled.names[kind]: shown(changes) for kind, changes in settled.members.items()},
+        by_verdict=Counts.of(outcome.changes[outcome.changes["by"] == VERDICT]),
+        more=BUDGET,
         own_examples=[_own_change(desk, id, each) for id, each in list(own.items())[:EXAMPLES]],
-        precisions=sorted({*LOWER_PRECISIONS, settled.precision}, reverse=True),
+        precisions=sorted({*PRECISIONS, settled.measured.promised}, reverse=True),
         left=checks.left,
         unreviewed=_unreviewed(desk),
     )

@@ -7,10 +7,10 @@ import pandas as pd
 
 from auditor.corpus.examples import Directed
 from auditor.fixes.batches import taught_for_suspects
+from auditor.ranking.suspects import Listing
+from auditor.ranking.taught import Taught
 from auditor.review.policy import Decisions
 from auditor.review.queues import Queue, Reviewer, suspects_queue
-from auditor.signals.listing import Listing
-from auditor.signals.taught import Taught
 from auditor.store.folder import Store
 
 AHEAD = 100
@@ -21,7 +21,7 @@ class Suspicion(NamedTuple):
     reason: str
     wikidata: str
     suggestion: Directed | None
-    further: Directed | None  # that the pair may have beside its label
+    adds: bool  # the pair may have it beside its label
 
 
 class Suspects:
@@ -40,7 +40,9 @@ class Suspects:
         if example in self._ranked:
             return self._ranked[example]
         listing = self._listed[1] if self._listed else Listing(store)
-        return _suspicions(listing, listing.rows([row]).assign(reason=listing.reasons([row])))[example]
+        return _suspicions(listing, listing.rows([row]).assign(reason=listing.reasons(listing.suggestions([row]))))[
+            example
+        ]
 
     def queue(self, reviewer: Reviewer) -> Queue:
         return suspects_queue(reviewer, list(self._ranked), self.job is not None)
@@ -72,6 +74,6 @@ def _top(listing: Listing, taught: Taught) -> dict[str, Suspicion]:
 
 def _suspicions(listing: Listing, table: pd.DataFrame) -> dict[str, Suspicion]:
     stated = table.get("wikidata", [""] * len(table))
-    rows = table.index.to_numpy()
-    suspicions = map(Suspicion, table["reason"], stated, listing.suggestions(rows), listing.further(rows))
+    suggested = listing.suggestions(table.index.to_numpy())
+    suspicions = map(Suspicion, table["reason"], stated, suggested["relation"], suggested["adds"])
     return dict(zip(table["id"], suspicions, strict=True))

@@ -11,13 +11,13 @@ from auditor.fixes.batches import Settled, settle
 from auditor.fixes.changes import Outcome, outcome_of, requests
 from auditor.predictions.current import has_predictions, predictions_of
 from auditor.predictions.runs import Predictions
+from auditor.ranking.suspects import Listing
 from auditor.report.sentences import Sentence
 from auditor.review.category_rates import Category, CategoryGroup, category_rates
 from auditor.review.estimates import ErrorRate, error_rate
 from auditor.review.fact_counts import FactCounts, fact_counts
 from auditor.review.policy import Decisions
 from auditor.review.reviewers import Reviews, reviews
-from auditor.signals.listing import Listing
 from auditor.signals.stored import audit_relations
 
 
@@ -63,12 +63,12 @@ class Findings:
 
     @cached_property
     def settled(self) -> Settled:
-        return settle(self.store, self.decisions)
+        return settle(self.decisions)
 
     @cached_property
     def outcome(self) -> Outcome:
         """What `export` writes."""
-        asked = requests(self.decisions, self.settled)
+        asked = requests(self.decisions, self.settled.changes)
         return outcome_of(self.decisions, self.settled, asked, self.store.snapshot.tried)
 
     @cached_property

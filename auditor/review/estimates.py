@@ -13,7 +13,15 @@ from auditor.errors import counted
 from auditor.review.policy import KINDS, MISSING, UNSUPPORTED, WRONG_RELATION, Decision, Decisions
 from auditor.review.sampling import counted_part
 from auditor.review.second_looks import CODES, SampleLooks, awaiting_a_look
-from auditor.stats.intervals import Rate, Stratified, bounded_share, reviews_needed, share_where_possible
+from auditor.stats.intervals import (
+    Interval,
+    Rate,
+    Stratified,
+    bounded_share,
+    ratio_total,
+    reviews_needed,
+    share_where_possible,
+)
 from auditor.stats.slips import MOST_LOOKS, NOT_ASKED, allow_for_slips, latest, slip_chances
 from auditor.store.samples import ESTIMATE, Sample, Stratum, read_samples
 
@@ -46,12 +54,34 @@ class ErrorRate(Rate, frozen=True):
 
 @dataclass(frozen=True)
 class Reviewed:
-    """The counted part of an error-rate sample. A skipped example is None in `judged`."""
+    """The counted draws of an error-rate sample, and then any stratum that is wholly known.
+
+    A skipped example is None in `judged`.
+    """
 
     sample: Sample
     rows: np.ndarray
     judged: list[Decision | None]
     looks: np.ndarray | None = None  # [draw, MOST_LOOKS] the answers behind each decision. None if none can be a slip.
+    is_due: bool = False  # a second look is
+
+    @cached_property
+    def is_known(self) -> np.ndarray:
+        """[example] whether it is in a stratum that was known, and not drawn from."""
+        return np.isin(np.arange(len(self.sample.strata)), self.sample.known_rows)
+
+    @property
+    def draws(self) -> int:
+        return len(self.rows) - int(self.is_known.sum())
+
+    @property
+    def is_whole(self) -> bool:
+        return self.draws == len(self.sample.examples)
+
+    @property
+    def covers_all(self) -> bool:
+        """Whether each stratum has a decided verdict."""
+        return len(set(self.design.strata[~np.isnan(self.wrong)])) == len(self.sample.design)
 
     @cached_property
     def design(self) -> Stratified:
@@ -73,7 +103,8 @@ class Reviewed:
         if self.looks is None or not len(self.rows):
             return np.zeros((3, len(self.rows)))
         is_ruled = np.array([bool(each and each.ruling) for each in self.judged])
-        return slip_chances(self.design.strata, self.looks) * ((latest(self.looks) == self.wrong) & ~is_ruled)
+        chances = slip_chances(self.design.strata, self.looks, is_due=self.is_due)
+        return chances * ((latest(self.looks) == self.wrong) & ~is_ruled)
 
     def with_slips(self, rate: Rate, changes: np.ndarray, most: float = 1) -> Rate:
         """`allow_for_slips` in the decided draws."""
@@ -81,24 +112,46 @@ class Reviewed:
         decided = Stratified(self.design.sizes, self.design.strata[known])
         return allow_for_slips(rate, decided, self.slips[:, known], changes[known], most)
 
+    def total(self, units: np.ndarray, wrong: np.ndarray, *, undecided: bool = True) -> Interval:
+        """How many of all the examples' `units` [example] are wrong, such as their changes or their labels.
+
+        `wrong` [example] counts an example's wrong units, or is NaN; only the draws' are read. In each stratum, the
+        draws' share of wrong units is applied to all its units. A stratum with no decided draw may be wrong
+        throughout. So may an undecided draw, unless `undecided` is False, which leaves those out.
+        """
+        own, failed = units[self.rows], wrong[self.rows]
+        is_used = (own > 0) & (undecided | ~np.isnan(failed))
+        sizes = np.bincount(self.sample.strata, units, len(self.sample.design))
+        count = ratio_total(sizes, self.design.strata[is_used], own[is_used], failed[is_used])
+        if not self.slips.any():
+            return count
+        shares = np.divide(msgspec.structs.astuple(count), len(units)).tolist()
+        rate = self.with_slips(Rate(*shares, *shares[1:]), np.nan_to_num(own - 2 * failed) * (own > 0), np.inf)
+        return Interval(*(len(units) * each for each in (rate.estimate, rate.low, rate.high)))
+
     def if_slipped(self, kind: str) -> np.ndarray:
         """[draw] what `is_kind` would gain. A label that was wrongly confirmed counts as if it had been rejected."""
         rejected = [each and (MISSING if each.label == each.negative else UNSUPPORTED) for each in self.judged]
         return (self.wrong == 0) * np.array([each == kind for each in rejected]) - self.is_kind(kind)
 
 
-def reviewed_estimate(decisions: Decisions) -> Reviewed | None:
-    """Of several error-rate samples, the one with the most counted reviews."""
-    samples = read_samples(decisions.store.database, ESTIMATE)
-    if not samples:
-        return None
-    parts = [(sample, counted_part(sample.examples, sample.sizes, ESTIMATE, decisions)) for sample in samples]
-    sample, ids = max(reversed(parts), key=lambda part: len(part[1]))
-    rows, looks = decisions.store.rows_of(ids), SampleLooks(decisions, sample)
+def reviewed_sample(decisions: Decisions, sample: Sample) -> Reviewed:
+    store, looks = decisions.store, SampleLooks(decisions, sample)
+    ids = counted_part(sample.examples, sample.sizes, ESTIMATE, decisions)
+    ids += store.examples["id"].iloc[sample.known_rows].tolist()
+    rows, judged = store.rows_of(ids), [decisions.get(id) for id in ids]
     answers = {each.row: given for each, given in zip(looks.decided, looks.answers, strict=True)}
-    skipped = [CODES[None]] + [NOT_ASKED] * (MOST_LOOKS - 1)
-    by_draw = np.array([answers.get(row, skipped) for row in rows.tolist()])
-    return Reviewed(sample, rows, [decisions.get(id) for id in ids], by_draw)
+    later = [NOT_ASKED] * (MOST_LOOKS - 1)
+    by_draw = [
+        answers.get(row, [CODES[each.wrong if each else None], *later]) for row, each in zip(rows, judged, strict=True)
+    ]
+    return Reviewed(sample, rows, judged, np.array(by_draw), is_due=bool(looks.doubted))
+
+
+def reviewed_estimate(decisions: Decisions) -> Reviewed | None:
+    """Of several error-rate samples, the one with the most counted draws, or of equals the newest."""
+    samples = (reviewed_sample(decisions, each) for each in read_samples(decisions.store.database, ESTIMATE)[::-1])
+    return max(samples, key=lambda each: each.draws, default=None)
 
 
 def error_rate(decisions: Decisions) -> ErrorRate | None:
@@ -126,7 +179,7 @@ def rate_from(
     counts = (np.bincount(design.strata[part], minlength=len(sample.design)).tolist() for part in (known, wrong == 1))
     return ErrorRate(
         **msgspec.structs.asdict(rate),
-        reviewed=int(known.sum()),
+        reviewed=int(known[: reviewed.draws].sum()),
         undecided=int((~known).sum()),
         drawn=len(sample.examples),
         seed=sample.seed,
@@ -135,7 +188,7 @@ def rate_from(
             ReviewedStratum(each.name, each.size, each.share, decided, found)
             for each, decided, found in zip(sample.design, *counts, strict=True)
         ],
-        narrower=_narrower(rate, len(wrong), len(is_negative)),
+        narrower=_narrower(rate, reviewed.draws, len(is_negative)),
         caveat=caveat,
     )
 
@@ -188,7 +241,7 @@ def _narrower(rate: Rate, reviews: int, population: int) -> list[Narrower]:
 
 def provisional(decisions: Decisions) -> str:
     """What must stand beside the rate until the surprising answers have had a second look, or the empty string."""
-    if not (doubted := len(awaiting_a_look(decisions))):
+    if not (doubted := len(awaiting_a_look(decisions) - decisions.habits.to_ask)):
         return ""
     return (
         f"The estimate is provisional: {counted(doubted, 'surprising answer has', 'surprising answers have')} not had "
@@ -206,7 +259,7 @@ def waiting_for(decisions: Decisions) -> str:
     if (reviewed := reviewed_estimate(decisions)) is None:
         return ""
     drawn = reviewed.sample.examples
-    uncounted = sum(id in decisions and ESTIMATE in decisions[id].through for id in drawn[len(reviewed.rows) :])
+    uncounted = sum(id in decisions and ESTIMATE in decisions[id].through for id in drawn[reviewed.draws :])
     left = sum(id not in decisions or decisions[id].is_open for id in drawn)
     if uncounted:
         return (
@@ -223,7 +276,7 @@ def waiting_for(decisions: Decisions) -> str:
             f"would move the rate. `auditor review` asks them again. For a sheet in which they are empty, run "
             f"`auditor sample --estimate {len(drawn)} --seed {reviewed.sample.seed} --output FILE`."
         )
-    if len(set(reviewed.design.strata[~np.isnan(reviewed.wrong)])) < len(reviewed.sample.design):
+    if not reviewed.covers_all:
         return (
             "Some parts of the dataset have no decided verdict yet. Extend the sample with "
             f"`auditor sample --estimate {max(50, 2 * len(drawn))} --seed {reviewed.sample.seed}`."

@@ -52,7 +52,7 @@ def fact_counts(decisions: Decisions) -> FactCounts:
 
 def lists_all(reviewed: Reviewed) -> bool:
     """Whether the sample can count missing facts. One answer that leaves its pair open may hide any number of them."""
-    return all(_is_closed(each) for each in reviewed.judged if each and each.wrong is not None)
+    return all(_is_closed(each) for each in reviewed.judged[: reviewed.draws] if each and each.wrong is not None)
 
 
 def unjudged(decisions: Decisions) -> int:

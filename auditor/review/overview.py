@@ -9,10 +9,10 @@ import pandas as pd
 from auditor.corpus.snapshots import Description
 from auditor.predictions.current import Chosen, has_predictions, predictions_of
 from auditor.predictions.runs import IMPORTED, Files, Loaded, Trained
+from auditor.ranking.suspects import Listing
 from auditor.review.answers import in_words
 from auditor.review.category_rates import example_rows
 from auditor.review.policy import Decisions
-from auditor.signals.listing import Listing
 from auditor.store.folder import Store
 from auditor.store.samples import read_samples
 

@@ -9,10 +9,13 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from zlib import crc32
 
+import pandas as pd
+
 from auditor.corpus.examples import Correction, Directed
+from auditor.ranking.taught import ModelAnswer, Taught
 from auditor.review.claims import CONFLICT, combine, opinion, uncorrected
+from auditor.review.habits import Habits, find_habits, questions_asked
 from auditor.review.pairs import Pair, PairRow, answers_on, in_one_direction, rows_of_pairs
-from auditor.signals.taught import Finding, ModelAnswer, Taught
 from auditor.store.folder import Store
 from auditor.store.ledger import HUMAN, SIMULATED, SOURCES, Facts, Verdict, read_verdicts, withdrawn_ids
 
@@ -36,17 +39,13 @@ class Decision:
     def truth_of(self, relation: Directed) -> bool | None:
         return self.facts.truth_of(relation, self.negative)
 
-    def finding(self, facts: Facts) -> Finding:
-        """What these facts teach about the example."""
-        return Finding(is_wrong(facts, self.label, self.negative), facts.holds, facts.rejected, facts.complete)
-
     @property
     def deciders(self) -> list[Verdict]:
         return [self.ruling] if self.ruling else list(self.opinions.values())
 
     @property
     def wrong(self) -> bool | None:
-        """None for unsure, bad-span and conflict."""
+        """None for unsure, bad-span, a conflict and an answer that may be by habit."""
         return is_wrong(self.facts, self.label, self.negative)
 
     @property
@@ -98,12 +97,14 @@ class Decisions(Mapping[str, Decision]):
         self.verdicts: dict[int, Verdict] = {}  # all that are not withdrawn, oldest first
         self.evidence: dict[str, Decision] = {}  # what those say who do not decide
         self._decided: dict[str, Decision] = {}
+        self.habits = Habits()
+        self._despite_habits: dict[str, Decision] = {}
         self._history: dict[tuple[str, str], list[Verdict]] = defaultdict(list)
         self._mirrors = store.mirrors
         self.refresh()
 
     def __getitem__(self, id: str) -> Decision:
-        return self._decided[id]
+        return self._despite_habits.get(id) or self._decided[id]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._decided)
@@ -136,6 +137,7 @@ class Decisions(Mapping[str, Decision]):
             self._history[verdict.example, verdict.version].append(verdict)
         if touched := {verdict.example for verdict in [*gone, *new] if not verdict.version}:
             self._decide_again(touched)
+            self._look_for_habits()
         return bool(touched)
 
     def _answers(self, row: PairRow, sources: Collection[str]) -> list[Verdict]:
@@ -152,18 +154,43 @@ class Decisions(Mapping[str, Decision]):
                     if found := next(filter(None, (_decide(row, pair, self.negative) for pair in pairs)), None):
                         results[row.id] = found
 
+    def _look_for_habits(self) -> None:
+        """Only an example that one person has answered can be by habit. A ruling stands in any case."""
+        own = {
+            each.row: (id, each.answers[0].person, each.label == self.negative, len(said), said[0], said[-1])
+            for id, each in self._decided.items()
+            if not (each.is_shared or each.ruling) and len(each.opinions) == 1
+            if (said := [is_wrong(one.facts, each.label, self.negative) for one in each.answers])[0] is not None
+        }
+        answers = pd.DataFrame(own.values(), own.keys(), ["id", "person", "missing", "looks", "first", "last"]).astype(
+            {"last": float}
+        )
+        self.habits = habits = find_habits(questions_asked(self.store).join(answers, on="row", how="inner"))
+        self._despite_habits = {
+            **{id: replace(self._decided[id], answers=self._decided[id].answers[1:]) for id in habits.replaced},
+            **{
+                id: replace(each, facts=Facts("doubted"))
+                for id, each in self._decided.items()
+                if each.answers[-1].example in habits.doubted
+            },
+        }
+
     def taught(self) -> Taught:
-        findings = {each.row: each.finding(each.facts) for each in self.values()}
+        verdicts = {each.row: each.facts for each in self.values()}
         answers = {
             each.row: ModelAnswer(doubt, each.facts.holds)
             for each in self.evidence.values()
             if (doubt := model_doubt(each)) is not None
         }
-        return Taught(findings, answers)
+        return Taught(verdicts, answers)
 
     @property
     def caveat(self) -> str:
-        """For every output that rests on these decisions. Empty when they are all people's."""
+        """For every output that rests on these decisions. Empty when they are all people's, and none is doubted."""
+        return f"{self.machine_caveat} {self.habits}".strip()
+
+    @property
+    def machine_caveat(self) -> str:
         sources = [each.deciders[0].source for each in self.values() if each.deciders[0].source != HUMAN]
         if not sources:
             return ""

@@ -22,8 +22,7 @@ SHARED_ONE_IN = 5  # of a sample's examples go to every reviewer, to measure the
 class Turn(NamedTuple):
     example: str
     queue: str
-    claim: Directed | None = None  # of a check that a yes or a no settles
-    suggestion: Directed | None = None  # a relation that the question must offer
+    suggestions: tuple[Directed, ...] = ()  # relations that the question must offer
 
 
 @dataclass(frozen=True)
@@ -45,11 +44,13 @@ class Queue:
         return self.total - self.done if self.total else 0
 
 
-def sample_kinds(queue: str, estimates: Iterable[Sample]) -> tuple[str, ...]:
-    """For `Verdict.through`."""
-    if queue == CATEGORY:
+def sample_kinds(turn: Turn, estimates: Iterable[Sample]) -> tuple[str, ...]:
+    """For `Verdict.through`. The sample of `fix` is dealt with its other rounds."""
+    if turn.queue == CATEGORY:
         return (CATEGORY,)
-    return (ESTIMATE,) if queue in map(estimate_name, estimates) else ()
+    own = [each for each in estimates if turn.example in each.examples]
+    is_dealt = any(turn.queue == estimate_name(each) or (turn.queue == FIX and each.is_of_fix) for each in own)
+    return (ESTIMATE,) if is_dealt else ()
 
 
 def estimate_name(sample: Sample) -> str:
@@ -113,7 +114,9 @@ class Reviewer:
 
 def estimate_queue(reviewer: Reviewer, sample: Sample, second_looks: Sequence[Turn]) -> Queue:
     """Second looks are not counted, since a count that grew would tell that an answer was unexpected."""
-    title = "Error-rate sample" + (f", seed {sample.seed}" if sample.seed else "")
+    title = "Error-rate sample" + (
+        " of the fixes" if sample.is_of_fix else f", seed {sample.seed}" if sample.seed else ""
+    )
     name, new = estimate_name(sample), _unreviewed(reviewer, sample.examples)
     waiting = _turns(new, name) + [turn for turn in second_looks if turn.queue == name]
     return Queue(name, title, waiting, len(sample.examples) - len(new), len(sample.examples))

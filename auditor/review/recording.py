@@ -264,4 +264,6 @@ def standing(verdict: Verdict, decisions: Decisions) -> str:
     if verdict.source not in decisions.sources:
         return "evidence"
     decision = decisions[verdict.example]
+    if verdict.example in decisions.habits.doubted:
+        return "doubted"
     return "ruled on" if decision.ruling else "disputed" if decision.facts == CONFLICT else "stands"

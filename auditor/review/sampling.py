@@ -9,9 +9,10 @@ import numpy as np
 
 from auditor.errors import AuditorError
 from auditor.predictions.categories import parse_pair, top_pairs
-from auditor.predictions.current import categories_of, predictions_of
+from auditor.predictions.current import categories_of, has_predictions, predictions_of
+from auditor.ranking.suspects import Listing
+from auditor.review.habits import remember_questions
 from auditor.review.policy import Decision, Decisions
-from auditor.signals.listing import Listing
 from auditor.signals.reading import read_claims
 from auditor.stats.designs import review_order, stratify
 from auditor.store.folder import Store
@@ -59,14 +60,18 @@ def draw_estimate(decisions: Decisions, size: int, seed: int) -> list[str]:
     if size < 2:
         raise AuditorError("--estimate needs at least 2 examples. 400 usually give an interval of 5 to 10 points.")
     sample = next((each for each in read_samples(store.database, ESTIMATE) if each.seed == seed), None)
+    if sample is None and seed < 0:
+        raise AuditorError("--seed is 0 or more. Only the samples that `auditor fix` has drawn have negative ones.")
     if sample is None:
         strata, design = stratify((store.examples["label"] == store.negative).to_numpy(), _final_scores(decisions))
         save_samples(store, [Sample(ESTIMATE, seed, [], design=design, packed_strata=packed(strata))])
         return draw_estimate(decisions, size, seed)  # reads back whichever design was stored first
     # After a revision the same seed must not bring up the examples whose review led to it.
-    rows = review_order(sample.strata, sample.design, seed + (len(versions(store)) << 32), size)
+    rows = review_order(sample.strata, sample.design, abs(seed) + (len(versions(store)) << 32), size)
     ids = _extended(sample.examples, store.examples["id"].iloc[rows].tolist(), size)
     save_samples(store, [replace(sample, examples=ids, sizes=[len(ids)])])
+    if (new := ids[len(sample.examples) :]) and has_predictions(store):
+        remember_questions(store, store.rows_of(new), Listing(store).fitted(decisions.taught()))
     return ids
 
 

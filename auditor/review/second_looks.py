@@ -1,6 +1,6 @@
 """Second looks: the answers that an example has had, and the error-rate sample's surprising ones, to be asked again."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -9,22 +9,12 @@ import numpy as np
 from auditor.review.policy import Decision, Decisions, is_wrong
 from auditor.review.queues import Reviewer, Turn, estimate_name
 from auditor.review.sampling import lot
-from auditor.signals.taught import Finding
 from auditor.stats.slips import MOST_LOOKS, NOT_ASKED, RIGHT, UNCLEAR, WRONG, Repeats, needs_another_look, repeats_in
 from auditor.store.ledger import Verdict
 from auditor.store.samples import ESTIMATE, Sample, read_samples
 
 RESTS = range(6, 16)  # how many other verdicts come between two looks; it varies, so that there is no rhythm
 CODES = {False: RIGHT, True: WRONG, None: UNCLEAR}
-
-
-def looks_at(decisions: Decisions, rows: Collection[int]) -> dict[int, list[Finding]]:
-    """Each answer on those of the `rows` that have any. A ruling stands for all the looks that there can be."""
-    wanted, looks = set(rows), {}
-    for each in (each for each in decisions.values() if each.row in wanted):
-        given = [each.facts] * MOST_LOOKS if each.ruling else [one.facts for one in each.answers]
-        looks[each.row] = list(map(each.finding, given))
-    return looks
 
 
 class SampleLooks:
@@ -37,6 +27,8 @@ class SampleLooks:
         self.answers = np.full((len(self.decided), MOST_LOOKS), NOT_ASKED)
         for given, each, looks in zip(self.answers, self.decided, self.looks, strict=True):
             said = [is_wrong(verdict.facts, each.label, each.negative) for verdict in looks[:MOST_LOOKS]]
+            if each.facts.status == "doubted":
+                said = [None]
             codes = [CODES[wrong] for wrong in said or [each.wrong]]  # other verdicts show what is usual
             given[: len(codes)] = codes
 
@@ -65,8 +57,8 @@ def _all_looks(decisions: Decisions) -> list[SampleLooks]:
 
 
 def awaiting_a_look(decisions: Decisions) -> set[str]:
-    """The ids, in every error-rate sample."""
-    return {last.example for looks in _all_looks(decisions) for _, last in looks.doubted}
+    """The ids to be asked again: the error-rate samples' surprising answers, and those that may be by habit."""
+    return {last.example for looks in _all_looks(decisions) for _, last in looks.doubted} | decisions.habits.to_ask
 
 
 def sample_repeats(decisions: Decisions) -> Repeats:
@@ -82,12 +74,16 @@ class SecondLook(NamedTuple):
 def second_looks(reviewer: Reviewer, estimates: Iterable[Sample]) -> list[SecondLook]:
     """Their own, to be dealt on the page, oldest first."""
     since = {verdict.id: count for count, verdict in enumerate(reversed(reviewer.verdicts))}
-    return sorted(
-        SecondLook(last.id, Turn(last.example, estimate_name(sample)), since[last.id] >= _rest(last))
-        for sample in estimates
-        for _, last in SampleLooks(reviewer.decisions, sample).doubted
-        if last.id in since
-    )
+    decisions, looks = reviewer.decisions, []
+    for sample in estimates:
+        again = [last for _, last in SampleLooks(decisions, sample).doubted]
+        again += [decisions[id].answers[-1] for id in decisions.habits.to_ask.intersection(sample.examples)]
+        looks += [
+            SecondLook(last.id, Turn(last.example, estimate_name(sample)), since[last.id] >= _rest(last))
+            for last in again
+            if last.id in since
+        ]
+    return sorted(looks)
 
 
 def _rest(verdict: Verdict) -> int:

@@ -54,7 +54,7 @@ class Offer(NamedTuple):
 
 
 class Found(NamedTuple):
-    """`columns` has the features, which are 0 where they are left out, and whatever the reason and groups need."""
+    """`columns` has the features, which are 0 where they are left out, and whatever the reasons need."""
 
     columns: Mapping[str, np.ndarray | pd.Series]
     offers: Sequence[Offer] = ()
@@ -67,15 +67,6 @@ class Feature(NamedTuple):
     kind: str
     assumed: float = 0.0  # its weight, if the benchmarks cannot measure it
     needs_reader: bool = False
-
-
-class Group(NamedTuple):
-    """Examples with the same text in this column may share a kind of noise, which verdicts then find."""
-
-    column: str
-    deviation: float  # expected of a group's effect on the log-odds
-    pure: float = 0.0  # the share of groups in which every label is wrong
-    rule: str = ""  # names a group, with {} for its text, if its wrong labels tend to have one correction
 
 
 class Reason(NamedTuple):
@@ -91,4 +82,3 @@ class Signal:
     features: tuple[Feature, ...]
     find: Callable[[SignalInputs], Found]
     reasons: Callable[[Any, Relations], Iterable[Reason]] = lambda example, relations: ()
-    groups: tuple[Group, ...] = ()

@@ -59,4 +59,4 @@ def prior_log_odds(signals: pd.DataFrame, missing: np.ndarray, weights: Weights)
 
 def further_log_odds(signals: pd.DataFrame, weights: Weights) -> np.ndarray:
     """That the relation in `further` holds, for examples that have one."""
-    return next(formula for formula in weights if formula.kind == FURTHER).log_odds(signals)
+    return next((each for each in weights if each.kind == FURTHER), Formula(FURTHER, False)).log_odds(signals)

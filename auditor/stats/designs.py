@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from auditor.store.samples import Stratum
+from auditor.store.samples import KNOWN, Stratum
 
 LEAST_STRATUM = 25
 MOST_STRATA = 8
@@ -10,7 +10,7 @@ LEAST_RATE = 0.01  # no stratum is taken to be cleaner than this, since the scor
 FIRST_DRAWS = 2
 
 
-def stratify(is_negative: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, list[Stratum]]:
+def stratify(is_negative: np.ndarray, scores: np.ndarray, most: int = MOST_STRATA) -> tuple[np.ndarray, list[Stratum]]:
     """Each example's stratum, and each stratum's name, size and share of the draws.
 
     Shares are Neyman's (1934), with `scores` [example] standing in for the unknown chance of a wrong label. Each kind
@@ -20,7 +20,7 @@ def stratify(is_negative: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, l
     rates = scores.astype(float).clip(LEAST_RATE, 0.5)
     need = np.sqrt(rates * (1 - rates))
     need /= need.sum()
-    wanted = min(MOST_STRATA, len(scores) // LEAST_STRATUM)
+    wanted = min(most, len(scores) // LEAST_STRATUM)
     kinds = {"no relation": is_negative, "relation": ~is_negative} if wanted > 1 else {"all": np.ones(len(need), bool)}
     strata = np.zeros(len(need), np.uint8)
     design: list[Stratum] = []
@@ -50,6 +50,8 @@ def review_order(strata: np.ndarray, design: list[Stratum], seed: int, size: int
     """
     rows, turns = [], []
     for number, stratum in enumerate(design):
+        if stratum.share == KNOWN:
+            continue
         members = np.random.default_rng([seed, number]).permutation(np.flatnonzero(strata == number))[:size]
         ranks = np.arange(len(members))
         jitter = np.random.default_rng([seed, number, 1]).random(len(members))

@@ -108,6 +108,24 @@ def bounded_share(sizes: np.ndarray, strata: np.ndarray, answers: np.ndarray) ->
     return Rate(Stratified(sizes, strata[known]).mean(answers[known]), low, high, best, worst)
 
 
+def ratio_total(sizes: np.ndarray, strata: np.ndarray, units: np.ndarray, hits: np.ndarray) -> Interval:
+    """How many units are hits, where the strata have `sizes` units, and each draw is a cluster of them.
+
+    `strata`, `units` and `hits` are [draw], with NaN hits for unknown. This is the separate ratio estimator (Cochran
+    1977, ch. 6), with the interval of `bounded_share`, in which a cluster counts as one draw. A stratum without a known
+    draw is estimated like the others, and may have no hits or nothing else.
+    """
+    known = ~np.isnan(hits)
+    is_seen = np.bincount(strata[known], minlength=len(sizes)) > 0
+    seen, unseen = float(sizes[is_seen].sum()), float(sizes[~is_seen].sum())
+    usual = np.bincount(strata[known], units[known], len(sizes)) / np.bincount(strata[known], None, len(sizes)).clip(1)
+    own, numbers = is_seen[strata], is_seen.cumsum() - 1
+    rate = bounded_share(sizes[is_seen], numbers[strata[own]], hits[own] / usual[strata[own]]) if seen else None
+    if rate is None:
+        return Interval(unseen / 2, 0, unseen)
+    return Interval((seen + unseen) * rate.estimate, seen * rate.low, seen * rate.high + unseen)
+
+
 def share_where_possible(
     strata: np.ndarray, possible: np.ndarray, rows: np.ndarray, answers: np.ndarray
 ) -> Rate | None:

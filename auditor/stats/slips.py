@@ -23,9 +23,6 @@ ERROR_RATES = np.sin(np.linspace(0, np.pi / 2, 101)) ** 2
 PLAUSIBLE = 2.576**2 / 2  # the fall in log-likelihood at the ends of a 99% interval
 
 
-USUAL_SLIPS, USUAL_WEIGHT = 0.05, 30  # what we expect of a reviewer, and how many answers that is worth
-
-
 @dataclass(frozen=True)
 class Repeats:
     """Counts of examples on which one of the two answers would be asked again.
@@ -52,11 +49,6 @@ class Repeats:
         shares = sample.share((np.arange(count) < self.reversed).astype(float))
         return Interval(*((1 - sqrt(max(0, 1 - 4 * share))) / 2 for share in shares))
 
-    @property
-    def expected_rate(self) -> float:
-        """For planning: it starts at the usual rate, and follows the answers."""
-        return (USUAL_SLIPS * USUAL_WEIGHT + self.reversed) / (USUAL_WEIGHT + self.watched)
-
 
 def repeats_in(strata: np.ndarray, answers: np.ndarray) -> Repeats:
     """Of a sample, with the arguments of `needs_another_look`."""
@@ -79,17 +71,16 @@ def needs_another_look(strata: np.ndarray, answers: np.ndarray) -> np.ndarray:
     return disputed | ((second == NOT_ASKED) & _is_rare(strata, latest(answers)))
 
 
-def slip_chances(strata: np.ndarray, answers: np.ndarray) -> np.ndarray:
+def slip_chances(strata: np.ndarray, answers: np.ndarray, *, is_due: bool) -> np.ndarray:
     """[3, draw] the chance that the answer which stands is a slip, with the arguments of `needs_another_look`.
 
     Every look is taken to slip with one same chance, of at most a quarter. That is fitted by maximum likelihood with
     each stratum's share of wrong labels, so it does not matter which answers were repeated. The rows are for the
-    likeliest slip rate and for the ends of its 99% profile interval. While second looks are due, little but the
+    likeliest slip rate and for the ends of its 99% profile interval. While a second look `is_due`, little but the
     cleanest strata limits the rate, so the first row is 0. All rows are 0 once they are done and none has differed.
     An unclear answer is no slip.
     """
     wrongs, rights = (answers == WRONG).sum(1), (answers == RIGHT).sum(1)
-    is_due = needs_another_look(strata, answers).any()
     if not (is_due or (wrongs * rights).any()):
         return np.zeros((3, len(strata)))
     (wrongs, rights), patterns = np.unique([wrongs, rights], axis=1, return_inverse=True)

@@ -13,8 +13,8 @@ from auditor.store.folder import Store
 
 SOURCES = HUMAN, MODEL, SIMULATED = "human", "model", "simulated"
 ASKED, SHOWN = "q", "r"  # how a `look` begins: its row was empty, or it showed what had been recorded
-# A `note` is no answer. Nor is `unanswered`, a model's reply that could not be used. `conflict` is never stored.
-Status = Literal["decided", "unsure", "bad-span", "note", "unanswered", "conflict"]
+# A `note` is no answer. Nor is `unanswered`, a model's reply that could not be used. The last two are never stored.
+Status = Literal["decided", "unsure", "bad-span", "note", "unanswered", "conflict", "doubted"]
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from auditor.store.database import Database, now
 from auditor.store.folder import Store
 
 CATEGORY, ESTIMATE = "category", "estimate"
+KNOWN = 0.0  # the share of a stratum whose examples all had verdicts already, so that none is drawn
 
 
 class Stratum(msgspec.Struct, frozen=True):
@@ -35,6 +36,15 @@ class Sample:
     def strata(self) -> np.ndarray:
         """The stratum of every example in the dataset, at the time of the draw."""
         return np.frombuffer(zlib.decompress(self.packed_strata), np.uint8)
+
+    @property
+    def is_of_fix(self) -> bool:
+        """`fix` numbers its samples from -1 down, which no user's seed can be."""
+        return self.seed < 0
+
+    @property
+    def known_rows(self) -> np.ndarray:
+        return np.flatnonzero(np.array([each.share == KNOWN for each in self.design])[self.strata])
 
     @property
     def key(self) -> tuple[str, str, str, int, str]:

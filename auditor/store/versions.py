@@ -4,7 +4,7 @@ Verdicts, samples, predictions, sheets and the rounds of `fix` all find their ex
 """
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -75,6 +75,21 @@ def unchanged_rows(store: Store, version: str, ids: Collection[str]) -> np.ndarr
     if version == store.dataset.fingerprint:
         return store.rows_of(ids)
     return earlier_examples(store, version)["unchanged_row"].reindex(ids, fill_value=-1).to_numpy()
+
+
+def with_version(store: Store, table: pd.DataFrame, columns: Sequence[str] = ("row",)) -> pd.DataFrame:
+    """A table to store: these `columns` of rows become ids, empty for -1, and `version` says whose they are."""
+    ids = {name: store.examples["id"].reindex(table[name], fill_value="").array for name in columns}
+    return table.assign(**ids, version=store.dataset.fingerprint)
+
+
+def locate(store: Store, table: pd.DataFrame, columns: Sequence[str] = ("row",)) -> pd.DataFrame:
+    """The reverse of `with_version`. It leaves out the lines whose first column's example has gone or changed."""
+    rows = {name: np.full(len(table), -1) for name in columns}
+    for version, places in table.groupby("version").indices.items():
+        for name in columns:
+            rows[name][places] = unchanged_rows(store, str(version), table[name].iloc[places])
+    return table.drop(columns="version").assign(**rows)[rows[columns[0]] >= 0].reset_index(drop=True)
 
 
 def earlier_rows(store: Store, version: str) -> np.ndarray:

@@ -6,7 +6,7 @@ import msgspec
 
 from auditor.errors import counted
 from auditor.fixes.batches import Batch
-from auditor.fixes.changes import VERDICT, Counts, Outcome, slips_in_words
+from auditor.fixes.changes import VERDICT, Counts, Outcome, counts_by_relation, slips_in_words
 from auditor.fixes.stored import started
 from auditor.report.document import Block, Cell, Section, Share, Table
 from auditor.report.examples import example_table
@@ -28,6 +28,7 @@ class Fixes(msgspec.Struct, frozen=True):
     removed: int  # by a verdict that rejects the label and names no other
     in_batches: int
     precision_low: float | None  # of the batches together
+    measured_precision: Interval | None
 
 
 class Written(Counts, frozen=True):
@@ -49,7 +50,10 @@ class Data(msgspec.Struct, frozen=True):
 def section(found: Findings) -> Section:
     settled, outcome = found.settled, found.outcome
     judged = Counts.of(outcome.changes[outcome.changes["by"] == VERDICT])
-    fixes = Fixes(judged.relabelled + judged.added, judged.removed, outcome.in_bulk, outcome.promise.precision_low)
+    share = outcome.precision.share
+    fixes = Fixes(
+        judged.relabelled + judged.added, judged.removed, outcome.in_bulk, share.low if share else None, share
+    )
     written = Written(
         **msgspec.structs.asdict(outcome.counts), examples=outcome.examples, unresolved=len(outcome.unresolved)
     )
@@ -64,6 +68,7 @@ def section(found: Findings) -> Section:
             *outcome.release.notices,
         ),
         _before_and_after(found) if answer else "",
+        _by_relation(found),
         _batch_table(found, "Accepted batches", "batches", accepted),
         replace(_batch_table(found, "Batches that are not applied", "batches-not-applied", others), folded=True),
         *_verdict_tables(found),
@@ -77,17 +82,17 @@ def _answer(outcome: Outcome, judged: Counts) -> str:
         return ""
     return sentences(
         f"The release has {counted(len(outcome.changes), 'change')}: {outcome.counts}.",
-        str(outcome.promise),
+        str(outcome.precision),
         outcome.in_bulk and (outcome.changes["by"] == VERDICT).any() and f"By single verdicts: {judged}.",
     )
 
 
 def _campaign(found: Findings) -> str:
-    settled = found.settled
+    settled, campaign = found.settled, found.settled.campaign
     return sentences(
-        settled.rounds
-        and f"`auditor fix` has used {settled.reviewed:,} of its {settled.budget:,} reviews, "
-        f"in {counted(settled.rounds, 'round')}.",
+        campaign.rounds
+        and f"`auditor fix` has used {settled.reviewed:,} of its {campaign.budget:,} reviews, "
+        f"in {counted(campaign.rounds, 'round')}.",
         settled.advice,
         slips_in_words(found.outcome.slips),
     )
@@ -100,10 +105,11 @@ def _steps(found: Findings) -> list[str]:
         return export
     if not started(found.store):
         return [f"Fix labels in checked batches. {found.reviewing('fix')}", *export]
-    if settled.reviewed < settled.budget:
+    if not settled.is_over:
         return [f"Go on fixing. {found.reviewing('fix')}", *export]
-    more = f"Or fix more. {found.reviewing(f'fix --reviews {settled.next_budget}')}"
-    return [*export, more] if settled.checks_needed or (export and left and left.low > WORTH_FIXING) else export
+    if settled.more_reviews and left and left.low > WORTH_FIXING:
+        return [*export, f"Or fix more. {found.reviewing(f'fix --reviews {settled.more_reviews}')}"]
+    return export
 
 
 def _before_and_after(found: Findings) -> Table | str:
@@ -113,10 +119,21 @@ def _before_and_after(found: Findings) -> Table | str:
         "Wrong labels, before and after the fixes",
         ["Dataset", SHARE],
         [["As given", Share(found.rate)], ["After the fixes", Share(found.outcome.left)]],
-        "The second row takes away the errors that verdicts and batches fixed. It is a share of the examples that "
-        "the release keeps.",
+        "The second row is a share of the examples that the release keeps.",
         name="error-rate-after",
         charted=SHARE,
+    )
+
+
+def _by_relation(found: Findings) -> Table:
+    counts = counts_by_relation(found.store, found.outcome.changes)
+    rows: list[list[Cell]] = [[found.relations.title(label), *both] for label, *both in counts.itertuples()]
+    return Table(
+        "Examples by relation, before and after",
+        ["Relation", "Before", "After"],
+        rows,
+        name="relations-after",
+        folded=True,
     )
 
 
@@ -128,7 +145,6 @@ def _batch_table(found: Findings, title: str, name: str, batches: list[Batch]) -
             each.size,
             each.checks,
             each.confirmed,
-            _own(each),
         ]
         for each in batches
     ]
@@ -137,18 +153,11 @@ def _batch_table(found: Findings, title: str, name: str, batches: list[Batch]) -
         for at, each in enumerate(batches)
     }
     note = (
-        "A batch is a set of similar changes, of which a random few were checked. The last column is a 95% bound from "
-        "that batch's checks alone, so it is usually below the bound for all batches together. A verdict on an example "
-        "overrides its batch. `auditor fix --withdraw BATCH` leaves a batch out."
+        "A batch is a set of similar changes. All are measured together, by checks that fall at random, so a small "
+        "batch gets few. A verdict on an example overrides its batch. `auditor fix --withdraw BATCH` leaves one out."
     )
-    columns = ["Batch", "Status", "Examples", "Random checks", "Checks that agreed", "Right, at least"]
+    columns = ["Batch", "Status", "Examples", "Random checks", "Checks that agreed"]
     return Table(title, columns, rows, note, name, opens=opens)
-
-
-def _own(batch: Batch) -> str:
-    if batch.precision_low is None:
-        return ""
-    return f"{int(100 * batch.precision_low + 1e-9)}%" if batch.precision_low >= 0.5 else "too few checks alone"
 
 
 def _verdict_tables(found: Findings) -> list[Table]:

@@ -51,7 +51,8 @@ def _overall(scores: Evaluation) -> Table:
         estimate
         and estimate.best_case - estimate.worst_case >= 0.001
         and f"Undecided labels could put it anywhere from {estimate.worst_case:.1%} to {estimate.best_case:.1%}.",
-        scores.corrected and f"The verdicts correct {counted(scores.corrected, 'label')}.",
+        scores.corrected
+        and f"For these scores, {counted(scores.corrected, 'label')} took what the verdicts say holds.",
         scores.left_out and f"The scores leave out {counted(scores.left_out, 'rejected example')} with no new label.",
         scores.unpredicted
         and f"The scores leave out {counted(scores.unpredicted, 'new example')} with no prediction yet.",

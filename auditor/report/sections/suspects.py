@@ -35,27 +35,25 @@ def section(found: Findings) -> Section:
 
 
 def _table(found: Findings, kind: str, suspects: list[ShownExample], positions: np.ndarray) -> Table:
-    suggestions, furthers = found.listing.suggestions(positions), found.listing.further(positions)
+    suggestions = found.listing.suggestions(positions).itertuples(index=False)
     rows: list[list[Cell]] = [
         [
             each.cell,
             found.relations.title(each.label),
-            f"also {found.relations.title(further)}" if further else _advice(found, suggestion),
+            f"also {found.relations.title(relation)}" if adds else _advice(found, kind, relation),
             each.reason,
             each.wikidata,
             each.document,
             each.id,
         ]
-        for each, suggestion, further in zip(suspects, suggestions, furthers, strict=True)
+        for each, (relation, adds) in zip(suspects, suggestions, strict=True)
     ]
     columns = [found.dataset.unit.capitalize(), "Label", "Suggested", "Reason", "Wikidata now", "Document", "Id"]
     return Table(KINDS[kind], columns, rows, name=f"suspects-{kind}", folded=bool(found.rate))
 
 
-def _advice(found: Findings, suggestion: Directed | None) -> str:
-    """Where no label means "no relation", an example that states none can only go."""
+def _advice(found: Findings, kind: str, suggestion: Directed | None) -> str:
+    """A wrong relation with no other to take its place can only go."""
     if suggestion is None:
-        return ""
-    if suggestion.label == found.dataset.negative and suggestion.label not in found.label_counts:
-        return "remove it"
+        return "remove it" if kind == UNSUPPORTED else ""
     return found.relations.title(suggestion)

@@ -12,11 +12,11 @@ import numpy as np
 
 from auditor.corpus.examples import Directed
 from auditor.errors import counted
+from auditor.ranking.suspects import Listing
 from auditor.review.judge.client import REJECTED, ChatClient, Reply, Server
 from auditor.review.judge.prompts import Prompt
 from auditor.review.policy import Decisions, is_wrong
 from auditor.review.questions import Questions
-from auditor.signals.listing import Listing
 from auditor.store.folder import Store
 from auditor.store.ledger import MODEL, Facts, Verdict, add_verdicts
 
@@ -81,13 +81,12 @@ def _asked(decisions: Decisions, model: str, ask_again: bool) -> np.ndarray:
 
 def _most_useful_first(decisions: Decisions, asked: np.ndarray, count: int) -> list[int]:
     """Some that people have decided, and then those whose label is least certain, leaning to the suspects."""
-    twins, taught = decisions.store.twins, decisions.taught()
-    wrong = Listing(decisions.store).scores(taught)
-    worth = wrong * np.sqrt(1 - wrong)
+    twins, fitted = decisions.store.twins, Listing(decisions.store).fitted(decisions.taught())
+    worth = fitted.probability * np.sqrt(1 - fitted.probability)
     is_open = ~np.isin(twins, twins[asked])
     is_open[np.setdiff1d(np.arange(len(twins)), np.unique(twins, return_index=True)[1])] = False
-    worth[taught.reviewed] = -1
-    decided = [row for row, finding in taught.findings.items() if finding.wrong is not None and is_open[row]]
+    worth[fitted.is_reviewed] = -1
+    decided = fitted.said_wrong.index[is_open[fitted.said_wrong.index]]
     compared = np.random.default_rng(0).permutation(decided)[: math.ceil(FOR_COMPARISON * count)]
     worth[compared.astype(int)] = 1
     rows = np.flatnonzero(is_open)

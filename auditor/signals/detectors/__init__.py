@@ -32,7 +32,6 @@ SIGNALS = (
     entailment.SIGNAL,
 )
 FEATURES = tuple(feature for signal in SIGNALS for feature in signal.features)
-GROUPS = tuple(group for signal in SIGNALS for group in signal.groups)
 NOTABLE = 0.2
 PLACE = {"": "", "_confidence": 0.0, "_reversed": False, "_rule": ""}  # an empty offer, by its columns' endings
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from auditor.corpus.relations import Relations
-from auditor.signals.signal import UNSUPPORTED, Feature, Found, Group, Reason, Signal, SignalInputs
+from auditor.signals.signal import UNSUPPORTED, Feature, Found, Reason, Signal, SignalInputs
 
 RAREST = 0.05  # among thousands of fine types, a very rare one is no surer a sign than a rare one
 
@@ -29,4 +29,4 @@ def reasons(example: Any, relations: Relations) -> Iterator[Reason]:
     yield Reason(0.2 * example.unusual_types, f"the types ({types}) are unusual for it")
 
 
-SIGNAL = Signal("types", (Feature("unusual_types", UNSUPPORTED, 0.25),), find, reasons, groups=(Group("types", 0.5),))
+SIGNAL = Signal("types", (Feature("unusual_types", UNSUPPORTED, 0.25),), find, reasons)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import KEY_COLUMNS, of_documents, swapped
+from auditor.corpus.examples import KEY_COLUMNS, Directed, of_documents, swapped
 from auditor.corpus.relations import Relations
 from auditor.signals.detectors.structure import CAUTION, inverse_labels
 from auditor.signals.signal import FURTHER, Feature, Found, Signal, SignalInputs
@@ -63,13 +63,15 @@ def _next_choices(facts: pd.DataFrame, inputs: SignalInputs) -> pd.DataFrame:
     return facts.assign(further=predictions["other_relation"].array, model=predictions["other_probability"].array)
 
 
-def further_reason(example: Any, relations: Relations) -> str:
+def further_reason(example: Any, relation: Directed, relations: Relations) -> str:
     why = {
         "inverse": "the reverse pair has its inverse",
         "company": f"other pairs have it together with {relations.title(example.label)}",
         "model": "the model gives it a chance",
+        "verdicts": "reviewers found it on similar pairs",
     }
-    return f"the pair may also have {relations.title(example.further)}, since {why[example.further_source]}"
+    source = example.further_source if relation == Directed(example.further) else "verdicts"
+    return f"the pair may also have {relations.title(relation)}, since {why[source]}"
 
 
 SIGNAL = Signal(

@@ -9,7 +9,7 @@ import pandas as pd
 from auditor.corpus.examples import KEY_COLUMNS, entity_codes, mentions, of_documents, pair_columns, swapped
 from auditor.corpus.relations import ITEM, Relations
 from auditor.corpus.relations.relation import turned
-from auditor.signals.signal import MISSING, Feature, Found, Group, Offer, Reason, Signal, SignalInputs
+from auditor.signals.signal import MISSING, Feature, Found, Offer, Reason, Signal, SignalInputs
 
 NEIGHBOURS = 12  # a hub's other edges say little, and would make the join quadratic
 LABELS_PER_PAIR = 2
@@ -200,8 +200,4 @@ SIGNAL = Signal(
     ),
     find,
     reasons,
-    groups=(
-        Group("chain_from", 0.7, rule="where a third entity links the pair by {}"),
-        Group("inverse_from", 3.5, pure=0.2, rule=INVERSE_RULE),
-    ),
 )

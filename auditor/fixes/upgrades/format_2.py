@@ -1,4 +1,4 @@
-"""Migrating format 2's rounds: the batches that it had accepted are worked out once more by its rule, and then kept.
+"""Format 2's rounds: the batches that it had accepted are worked out once more by its rule, and then kept.
 
 That rule had no second looks, so its bound is for a reviewer who does not slip. It could start its capital afresh, in
 *attempts*, and accepted the changes with the highest stakes.
@@ -10,61 +10,63 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import Directed
-from auditor.fixes.acceptance import CHANGE, REMOVE
-from auditor.fixes.kinds import NOTHING, OTHER_REMOVALS, Kind
+from auditor.fixes.kinds import NOTHING, OTHERS, Kind
+from auditor.fixes.upgrades import format_3
+from auditor.fixes.upgrades.format_3 import REMOVE, OldKind, located
 from auditor.review.policy import Decisions
 from auditor.signals.stored import audit_relations
 from auditor.store.folder import Store
 from auditor.store.state import Record
 
 PROPOSED, ASKED = "fix_proposed", "fix_asked"
-PROPOSAL = dict.fromkeys(["row", "round", "stakes", "chances", "drawn", "targets", "forecasts"])
-# A `pool` of changes has one bound, `most_wrong`. A row is a change, or one of its batch's checks.
-INHERITED_ROW = {**CHANGE, "is_check": bool, "failed": bool, "pool": int, "most_wrong": int}
 
 
-class OldCampaign(Record, frozen=True):
+class Campaign(Record, frozen=True):
     entry = "fix"
     budget: int
     precision: float
     reviews: int
     attempts: tuple[int, ...]  # by round
-    budget_from: int
     relations: tuple[Directed, ...]
     withdrawn: dict[str, tuple[tuple[str, int], ...]]  # each batch's labels and targets
 
-    def kind(self, label: str, target: int) -> Kind:
-        return Kind(label, NOTHING if target == REMOVE else self.relations[target])
+
+def upgrade(store: Store, old: Campaign) -> None:
+    """To format 3."""
+    kinds = {}
+    if (asked := store.state.table(ASKED)) is not None:
+        store.state.put_table(format_3.ASKS, asked)
+    if (proposed := located(store, PROPOSED)) is not None:
+        changes = _accepted_changes(store, old, proposed)
+        relations, targets = audit_relations(store), [*old.relations, NOTHING]
+        for name, label, target in changes[["batch", "label", "target"]].drop_duplicates().itertuples(index=False):
+            if name == Kind("remove" if target == REMOVE else "relabel", label, targets[target]).name(relations):
+                kinds[name] = OldKind(label, targets[target])
+        ids = store.examples["id"].iloc[changes.pop("row")].array
+        store.state.put_table(format_3.INHERITED, changes.assign(id=ids, version=store.dataset.fingerprint))
+    settings = max(old.budget, old.reviews), old.precision, old.reviews, len(old.attempts), old.relations
+    store.state.put(format_3.Campaign(*settings, tuple(old.withdrawn), kinds))
+    store.state.drop([Campaign.entry, PROPOSED, ASKED])
 
 
-ENTRIES = (OldCampaign.entry, PROPOSED, ASKED)
-
-
-def withdrawn_kinds(store: Store, old: OldCampaign) -> dict[str, Kind]:
-    """By name. A batch of removals lists the targets that its examples would otherwise have had."""
-    changes, relations = [change for batch in old.withdrawn.values() for change in batch], audit_relations(store)
-    kinds = (old.kind(label, each) for label, target in changes for each in (target, REMOVE))
-    return {name: kind for kind in kinds if (name := kind.name(relations)) in old.withdrawn}
-
-
-def accepted_changes(store: Store, old: OldCampaign, proposed: pd.DataFrame) -> pd.DataFrame:
+def _accepted_changes(store: Store, old: Campaign, proposed: pd.DataFrame) -> pd.DataFrame:
     """With those that restoring the withdrawn batches would have brought back, as a second pool."""
-    findings = Decisions(store).taught().findings
+    decided = {each.row: each for each in Decisions(store).values()}
     proposed = proposed.assign(attempt=np.array(old.attempts, int)[proposed["round"]], logs=proposed["stakes"])
     drawn = proposed[proposed["drawn"]]
     proposed.loc[drawn.index, "logs"] = np.log1p(-np.expm1(drawn["stakes"]) * (1 / drawn["chances"] - 1))
 
     def confirmed(row: int, target: int) -> float:
-        if (finding := findings.get(row)) is None or finding.wrong is None:
+        if (own := decided.get(row)) is None or own.wrong is None:
             return np.nan
-        is_named = target == REMOVE or old.relations[target] in finding.holds
-        return 0.0 if not finding.wrong else 1.0 if is_named else np.nan
+        is_named = target == REMOVE or old.relations[target] in own.facts.holds
+        return 0.0 if not own.wrong else 1.0 if is_named else np.nan
 
     table = proposed[proposed["row"] >= 0].drop_duplicates("row").set_index("row").sort_index()[["targets"]]
     table["label"] = store.examples["label"].iloc[table.index].array
     table["right"] = [confirmed(*each) for each in table["targets"].items()]
-    table["is_check"] = table.index.isin(drawn["row"]) & table.index.isin(list(findings))
-    table["seen"] = table.index.isin([*drawn["row"], *findings])
+    table["is_check"] = table.index.isin(drawn["row"]) & table.index.isin(list(decided))
+    table["seen"] = table.index.isin([*drawn["row"], *decided])
     withdrawn = {change: name for name, changes in old.withdrawn.items() for change in changes}
     names = [withdrawn.get(change, "") for change in zip(table["label"], table["targets"].tolist(), strict=True)]
     table = _named(store, old, table.assign(batch=names))
@@ -75,10 +77,10 @@ def accepted_changes(store: Store, old: OldCampaign, proposed: pd.DataFrame) -> 
     table = table.assign(pool=is_withdrawn, most_wrong=np.where(is_withdrawn, most_if_restored, most_wrong))
     is_change = table.index.isin(kept) | (table.index.isin(restorable) & is_withdrawn)
     table = table[is_change | (table["is_check"] & table["batch"].isin(table["batch"][is_change]))]
-    return table.assign(adds=False, failed=table["right"] != 1).reset_index()[list(INHERITED_ROW)].astype(INHERITED_ROW)
+    return table.assign(adds=False, failed=table["right"] != 1).reset_index()
 
 
-def _named(store: Store, old: OldCampaign, table: pd.DataFrame) -> pd.DataFrame:
+def _named(store: Store, old: Campaign, table: pd.DataFrame) -> pd.DataFrame:
     """With `target` and `batch`. A relabelling that its own checks did not bear out was a removal."""
     confirmed = (table["right"] == 1).astype(float).where(table["is_check"]).groupby([table["label"], table["targets"]])
     is_borne_out = (confirmed.transform("sum") >= 2) & (confirmed.transform("mean") >= old.precision)
@@ -87,10 +89,12 @@ def _named(store: Store, old: OldCampaign, table: pd.DataFrame) -> pd.DataFrame:
     apart, relations = set(checks.index[(checks >= 10) | (len(checks) == 1)]), audit_relations(store)
 
     def name(label: str, target: int) -> str:
-        if target != REMOVE or label in apart or label == store.negative:
-            plain = old.kind(label, target).name(relations)
+        if target != REMOVE:
+            plain = Kind("relabel", label, old.relations[target]).name(relations)
+        elif label in apart or label == store.negative:
+            plain = Kind("remove", label).name(relations)
         else:
-            plain = OTHER_REMOVALS if apart else "Remove doubted relations"
+            plain = OTHERS["remove"] if apart else "Remove doubted relations"
         while plain in old.withdrawn:
             plain += " again"
         return plain

@@ -1,0 +1,117 @@
+"""Answers that are given by habit: a long stretch of one answer, which contradicts what was nearly certain beforehand.
+
+No figure or change rests on such a stretch, and its surprising answers are asked again. If most of those are taken
+back, the whole stretch is asked again. If they are repeated it stands, since the model can be wrong, unless its
+reviewer rejects most of the labels that are nearly sure to be right.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from math import log
+
+import numpy as np
+import pandas as pd
+
+from auditor.ranking.claims import Fitted
+from auditor.store.folder import Store
+from auditor.store.versions import locate, with_version
+
+QUESTIONS = "questions"  # the table of what was asked, in order, with the answer that was nearly certain
+STRETCH, SURPRISES, ASKED_AGAIN = 30, 2, 6
+SURE, LEAST_DOUBTED = 0.95, 0.2
+
+
+@dataclass
+class Habits:
+    """Sets of ids."""
+
+    doubted: set[str] = field(default_factory=set)  # their answers count for nothing so far
+    to_ask: set[str] = field(default_factory=set)  # among those
+    replaced: set[str] = field(default_factory=set)  # their first answer was by habit, and they have had another
+    is_monotonous: bool = False  # someone's latest answers are all the same, for half a stretch or more
+
+    def __str__(self) -> str:
+        if not self.doubted:
+            return ""
+        text = (
+            f"{len(self.doubted):,} answers in a row were all the same, against what was nearly certain, so they may "
+            "have been given by habit. No figure or change rests on them"
+        )
+        if self.to_ask:
+            return f"{text} so far. Some are asked again: read each one anew."
+        return f"{text}. If they are meant, record them with `auditor verdicts SHEET --adjudicate`."
+
+
+def expected_answers(fitted: Fitted) -> np.ndarray:
+    """[row] 1 where the label is nearly sure to be wrong, 0 where it is nearly sure to be right, and else NaN.
+
+    The model may already have learned from a habit. So the signals alone say which labels are sure to be wrong, and the
+    least doubted of each kind count as right, however much it doubts them.
+    """
+    probability, missing = fitted.probability, fitted.ranker.missing
+    expected = np.where(probability <= 1 - SURE, 0, np.nan)
+    for kind in filter(np.any, (missing, ~missing)):
+        low, high = np.quantile(probability[kind], [LEAST_DOUBTED, 1 - LEAST_DOUBTED])
+        expected[kind & (probability <= low) & (probability < high)] = 0
+    return np.where(fitted.ranker.prior >= log(SURE / (1 - SURE)), 1, expected)
+
+
+def sure_questions(fitted: Fitted, random: np.random.Generator) -> list[int]:
+    """A few unreviewed rows whose answers are nearly certain, and differ. They would show up a habit."""
+    expected, missing = expected_answers(fitted), fitted.ranker.missing
+    kinds = (expected == 0) & missing, (expected == 0) & ~missing, expected == 1
+    drawn = (random.permutation(np.flatnonzero(kind & ~fitted.is_reviewed))[:SURPRISES] for kind in kinds)
+    return np.concatenate(list(drawn)).tolist()
+
+
+def remember_questions(store: Store, rows: np.ndarray | list[int], fitted: Fitted) -> None:
+    """Call it as `rows` are handed out."""
+    new = with_version(store, pd.DataFrame({"row": rows, "expected": expected_answers(fitted)[rows]}))
+    store.state.put_table(QUESTIONS, pd.concat([store.state.table(QUESTIONS), new]))
+
+
+def questions_asked(store: Store) -> pd.DataFrame:
+    """`row` and `expected`, in the order in which each example was first asked about."""
+
+    def read() -> pd.DataFrame:
+        table = store.state.table(QUESTIONS)
+        return (
+            pd.DataFrame(columns=["row", "expected"]) if table is None else locate(store, table).drop_duplicates("row")
+        )
+
+    return store.kept(QUESTIONS, [QUESTIONS], read)
+
+
+def find_habits(answers: pd.DataFrame) -> Habits:
+    """`answers` has a row for each answered question, in order.
+
+    Its columns are the `id`, the `person`, whether the label says that a relation is `missing`, the `expected` answer,
+    how many `looks` it has had, and whether the `first` and the `last` found the label wrong.
+    """
+    habits = Habits()
+    for _, own in answers.groupby("person"):
+        runs = list(_runs(own, STRETCH // 2))
+        habits.is_monotonous |= any(run.index[-1] == own.index[-1] for run in runs)
+        for stretch in (run for run in runs if len(run) >= STRETCH):
+            surprising = stretch[stretch["expected"] == 1 - stretch["first"]]
+            repeated, is_single = surprising[surprising["looks"] > 1], stretch["looks"] == 1
+            if len(surprising) < SURPRISES:
+                continue
+            if len(repeated) < SURPRISES:
+                habits.doubted.update(stretch["id"])
+                habits.to_ask.update(surprising["id"][surprising["looks"] == 1].iloc[:ASKED_AGAIN])
+            elif (repeated["last"] != repeated["first"]).mean() >= 0.5:
+                habits.doubted.update(stretch["id"][is_single])
+                habits.to_ask.update(stretch["id"][is_single])
+                habits.replaced.update(stretch["id"][~is_single])
+            elif (own[own["expected"] == 0].groupby("missing")["last"].mean() > 0.5).any():
+                habits.doubted.update(stretch["id"])
+    return habits
+
+
+def _runs(answers: pd.DataFrame, shortest: int) -> Iterator[pd.DataFrame]:
+    """Of the same word in a sheet, or of the same key on the page, where a yes rejects "no relation"."""
+    for said in (answers["first"], answers["first"] == answers["missing"]):
+        runs = (said != said.shift()).cumsum()
+        sizes = runs.value_counts()
+        yield from (answers[runs == run] for run in sizes.index[sizes >= shortest])
