@@ -13,28 +13,30 @@ import pandas as pd
 from auditor.corpus.options import DataOptions
 from auditor.corpus.relations import read_relation_details
 from auditor.errors import AuditorError
+from auditor.estimates.error_rate import error_rate
+from auditor.estimates.evaluation import evaluate
+from auditor.estimates.relations import relations_with_noise
 from auditor.experiments import running
-from auditor.fixes import release, revising, rounds
+from auditor.fixes import rounds
 from auditor.fixes.batches import taught_for_suspects
-from auditor.fixes.relations import relations_with_noise
 from auditor.functions import Dataset, PathLike, Paths, as_paths, data_options, options_from, takes
 from auditor.model.options import ModelOptions, PredictionOptions, TrainingOptions
 from auditor.model.processes import main_process_first, read_together
 from auditor.model.settings import choose_settings
+from auditor.overview import Overview, annotated_examples, overview, rows_of_interest
 from auditor.predictions import current, routed
 from auditor.predictions.reading import probability_table
 from auditor.progress import SILENT, Progress, is_main_process
 from auditor.ranking.suspects import Listing
+from auditor.release.export import Exported, export
 from auditor.review import label_studio as studio
 from auditor.review import recording, sampling
-from auditor.review.estimates import error_rate
-from auditor.review.evaluation import evaluate
 from auditor.review.outputs import outputs, remember_input
-from auditor.review.overview import Overview, annotated_examples, overview, rows_of_interest
 from auditor.review.policy import Decisions
 from auditor.review.rewording import describe
 from auditor.review.second_looks import awaiting_a_look
 from auditor.review.sheets import as_sheet
+from auditor.revising.revise import revise
 from auditor.signals import reading as reader
 from auditor.signals.stored import audit_relations
 from auditor.store.datasets import load_dataset
@@ -96,7 +98,7 @@ class Audit:
         options = data_options(reading)
         store = self._existing()
         with store.changing():
-            return msgspec.to_builtins(revising.revise(store, dataset, options))
+            return msgspec.to_builtins(revise(store, dataset, options))
 
     @property
     def overview(self) -> Overview:
@@ -389,12 +391,12 @@ class Audit:
         reviewed_only: bool = False,
         best_guess: bool = False,
         machine_verdicts: bool = False,
-    ) -> release.Exported:
+    ) -> Exported:
         """Writes the audited split with the verdicts and the accepted batches applied, or else a patch.
 
         With `best_guess` it is for training: the examples that nobody checked get their likeliest label.
         """
-        return release.export(
+        return export(
             self._existing(),
             Path(output),
             patch=patch,

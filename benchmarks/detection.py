@@ -21,7 +21,7 @@ from auditor.ranking.suspects import in_order
 from auditor.ranking.taught import Taught
 from auditor.signals.detectors import SIGNALS
 from auditor.signals.weights import Weights, bundled_weights
-from auditor.store.ledger import Facts
+from auditor.store.ledger import Judgement
 
 REVIEWS, ROUND = 500, 50
 
@@ -41,7 +41,7 @@ def reviewed(ranker: Ranker, truth: pd.DataFrame) -> dict[str, float]:
     for _ in range(REVIEWS // ROUND):
         for row in in_order(Proposals(ranker.fit(Taught(findings)))).index[:ROUND].tolist():
             own = (Directed(labels[row]),)
-            findings[row] = Facts(holds=holds[row], rejected=own) if wrong[row] else Facts(holds=own)
+            findings[row] = Judgement(holds=holds[row], rejected=own) if wrong[row] else Judgement(holds=own)
     found = {"errors in 500 reviews": wrong[list(findings)].sum()}
     if (lacking := wrong & ranker.missing).any():
         before, after = (_right_suggestions(ranker, each, holds)[lacking] for each in (Taught(), Taught(findings)))

@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import Directed, without_text
+from auditor.estimates.error_rate import Reviewed
 from auditor.fixes import planning
 from auditor.fixes.listing import in_batches, likely_changes
 from auditor.fixes.measuring import Measured
 from auditor.ranking.claims import Fitted, Ranker
 from auditor.ranking.proposals import Proposals
 from auditor.ranking.taught import Taught
-from auditor.review.estimates import Reviewed
 from auditor.review.policy import Decision
 from auditor.signals.detectors import FEATURES
 from auditor.stats.designs import review_order
 from auditor.stats.slips import MOST_LOOKS, NOT_ASKED, needs_another_look
-from auditor.store.ledger import Facts
+from auditor.store.ledger import Judgement
 from auditor.store.samples import ESTIMATE, Sample, packed
 
 BUDGET = 300
@@ -44,11 +44,11 @@ class World:
         members = twins.groupby(twins).indices
         return [members[each] for each in twins.tolist()]
 
-    def answer(self, row: int, is_wrong: bool, *, names: bool) -> Facts:
+    def answer(self, row: int, is_wrong: bool, *, names: bool) -> Judgement:
         """A true answer lists the relations that hold, if the reviewer `names` them and the truth has them."""
         if names and is_wrong == self.wrong[row] and row in self.holds:
-            return Facts(holds=self.holds[row], complete=True)
-        return Facts(rejected=(self.labels[row],)) if is_wrong else Facts(holds=(self.labels[row],))
+            return Judgement(holds=self.holds[row], complete=True)
+        return Judgement(rejected=(self.labels[row],)) if is_wrong else Judgement(holds=(self.labels[row],))
 
     def are_right(self, changes: pd.DataFrame) -> np.ndarray:
         each_change = changes[["row", "new", "reversed", "adds"]].itertuples(index=False)
@@ -69,13 +69,13 @@ class Reviewer:
         self.believes = random.random(len(world.wrong)) >= world.confirming if self.is_rater else world.wrong
         self.slips = 0 if self.is_rater else slips
 
-    def review(self, rows: Iterable[int], verdicts: dict[int, Facts]) -> list[bool]:
+    def review(self, rows: Iterable[int], verdicts: dict[int, Judgement]) -> list[bool]:
         """Adds to the `verdicts`, and returns whether each label was found wrong."""
         said = []
         for row in rows:
             said.append(bool(self.believes[row] != (self.random.random() < self.slips)))
-            facts = self.world.answer(row, said[-1], names=not self.is_rater)
-            verdicts |= dict.fromkeys(self.world.twins[row].tolist(), facts)
+            judgement = self.world.answer(row, said[-1], names=not self.is_rater)
+            verdicts |= dict.fromkeys(self.world.twins[row].tolist(), judgement)
         return said
 
 
@@ -130,16 +130,16 @@ def measure(reviewer: Reviewer, frozen: Frozen, answered: float = 1) -> Measured
     return Measured(changes, *about, verdicts, reviewed, promised=frozen.promised)
 
 
-def decision(world: World, row: int, facts: Facts) -> Decision:
-    return Decision(row, world.labels[row].label, world.ranker.negative, facts, {}, None, frozenset(), [], [])
+def decision(world: World, row: int, judgement: Judgement) -> Decision:
+    return Decision(row, world.labels[row].label, world.ranker.negative, judgement, {}, None, frozenset(), [], [])
 
 
-def released(world: World, verdicts: Mapping[int, Facts], changes: pd.DataFrame) -> dict[int, tuple[Directed, ...]]:
+def released(world: World, verdicts: Mapping[int, Judgement], changes: pd.DataFrame) -> dict[int, tuple[Directed, ...]]:
     """By row, the labels that take its own one's place. A sentence keeps one, and none if it is removed."""
     ranker, labels = world.ranker, {}
-    for row, facts in verdicts.items():
+    for row, judgement in verdicts.items():
         own = world.labels[row]
-        holds = facts.holds if ranker.in_documents else (own,) if own in facts.holds else facts.holds[:1]
+        holds = judgement.holds if ranker.in_documents else (own,) if own in judgement.holds else judgement.holds[:1]
         labels[row] = tuple(each for each in holds if each.label != ranker.negative or ranker.missing.any())
     for row, new, is_reversed, adds in changes[["row", "new", "reversed", "adds"]].itertuples(index=False):
         kept = labels.get(row, (world.labels[row],) if adds else ())
@@ -174,7 +174,7 @@ def net(world: World, labels: Mapping[int, tuple[Directed, ...]]) -> int:
     given = set(zip(pairs, world.labels, strict=True))
     gone = {(pairs[row], world.labels[row]) for row in labels}
     now = given - gone | {(pairs[row], each) for row, own in labels.items() for each in own}
-    before, after = (sum(each != none for _, each in facts ^ true) for facts in (given, now))
+    before, after = (sum(each != none for _, each in judgement ^ true) for judgement in (given, now))
     return before - after
 
 

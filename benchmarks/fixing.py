@@ -31,9 +31,9 @@ from weights import unseen_weights
 
 from auditor import Audit
 from auditor.corpus.examples import Directed
+from auditor.estimates.error_rate import rate_from
 from auditor.fixes.measuring import Measured
 from auditor.ranking.claims import Ranker
-from auditor.review.estimates import rate_from
 from auditor.stats.intervals import Interval, Rate
 
 RUNS, SAMPLES = 20, 50  # the coverage is of so many samples of each run's list

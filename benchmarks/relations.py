@@ -10,11 +10,11 @@ from noisy_sets import noisy_set
 from scipy import special
 
 from auditor.corpus.examples import Directed
-from auditor.fixes.relations import Estimate, missing_relations, tabulate_noise
-from auditor.review.estimates import Reviewed, rate_from
+from auditor.estimates.error_rate import Reviewed, rate_from
+from auditor.estimates.relations import Estimate, missing_relations, tabulate_noise
 from auditor.review.policy import Decision
 from auditor.stats.designs import review_order, stratify
-from auditor.store.ledger import Facts
+from auditor.store.ledger import Judgement
 from auditor.store.samples import ESTIMATE, Sample, packed
 
 DRAWS, SAMPLE, SUSPECTS, COMMON = 40, 400, 300, 20
@@ -33,15 +33,15 @@ class Truth:
         self.wrong = Counter(each.label for each in self.decisions if each.wrong)
         self.missing = pd.DataFrame(filter(None, map(missing_relations, self.decisions))).sum()
 
-    def decision(self, row: int, facts: Facts) -> Decision:
+    def decision(self, row: int, facts: Judgement) -> Decision:
         return Decision(row, self.labels[row], self.negative, facts, {}, None, frozenset(), [])
 
 
-def _facts(label: str, wrong: float, holds: str) -> Facts:
+def _facts(label: str, wrong: float, holds: str) -> Judgement:
     if not wrong:
-        return Facts(holds=(Directed(label),))
+        return Judgement(holds=(Directed(label),))
     named = (Directed(each.removesuffix(":reversed"), each.endswith(":reversed")) for each in holds.split("|") if each)
-    return Facts(holds=tuple(named), rejected=(Directed(label),))
+    return Judgement(holds=tuple(named), rejected=(Directed(label),))
 
 
 def one_draw(truth: Truth, seed: int, unsure: float, suspects: int) -> dict[str, float]:
@@ -49,7 +49,7 @@ def one_draw(truth: Truth, seed: int, unsure: float, suspects: int) -> dict[str,
     strata, design = stratify(is_negative, special.expit(odds))
     rows, random = review_order(strata, design, seed, SAMPLE), np.random.default_rng(seed)
     decided = {
-        row: truth.decision(row, Facts("unsure")) if random.random() < unsure else truth.decisions[row]
+        row: truth.decision(row, Judgement("unsure")) if random.random() < unsure else truth.decisions[row]
         for row in [*rows.tolist(), *np.argsort(-odds)[:suspects].tolist()]
     }
     sample = Sample(ESTIMATE, seed, [], design=design, packed_strata=packed(strata))

@@ -12,14 +12,14 @@ from common import show
 from noisy_sets import noisy_set
 
 from auditor.corpus.examples import DOCUMENT_COLUMNS, Directed
+from auditor.estimates.error_rate import Reviewed, rate_from
+from auditor.estimates.fact_counts import lists_all, missing_total
 from auditor.ranking.taught import Taught
-from auditor.review.estimates import Reviewed, rate_from
-from auditor.review.fact_counts import lists_all, missing_total
 from auditor.review.policy import Decision
 from auditor.stats.designs import review_order, stratify
 from auditor.stats.intervals import Interval, Rate
 from auditor.stats.slips import MOST_LOOKS, NOT_ASKED, latest, needs_another_look
-from auditor.store.ledger import Facts
+from auditor.store.ledger import Judgement
 from auditor.store.samples import ESTIMATE, Sample, packed
 
 SIZE, SLIPS = 400, (0, 0.02, 0.05, 0.1)
@@ -56,7 +56,9 @@ class Population:
         judged: list[Decision | None] = []
         for row, is_wrong in zip(rows.tolist(), latest(looks).tolist(), strict=True):
             own = (Directed(self.labels[row]),)
-            facts = Facts(rejected=own, complete=with_lists) if is_wrong else Facts(holds=own, complete=with_lists)
+            facts = (
+                Judgement(rejected=own, complete=with_lists) if is_wrong else Judgement(holds=own, complete=with_lists)
+            )
             judged.append(Decision(row, self.labels[row], self.negative, facts, {}, None, frozenset(), []))
         return Reviewed(self.sample, rows, judged, looks, needs_another_look(self.sample.strata[rows], looks).any())
 

@@ -21,12 +21,12 @@ from weights import unseen_weights
 
 from auditor import Audit
 from auditor.corpus.examples import KEY_COLUMNS, Directed, of_documents, swapped
-from auditor.fixes.best_guess import guessed_changes, model_f1
 from auditor.predictions.routed import model_examples
 from auditor.ranking.claims import Ranker
 from auditor.ranking.proposals import Proposals
 from auditor.ranking.suspects import Listing
 from auditor.ranking.taught import Taught
+from auditor.release.best_guess import guessed_changes, model_f1
 from auditor.store.folder import Store
 
 SETS = ("docred", "mixed", "pgr", "documents", "semeval")

@@ -48,7 +48,7 @@ def document_audit(relations=("P17",)):
 
 
 def said():
-    return [(each.example, *map(str, each.facts.holds)) for each in stored_verdicts()]
+    return [(each.example, *map(str, each.judgement.holds)) for each in stored_verdicts()]
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from auditor import Audit
 from auditor.corpus.examples import Directed
 from auditor.page.desk import Desk
 from auditor.page.messages import Answer
-from auditor.review.claims import CONFLICT
+from auditor.review.opinions import CONFLICT
 from auditor.review.queues import Reviewer
 from auditor.review.sheets import as_sheet
 from auditor.store.folder import Store
@@ -146,7 +146,7 @@ class History:
             self.listed |= said.claims(EITHER_WAY) if complete else set()
 
     def is_disputed(self):
-        return any(each.facts == CONFLICT for each in decided().values())
+        return any(each.judgement == CONFLICT for each in decided().values())
 
     def check(self, said, rows, before, *, spares_others):
         holds, rejected = said.claims(said.holds), said.claims(said.rejected)

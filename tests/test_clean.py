@@ -22,7 +22,7 @@ from auditor.fixes.rounds import draw_round
 from auditor.page.background import Background
 from auditor.page.steps import allowance_for
 from auditor.store.folder import Store
-from auditor.store.ledger import Facts
+from auditor.store.ledger import Judgement
 from auditor.store.state import ReaderChoice
 
 READING = "Checking what the sentences state"
@@ -324,7 +324,9 @@ def test_checks_go_round_after_round_and_a_batch_can_be_left_out_and_brought_bac
             answer_truly(tab, truth)
             answers += 1
             expect(tab["nav [aria-current]"]).to_contain_text(f"{120 - answers} left")
-            added = [each for each in stored_verdicts()[measured:] if each.facts == Facts(holds=(Directed("P19"),))]
+            added = [
+                each for each in stored_verdicts()[measured:] if each.judgement == Judgement(holds=(Directed("P19"),))
+            ]
 
         tab.press("e")
         tab["#wording-card [name=wording]"].fill("{head} has to do with {tail}")

@@ -17,7 +17,7 @@ from reviewing import Client, Tab, causes_audit, command, document_audit, said, 
 from auditor import Audit
 from auditor.corpus.examples import Directed
 from auditor.review.policy import CONFLICT
-from auditor.store.ledger import Facts
+from auditor.store.ledger import Judgement
 
 HOSTILE = "=1+1 <script>document.title='ran'</script> {tail} 100% | Ulm & <b>Germany</b>"
 WINDOW = {"width": 1280, "height": 720}
@@ -193,7 +193,7 @@ def test_undo_asks_afresh_after_a_reload_and_history_reopens_any_verdict(sampled
     tab.settle()
     tab.press("n", "n")
     assert tab.example == waiting
-    assert [(each.facts.holds[0].label, each.note) for each in decided().history(first)] == [
+    assert [(each.judgement.holds[0].label, each.note) for each in decided().history(first)] == [
         ("P17", "hard one"),
         ("P0", "hard one"),
     ]
@@ -329,7 +329,9 @@ def test_a_save_without_a_reply_is_stored_once_whatever_is_pressed(sampled, visi
     tab.press("y", "b", "Enter")
     tab.page.unroute_all(behavior="wait")
     tab.reload()
-    assert [(each.example, each.facts.status, each.note) for each in stored_verdicts()] == [(example, "unsure", "why")]
+    assert [(each.example, each.judgement.status, each.note) for each in stored_verdicts()] == [
+        (example, "unsure", "why")
+    ]
     assert tab.example != example
 
 
@@ -356,7 +358,10 @@ def test_a_killed_server_loses_nothing_and_the_page_says_so(sampled, new_browser
     expect(tab["#error"]).to_be_in_viewport(ratio=1)
     with sampled.review(port=port):
         expect(tab["#error"]).to_be_hidden(timeout=20_000)
-    assert [(each.reviewer, each.facts.status) for each in stored_verdicts()] == [("Ann", "decided"), ("Ann", "unsure")]
+    assert [(each.reviewer, each.judgement.status) for each in stored_verdicts()] == [
+        ("Ann", "decided"),
+        ("Ann", "unsure"),
+    ]
 
 
 def test_a_hung_server_is_shown(sampled, visit):
@@ -391,7 +396,7 @@ def test_a_ruling_is_replaced_only_knowingly_and_is_not_dealt_again(sampled, vis
     ann.press("u")
     expect(ann["#count"]).to_contain_text("1 of 2")
     disputed = bob.example
-    assert ann.example == disputed and all(each.facts == CONFLICT for each in decided().values())
+    assert ann.example == disputed and all(each.judgement == CONFLICT for each in decided().values())
     ann.choose("P17")
     bob.choose("P19")
     expect(bob["#error"]).to_contain_text("NOT SAVED. Ann has just ruled")
@@ -498,7 +503,9 @@ def test_adding_a_fact_or_confirming_one_leaves_the_others(visit, names, head, t
         tab.choose(relation)
         facts.add((head, relation, tail))
         assert released_facts(audit) == facts
-    assert [each.facts for each in stored_verdicts()] == [Facts(holds=(Directed(each),)) for each in ("P131", "P361")]
+    assert [each.judgement for each in stored_verdicts()] == [
+        Judgement(holds=(Directed(each),)) for each in ("P131", "P361")
+    ]
     for key in "yu":
         tab.reopen("P361")
         claim = tab["#claim"].get_attribute("data-relation")

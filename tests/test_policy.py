@@ -133,7 +133,7 @@ def test_a_ruling_outlasts_old_sheets_later_opinions_and_unsure_rulings():
     audit.verdicts(answers(a="P0", b="unsure"), reviewer="first", adjudicate=True)
     assert audit.verdicts(first, reviewer="first").added == 0
     assert audit.verdicts(answers(a="P20"), reviewer="third").overruled == 1
-    assert decided()["a"].correction.label == "P0" and decided()["b"].facts == CONFLICT
+    assert decided()["a"].correction.label == "P0" and decided()["b"].judgement == CONFLICT
 
 
 def test_a_sheet_that_is_recorded_again_leaves_a_later_revision():
@@ -173,8 +173,8 @@ def test_the_list_of_verdicts_rebuilds_the_same_decisions_elsewhere():
     assert listed["standing"].tolist() == ["revised", "ruled on", "stands", "note", "ruling", "evidence"]
     assert listed["note"][:4].tolist() == ["=1+1", "=1+1", "hard", "hard"]
     small_audit("copy").verdicts("all.xlsx")
-    assert {id: each.facts for id, each in decided("copy").items()} == {
-        id: each.facts for id, each in decided().items()
+    assert {id: each.judgement for id, each in decided("copy").items()} == {
+        id: each.judgement for id, each in decided().items()
     }
     assert list(decided("copy").evidence) == ["d"] and audit.verdicts("all.xlsx").added == 0
 
@@ -202,7 +202,7 @@ def test_facts_in_words_read_back(holds, offered, complete):
     known = Answers(LABELS, "P0")
     facts = known.chosen(holds, () if complete else offered, complete=complete)
     if facts.holds or facts.rejected:
-        assert known.facts(in_words(facts, "P17"), "P17", None) == facts
+        assert known.judgement(in_words(facts, "P17"), "P17", None) == facts
 
 
 def released(audit):
@@ -244,7 +244,7 @@ def test_an_answer_changes_only_the_claims_that_it_is_about(said, held):
     audit = pair_audit("P19")
     for verdict in said:
         audit.verdicts(answers(a=verdict))
-    assert audit.list_verdicts()["verdict"].iloc[-1] == held == in_words(decided()["a"].facts, "P19")
+    assert audit.list_verdicts()["verdict"].iloc[-1] == held == in_words(decided()["a"].judgement, "P19")
 
 
 def test_an_answer_that_names_another_rows_label_decides_it_and_a_complete_list_does_not():

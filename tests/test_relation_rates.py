@@ -9,22 +9,22 @@ from hypothesis import strategies as st
 
 from auditor import Audit
 from auditor.corpus.examples import Directed
-from auditor.fixes.relations import NOT_NAMED, Estimate, tabulate_noise
-from auditor.review.estimates import Reviewed, rate_from
+from auditor.estimates.error_rate import Reviewed, rate_from
+from auditor.estimates.relations import NOT_NAMED, Estimate, tabulate_noise
 from auditor.review.policy import CONFLICT, Decision
 from auditor.stats.designs import review_order, stratify
 from auditor.stats.group_rates import TAILS, simulate_wrong
-from auditor.store.ledger import Facts
+from auditor.store.ledger import Judgement
 from auditor.store.samples import ESTIMATE, Sample, packed
 
 ANSWERS = {
-    "right": lambda label: Facts(holds=(Directed(label),)),
-    "only wrong": lambda label: Facts(rejected=(Directed(label),)),
-    "none holds": lambda label: Facts(holds=(Directed("P0"),), complete=True),
-    "several": lambda label: Facts(holds=(Directed("A"), Directed("B"), Directed("B", True)), complete=True),
-    "no label has it": lambda label: Facts(holds=(Directed("P999"),), complete=True),
-    "about another": lambda label: Facts(rejected=(Directed("P998"),)),
-    "unsure": lambda label: Facts("unsure"),
+    "right": lambda label: Judgement(holds=(Directed(label),)),
+    "only wrong": lambda label: Judgement(rejected=(Directed(label),)),
+    "none holds": lambda label: Judgement(holds=(Directed("P0"),), complete=True),
+    "several": lambda label: Judgement(holds=(Directed("A"), Directed("B"), Directed("B", True)), complete=True),
+    "no label has it": lambda label: Judgement(holds=(Directed("P999"),), complete=True),
+    "about another": lambda label: Judgement(rejected=(Directed("P998"),)),
+    "unsure": lambda label: Judgement("unsure"),
     "conflict": lambda label: CONFLICT,
 }
 answers = st.lists(st.sampled_from(list(ANSWERS)), min_size=1, max_size=5)

@@ -72,7 +72,7 @@ def test_two_reviewers_at_once_share_the_work_or_give_second_opinions(audit):
         assert Client(server, "Ann").next()["id"] != Client(server, "Bob").next()["id"]
         list(pool.map(review, ["Ann", "Bob"], ["P0", "P17"]))
     decisions = decided()
-    assert all(decisions[id].facts == CONFLICT for id in ids)
+    assert all(decisions[id].judgement == CONFLICT for id in ids)
 
 
 def test_what_other_commands_do_reaches_a_running_page(audit):
@@ -185,7 +185,7 @@ def test_an_answer_to_one_claim_keeps_what_it_does_not_contradict():
         def answer(claim, holds):
             sent = {"example": "e0", "queue": "fix", "seen": 99, "offered": [claim], "holds": [claim] if holds else []}
             Client(server, "Ann").post("verdict", **sent)
-            return sorted(map(str, decided()["e0"].facts.holds))
+            return sorted(map(str, decided()["e0"].judgement.holds))
 
         assert answer("P131", True) == ["P131"]
         assert answer("P17", True) == ["P131", "P17"]
@@ -228,7 +228,7 @@ def test_a_reversed_choice_counts_against_the_label_only_when_it_must(label, cho
     small_audit(row("A and B.", "A", "B", label), row("C and D.", "C", "D", chosen))
     questions = Questions(Store(Path("audit")))
     offered = [Directed(option.label) for option in questions.ask(0).options]
-    facts = questions.facts(0, [Directed(chosen, True)], offered)
+    facts = questions.judgement(0, [Directed(chosen, True)], offered)
     assert list(map(str, facts.holds)) == holds and not set(facts.holds) & set(facts.rejected)
 
 
@@ -293,7 +293,7 @@ def test_turning_a_wording_round_keeps_what_reviewers_said(by_table):
         client = Client(server, "Ann")
         client.post("verdict", example="e0", holds=["P9999:reversed"], offered=["P0", "P9999", "P9999:reversed"])
         client.post("verdict", example="e1", holds=[], offered=["P9999"])
-        before = [each.facts for each in stored_verdicts()]
+        before = [each.judgement for each in stored_verdicts()]
 
         def history():
             return [each["answer"] for each in client.post("history")["entries"]]
@@ -307,7 +307,7 @@ def test_turning_a_wording_round_keeps_what_reviewers_said(by_table):
             assert history() == ["Not stated: Rome lies in Prati.", "Ostia lies in Rome."]
         assert [decided()[id].wrong for id in ("e0", "e1", "e2")] == [False, None, True]
         client.post("earlier-wording", label="P9999")
-        assert [each.facts for each in stored_verdicts()] == before
+        assert [each.judgement for each in stored_verdicts()] == before
 
 
 def test_turning_the_wording_of_an_added_fact_leaves_the_pairs_other_facts():
@@ -317,7 +317,7 @@ def test_turning_the_wording_of_an_added_fact_leaves_the_pairs_other_facts():
         client = Client(server, "Ann")
         client.post("verdict", example=fact, holds=["P361"], offered=["P361"])
         client.post("wording", label="P361", wording=client.post("card", label="P361")["wording"], turn=True)
-    assert decided()[fact].facts.holds == (Directed("P361", True),) and not decided()[fact].wrong
+    assert decided()[fact].judgement.holds == (Directed("P361", True),) and not decided()[fact].wrong
 
 
 def test_a_label_that_was_confirmed_under_a_guess_stays_confirmed_and_a_no_to_the_guess_does_not_reject_it():

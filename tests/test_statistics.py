@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from auditor import Audit
-from auditor.review.estimates import reviewed_estimate
+from auditor.estimates.error_rate import reviewed_estimate
 from auditor.stats.designs import review_order, stratify
 from auditor.stats.intervals import Stratified, bounded_share
 from auditor.stats.scores import score

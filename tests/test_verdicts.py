@@ -14,7 +14,7 @@ from auditor.files.writing import read_json
 from auditor.review.answers import Answers, BadAnswer, in_words
 from auditor.review.policy import CONFLICT
 from auditor.store.folder import Store
-from auditor.store.ledger import Facts, Verdict, add_verdicts
+from auditor.store.ledger import Judgement, Verdict, add_verdicts
 from auditor.store.state import Synthetic
 
 
@@ -34,7 +34,7 @@ from auditor.store.state import Synthetic
     ],
 )
 def test_what_a_verdict_says_about_p0_p17_and_p19(written, label, prediction, truths):
-    facts = Answers(LABELS, "P0").facts(written, label, prediction)
+    facts = Answers(LABELS, "P0").judgement(written, label, prediction)
     assert tuple(facts.truth_of(Directed(relation), "P0") for relation in ("P0", "P17", "P19")) == truths
 
 
@@ -43,14 +43,14 @@ def test_what_a_verdict_says_about_p0_p17_and_p19(written, label, prediction, tr
 )
 def test_impossible_verdicts_are_refused(written, prediction):
     with pytest.raises(BadAnswer):
-        Answers(LABELS, "P0").facts(written, "P0", prediction)
+        Answers(LABELS, "P0").judgement(written, "P0", prediction)
 
 
 def test_prediction_means_the_files_own_even_after_retraining(audit):
     sample = audit.sample("P0-P17")
     audit.disagreements(predictions=audit.examples[["id"]].assign(prediction="P19"))
     audit.verdicts(sample.assign(verdict="prediction"))
-    assert {each.facts.holds for each in decided().values()} == {(Directed("P17"),)}
+    assert {each.judgement.holds for each in decided().values()} == {(Directed("P17"),)}
 
 
 def test_a_bad_row_changes_nothing(audit):
@@ -77,7 +77,7 @@ def test_a_revision_is_added_and_a_repeat_is_not(audit):
     counts = [audit.verdicts(answers(s0e0=verdict)) for verdict in ("P17", "P17", "P19")]
     assert [(each.added, each.revised) for each in counts] == [(1, 0), (0, 0), (1, 1)]
     assert len(stored_verdicts()) == 2
-    assert decided()["s0e0"].facts.holds == (Directed("P19"),)
+    assert decided()["s0e0"].judgement.holds == (Directed("P19"),)
 
 
 def test_a_filled_in_file_is_not_overwritten_before_it_is_recorded(audit):
@@ -171,10 +171,10 @@ def test_a_reviewer_revises_their_own_sheet_or_types_over_a_later_one(audit):
     for verdict in ("at least P17", "at least P19"):
         run("verdicts", write("mine.csv", sheet.assign(verdict=verdict).to_csv()))
     [id] = sheet["id"]
-    assert decided()[id].facts.holds == (Directed("P19"),)
+    assert decided()[id].judgement.holds == (Directed("P19"),)
     for verdict in ("P36", "P19"):
         run("verdicts", write("later.csv", audit.sample("P0-P17", n=1).assign(verdict=verdict).to_csv()))
-        assert decided()[id].facts.holds == (Directed(verdict),)
+        assert decided()[id].judgement.holds == (Directed(verdict),)
 
 
 def test_conflicts_wait_for_a_ruling_and_give_alpha(audit):
@@ -184,7 +184,7 @@ def test_conflicts_wait_for_a_ruling_and_give_alpha(audit):
         "second": ["label", "wrong", "wrong", "wrong"],
     }.items():
         audit.verdicts(pd.DataFrame({"id": ids, "verdict": verdicts}), reviewer=reviewer)
-    assert [id for id, each in decided().items() if each.facts == CONFLICT] == [ids[1]]
+    assert [id for id, each in decided().items() if each.judgement == CONFLICT] == [ids[1]]
     # Three "right" and five "wrong", with one split pair: 1 - 7 * 1 / (3 * 5).
     assert audit.report()["verdicts"]["agreement"] == {"examples": 4, "alpha": pytest.approx(8 / 15)}
     audit.verdicts(answers(**{ids[1]: "label"}), reviewer="third", adjudicate=True)
@@ -246,7 +246,7 @@ def test_a_verdict_is_refused_if_the_dataset_was_replaced_meanwhile(audit):
     open_page.existing()
     audit.load(write_corpus("other", seed=1))
     with pytest.raises(AuditorError, match="different dataset"):
-        add_verdicts(open_page, [Verdict("s0e0", "first", Facts(holds=(Directed("P0"),)))])
+        add_verdicts(open_page, [Verdict("s0e0", "first", Judgement(holds=(Directed("P0"),)))])
 
 
 @pytest.mark.parametrize("source", ["simulated", "human"])
@@ -273,7 +273,7 @@ def test_label_studios_flat_exports(audit, as_file):
         in run("verdicts", write("old", as_file(flat.drop(columns="example"))), ok=False).err
     )
     run("verdicts", write("export", as_file(flat)))
-    assert [len(decided()[id].facts.holds) for id in tasks["id"]] == [1, 2]
+    assert [len(decided()[id].judgement.holds) for id in tasks["id"]] == [1, 2]
 
 
 @pytest.mark.parametrize(("no", "yes"), [("False", "True"), ("no", "yes"), ("0", "1")])
@@ -281,15 +281,15 @@ def test_a_label_that_may_be_meant_as_yes_or_no_is_refused_where_that_matters(no
     known = Answers([no, yes], no)
     for written in (yes.upper(), no):
         with pytest.raises(BadAnswer, match="Write `only"):
-            known.facts(written, no, None)
-        assert known.facts(written, yes, None) == known.facts(f"only {written}", no, None)
-    flipped = Facts(holds=(Directed(yes),), complete=True)
-    assert known.facts(in_words(flipped, no), no, None) == flipped
+            known.judgement(written, no, None)
+        assert known.judgement(written, yes, None) == known.judgement(f"only {written}", no, None)
+    flipped = Judgement(holds=(Directed(yes),), complete=True)
+    assert known.judgement(in_words(flipped, no), no, None) == flipped
 
 
 def test_numbered_labels_are_labels_and_one_spelt_like_our_words_is_not_guessed_at():
-    assert Answers("012", "0").facts("1", "2", None).holds == (Directed("1"),)
+    assert Answers("012", "0").judgement("1", "2", None).holds == (Directed("1"),)
     known = Answers(["for", "against", "neither"], "none")
     with pytest.raises(BadAnswer, match="only neither"):
-        known.facts("neither", "for", "against")
-    assert known.facts("only neither", "for", "against").holds == (Directed("neither"),)
+        known.judgement("neither", "for", "against")
+    assert known.judgement("only neither", "for", "against").holds == (Directed("neither"),)

@@ -7,13 +7,13 @@ import numpy as np
 
 from auditor.corpus.examples import Directed, fingerprint, sentence_keys
 from auditor.errors import AuditorError
+from auditor.estimates.error_rate import error_rate, reviewed_estimate
 from auditor.experiments.gains import over_seeds, points, released
 from auditor.experiments.trials import Trials, at_most
 from auditor.fixes.batches import settle
-from auditor.fixes.changes import requests
 from auditor.model.settings import ONE_PASS
 from auditor.predictions.routed import model_examples
-from auditor.review.estimates import error_rate, reviewed_estimate
+from auditor.release.outcome import requests
 from auditor.review.policy import Decisions
 from auditor.stats.intervals import Stratified
 

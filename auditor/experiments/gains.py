@@ -17,10 +17,10 @@ from auditor.corpus.labels import labels_of, one_spelling
 from auditor.errors import AuditorError, counted
 from auditor.experiments.trials import Trials, scores_of
 from auditor.fixes.batches import settle
-from auditor.fixes.best_guess import best_guess, changed_examples
-from auditor.fixes.changes import Request, requests
 from auditor.model.settings import ONE_PASS, folds_of
 from auditor.predictions.routed import split_examples
+from auditor.release.best_guess import best_guess, changed_examples
+from auditor.release.outcome import Request, requests
 from auditor.review.policy import Decisions
 from auditor.stats.scores import f1_terms, score
 from auditor.store.folder import Store

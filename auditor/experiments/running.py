@@ -11,7 +11,6 @@ import pandas as pd
 from auditor.errors import AuditorError
 from auditor.experiments import cleaning, gains, paper
 from auditor.experiments.trials import Trials, at_most
-from auditor.fixes.best_guess import refuse_test_split
 from auditor.model.settings import choose_settings, folds_of
 from auditor.predictions.current import Chosen, predictions_of
 from auditor.predictions.routed import (
@@ -23,6 +22,7 @@ from auditor.predictions.routed import (
     with_encoder,
     without_sentences,
 )
+from auditor.release.best_guess import refuse_test_split
 from auditor.store.folder import Store
 from auditor.store.state import Record
 

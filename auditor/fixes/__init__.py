@@ -1,1 +1,1 @@
-"""Batches of changes, and the corrected release."""
+"""`fix`: teaching the model of claims, listing its likely changes, and measuring them."""

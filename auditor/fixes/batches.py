@@ -8,6 +8,7 @@ import msgspec
 import pandas as pd
 
 from auditor.errors import counted
+from auditor.estimates.error_rate import reviewed_sample
 from auditor.fixes.kinds import Action, Kind
 from auditor.fixes.measuring import WORTH_MAKING, Accepted, Measured, Precision
 from auditor.fixes.stored import (
@@ -23,11 +24,10 @@ from auditor.fixes.stored import (
 )
 from auditor.fixes.upgrades import upgrade
 from auditor.ranking.taught import Taught
-from auditor.review.estimates import reviewed_sample
 from auditor.review.policy import Decisions
 from auditor.signals.stored import audit_relations
 from auditor.store.folder import Store
-from auditor.store.ledger import MODEL, Facts
+from auditor.store.ledger import MODEL, Judgement
 from auditor.store.samples import ESTIMATE, read_samples
 
 EXAMPLES = 5
@@ -55,7 +55,7 @@ def settle(decisions: Decisions) -> "Settled":
 def taught_for_suspects(decisions: Decisions) -> Taught:
     """What the verdicts teach, with the examples that batches change taken off the suspects."""
     taught, rows = decisions.taught(), settle(decisions).measured.made["row"].tolist()
-    return replace(taught, verdicts={**taught.verdicts, **dict.fromkeys(rows, Facts("unsure"))})
+    return replace(taught, verdicts={**taught.verdicts, **dict.fromkeys(rows, Judgement("unsure"))})
 
 
 @dataclass(frozen=True, repr=False)

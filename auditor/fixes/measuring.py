@@ -16,12 +16,12 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import Directed
+from auditor.estimates.error_rate import Reviewed
 from auditor.fixes.kinds import Kind
 from auditor.fixes.listing import PREMISES
-from auditor.review.estimates import Reviewed
 from auditor.review.policy import is_wrong
 from auditor.stats.intervals import Interval
-from auditor.store.ledger import Facts
+from auditor.store.ledger import Judgement
 
 MORE_GOOD_THAN_HARM, WORTH_MAKING = 0.5, 0.8  # what the precision must be shown to pass, and be estimated to reach
 REFUTING = 2  # more failed checks than passed ones, which leave a batch out
@@ -90,7 +90,7 @@ class Measured:
     labels: pd.Series
     negative: str
     in_documents: bool
-    verdicts: Mapping[int, Facts]
+    verdicts: Mapping[int, Judgement]
     sample: Reviewed | None = None
     accepted: Sequence[Accepted] = ()
     promised: float = 0
@@ -203,7 +203,7 @@ class Measured:
         """[row] 1, 0, or NaN where no verdict says."""
         said, rows = np.full(len(self.labels), np.nan), list(self.verdicts)
         judged = zip(self.verdicts.values(), self.labels.iloc[rows].tolist(), strict=True)
-        said[rows] = np.array([is_wrong(facts, label, self.negative) for facts, label in judged], float)
+        said[rows] = np.array([is_wrong(judgement, label, self.negative) for judgement, label in judged], float)
         return said
 
     def _above(self, cut: int) -> pd.DataFrame:

@@ -23,7 +23,7 @@ from auditor.review.sampling import draw_estimate
 from auditor.review.second_looks import second_looks
 from auditor.signals.reading import has_started, read_claims
 from auditor.store.folder import Store
-from auditor.store.ledger import Facts, Verdict, add_verdicts, withdraw_verdicts
+from auditor.store.ledger import Judgement, Verdict, add_verdicts, withdraw_verdicts
 from auditor.store.samples import CATEGORY, ESTIMATE, Sample, read_samples
 from auditor.store.state import Record
 
@@ -145,11 +145,11 @@ class Desk:
         if any(each.recording == answer.token for each in earlier):
             return
         self._check_is_current(answer, earlier)
-        facts, note = self._facts(row, answer), answer.note.strip()
+        judgement, note = self._facts(row, answer), answer.note.strip()
         if earlier and queue not in (ASIDE, CONFLICTS):
             note = note or earlier[-1].note
         through = queues.sample_kinds(Turn(answer.example, queue), read_samples(self.store.database, ESTIMATE))
-        verdict = Verdict(answer.example, reviewer.name, facts, note, through, queue == CONFLICTS, queue=queue)
+        verdict = Verdict(answer.example, reviewer.name, judgement, note, through, queue == CONFLICTS, queue=queue)
         add_verdicts(self.store, [verdict], answer.token)
         self.decisions.refresh()
 
@@ -227,12 +227,12 @@ class Desk:
             if self.questions.relations[label].statement("{head}", "{tail}") != wording:
                 raise Outdated(f"The wording of {label} has just changed. Read it, and answer again.")
 
-    def _facts(self, row: int, answer: Answer) -> Facts:
+    def _facts(self, row: int, answer: Answer) -> Judgement:
         relation = self.questions.answers.relation
         if answer.status == "unsure":
-            return Facts("unsure", unsure_of=tuple(map(relation, answer.offered)))
+            return Judgement("unsure", unsure_of=tuple(map(relation, answer.offered)))
         if answer.status != "decided":
-            return Facts(answer.status)
+            return Judgement(answer.status)
         if not (answer.holds or answer.offered):
             raise AuditorError("Choose an answer first.")
-        return self.questions.facts(row, map(relation, answer.holds), map(relation, answer.offered))
+        return self.questions.judgement(row, map(relation, answer.holds), map(relation, answer.offered))

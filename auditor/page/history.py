@@ -59,23 +59,23 @@ def entry(desk: Desk, verdict: Verdict, row: int) -> Entry:
 
 
 def in_statements(questions: Questions, row: int, verdict: Verdict) -> str:
-    facts, (head, tail) = verdict.facts, questions.names(row)
+    judgement, (head, tail) = verdict.judgement, questions.names(row)
 
     def statement(relation: Directed) -> str:
         wording = wording_as_read(questions, verdict, row, relation.label)
         return filled(wording, *((tail, head) if relation.reversed else (head, tail)))
 
-    if facts.status != "decided":
-        return NO_DECISION[facts.status]
-    if relations := [each for each in facts.holds if each.label != questions.negative]:
+    if judgement.status != "decided":
+        return NO_DECISION[judgement.status]
+    if relations := [each for each in judgement.holds if each.label != questions.negative]:
         return " ".join(map(statement, relations))
-    if facts.holds:
+    if judgement.holds:
         return "No relation is stated."
-    if Directed(questions.negative) in facts.rejected:
+    if Directed(questions.negative) in judgement.rejected:
         return "Some other relation."
-    return " ".join(f"Not stated: {statement(each)}" for each in facts.rejected)
+    return " ".join(f"Not stated: {statement(each)}" for each in judgement.rejected)
 
 
 def _searched(questions: Questions, verdict: Verdict, text: str) -> str:
-    relations = map(questions.relations.title, verdict.facts.holds)
-    return " ".join([verdict.example, text, verdict.note, verdict.facts.status, *relations]).casefold()
+    relations = map(questions.relations.title, verdict.judgement.holds)
+    return " ".join([verdict.example, text, verdict.note, verdict.judgement.status, *relations]).casefold()

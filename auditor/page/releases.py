@@ -6,8 +6,8 @@ import msgspec
 
 from auditor.errors import AuditorError, counted
 from auditor.files.digests import digest
-from auditor.fixes.changes import slips_in_words
-from auditor.fixes.release import Exported, export
+from auditor.release.export import Exported, export
+from auditor.release.outcome import slips_in_words
 from auditor.report.writing import write_report
 from auditor.review.policy import Decisions
 from auditor.review.sheets import RecordedFiles

@@ -12,6 +12,7 @@ from werkzeug import Response as BaseResponse
 
 from auditor.corpus.relations.relation import turned
 from auditor.errors import AuditorError
+from auditor.estimates.error_rate import error_rate
 from auditor.files.digests import digest
 from auditor.fixes.rounds import choose
 from auditor.fixes.stored import campaign_of
@@ -23,7 +24,6 @@ from auditor.page.history import History, history
 from auditor.page.messages import Acceptance, Answer, Effort, ReleaseChoice, Search, Sender, Wanted, Wording
 from auditor.page.releases import releases, report_of, write_release
 from auditor.page.screens import Screen, screen
-from auditor.review.estimates import error_rate
 from auditor.review.queues import ASIDE, CONFLICTS, Reviewer, Turn
 from auditor.review.rewording import correct_wording, undo_rewording
 

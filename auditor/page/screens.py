@@ -96,7 +96,7 @@ def _shown(desk: Desk, reviewer: Reviewer, turn: Turn, undone: Verdict | None) -
     # What they named at their last look is offered again, so that they can take a slip back.
     verdicts += [each for each in reviewer.verdicts_on(turn.example) if each.queue != ASIDE][-1:]
     suggested = questions.askable(row, suggestions)
-    named = [relation for each in verdicts for relation in each.facts.holds]
+    named = [relation for each in verdicts for relation in each.judgement.holds]
     statements = questions.statements(row, further, [*suggested, *named, *questions.other_facts(row)])
     document = document_of(desk.store, row)
     # A document's pair often has several facts. The sample counts them, and `fix` finds its rules from them.

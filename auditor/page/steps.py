@@ -13,18 +13,18 @@ from flask import render_template
 from auditor.corpus.examples import Directed
 from auditor.corpus.relations.relation import SLOT, turned
 from auditor.errors import AuditorError, counted
+from auditor.estimates.error_rate import error_rate
+from auditor.estimates.fact_counts import fact_counts
 from auditor.files.writing import read_json
 from auditor.fixes.batches import EXAMPLES, settle
-from auditor.fixes.changes import VERDICT, Counts, Request, outcome_of, requests
 from auditor.fixes.stored import BUDGET, promised_precision, started
 from auditor.page.choices import choice
 from auditor.page.desk import Allowance, Desk
 from auditor.page.releases import newest_release, releases, report_of
 from auditor.predictions.current import has_predictions, predictions_of
+from auditor.release.outcome import VERDICT, Counts, Request, outcome_of, requests
 from auditor.report.sentences import Sentence, pieces
 from auditor.report.words import about
-from auditor.review.estimates import error_rate
-from auditor.review.fact_counts import fact_counts
 from auditor.review.queues import FIX, MEASURE, Queue
 from auditor.review.rewording import earlier_wordings
 from auditor.store.state import OwnRelations

@@ -94,7 +94,7 @@ class Fitted:
         from scipy.special import expit
 
         self.ranker, self.taught = ranker, taught
-        undecided = {row for row, facts in taught.verdicts.items() if facts.status != "decided"}
+        undecided = {row for row, judgement in taught.verdicts.items() if judgement.status != "decided"}
         rows, every = np.fromiter(taught.verdicts.keys() - undecided, int), np.arange(len(ranker.prior))
         holds = self.outcomes(rows, list(map(Directed, ranker.examples["label"].iloc[rows].tolist())))
         self.said_wrong = pd.Series(1 - holds, rows).dropna().sort_index()

@@ -130,7 +130,7 @@ class Proposals:
     @cached_property
     def _rules(self) -> pd.DataFrame:
         """Each new `relation` that a verdict has named, with each path of that pair."""
-        named = self._lacking(self._named({row: facts.holds for row, facts in self.fitted.taught.verdicts.items()}))
+        named = self._lacking(self._named({row: each.holds for row, each in self.fitted.taught.verdicts.items()}))
         rules = named.merge(self._paths_of(named["row"].unique()), on="row")
         return rules[["first", "second", "relation"]].drop_duplicates()
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from auditor.corpus.examples import Directed
-from auditor.store.ledger import Facts
+from auditor.store.ledger import Judgement
 
 
 class ModelAnswer(NamedTuple):
@@ -17,5 +17,5 @@ class ModelAnswer(NamedTuple):
 class Taught:
     """By row. `verdicts` are what people decided, and `answers` are what language models said."""
 
-    verdicts: Mapping[int, Facts] = field(default_factory=dict)
+    verdicts: Mapping[int, Judgement] = field(default_factory=dict)
     answers: Mapping[int, ModelAnswer] = field(default_factory=dict)

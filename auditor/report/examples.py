@@ -49,7 +49,7 @@ def shown(found: Findings, listing: pd.DataFrame) -> list[ShownExample]:
     decided = found.decisions
     completed = listing.assign(
         pieces=[sentence.pieces for sentence in found.sentences(listing.index.to_numpy())],
-        verdict=[in_words(decided[id].facts, decided[id].label) if id in decided else "" for id in listing["id"]],
+        verdict=[in_words(decided[id].judgement, decided[id].label) if id in decided else "" for id in listing["id"]],
         **document_columns(found.store.examples.iloc[listing.index]),
     )
     return [ShownExample(**row) for row in completed.filter(ShownExample.__struct_fields__).to_dict("records")]
@@ -93,7 +93,7 @@ def verdicts(found: Findings, id: str) -> str:
         for verdict in (decision.ruling, *decision.opinions.values())
         if verdict
     ]
-    return "\n".join(f"{_who(verdict)}: {verdict_words(verdict.facts, found.relations)}" for verdict in given)
+    return "\n".join(f"{_who(verdict)}: {verdict_words(verdict.judgement, found.relations)}" for verdict in given)
 
 
 def _notes(found: Findings, id: str) -> str:

@@ -6,16 +6,16 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from auditor.estimates.category_rates import Category, CategoryGroup, category_rates
+from auditor.estimates.error_rate import ErrorRate, error_rate
+from auditor.estimates.fact_counts import FactCounts, fact_counts
 from auditor.experiments.running import word_credit
 from auditor.fixes.batches import Settled, settle
-from auditor.fixes.changes import Outcome, outcome_of, requests
 from auditor.predictions.current import has_predictions, predictions_of
 from auditor.predictions.runs import Predictions
 from auditor.ranking.suspects import Listing
+from auditor.release.outcome import Outcome, outcome_of, requests
 from auditor.report.sentences import Sentence
-from auditor.review.category_rates import Category, CategoryGroup, category_rates
-from auditor.review.estimates import ErrorRate, error_rate
-from auditor.review.fact_counts import FactCounts, fact_counts
 from auditor.review.policy import Decisions
 from auditor.review.reviewers import Reviews, reviews
 from auditor.signals.stored import audit_relations

@@ -8,7 +8,7 @@ from auditor.corpus.examples import Directed
 from auditor.corpus.relations import Relations
 from auditor.errors import counted
 from auditor.stats.intervals import Interval, Rate
-from auditor.store.ledger import Facts
+from auditor.store.ledger import Judgement
 
 COMMAND = re.compile(r"`((?:auditor |--)[^`]*)`")
 STATUSES = {"unsure": "unsure", "bad-span": "the entities are marked wrongly", "conflict": "disputed"}
@@ -53,7 +53,7 @@ def removal_test(credit: Mapping[str, Any]) -> str:
     )
 
 
-def verdict_words(facts: Facts, relations: Relations) -> str:
+def verdict_words(facts: Judgement, relations: Relations) -> str:
     if facts.status != "decided":
         return STATUSES[facts.status]
 

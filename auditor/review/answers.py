@@ -7,7 +7,7 @@ from auditor.corpus.examples import Directed
 from auditor.corpus.relations import PROPERTY, property_named
 from auditor.predictions.current import has_predictions, predictions_of
 from auditor.store.folder import Store
-from auditor.store.ledger import Facts
+from auditor.store.ledger import Judgement
 
 WORDS = ("label", "prediction", "both", "neither", "wrong", "unsure", "bad-span")
 # Words that may be meant as "the label is right" or "it is wrong".
@@ -44,7 +44,7 @@ class Answers:
             return Directed(label[:-7] + OTHER_WAY[label[-7:]])
         return Directed(label, turned and label != self.negative)
 
-    def facts(self, written: str, label: str, prediction: str | None) -> Facts:
+    def judgement(self, written: str, label: str, prediction: str | None) -> Judgement:
         word = re.sub(r"[\s_]+", "-", written.strip().casefold())
         if self._is_ambiguous(word, label):
             raise BadAnswer(
@@ -52,9 +52,9 @@ class Answers:
                 f"Write `only {self.known[word]}` if that relation holds, `label` if the label is right, or `wrong`"
             )
         if word in ("unsure", "bad-span"):
-            return Facts("unsure" if word == "unsure" else "bad-span")
+            return Judgement("unsure" if word == "unsure" else "bad-span")
         if word == "wrong":
-            return Facts(rejected=(Directed(label),))
+            return Judgement(rejected=(Directed(label),))
         if word not in WORDS:
             return self._listed(written)
         if not prediction and word != "label":
@@ -62,14 +62,14 @@ class Answers:
         offered = {"label": Directed(label), "prediction": self._prediction(prediction or label)}
         return self.chosen([each for role, each in offered.items() if word in (role, "both")], offered.values())
 
-    def chosen(self, holds: Iterable[Directed], offered: Iterable[Directed], *, complete: bool = False) -> Facts:
+    def chosen(self, holds: Iterable[Directed], offered: Iterable[Directed], *, complete: bool = False) -> Judgement:
         """What was offered and not chosen is rejected."""
         holds = tuple(dict.fromkeys(holds))
         if Directed(self.negative) in holds and any(
             each.label != self.negative and not each.reversed for each in holds
         ):
             raise BadAnswer(f"{self.negative} means no relation, so it cannot hold together with another")
-        return Facts("decided", holds, tuple(sorted(set(offered) - set(holds))), complete)
+        return Judgement("decided", holds, tuple(sorted(set(offered) - set(holds))), complete)
 
     def _is_ambiguous(self, word: str, label: str) -> bool:
         if word not in self.known:
@@ -78,7 +78,7 @@ class Answers:
             return False  # among many numbered labels, 1 is no yes
         return word in ("prediction", "both", "neither") or _reads_two_ways(word, label)
 
-    def _listed(self, written: str) -> Facts:
+    def _listed(self, written: str) -> Judgement:
         """All the relations that hold, unless the list has a `not` or an `at least`."""
         holds: list[Directed] = []
         rejected: list[Directed] = []
@@ -122,14 +122,16 @@ def _reads_two_ways(word: str, label: str) -> bool:
     return word in AGREEING and AGREEING[word] != (word == label.casefold())
 
 
-def in_words(facts: Facts, label: str) -> str:
+def in_words(judgement: Judgement, label: str) -> str:
     """As a reviewer would type it: `Answers.facts` gives the same facts back."""
-    if facts.status != "decided":
-        return facts.status if facts.is_answer else ""
-    if facts.complete:
-        listed = "|".join(map(str, facts.holds))
+    if judgement.status != "decided":
+        return judgement.status if judgement.is_answer else ""
+    if judgement.complete:
+        listed = "|".join(map(str, judgement.holds))
         return f"only {listed}" if is_also_a_word(listed) else listed
-    if word := {Facts(holds=(Directed(label),)): "label", Facts(rejected=(Directed(label),)): "wrong"}.get(facts):
+    if word := {Judgement(holds=(Directed(label),)): "label", Judgement(rejected=(Directed(label),)): "wrong"}.get(
+        judgement
+    ):
         return word
-    listed = "|".join([*map(str, facts.holds), *(f"not {each}" for each in facts.rejected)])
-    return listed if facts.rejected else f"at least {listed}"
+    listed = "|".join([*map(str, judgement.holds), *(f"not {each}" for each in judgement.rejected)])
+    return listed if judgement.rejected else f"at least {listed}"

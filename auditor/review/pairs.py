@@ -9,9 +9,9 @@ import numpy as np
 
 from auditor.corpus.examples import KEY_COLUMNS, SPAN_COLUMNS, Directed
 from auditor.corpus.relations.symmetry import Mirrors
-from auditor.review.claims import opinion
+from auditor.review.opinions import opinion
 from auditor.store.folder import Store
-from auditor.store.ledger import Facts, Verdict
+from auditor.store.ledger import Judgement, Verdict
 
 
 class PairRow(NamedTuple):
@@ -63,15 +63,15 @@ def in_one_direction(answer: Verdict, row: PairRow, mirrors: Mirrors, negative: 
     def facing(claim: Directed) -> Directed:
         return Directed(claim.label, bool(mirrors[claim.label][row.row])) if claim.label in mirrors else claim
 
-    facts = answer.facts
-    if all(facing(claim) == claim for claim in facts.named):
+    judgement = answer.judgement
+    if all(facing(claim) == claim for claim in judgement.named):
         return answer
-    relations = (facing(claim) for claim in facts.holds if claim.label != negative)
+    relations = (facing(claim) for claim in judgement.holds if claim.label != negative)
     holds = sorted(dict.fromkeys(relations), key=lambda each: each.reversed)
-    if all(each.reversed for each in holds) and (facts.complete or Directed(negative) in facts.holds):
+    if all(each.reversed for each in holds) and (judgement.complete or Directed(negative) in judgement.holds):
         holds.insert(0, Directed(negative))  # nothing is left for this direction
-    rejected = tuple(claim for claim in facts.rejected if facing(claim) == claim and claim not in holds)
-    return replace(answer, facts=replace(facts, holds=tuple(holds), rejected=rejected))
+    rejected = tuple(claim for claim in judgement.rejected if facing(claim) == claim and claim not in holds)
+    return replace(answer, judgement=replace(judgement, holds=tuple(holds), rejected=rejected))
 
 
 def answers_on(row: PairRow, pair: Pair, negative: str) -> list[Verdict]:
@@ -84,7 +84,7 @@ def answers_on(row: PairRow, pair: Pair, negative: str) -> list[Verdict]:
     own = pair[row]
     has_new_answer = not all(each.replaces for each in own)
     present = {each.person for each in own if not each.adjudicates}
-    is_marked_badly = bool(own) and own[-1].facts.status == "bad-span"  # which no claim mends
+    is_marked_badly = bool(own) and own[-1].judgement.status == "bad-span"  # which no claim mends
     first: list[Verdict] = []
     rest = list(own)
     for source, answers in pair.items():
@@ -94,8 +94,8 @@ def answers_on(row: PairRow, pair: Pair, negative: str) -> list[Verdict]:
                 continue
             if is_duplicate:
                 (first if answer.person in present and not answer.adjudicates else rest).append(answer)
-            elif not is_marked_badly and (facts := _about(row, source, answer, pair, negative)).named:
-                rest.append(replace(answer, facts=facts, replaces=False))
+            elif not is_marked_badly and (judgement := _about(row, source, answer, pair, negative)).named:
+                rest.append(replace(answer, judgement=judgement, replaces=False))
     return [each for part in (first, rest) for each in sorted(part, key=lambda each: each.id)]
 
 
@@ -108,7 +108,7 @@ def _is_anothers(claim: Directed, row: PairRow, rows: Collection[PairRow]) -> bo
     )
 
 
-def _about(row: PairRow, source: PairRow, answer: Verdict, pair: Pair, negative: str) -> Facts:
+def _about(row: PairRow, source: PairRow, answer: Verdict, pair: Pair, negative: str) -> Judgement:
     """What an answer on `source` says of the claims that `row` has a view on by its label or its answers.
 
     What its reviewer has since answered again, or taken back, is left out.
@@ -117,22 +117,28 @@ def _about(row: PairRow, source: PairRow, answer: Verdict, pair: Pair, negative:
     def turned(claim: Directed) -> Directed:
         return Directed(claim.label, claim.reversed != (row.is_turned != source.is_turned))
 
-    def said(facts: Facts, claim: Directed, at: PairRow) -> bool | None:
+    def said(judgement: Judgement, claim: Directed, at: PairRow) -> bool | None:
         """A complete list or "no relation" does not deny the claims that other rows judge."""
-        return facts.truth_of(claim, negative) if claim in facts.named or not _is_anothers(claim, at, pair) else None
+        return (
+            judgement.truth_of(claim, negative)
+            if claim in judgement.named or not _is_anothers(claim, at, pair)
+            else None
+        )
 
     theirs = [each for each in pair[source] if (each.person, each.adjudicates) == (answer.person, answer.adjudicates)]
-    later = [each.facts for each in theirs if each.id > answer.id]
-    held = opinion(theirs, source.label, negative).facts
-    own = [Facts(holds=(Directed(row.label),)), *(each.facts for each in pair[row])]
-    claims = {claim for facts in own for claim in facts.named}
-    claims |= {each for each in map(turned, held.holds) if any(said(facts, each, row) is False for facts in own)}
+    later = [each.judgement for each in theirs if each.id > answer.id]
+    held = opinion(theirs, source.label, negative).judgement
+    own = [Judgement(holds=(Directed(row.label),)), *(each.judgement for each in pair[row])]
+    claims = {claim for judgement in own for claim in judgement.named}
+    claims |= {
+        each for each in map(turned, held.holds) if any(said(judgement, each, row) is False for judgement in own)
+    }
     truths = {
         claim: truth
         for claim in sorted(claims)
-        if claim.label != negative and (truth := said(answer.facts, turned(claim), source)) is not None
+        if claim.label != negative and (truth := said(answer.judgement, turned(claim), source)) is not None
         if truth == held.truth_of(turned(claim), negative)
-        if all(said(facts, turned(claim), source) is None for facts in later)
+        if all(said(judgement, turned(claim), source) is None for judgement in later)
     }
     holds = tuple(claim for claim, truth in truths.items() if truth)
-    return Facts(holds=holds, rejected=tuple(claim for claim in truths if claim not in holds))
+    return Judgement(holds=holds, rejected=tuple(claim for claim in truths if claim not in holds))

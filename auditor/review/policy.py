@@ -13,11 +13,11 @@ import pandas as pd
 
 from auditor.corpus.examples import Correction, Directed
 from auditor.ranking.taught import ModelAnswer, Taught
-from auditor.review.claims import CONFLICT, combine, opinion, uncorrected
 from auditor.review.habits import Habits, find_habits, questions_asked
+from auditor.review.opinions import CONFLICT, combine, opinion, uncorrected
 from auditor.review.pairs import Pair, PairRow, answers_on, in_one_direction, rows_of_pairs
 from auditor.store.folder import Store
-from auditor.store.ledger import HUMAN, SIMULATED, SOURCES, Facts, Verdict, read_verdicts, withdrawn_ids
+from auditor.store.ledger import HUMAN, SIMULATED, SOURCES, Judgement, Verdict, read_verdicts, withdrawn_ids
 
 KINDS = MISSING, UNSUPPORTED, WRONG_RELATION = "missing", "unsupported", "wrong relation"
 
@@ -29,7 +29,7 @@ class Decision:
     row: int
     label: str
     negative: str
-    facts: Facts
+    judgement: Judgement
     opinions: dict[str, Verdict]  # by `Verdict.person`: their last answer, with the facts that all of theirs leave
     ruling: Verdict | None
     through: frozenset[str]
@@ -37,7 +37,7 @@ class Decision:
     is_shared: bool = False  # they were given on an exact duplicate, or on another example of the same pair
 
     def truth_of(self, relation: Directed) -> bool | None:
-        return self.facts.truth_of(relation, self.negative)
+        return self.judgement.truth_of(relation, self.negative)
 
     @property
     def deciders(self) -> list[Verdict]:
@@ -46,12 +46,12 @@ class Decision:
     @property
     def wrong(self) -> bool | None:
         """None for unsure, bad-span, a conflict and an answer that may be by habit."""
-        return is_wrong(self.facts, self.label, self.negative)
+        return is_wrong(self.judgement, self.label, self.negative)
 
     @property
     def is_open(self) -> bool:
         """The verdicts are about other relations only, so the label is still to be judged."""
-        return self.facts.status == "decided" and self.wrong is None
+        return self.judgement.status == "decided" and self.wrong is None
 
     @property
     def kind(self) -> str | None:
@@ -67,25 +67,25 @@ class Decision:
         """Its own answers, each as all that its reviewer then held. These decide the same without any other row."""
         given: dict[str | None, list[Verdict]] = defaultdict(list)  # by person, and the rulings under None
         for each in self.answers if not self.is_shared else ():
-            if not (each.adjudicates and each.facts.status == "unsure"):
+            if not (each.adjudicates and each.judgement.status == "unsure"):
                 given[None if each.adjudicates else each.person].append(each)
         summed = []
         for person, own in given.items():
             summed += [opinion(own[:count], self.label, self.negative) for count in range(1, len(own))]
-            summed.append(replace(own[-1], facts=self.opinions[person].facts if person else self.facts))
+            summed.append(replace(own[-1], judgement=self.opinions[person].judgement if person else self.judgement))
         return [replace(each, replaces=True) for each in summed]
 
     @property
     def correction(self) -> Correction | None:
-        if not self.wrong or not self.facts.holds:
+        if not self.wrong or not self.judgement.holds:
             return None
-        first, *others = self.facts.holds
+        first, *others = self.judgement.holds
         return Correction(*first, tuple(each for each in others if each.label != self.negative))
 
     @property
     def lacks_label(self) -> bool:
         """The label cannot stand, and no other was given."""
-        return self.facts.status == "bad-span" or bool(self.wrong and not self.facts.holds)
+        return self.judgement.status == "bad-span" or bool(self.wrong and not self.judgement.holds)
 
 
 class Decisions(Mapping[str, Decision]):
@@ -141,7 +141,9 @@ class Decisions(Mapping[str, Decision]):
         return bool(touched)
 
     def _answers(self, row: PairRow, sources: Collection[str]) -> list[Verdict]:
-        given = uncorrected(each for each in self.history(row.id) if each.source in sources and each.facts.is_answer)
+        given = uncorrected(
+            each for each in self.history(row.id) if each.source in sources and each.judgement.is_answer
+        )
         return [in_one_direction(each, row, self._mirrors, self.negative) for each in given]
 
     def _decide_again(self, ids: set[str]) -> None:
@@ -160,7 +162,7 @@ class Decisions(Mapping[str, Decision]):
             each.row: (id, each.answers[0].person, each.label == self.negative, len(said), said[0], said[-1])
             for id, each in self._decided.items()
             if not (each.is_shared or each.ruling) and len(each.opinions) == 1
-            if (said := [is_wrong(one.facts, each.label, self.negative) for one in each.answers])[0] is not None
+            if (said := [is_wrong(one.judgement, each.label, self.negative) for one in each.answers])[0] is not None
         }
         answers = pd.DataFrame(own.values(), own.keys(), ["id", "person", "missing", "looks", "first", "last"]).astype(
             {"last": float}
@@ -169,16 +171,16 @@ class Decisions(Mapping[str, Decision]):
         self._despite_habits = {
             **{id: replace(self._decided[id], answers=self._decided[id].answers[1:]) for id in habits.replaced},
             **{
-                id: replace(each, facts=Facts("doubted"))
+                id: replace(each, judgement=Judgement("doubted"))
                 for id, each in self._decided.items()
                 if each.answers[-1].example in habits.doubted
             },
         }
 
     def taught(self) -> Taught:
-        verdicts = {each.row: each.facts for each in self.values()}
+        verdicts = {each.row: each.judgement for each in self.values()}
         answers = {
-            each.row: ModelAnswer(doubt, each.facts.holds)
+            each.row: ModelAnswer(doubt, each.judgement.holds)
             for each in self.evidence.values()
             if (doubt := model_doubt(each)) is not None
         }
@@ -199,9 +201,9 @@ class Decisions(Mapping[str, Decision]):
         return f"{share} {len(self):,} examples decided here are {kinds}, and not judged by people."
 
 
-def is_wrong(facts: Facts, label: str, negative: str) -> bool | None:
-    holds = facts.truth_of(Directed(label), negative)
-    return None if holds is None or facts.status != "decided" else not holds
+def is_wrong(judgement: Judgement, label: str, negative: str) -> bool | None:
+    holds = judgement.truth_of(Directed(label), negative)
+    return None if holds is None or judgement.status != "decided" else not holds
 
 
 def model_doubt(evidence: Decision) -> float | None:
@@ -209,7 +211,7 @@ def model_doubt(evidence: Decision) -> float | None:
     doubts = [
         float(wrong) if verdict.doubt is None else verdict.doubt
         for verdict in evidence.deciders
-        if (wrong := is_wrong(verdict.facts, evidence.label, evidence.negative)) is not None
+        if (wrong := is_wrong(verdict.judgement, evidence.label, evidence.negative)) is not None
     ]
     return sum(doubts) / len(doubts) if doubts else None
 
@@ -223,19 +225,21 @@ def _decide(row: PairRow, pair: Pair, negative: str) -> Decision | None:
             by_person[each.person].append(each)
     opinions = {person: opinion(given, row.label, negative) for person, given in by_person.items()}
     # Whoever is unsure of a dispute has not ruled on it.
-    rulings = [each for each in answers if each.adjudicates and each.facts.status != "unsure"]
+    rulings = [each for each in answers if each.adjudicates and each.judgement.status != "unsure"]
     ruling = opinion(rulings, row.label, negative) if rulings else None
     if not (opinions or ruling):
         return None
-    facts = _settled(list(opinions.values()), ruling, row.label, negative)
+    judgement = _settled(list(opinions.values()), ruling, row.label, negative)
     through = frozenset(kind for each in own for kind in each.through)
-    return Decision(row.row, row.label, negative, facts, opinions, ruling, through, own or answers, is_shared=not own)
+    return Decision(
+        row.row, row.label, negative, judgement, opinions, ruling, through, own or answers, is_shared=not own
+    )
 
 
-def _settled(opinions: list[Verdict], ruling: Verdict | None, label: str, negative: str) -> Facts:
+def _settled(opinions: list[Verdict], ruling: Verdict | None, label: str, negative: str) -> Judgement:
     """Opinions stand on the claims that a ruling is not about, unless they still conflict."""
     if not ruling:
-        return combine([each.facts for each in opinions], negative)
-    overruled = [opinion([each, ruling], label, negative).facts for each in opinions]
-    facts = combine(overruled or [ruling.facts], negative)
-    return ruling.facts if facts == CONFLICT else facts
+        return combine([each.judgement for each in opinions], negative)
+    overruled = [opinion([each, ruling], label, negative).judgement for each in opinions]
+    judgement = combine(overruled or [ruling.judgement], negative)
+    return ruling.judgement if judgement == CONFLICT else judgement

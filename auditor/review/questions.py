@@ -22,7 +22,7 @@ from auditor.review.answers import audit_answers
 from auditor.review.pairs import other_labels
 from auditor.signals.stored import audit_relations
 from auditor.store.folder import Store
-from auditor.store.ledger import Facts
+from auditor.store.ledger import Judgement
 
 OPTIONS = 4  # with the claim
 GUESSED_REVERSE = ":guessed-reverse"
@@ -116,7 +116,7 @@ class Questions:
         options = [replace(option, reverse="") if option.reverse in statements else option for option in options]
         return Question(example.id, marked_sentence(example), head, tail, options)
 
-    def facts(self, row: int, chosen: Iterable[Directed], offered: Iterable[Directed]) -> Facts:
+    def judgement(self, row: int, chosen: Iterable[Directed], offered: Iterable[Directed]) -> Judgement:
         """What it says about the example that, of the `offered` statements, the `chosen` ones are true."""
         chosen = [self.answers.directed(label, turn and not self.is_symmetric(label)) for label, turn in chosen]
         offered = [self.answers.directed(label, turn and not self.is_symmetric(label)) for label, turn in offered]
@@ -139,7 +139,7 @@ class Questions:
         labels = other_labels(self.store, [self.examples["id"].iloc[row]])[row] - {self.negative}
         return list(map(Directed, sorted(labels)))
 
-    def task_facts(self, row: int, written: str) -> Facts:
+    def task_facts(self, row: int, written: str) -> Judgement:
         """For an answer that lists all the relations that hold, some by their `Option.reverse_value`."""
         guessed = [
             self.answers.relation(f"{label}:reversed").label

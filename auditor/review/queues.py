@@ -86,7 +86,7 @@ class Reviewer:
         return [
             each
             for each in self.decisions.verdicts.values()
-            if each.source == HUMAN and each.person == self.person and each.facts.is_answer and not each.version
+            if each.source == HUMAN and each.person == self.person and each.judgement.is_answer and not each.version
         ]
 
     @cached_property
@@ -143,8 +143,8 @@ def suspects_queue(reviewer: Reviewer, ranked: Sequence[str], preparing: bool) -
 def conflicts_queue(reviewer: Reviewer) -> Queue:
     """A conflict that they were unsure of is left for someone else."""
     own = {id: each for id, each in reviewer.decisions.items() if not each.is_shared}
-    passed = {each.example for each in reviewer.verdicts if each.adjudicates and each.facts.status == "unsure"}
-    disputed = [id for id, each in own.items() if each.facts == CONFLICT]
+    passed = {each.example for each in reviewer.verdicts if each.adjudicates and each.judgement.status == "unsure"}
+    disputed = [id for id, each in own.items() if each.judgement == CONFLICT]
     waiting = _turns((id for id in disputed if id not in passed), CONFLICTS)
     total = len(disputed) + sum(bool(each.ruling) for each in own.values())
     return Queue(CONFLICTS, "Conflicts to settle", waiting, total - len(waiting), total)

@@ -12,7 +12,7 @@ import pandas as pd
 from auditor.corpus.examples import document_columns, marked_sentence
 from auditor.errors import AuditorError, counted
 from auditor.review.answers import in_words
-from auditor.review.claims import CONFLICT, contradict, opinion
+from auditor.review.opinions import CONFLICT, contradict, opinion
 from auditor.review.policy import Decisions
 from auditor.review.second_looks import awaiting_a_look
 from auditor.review.sheets import (
@@ -28,7 +28,7 @@ from auditor.review.sheets import (
     speaker,
 )
 from auditor.store.folder import Store
-from auditor.store.ledger import ASKED, HUMAN, SOURCES, Facts, Verdict, add_verdicts, withdraw_verdicts
+from auditor.store.ledger import ASKED, HUMAN, SOURCES, Judgement, Verdict, add_verdicts, withdraw_verdicts
 
 SET_ASIDE = ", set aside"
 COUNTED = ("revised", "overruled", "rulings_replaced", "set_aside", "outdated", "unmarked")
@@ -71,7 +71,7 @@ def record_sheet(
         raise AuditorError(f"--source is one of {', '.join(SOURCES)}.")
     name = (reviewer or "").strip() or ("" if source == HUMAN else source)
     sheet, decisions = open_sheet(given), Decisions(store)
-    rows = _rows(decisions, sheet, Verdict("", name, Facts(), adjudicates=adjudicates, source=source))
+    rows = _rows(decisions, sheet, Verdict("", name, Judgement(), adjudicates=adjudicates, source=source))
     counts: Counter[str] = Counter()
     new, awaited = [], awaiting_a_look(decisions)
     for row in rows:
@@ -79,7 +79,7 @@ def record_sheet(
         if row.is_outdated:
             counts["outdated"] += 1
             if row.has_new_note:
-                new.append(replace(verdict, facts=Facts("note")))
+                new.append(replace(verdict, judgement=Judgement("note")))
         elif row.is_new:
             new.append(row.stored)
             counts["revised"] += row.revises
@@ -103,7 +103,7 @@ def record_sheet(
         added=len(new),
         unchanged=len(rows) - len(new) + sheet.recorded,
         empty=len(sheet.rows) - len(sheet.filled) - sheet.recorded,
-        conflicts=sum(each.facts == CONFLICT and not each.is_shared for each in decisions.values()),
+        conflicts=sum(each.judgement == CONFLICT and not each.is_shared for each in decisions.values()),
         second_looks=len(awaiting_a_look(decisions)),
         **{name: counts[name] for name in COUNTED},
     )
@@ -111,7 +111,7 @@ def record_sheet(
 
 def adds_nothing(store: Store, sheet: Sheet) -> bool:
     """Whether each row says only what its reviewer holds, or once held. A bad row raises."""
-    rows = _rows(Decisions(store), sheet, Verdict("", "", Facts()))
+    rows = _rows(Decisions(store), sheet, Verdict("", "", Judgement()))
     return not any(row.has_new_note or not row.was_held for row in rows)
 
 
@@ -141,13 +141,13 @@ class _Row:
     @property
     def is_outdated(self) -> bool:
         """It was recorded before, and a later answer has changed that."""
-        return bool(self.before) and self.before[-1].facts == self.verdict.facts and self.revises
+        return bool(self.before) and self.before[-1].judgement == self.verdict.judgement and self.revises
 
     @property
     def is_new(self) -> bool:
         """A row that asked a question is a look of its own, even if the answer is the same as last time."""
-        if self.verdict.look.startswith(ASKED) and self.verdict.facts.is_answer:
-            changes = not self.before or self.before[-1].facts != self.verdict.facts
+        if self.verdict.look.startswith(ASKED) and self.verdict.judgement.is_answer:
+            changes = not self.before or self.before[-1].judgement != self.verdict.judgement
         else:
             changes = not self.earlier or self.revises
         return changes or self.has_new_note or bool(self._new_samples)
@@ -156,22 +156,24 @@ class _Row:
     def revises(self) -> bool:
         """Whether it changes what its reviewer holds, on this row or through the pair's others."""
         verdict, negative = self.verdict, self.decisions.negative
-        if not (self.earlier and verdict.facts.is_answer):
+        if not (self.earlier and verdict.judgement.is_answer):
             return False
         if self.decision and self.contradicts(
             self.decision.ruling if verdict.adjudicates else self.decision.opinions.get(verdict.person)
         ):
             return True
-        held = opinion(self.earlier, self.label, negative).facts
-        if in_words(held, self.label) == in_words(verdict.facts, self.label):
+        held = opinion(self.earlier, self.label, negative).judgement
+        if in_words(held, self.label) == in_words(verdict.judgement, self.label):
             return False
-        return opinion([*self.earlier, verdict], self.label, negative).facts != held
+        return opinion([*self.earlier, verdict], self.label, negative).judgement != held
 
     @property
     def was_held(self) -> bool:
         """Whether it is all that its reviewer held after one of their answers, as `verdict_table` lists that."""
         held = (opinion(self.earlier[: at + 1], self.label, self.decisions.negative) for at in range(len(self.earlier)))
-        return any(in_words(each.facts, self.label) == in_words(self.verdict.facts, self.label) for each in held)
+        return any(
+            in_words(each.judgement, self.label) == in_words(self.verdict.judgement, self.label) for each in held
+        )
 
     @property
     def follows_on(self) -> bool:
@@ -203,7 +205,7 @@ class _Row:
     def contradicts(self, other: Verdict | None) -> bool:
         if other is None or other.source != self.verdict.source:
             return False
-        return contradict(other.facts, self.verdict.facts, self.decisions.negative)
+        return contradict(other.judgement, self.verdict.judgement, self.decisions.negative)
 
     @property
     def _new_samples(self) -> tuple[str, ...]:
@@ -213,9 +215,9 @@ class _Row:
 def _last_word(verdict: Verdict, decisions: Decisions) -> Verdict:
     """The verdict itself, or what replaced it: its reviewer's revision, or for a ruling, anyone's later one."""
     history = decisions.history(verdict.example, verdict.version)
-    if verdict.adjudicates and verdict.facts.is_answer:
+    if verdict.adjudicates and verdict.judgement.is_answer:
         later = [each for each in history if each.adjudicates and each.source == verdict.source]
-        later = [each for each in later if each.facts.is_answer and each.facts.status != "unsure"]
+        later = [each for each in later if each.judgement.is_answer and each.judgement.status != "unsure"]
     else:
         later = [each for each in history if speaker(each) == speaker(verdict)]
     return later[-1] if later else verdict
@@ -236,14 +238,14 @@ def undo_last_sheet(store: Store) -> Undone:
 def verdict_table(store: Store) -> pd.DataFrame:
     """Every verdict and note that is not withdrawn, oldest first. `auditor verdicts` reads it back."""
     decisions = Decisions(store)
-    verdicts = [verdict for verdict in decisions.verdicts.values() if verdict.facts.status != "unanswered"]
+    verdicts = [verdict for verdict in decisions.verdicts.values() if verdict.judgement.status != "unanswered"]
     examples = store.examples.iloc[store.rows_of([verdict.example for verdict in verdicts])]
     rows = []
     for each, example in zip(verdicts, examples.itertuples(), strict=True):
         label, sentence = (each.label, each.sentence) if each.version else (example.label, marked_sentence(example))
         so_far = [one for one in decisions.history(each.example, each.version) if one.id <= each.id]
-        facts = opinion((one for one in so_far if speaker(one) == speaker(each)), label, store.negative).facts
-        said = in_words(facts, label), each.reviewer, each.source, each.note, standing(each, decisions)
+        judgement = opinion((one for one in so_far if speaker(one) == speaker(each)), label, store.negative).judgement
+        said = in_words(judgement, label), each.reviewer, each.source, each.note, standing(each, decisions)
         rows.append((each.example, label, sentence, *said, each.created, each.version or store.dataset.fingerprint))
     table, of_documents = pd.DataFrame(rows, columns=LISTED, dtype="str"), document_columns(examples)
     is_present = [not each.version for each in verdicts]
@@ -259,11 +261,11 @@ def standing(verdict: Verdict, decisions: Decisions) -> str:
         return RULING + SET_ASIDE if verdict.version else RULING
     if verdict.version:
         return "set aside"
-    if not verdict.facts.is_answer:
+    if not verdict.judgement.is_answer:
         return "note"
     if verdict.source not in decisions.sources:
         return "evidence"
     decision = decisions[verdict.example]
     if verdict.example in decisions.habits.doubted:
         return "doubted"
-    return "ruled on" if decision.ruling else "disputed" if decision.facts == CONFLICT else "stands"
+    return "ruled on" if decision.ruling else "disputed" if decision.judgement == CONFLICT else "stands"

@@ -66,14 +66,16 @@ def reviews(decisions: Decisions) -> Reviews:
         examples=len(decisions.reviewed),
         duplicates=sum(each.is_shared for each in decisions.reviewed.values()),
         wrong=sum(bool(each.wrong) for each in decisions.values()),
-        conflicts=sum(each.facts == CONFLICT for each in own),
+        conflicts=sum(each.judgement == CONFLICT for each in own),
         sources=dict(Counter(each.deciders[0].source for each in [*own, *evidence])),
         reviewers=dict(Counter(names[verdict.person] for _, opinions in said for verdict in opinions)),
         rulings=dict(Counter(names[each.ruling.person] for each in own if each.ruling)),
         models=dict(Counter(names[verdict.person] for each in evidence for verdict in each.deciders)),
         set_aside=sum(bool(verdict.version) for verdict in decisions.verdicts.values()),
-        agreement=_agreement([is_wrong(one.facts, label, decisions.negative) for one in each] for label, each in said),
-        relation_agreement=_agreement([frozenset(one.facts.holds) or None for one in each] for _, each in said),
+        agreement=_agreement(
+            [is_wrong(one.judgement, label, decisions.negative) for one in each] for label, each in said
+        ),
+        relation_agreement=_agreement([frozenset(one.judgement.holds) or None for one in each] for _, each in said),
         caveat=decisions.caveat,
     )
 

@@ -18,7 +18,7 @@ from auditor.review.answers import Answers
 from auditor.review.questions import Questions
 from auditor.signals.stored import audit_relations
 from auditor.store.folder import Store
-from auditor.store.ledger import Facts, Verdict, move_verdict, read_verdicts
+from auditor.store.ledger import Judgement, Verdict, move_verdict, read_verdicts
 from auditor.store.state import OwnRelations, Record
 
 LONGEST = 300  # characters of a wording
@@ -119,37 +119,39 @@ def _replaced_since(store: Store, verdict: Verdict, label: str) -> list[EarlierW
 def _follows_turns(questions: Questions, verdict: Verdict, row: int, label: str) -> bool:
     """Under a guessed wording either direction confirmed the example's own label, and that stays so."""
     own = questions.examples["label"].iloc[row]
-    confirmed = own in (label, questions.other_way(label)) and Directed(own) in verdict.facts.holds
+    confirmed = own in (label, questions.other_way(label)) and Directed(own) in verdict.judgement.holds
     was_guessed = _replaced_since(questions.store, verdict, label)[0].guessed
     return not questions.is_symmetric(label) and not (confirmed and was_guessed)
 
 
 def _turn_verdicts(store: Store, verdicts: list[Verdict], labels: set[str]) -> None:
-    affected = [each for each in verdicts if each.queue and not each.version and labels & _named(each.facts)]
+    affected = [each for each in verdicts if each.queue and not each.version and labels & _named(each.judgement)]
     if not affected:
         return
     questions = Questions(store)
     for verdict, row in zip(affected, store.rows_of([each.example for each in affected]), strict=True):
-        turning = {label for label in labels & _named(verdict.facts) if _follows_turns(questions, verdict, row, label)}
+        turning = {
+            label for label in labels & _named(verdict.judgement) if _follows_turns(questions, verdict, row, label)
+        }
         if turning:
-            facts = _turned_facts(questions, row, verdict.facts, turning)
-            store.state.change(partial(move_verdict, verdict=replace(verdict, facts=facts)))
+            judgement = _turned_facts(questions, row, verdict.judgement, turning)
+            store.state.change(partial(move_verdict, verdict=replace(verdict, judgement=judgement)))
 
 
-def _named(facts: Facts) -> set[str]:
-    return {each.label for each in facts.named}
+def _named(judgement: Judgement) -> set[str]:
+    return {each.label for each in judgement.named}
 
 
-def _turned_facts(questions: Questions, row: int, facts: Facts, labels: set[str]) -> Facts:
+def _turned_facts(questions: Questions, row: int, judgement: Judgement, labels: set[str]) -> Judgement:
     def restated(relation: Directed) -> Directed:
         if relation.label not in labels:
             return relation
         return questions.answers.directed(relation.label, not relation.reversed)
 
     # Beside a relation, "no relation" only says that it belongs to the reverse pair, which is now decided again.
-    holds = [restated(each) for each in facts.holds if each.label != questions.negative]
-    holds = questions.holding(row, holds) if holds else list(facts.holds)
+    holds = [restated(each) for each in judgement.holds if each.label != questions.negative]
+    holds = questions.holding(row, holds) if holds else list(judgement.holds)
     own = Directed(questions.examples["label"].iloc[row])
-    if questions.store.dataset.has_documents and own not in facts.named and not facts.complete:
+    if questions.store.dataset.has_documents and own not in judgement.named and not judgement.complete:
         holds = [each for each in holds if each.label != questions.negative]  # an added fact denies no other
-    return questions.answers.chosen(holds, map(restated, facts.named), complete=facts.complete)
+    return questions.answers.chosen(holds, map(restated, judgement.named), complete=judgement.complete)

@@ -26,8 +26,8 @@ class SampleLooks:
         self.looks = [self._blind(each.answers) if not each.is_shared else [] for each in self.decided]
         self.answers = np.full((len(self.decided), MOST_LOOKS), NOT_ASKED)
         for given, each, looks in zip(self.answers, self.decided, self.looks, strict=True):
-            said = [is_wrong(verdict.facts, each.label, each.negative) for verdict in looks[:MOST_LOOKS]]
-            if each.facts.status == "doubted":
+            said = [is_wrong(verdict.judgement, each.label, each.negative) for verdict in looks[:MOST_LOOKS]]
+            if each.judgement.status == "doubted":
                 said = [None]
             codes = [CODES[wrong] for wrong in said or [each.wrong]]  # other verdicts show what is usual
             given[: len(codes)] = codes

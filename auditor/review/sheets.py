@@ -23,7 +23,7 @@ from auditor.review.pairs import other_labels
 from auditor.review.policy import Decisions
 from auditor.review.questions import GUESSED_REVERSE, Questions
 from auditor.store.folder import Store
-from auditor.store.ledger import ASKED, HUMAN, SHOWN, SOURCES, Facts, Verdict
+from auditor.store.ledger import ASKED, HUMAN, SHOWN, SOURCES, Judgement, Verdict
 from auditor.store.samples import CATEGORY, ESTIMATE, read_samples
 from auditor.store.state import Record
 from auditor.store.versions import earlier_examples, new_names, versions
@@ -59,7 +59,7 @@ def as_sheet(decisions: Decisions, table: pd.DataFrame, again: Collection[str] =
         for place, name in enumerate(columns, list(sheet.columns).index("id") + 1):
             sheet.insert(place, name, columns[name].array)
     shown = decisions.reviewed.keys() - set(again)
-    known = {id: RECORDED + in_words(decisions[id].facts, decisions[id].label) for id in shown}
+    known = {id: RECORDED + in_words(decisions[id].judgement, decisions[id].label) for id in shown}
     sheet.insert(list(sheet.columns).index("sentence") + 1, "verdict", sheet["id"].map(known).astype("str").fillna(""))
     looks = [(SHOWN if id in shown else ASKED) + decisions.next_look(id) for id in sheet["id"].tolist()]
     return sheet.assign(look=pd.array(looks, dtype="str"))
@@ -160,14 +160,14 @@ def sheet_verdicts(store: Store, sheet: Sheet, given: Verdict) -> list[Verdict]:
                 look=row.look,
             )
             if then.version:
-                verdict = replace(verdict, facts=verdict.facts.restated(lambda each: renamed(each, names)))
+                verdict = replace(verdict, judgement=verdict.judgement.restated(lambda each: renamed(each, names)))
             if then.row < 0:
                 verdict = replace(
                     verdict, example=row.id, version=then.version, sentence=row.sentence, label=then.label
                 )
             else:
                 _check_sentence(row, example, row.id in confusable, bool(row.fingerprint) or "[H]" in row.sentence)
-            if verdicts.setdefault((speaker(verdict), row.look), verdict).facts != verdict.facts:
+            if verdicts.setdefault((speaker(verdict), row.look), verdict).judgement != verdict.judgement:
                 raise BadAnswer(f"{row.id} has another verdict on an earlier row. Keep one, or add a `reviewer` column")
         except BadAnswer as problem:
             problems.append(f"{sheet.name}, row {row.Index}: {problem}.")
@@ -209,16 +209,16 @@ def speaker(verdict: Verdict) -> tuple[object, ...]:
         verdict.person,
         verdict.source,
         verdict.adjudicates,
-        verdict.facts.is_answer,
+        verdict.judgement.is_answer,
     )
 
 
-def _facts(row: Any, label: str, answers: Answers, labels_beside: Collection[str]) -> Facts:
+def _facts(row: Any, label: str, answers: Answers, labels_beside: Collection[str]) -> Judgement:
     """`label` rejects the prediction, unless that is another row's label, which is judged there."""
     if not row.verdict:
-        return Facts("note")
+        return Judgement("note")
     is_spared = row.verdict.casefold() == "label" and row.prediction in labels_beside
-    return answers.facts(row.verdict, label, None if is_spared else row.prediction)
+    return answers.judgement(row.verdict, label, None if is_spared else row.prediction)
 
 
 def _check_sentence(row: Any, example: Any, is_confusable: bool, is_ours: bool) -> None:

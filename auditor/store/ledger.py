@@ -18,7 +18,7 @@ Status = Literal["decided", "unsure", "bad-span", "note", "unanswered", "conflic
 
 
 @dataclass(frozen=True)
-class Facts:
+class Judgement:
     """Relations known to hold and known not to. With `complete`, no other relation holds."""
 
     status: Status = "decided"
@@ -31,10 +31,10 @@ class Facts:
     def named(self) -> tuple[Directed, ...]:
         return (*self.holds, *self.rejected)
 
-    def restated(self, put: Callable[[Directed], Directed]) -> "Facts":
+    def restated(self, put: Callable[[Directed], Directed]) -> "Judgement":
         """With each relation in the words that `put` gives it."""
         holds, rejected, unsure_of = (tuple(map(put, each)) for each in (self.holds, self.rejected, self.unsure_of))
-        return Facts(self.status, holds, rejected, self.complete, unsure_of)
+        return Judgement(self.status, holds, rejected, self.complete, unsure_of)
 
     def truth_of(self, relation: Directed, negative: str) -> bool | None:
         """None if these facts do not say."""
@@ -55,7 +55,7 @@ class Facts:
 class Verdict:
     example: str
     reviewer: str
-    facts: Facts
+    judgement: Judgement
     note: str = ""
     through: tuple[str, ...] = ()  # the kinds of random sample that brought the example up for review
     adjudicates: bool = False
@@ -118,13 +118,15 @@ def _relations(stored: str) -> tuple[Directed, ...]:
 
 
 _FLAGS = ("adjudicates", "replaces")
-_PLAIN = [field.name for field in fields(Verdict) if field.name not in ("facts", "through", *_FLAGS)]
+_PLAIN = [field.name for field in fields(Verdict) if field.name not in ("judgement", "through", *_FLAGS)]
 _CLAIMS = ("holds", "rejected", "unsure_of")
 
 
 def _verdict(row: sqlite3.Row) -> Verdict:
     return Verdict(
-        facts=Facts(row["status"], complete=bool(row["complete"]), **{name: _relations(row[name]) for name in _CLAIMS}),
+        judgement=Judgement(
+            row["status"], complete=bool(row["complete"]), **{name: _relations(row[name]) for name in _CLAIMS}
+        ),
         through=tuple(row["through"].split()),
         adjudicates=bool(row["adjudicates"]),
         replaces=bool(row["replaces"]),
@@ -135,9 +137,9 @@ def _verdict(row: sqlite3.Row) -> Verdict:
 def _columns(verdict: Verdict) -> dict[str, object]:
     return {
         **{name: getattr(verdict, name) for name in (*_PLAIN, *_FLAGS) if name != "id"},
-        **vars(verdict.facts),
+        **vars(verdict.judgement),
         "through": " ".join(verdict.through),
-        **{name: _stored(getattr(verdict.facts, name)) for name in _CLAIMS},
+        **{name: _stored(getattr(verdict.judgement, name)) for name in _CLAIMS},
     }
 
 

@@ -59,7 +59,7 @@ def _accepted_changes(store: Store, old: Campaign, proposed: pd.DataFrame) -> pd
     def confirmed(row: int, target: int) -> float:
         if (own := decided.get(row)) is None or own.wrong is None:
             return np.nan
-        is_named = target == REMOVE or old.relations[target] in own.facts.holds
+        is_named = target == REMOVE or old.relations[target] in own.judgement.holds
         return 0.0 if not own.wrong else 1.0 if is_named else np.nan
 
     table = proposed[proposed["row"] >= 0].drop_duplicates("row").set_index("row").sort_index()[["targets"]]

@@ -20,7 +20,7 @@ from auditor.fixes.measuring import RISK, Accepted
 from auditor.review.policy import Decision, Decisions, is_wrong
 from auditor.stats.intervals import Interval
 from auditor.store.folder import Store
-from auditor.store.ledger import Facts
+from auditor.store.ledger import Judgement
 from auditor.store.state import Record
 from auditor.store.versions import unchanged_rows
 
@@ -58,7 +58,8 @@ def located(store: Store, name: str) -> pd.DataFrame | None:
 
 
 def upgrade(store: Store, old: Campaign) -> None:
-    decided = {each.row: each for each in Decisions(store).values()}
+    decisions = Decisions(store)
+    decided = {each.row: each for each in decisions.values()}
     pools = []  # each has a bound of its own
     if (inherited := located(store, INHERITED)) is not None:
         share = inherited["failed"][inherited["is_check"]].mean() if inherited["is_check"].any() else 0
@@ -74,12 +75,16 @@ def upgrade(store: Store, old: Campaign) -> None:
             accepted.append(Accepted(size, wrong, old.precision))
     stored.save_list(store, changes, accepted, seed=None)
 
-    asks, unanswered = located(store, ASKS), 0
-    if asks is not None:
-        unanswered = int(((asks["round"] == old.rounds - 1) & (asks["row"] >= 0) & ~asks["row"].isin(decided)).sum())
+    waiting = []
+    if (asks := located(store, ASKS)) is not None:
+        asks = asks[(asks["round"] == old.rounds - 1) & (asks["row"] >= 0) & ~asks["row"].isin(decided)]
+        for id, offered in zip(store.examples["id"].iloc[asks["row"]], asks["offered"], strict=True):
+            waiting.append(
+                stored.Ask(id, decisions.next_look(id), () if offered == REMOVE else (old.relations[offered],))
+            )
     withdrawn = tuple(changes["kind"][changes["batch"].isin(old.withdrawn)].unique())
-    asked = old.reviews - unanswered
-    store.state.put(stored.Campaign(old.budget, old.precision, withdrawn, old.rounds, asked, teaching_since=asked))
+    settings = old.budget, old.precision, withdrawn, old.rounds, old.reviews, tuple(waiting)
+    store.state.put(stored.Campaign(*settings, teaching_since=old.reviews))
     store.state.drop([Campaign.entry, TOSSES, ASKS, INHERITED])
 
 
@@ -140,11 +145,11 @@ def _accepted(tosses: pd.DataFrame, old: Campaign, decided: dict[int, Decision])
 def _verdicts_on(listed: pd.DataFrame, old: Campaign, decided: dict[int, Decision]) -> tuple[np.ndarray, np.ndarray]:
     """[change] 1, 0 or NaN for whether its verdict confirms it, and whether its answers still go no, yes, no."""
 
-    def confirms(own: Decision, facts: Facts, target: int, adds: bool) -> bool | None:
-        wrong = is_wrong(facts, own.label, own.negative)
-        if facts.status != "decided":
+    def confirms(own: Decision, judgement: Judgement, target: int, adds: bool) -> bool | None:
+        wrong = is_wrong(judgement, own.label, own.negative)
+        if judgement.status != "decided":
             return None
-        if target != REMOVE and old.relations[target] in facts.holds and (adds or wrong):
+        if target != REMOVE and old.relations[target] in judgement.holds and (adds or wrong):
             return True
         if wrong and not adds:
             return True if target == REMOVE else None
@@ -153,9 +158,9 @@ def _verdicts_on(listed: pd.DataFrame, old: Campaign, decided: dict[int, Decisio
     says, is_unsettled = np.full(len(listed), np.nan), np.zeros(len(listed), bool)
     for at, row, *change in listed[["row", "target", "adds"]].itertuples():
         if own := decided.get(row):
-            if (confirmed := confirms(own, own.facts, *change)) is not None or own.facts.holds:
+            if (confirmed := confirms(own, own.judgement, *change)) is not None or own.judgement.holds:
                 says[at] = bool(confirmed)
-            looks = [confirms(own, each.facts, *change) for each in own.answers]
+            looks = [confirms(own, each.judgement, *change) for each in own.answers]
             is_unsettled[at] = not own.ruling and all(look is bool(turn % 2) for turn, look in enumerate(looks))
     return says, is_unsettled
 

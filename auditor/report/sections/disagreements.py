@@ -3,14 +3,7 @@
 import msgspec
 
 from auditor.errors import counted
-from auditor.experiments.running import Credit, current_credit
-from auditor.model.settings import PAPER
-from auditor.predictions.categories import CONFUSED, MISSING, UNSUPPORTED
-from auditor.report.document import Block, Cell, Section, Share, Table
-from auditor.report.examples import ShownExample, example_table, outcome, shown, verdicts
-from auditor.report.findings import Findings
-from auditor.report.words import joined, removal_test, sentences
-from auditor.review.category_rates import (
+from auditor.estimates.category_rates import (
     Category,
     CategoryGroup,
     category_samples,
@@ -18,6 +11,13 @@ from auditor.review.category_rates import (
     judged_by_category,
     listed_categories,
 )
+from auditor.experiments.running import Credit, current_credit
+from auditor.model.settings import PAPER
+from auditor.predictions.categories import CONFUSED, MISSING, UNSUPPORTED
+from auditor.report.document import Block, Cell, Section, Share, Table
+from auditor.report.examples import ShownExample, example_table, outcome, shown, verdicts
+from auditor.report.findings import Findings
+from auditor.report.words import joined, removal_test, sentences
 
 TITLE = "Where do the model and the labels disagree?"
 WRONG = "Label is wrong"

@@ -6,8 +6,8 @@ import msgspec
 
 from auditor.errors import counted
 from auditor.fixes.batches import Batch
-from auditor.fixes.changes import VERDICT, Counts, Outcome, counts_by_relation, slips_in_words
 from auditor.fixes.stored import started
+from auditor.release.outcome import VERDICT, Counts, Outcome, counts_by_relation, slips_in_words
 from auditor.report.document import Block, Cell, Section, Share, Table
 from auditor.report.examples import example_table
 from auditor.report.findings import Findings

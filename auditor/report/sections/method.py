@@ -8,13 +8,13 @@ import msgspec
 from auditor import __version__
 from auditor.corpus.snapshots import Description
 from auditor.errors import counted
-from auditor.fixes.methods import methods_paragraph
+from auditor.estimates.error_rate import ErrorRate
 from auditor.model.settings import PAPER
 from auditor.predictions.runs import Run
+from auditor.release.methods import methods_paragraph
 from auditor.report.document import Block, Section, Table
 from auditor.report.findings import Findings
 from auditor.report.words import joined
-from auditor.review.estimates import ErrorRate
 from auditor.signals.stored import ReadSoFar, trusted_small_model
 from auditor.store.database import now
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 import msgspec
 
 from auditor.errors import counted
+from auditor.estimates.error_rate import ErrorRate, provisional, reviewed_estimate, waiting_for
+from auditor.estimates.fact_counts import FactCounts
 from auditor.report.document import Block, Cell, Count, Headline, Section, Share, Table
 from auditor.report.findings import Findings
 from auditor.report.words import COMMAND, about, between, sentences, tallied
-from auditor.review.estimates import ErrorRate, provisional, reviewed_estimate, waiting_for
-from auditor.review.fact_counts import FactCounts
 from auditor.review.policy import MISSING, UNSUPPORTED, WRONG_RELATION
 from auditor.review.reviewers import Reviews
 

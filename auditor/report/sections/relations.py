@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 import msgspec
 
-from auditor.fixes.relations import NOT_NAMED, RelationNoise, missing_relations, noise_by_relation
+from auditor.estimates.relations import NOT_NAMED, RelationNoise, missing_relations, noise_by_relation
 from auditor.report.document import Block, Cell, Count, Section, Share, Table
 from auditor.report.examples import example_table
 from auditor.report.findings import Findings

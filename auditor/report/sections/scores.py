@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 
 from auditor.errors import counted
+from auditor.estimates.evaluation import Evaluation, evaluate
 from auditor.report.document import Cell, Percent, Section, Share, Table
 from auditor.report.findings import Findings
 from auditor.report.words import sentences
-from auditor.review.evaluation import Evaluation, evaluate
 from auditor.stats.scores import Scores
 
 TITLE = "What do the predictions score?"

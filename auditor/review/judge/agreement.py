@@ -34,7 +34,7 @@ class JudgeAgreement(msgspec.Struct, frozen=True):
 def judge_agreement(decisions: Decisions) -> JudgeAgreement | None:
     """None if no model has been asked."""
     evidence = {id: each for id, each in decisions.evidence.items() if not each.is_shared}
-    failed = {each.example for each in decisions.verdicts.values() if each.facts.status == "unanswered"}
+    failed = {each.example for each in decisions.verdicts.values() if each.judgement.status == "unanswered"}
     if not (evidence or failed):
         return None
     agreed: dict[str, list[bool]] = defaultdict(list)

@@ -18,7 +18,7 @@ from auditor.review.judge.prompts import Prompt
 from auditor.review.policy import Decisions, is_wrong
 from auditor.review.questions import Questions
 from auditor.store.folder import Store
-from auditor.store.ledger import MODEL, Facts, Verdict, add_verdicts
+from auditor.store.ledger import MODEL, Judgement, Verdict, add_verdicts
 
 DEFAULT_EXAMPLES = 3_000
 UNPARSABLE = "unparsable"
@@ -74,7 +74,7 @@ def _asked(decisions: Decisions, model: str, ask_again: bool) -> np.ndarray:
         verdict.example
         for verdict in decisions.verdicts.values()
         if (verdict.source, verdict.person, verdict.version) == (MODEL, model.casefold(), "")
-        and (verdict.facts.is_answer or not ask_again)
+        and (verdict.judgement.is_answer or not ask_again)
     }
     return decisions.store.rows_of(ids)
 
@@ -114,7 +114,7 @@ def _ask_all(
 
     with store.progress.task(f"Asking {client.server.model}", plan.requests) as advance:
         for verdict in _concurrently(ask, prompts, concurrency, client.pace.stopped.set):
-            if verdict.facts.is_answer:
+            if verdict.judgement.is_answer:
                 answered += 1
                 if verdict.doubt is not None:
                     with_probabilities += 1
@@ -150,16 +150,16 @@ def _concurrently(
 def _verdict(store: Store, questions: Questions, row: int, prompt: Prompt, reply: Reply, model: str) -> Verdict:
     id, label = (store.examples[name].iloc[row] for name in ("id", "label"))
     if reply.failure or (answers := prompt.read(reply.text, reply.tokens)) is None:
-        return Verdict(id, model, Facts("unanswered"), reply.failure or UNPARSABLE, source=MODEL)
+        return Verdict(id, model, Judgement("unanswered"), reply.failure or UNPARSABLE, source=MODEL)
     none = Directed(store.negative)
     offered = [*(each for each in answers if not each.reversed), none]
-    facts = questions.facts(row, [each for each, (holds, _) in answers.items() if holds] or [none], offered)
+    judgement = questions.judgement(row, [each for each, (holds, _) in answers.items() if holds] or [none], offered)
     if all(chance in (0, 1) for _, chance in answers.values()):
-        return Verdict(id, model, facts, source=MODEL)
+        return Verdict(id, model, judgement, source=MODEL)
     chances: dict[bool | None, float] = {True: 0.0, False: 0.0}  # of the likeliest statement that makes it wrong, right
     for relation, (_, chance) in answers.items():
-        wrong = is_wrong(questions.facts(row, [relation], offered), label, store.negative)
+        wrong = is_wrong(questions.judgement(row, [relation], offered), label, store.negative)
         chances[wrong] = max(chances.get(wrong, 0.0), chance)
     return Verdict(
-        id, model, facts, source=MODEL, doubt=chances[True] if label == store.negative else 1 - chances[False]
+        id, model, judgement, source=MODEL, doubt=chances[True] if label == store.negative else 1 - chances[False]
     )

@@ -10,12 +10,12 @@ import pandas as pd
 
 from auditor.corpus.examples import marked_sentence
 from auditor.errors import AuditorError
+from auditor.estimates.error_rate import rate_caveat
 from auditor.files.outputs import table_bytes
 from auditor.fixes.batches import settle
-from auditor.fixes.best_guess import best_guess, refuse_test_split
-from auditor.fixes.card import data_card
-from auditor.fixes.changes import Outcome, outcome_of, requests
-from auditor.review.estimates import rate_caveat
+from auditor.release.best_guess import best_guess, refuse_test_split
+from auditor.release.card import data_card
+from auditor.release.outcome import Outcome, outcome_of, requests
 from auditor.review.outputs import outputs
 from auditor.review.policy import Decisions
 from auditor.review.sheets import as_sheet

@@ -5,11 +5,11 @@ from pathlib import PurePath
 
 from auditor import __version__
 from auditor.errors import counted
-from auditor.fixes.changes import GUESS, VERDICT, Counts, Outcome
+from auditor.estimates.error_rate import error_rate, provisional
 from auditor.model.settings import PAPER, REVISIONS
 from auditor.predictions.current import has_predictions, predictions_of
 from auditor.predictions.routed import OUT_OF_FOLD
-from auditor.review.estimates import error_rate, provisional
+from auditor.release.outcome import GUESS, VERDICT, Counts, Outcome
 from auditor.review.policy import Decisions
 from auditor.review.reviewers import reviews
 from auditor.signals.stored import ReadSoFar, trusted_small_model

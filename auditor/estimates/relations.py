@@ -14,10 +14,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from auditor.estimates.error_rate import ErrorRate, Reviewed, error_rate, reviewed_estimate
+from auditor.estimates.fact_counts import NOT_NAMED, fact_counts, missing_facts, unjudged
 from auditor.predictions.current import has_predictions
 from auditor.ranking.suspects import Listing
-from auditor.review.estimates import ErrorRate, Reviewed, error_rate, reviewed_estimate
-from auditor.review.fact_counts import NOT_NAMED, fact_counts, missing_facts, unjudged
 from auditor.review.policy import MISSING, Decision, Decisions
 from auditor.signals.relation_table import relation_table
 from auditor.signals.stored import audit_relations
@@ -142,7 +142,7 @@ def missing_relations(decision: Decision | None) -> dict[str, float]:
     """The relations that a no-relation pair lacks, in equal parts so that the pair counts once."""
     if decision is None or decision.kind != MISSING:
         return {}
-    names = sorted({each.label for each in decision.facts.holds} - {decision.negative}) or [NOT_NAMED]
+    names = sorted({each.label for each in decision.judgement.holds} - {decision.negative}) or [NOT_NAMED]
     return dict.fromkeys(names, 1 / len(names))
 
 

@@ -16,18 +16,18 @@ from auditor.corpus.examples import DOCUMENT_COLUMNS, Directed, marked_sentence,
 from auditor.corpus.matching import contents, places_in
 from auditor.corpus.options import DataOptions
 from auditor.errors import AuditorError, some
+from auditor.estimates.fact_counts import Pair
 from auditor.fixes import stored
 from auditor.fixes.batches import settle
 from auditor.predictions.current import Chosen, carry_predictions, has_predictions, predictions_of
 from auditor.review.answers import in_words, renamed
-from auditor.review.fact_counts import Pair
 from auditor.review.habits import QUESTIONS
 from auditor.review.policy import CONFLICT, Decisions
 from auditor.review.sampling import counted_part
 from auditor.review.sheets import RecordedFiles
 from auditor.store.datasets import OF_THE_CORPUS, keep_only, read_dataset, switch, with_defaults
 from auditor.store.folder import Store
-from auditor.store.ledger import Facts, Verdict, insert_verdict, move_verdict
+from auditor.store.ledger import Judgement, Verdict, insert_verdict, move_verdict
 from auditor.store.samples import ESTIMATE, Sample, Stratum, insert_sample, packed, read_samples
 from auditor.store.state import STATEMENTS, Audited, Synthetic
 from auditor.store.versions import (
@@ -106,7 +106,7 @@ class Move:
     def new_names(self) -> dict[str, str]:
         """By old label. One has a new name if it has gone, and just its examples have a label that nobody named."""
         old, new = contents(self.old), present_contents(self.store)
-        named = {held.label for each in self.decisions.verdicts.values() for held in each.facts.holds}
+        named = {held.label for each in self.decisions.verdicts.values() for held in each.judgement.holds}
 
         def labels_by_pairs(own: pd.DataFrame, other: pd.DataFrame) -> dict[frozenset[int], str]:
             alone = own[~own["label"].isin(other["label"].unique())]
@@ -144,7 +144,7 @@ class Move:
         return {
             each.row: {
                 held: (self.pairs[each.row][held.reversed], renamed(held, self.new_names).label)
-                for held in each.facts.holds
+                for held in each.judgement.holds
                 if not each.lacks_label
             }
             for each in self.decisions.values()
@@ -211,7 +211,7 @@ def revise(store: Store, named: Any, options: DataOptions) -> Revised:
         to_review=to_review,
         advice=advice,
         set_aside_verdicts=[
-            SetAside(each.example, each.label, each.sentence, in_words(each.facts, each.label), each.reviewer)
+            SetAside(each.example, each.label, each.sentence, in_words(each.judgement, each.label), each.reviewer)
             for each in aside
         ],
     )
@@ -235,7 +235,7 @@ def _summed_up(move: Move, verdicts: list[Verdict]) -> list[Verdict]:
     unsettled = {
         pairs[each.row]
         for each in move.decisions.values()
-        if each.facts == CONFLICT or (each.is_shared and each.wrong and move.old_claims[each.row] in new)
+        if each.judgement == CONFLICT or (each.is_shared and each.wrong and move.old_claims[each.row] in new)
     }
     summed = {
         answer.id: answer
@@ -254,12 +254,12 @@ def _moved_verdicts(move: Move, verdicts: list[Verdict], places: dict[int, Place
     store = move.store
     ids, labels, known = store.examples["id"], store.examples["label"], {*move.old_claims, *move.asked_for}
 
-    def restated(facts: Facts, turn: bool) -> Facts:
+    def restated(judgement: Judgement, turn: bool) -> Judgement:
         def relation(old: Directed) -> Directed:
             label = renamed(old, move.new_names).label
             return Directed(label, old.reversed != turn and label != store.negative)
 
-        return facts.restated(relation)
+        return judgement.restated(relation)
 
     moved = []
     for verdict in verdicts:
@@ -270,13 +270,15 @@ def _moved_verdicts(move: Move, verdicts: list[Verdict], places: dict[int, Place
             row, is_turned = places.get(old_row, Place(row))
         elif move.new_claims[row] in known:
             row = -1
-        verdict = replace(verdict, facts=restated(verdict.facts, is_turned))
+        verdict = replace(verdict, judgement=restated(verdict.judgement, is_turned))
         if row >= 0:
             label = earlier["label"].iloc[old_row]
             label = new_names(store).get(label, label)
             if store.dataset.has_documents and label not in (labels.iloc[row], store.negative):
-                facts = _for_another_row(verdict.facts, Directed(label, is_turned), labels.iloc[row], store.negative)
-                verdict = replace(verdict, facts=facts)
+                judgement = _for_another_row(
+                    verdict.judgement, Directed(label, is_turned), labels.iloc[row], store.negative
+                )
+                verdict = replace(verdict, judgement=judgement)
             doubt = verdict.doubt if labels.iloc[row] == label else None
             verdict = replace(verdict, example=ids.iloc[row], doubt=doubt, version="", sentence="", label="")
         elif not verdict.version:
@@ -286,14 +288,14 @@ def _moved_verdicts(move: Move, verdicts: list[Verdict], places: dict[int, Place
     return moved
 
 
-def _for_another_row(facts: Facts, gone: Directed, now: str, negative: str) -> Facts:
+def _for_another_row(judgement: Judgement, gone: Directed, now: str, negative: str) -> Judgement:
     """A verdict on a document's fact, which has gone. It says what else holds, and nothing against other facts."""
-    if now == negative and facts.holds and all(each.reversed for each in facts.holds):
-        return replace(facts, holds=(Directed(negative), *facts.holds))
-    if now == negative or facts.status != "decided":
-        return facts
-    rejected = (gone,) if facts.truth_of(gone, negative) is False else ()
-    return Facts(holds=tuple(each for each in facts.holds if each.label != negative), rejected=rejected)
+    if now == negative and judgement.holds and all(each.reversed for each in judgement.holds):
+        return replace(judgement, holds=(Directed(negative), *judgement.holds))
+    if now == negative or judgement.status != "decided":
+        return judgement
+    rejected = (gone,) if judgement.truth_of(gone, negative) is False else ()
+    return Judgement(holds=tuple(each for each in judgement.holds if each.label != negative), rejected=rejected)
 
 
 def _pairs_in_documents(store: Store, old: pd.DataFrame) -> Iterator[Pair | None]:
@@ -318,7 +320,7 @@ def _pairs_in_documents(store: Store, old: pd.DataFrame) -> Iterator[Pair | None
 
 def _confirmed_in_sentences(move: Move) -> list[Verdict]:
     """What a sentence states, its document does too. So each reviewer's confirmations become verdicts of their own."""
-    examples, decided = move.store.examples, [each for each in move.decisions.values() if each.facts.holds]
+    examples, decided = move.store.examples, [each for each in move.decisions.values() if each.judgement.holds]
     pairs = list(_pairs_in_documents(move.store, move.old.iloc[[each.row for each in decided]]))
     nearby = examples[examples["document"].isin([pair[0] for pair in pairs if pair])]
     ids: dict[Pair, dict[str, str]] = defaultdict(dict)  # by label
@@ -326,17 +328,24 @@ def _confirmed_in_sentences(move: Move) -> list[Verdict]:
         ids[tuple(pair)].setdefault(label, id)
     confirmed: dict[tuple[str, str], Verdict] = {}
     for decision, (document, head, tail) in ((each, pair) for each, pair in zip(decided, pairs, strict=True) if pair):
-        for verdict, (label, is_reversed) in ((each, held) for each in decision.deciders for held in each.facts.holds):
+        for verdict, (label, is_reversed) in (
+            (each, held) for each in decision.deciders for held in each.judgement.holds
+        ):
             forward, backward = ids[document, head, tail], ids[document, tail, head]
             if is_reversed:
                 forward, backward = backward, forward
             if label == decision.negative or not (own := forward or backward):
                 continue
             id = own.get(label) or next(iter(own.values()))
-            earlier = confirmed[id, verdict.person].facts.holds if (id, verdict.person) in confirmed else ()
+            earlier = confirmed[id, verdict.person].judgement.holds if (id, verdict.person) in confirmed else ()
             holds = tuple(dict.fromkeys([*earlier, Directed(label, not forward and label not in own)]))
             confirmed[id, verdict.person] = Verdict(
-                id, verdict.reviewer, Facts(holds=holds), verdict.note, source=verdict.source, created=verdict.created
+                id,
+                verdict.reviewer,
+                Judgement(holds=holds),
+                verdict.note,
+                source=verdict.source,
+                created=verdict.created,
             )
     return list(confirmed.values())
 

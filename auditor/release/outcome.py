@@ -12,12 +12,12 @@ import pandas as pd
 from auditor.corpus.examples import Correction, Directed, document_columns, mentions
 from auditor.corpus.formats import FORMATS
 from auditor.corpus.releases import Release
+from auditor.estimates.error_rate import Reviewed, reviewed_estimate
 from auditor.fixes.batches import Settled
 from auditor.fixes.kinds import NOTHING
 from auditor.fixes.measuring import Precision
-from auditor.fixes.repeats import without_repeats
+from auditor.release.repeats import without_repeats
 from auditor.review.answers import in_words
-from auditor.review.estimates import Reviewed, reviewed_estimate
 from auditor.review.policy import Decision, Decisions
 from auditor.review.second_looks import sample_repeats
 from auditor.stats.intervals import Interval
@@ -149,7 +149,7 @@ def _correction(decision: Decision, in_documents: bool) -> Correction | None:
     if decision.wrong or (decision.wrong is None and not in_documents):
         return decision.correction
     own = (Directed(decision.label), Directed(decision.negative))
-    return Correction(decision.label, also=tuple(each for each in decision.facts.holds if each not in own))
+    return Correction(decision.label, also=tuple(each for each in decision.judgement.holds if each not in own))
 
 
 def outcome_of(decisions: Decisions, settled: Settled, asked: Mapping[str, Request], write: Writer) -> Outcome:
@@ -160,9 +160,9 @@ def outcome_of(decisions: Decisions, settled: Settled, asked: Mapping[str, Reque
     )
     changes, unmade, measured = _listed(store, asked, release), set(release.effect.unmade), settled.measured
     unresolved = {id: f"doubted: {asked[id].by}" for id in unmade} | {
-        id: in_words(each.facts, each.label)
+        id: in_words(each.judgement, each.label)
         for id, each in decisions.items()
-        if id in unmade or (id not in asked and (each.wrong or each.facts.status not in ("decided", "unsure")))
+        if id in unmade or (id not in asked and (each.wrong or each.judgement.status not in ("decided", "unsure")))
     }
     # A change that the format cannot make, or that was not asked for, counts as left out.
     causes = {each.cause for each in release.effect.differences} - unmade

@@ -5,18 +5,18 @@ from dataclasses import replace
 from itertools import combinations
 
 from auditor.corpus.examples import Directed
-from auditor.store.ledger import Facts, Verdict
+from auditor.store.ledger import Judgement, Verdict
 
-CONFLICT = Facts("conflict")
+CONFLICT = Judgement("conflict")
 
 
-def after(earlier: Facts, answer: Facts, label: str, negative: str) -> Facts:
+def after(earlier: Judgement, answer: Judgement, label: str, negative: str) -> Judgement:
     """What a reviewer holds of an example with this `label`, once `answer` has followed their `earlier` facts.
 
     A complete list is about every claim, and so is an `unsure` that names none.
     """
     own, nothing = Directed(label), Directed(negative)
-    if answer.complete or answer == Facts("unsure"):
+    if answer.complete or answer == Judgement("unsure"):
         return answer
 
     def stands(relation: Directed) -> bool:
@@ -32,9 +32,9 @@ def after(earlier: Facts, answer: Facts, label: str, negative: str) -> Facts:
     complete = earlier.complete and bool(holds) and not answer.unsure_of
     if complete and own not in earlier.rejected:
         rejected.discard(own)  # the list says so still
-    facts = Facts("decided", tuple(holds), tuple(sorted({*rejected, *answer.rejected})), complete)
-    is_about_others = answer.status == "unsure" and facts.truth_of(own, negative) is not None
-    return facts if is_about_others else replace(facts, status=answer.status)
+    judgement = Judgement("decided", tuple(holds), tuple(sorted({*rejected, *answer.rejected})), complete)
+    is_about_others = answer.status == "unsure" and judgement.truth_of(own, negative) is not None
+    return judgement if is_about_others else replace(judgement, status=answer.status)
 
 
 def uncorrected(answers: Iterable[Verdict]) -> list[Verdict]:
@@ -55,29 +55,29 @@ def opinion(answers: Iterable[Verdict], label: str, negative: str) -> Verdict:
     last, *later = uncorrected(answers)
     own, listed_on = Directed(label), last.example
     for each in later:
-        is_replacement = last.facts.complete and own not in last.facts.holds
-        if each.replaces or (is_replacement and own in each.facts.holds and each.example == listed_on):
+        is_replacement = last.judgement.complete and own not in last.judgement.holds
+        if each.replaces or (is_replacement and own in each.judgement.holds and each.example == listed_on):
             last = each
         else:
-            last = replace(each, facts=after(last.facts, each.facts, label, negative))
-        if each.facts.complete:
+            last = replace(each, judgement=after(last.judgement, each.judgement, label, negative))
+        if each.judgement.complete:
             listed_on = each.example
     return last
 
 
-def combine(opinions: list[Facts], negative: str) -> Facts:
+def combine(opinions: list[Judgement], negative: str) -> Judgement:
     """Several reviewers' facts: their union if no two contradict each other. `unsure` yields to an answer."""
     if len(set(opinions)) == 1:
         return opinions[0]
-    status, *others = {facts.status for facts in opinions} - {"unsure"} or {"unsure"}
+    status, *others = {judgement.status for judgement in opinions} - {"unsure"} or {"unsure"}
     if others or any(contradict(first, second, negative) for first, second in combinations(opinions, 2)):
         return CONFLICT
-    holds = tuple(dict.fromkeys(relation for facts in opinions for relation in facts.holds))
-    rejected = tuple(sorted({relation for facts in opinions for relation in facts.rejected}))
-    return Facts(status, holds, rejected, any(facts.complete for facts in opinions))
+    holds = tuple(dict.fromkeys(relation for judgement in opinions for relation in judgement.holds))
+    rejected = tuple(sorted({relation for judgement in opinions for relation in judgement.rejected}))
+    return Judgement(status, holds, rejected, any(judgement.complete for judgement in opinions))
 
 
-def contradict(first: Facts, second: Facts, negative: str) -> bool:
+def contradict(first: Judgement, second: Judgement, negative: str) -> bool:
     return any(
         {first.truth_of(relation, negative), second.truth_of(relation, negative)} == {True, False}
         for relation in (*first.named, *second.named)

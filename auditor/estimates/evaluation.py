@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import Directed
+from auditor.estimates.error_rate import Reviewed, rate_caveat, reviewed_estimate
 from auditor.predictions.current import predictions_of
-from auditor.review.estimates import Reviewed, rate_caveat, reviewed_estimate
 from auditor.review.policy import Decision, Decisions
 from auditor.stats.intervals import Rate
 from auditor.stats.scores import Scores, estimated_ratio, f1_terms, score
@@ -87,9 +87,9 @@ def corrected_gold(decision: Decision, prediction: str) -> str | None:
     """Any relation that holds is right, and one that holds in reverse is not predicted. None leaves the example out."""
     if decision.lacks_label:
         return None
-    if Directed(prediction) in decision.facts.holds:
+    if Directed(prediction) in decision.judgement.holds:
         return prediction
-    return str(decision.facts.holds[0]) if decision.wrong else decision.label
+    return str(decision.judgement.holds[0]) if decision.wrong else decision.label
 
 
 def _corrected_score(labels: pd.Series, predicted: pd.Series, known: pd.Series, decisions: Decisions) -> Scores:
@@ -111,7 +111,7 @@ def estimated_f1(labels: pd.Series, predicted: pd.Series, reviewed: Reviewed, ne
         return None
     terms, guesses = f1_terms(labels, predicted, negative), predicted.iloc[reviewed.rows].to_numpy(object)
     possible = np.array([_golds(*pair, negative) for pair in zip(reviewed.judged, guesses, strict=True)], object)
-    kept = [not (each and each.facts.status == "bad-span") for each in reviewed.judged]
+    kept = [not (each and each.judgement.status == "bad-span") for each in reviewed.judged]
     likely, least, most = (kept * f1_terms(gold, guesses, negative) - terms[:, reviewed.rows] for gold in possible.T)
     likely[:, np.isnan(reviewed.wrong) & kept] = np.nan
     if (f1 := estimated_ratio(reviewed.design, terms.mean(1), likely, least, most)) is None:

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from auditor.corpus.examples import DOCUMENT_COLUMNS, Directed
-from auditor.review.estimates import Reviewed, reviewed_estimate
+from auditor.estimates.error_rate import Reviewed, reviewed_estimate
 from auditor.review.policy import MISSING, Decision, Decisions
 from auditor.stats.intervals import Interval, Rate, Stratified, Z, bounded_share, share_where_possible
 
@@ -62,13 +62,13 @@ def unjudged(decisions: Decisions) -> int:
 
 def _is_closed(decision: Decision) -> bool:
     """A full list says that nothing else holds, and so does "no relation". A yes to one fact does not."""
-    return decision.facts.complete or Directed(decision.negative) in decision.facts.holds
+    return decision.judgement.complete or Directed(decision.negative) in decision.judgement.holds
 
 
 def missing_facts(decisions: Decisions) -> dict[int, dict[str, float]]:
     """By row, the facts that verdicts found missing. A pair's are shared among its rows, so each counts once."""
     examples = decisions.store.examples
-    naming = [each for each in decisions.values() if any(held.label != each.negative for held in each.facts.holds)]
+    naming = [each for each in decisions.values() if any(held.label != each.negative for held in each.judgement.holds)]
     judged = examples.iloc[[each.row for each in naming]]
     rows: dict[Pair, list[int]] = defaultdict(list)
     given: dict[Pair, set[str]] = defaultdict(set)
@@ -78,11 +78,11 @@ def missing_facts(decisions: Decisions) -> dict[int, dict[str, float]]:
         given[tuple(pair)].add(label)
     lacking: dict[Pair, set[str]] = defaultdict(set)
     for each, (document, head, tail) in zip(naming, judged[DOCUMENT_COLUMNS].to_numpy().tolist(), strict=True):
-        for label, is_reversed in set(each.facts.holds) - {Directed(each.negative)}:
+        for label, is_reversed in set(each.judgement.holds) - {Directed(each.negative)}:
             # Where relations have no direction, a pair has rows in one direction only.
             pair = (document, tail, head) if is_reversed and (document, tail, head) in rows else (document, head, tail)
             lacking[pair] |= {label} - given[pair]
-    unnamed = (each.row for each in decisions.values() if each.kind == MISSING and not each.facts.holds)
+    unnamed = (each.row for each in decisions.values() if each.kind == MISSING and not each.judgement.holds)
     by_row = {row: {NOT_NAMED: 1.0} for row in unnamed}
     for pair, labels in lacking.items():
         if labels:

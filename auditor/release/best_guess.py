@@ -12,11 +12,11 @@ from auditor.corpus.parts import splits_named
 from auditor.corpus.releases import PROBABILITY
 from auditor.errors import AuditorError
 from auditor.fixes.batches import Settled
-from auditor.fixes.changes import DIGITS, GUESS, Request, requests
 from auditor.fixes.listing import LIKELY, likely_changes
 from auditor.predictions.current import predictions_of
 from auditor.ranking.proposals import Proposals
 from auditor.ranking.suspects import Listing
+from auditor.release.outcome import DIGITS, GUESS, Request, requests
 from auditor.review.policy import Decisions
 from auditor.stats.scores import score
 from auditor.store.folder import Store

@@ -11,12 +11,12 @@ from auditor import __version__
 from auditor.corpus.formats import FORMATS
 from auditor.corpus.formats.base import NO_SHARED_SENTENCE
 from auditor.errors import counted, plain
+from auditor.estimates.error_rate import error_rate, provisional
+from auditor.estimates.fact_counts import fact_counts
 from auditor.files.outputs import as_written
 from auditor.fixes.batches import Settled
-from auditor.fixes.changes import GUESS, VERDICT, Counts, Outcome, counts_by_relation, slips_in_words
-from auditor.fixes.methods import methods_paragraph
-from auditor.review.estimates import error_rate, provisional
-from auditor.review.fact_counts import fact_counts
+from auditor.release.methods import methods_paragraph
+from auditor.release.outcome import GUESS, VERDICT, Counts, Outcome, counts_by_relation, slips_in_words
 from auditor.review.policy import Decisions
 from auditor.review.reviewers import reviews
 from auditor.store.folder import Store

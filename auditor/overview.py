@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.snapshots import Description
+from auditor.estimates.category_rates import example_rows
 from auditor.predictions.current import Chosen, has_predictions, predictions_of
 from auditor.predictions.runs import IMPORTED, Files, Loaded, Trained
 from auditor.ranking.suspects import Listing
 from auditor.review.answers import in_words
-from auditor.review.category_rates import example_rows
 from auditor.review.policy import Decisions
 from auditor.store.folder import Store
 from auditor.store.samples import read_samples
@@ -53,9 +53,9 @@ def annotated_examples(store: Store) -> pd.DataFrame:
         return pd.Series(values, dtype=dtype).reindex(table.index)
 
     words = {
-        "verdict": {each.row: in_words(each.facts, each.label) for each in decisions.values()},
+        "verdict": {each.row: in_words(each.judgement, each.label) for each in decisions.values()},
         "reviewer": {each.row: ", ".join(one.reviewer for one in each.deciders) for each in decisions.values()},
-        "model_verdict": {each.row: in_words(each.facts, each.label) for each in decisions.evidence.values()},
+        "model_verdict": {each.row: in_words(each.judgement, each.label) for each in decisions.evidence.values()},
     }
     return table.assign(
         wrong=column({each.row: each.wrong for each in decisions.values()}, "boolean"),

@@ -1,0 +1,1 @@
+"""What the verdicts show of the whole dataset: its error rate, by relation and by category, and models' scores."""

@@ -1,0 +1,1 @@
+"""Moving an audit to a new version of its dataset."""
