@@ -39,10 +39,10 @@ from auditor.review.sheets import as_sheet
 from auditor.revising.revise import revise
 from auditor.signals import reading as reader
 from auditor.signals.stored import audit_relations
+from auditor.store.contents import ReaderChoice
 from auditor.store.datasets import load_dataset
 from auditor.store.folder import Store
 from auditor.store.ledger import HUMAN
-from auditor.store.state import ReaderChoice
 from auditor.wikidata import enriching
 
 if TYPE_CHECKING:

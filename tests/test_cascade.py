@@ -16,8 +16,8 @@ from auditor.signals import cascade, reader
 from auditor.signals.cascade import agreement, cropped
 from auditor.signals.reader import choose_reader
 from auditor.signals.stored import ReadSoFar, signal_inputs
+from auditor.store.contents import ReaderChoice
 from auditor.store.folder import Store
-from auditor.store.state import ReaderChoice
 
 NAMES = ["Curie", "Euler", "Monet", "Bohr", "Fermi", "Liszt"]
 TOWNS = ["Warsaw", "Basel", "Paris", "Rome", "Lyon"]

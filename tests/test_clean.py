@@ -21,9 +21,9 @@ from auditor.corpus.examples import Directed
 from auditor.fixes.rounds import draw_round
 from auditor.page.background import Background
 from auditor.page.steps import allowance_for
+from auditor.store.contents import ReaderChoice
 from auditor.store.folder import Store
 from auditor.store.ledger import Judgement
-from auditor.store.state import ReaderChoice
 
 READING = "Checking what the sentences state"
 

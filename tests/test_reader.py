@@ -17,9 +17,9 @@ from auditor.signals import reading
 from auditor.signals.reader import Student
 from auditor.signals.relation_table import relation_table
 from auditor.signals.stored import signal_inputs
+from auditor.store.contents import ReaderChoice
 from auditor.store.folder import Store
 from auditor.store.samples import read_samples
-from auditor.store.state import ReaderChoice
 
 CAUSES = {"smoking": "cancer", "frost": "cracks", "a virus": "measles", "rain": "floods", "heat": "drought"}
 TOWNS = {"Curie": "Warsaw", "Euler": "Basel", "Monet": "Paris", "Bohr": "Copenhagen", "Fermi": "Rome"}

@@ -16,10 +16,10 @@ from helpers import LABELS, TRUTH, row, run, truthfully, write, write_corpus
 from playwright.sync_api import expect
 
 from auditor import Audit
-from auditor.experiments.running import Experiments
 from auditor.report import writing
 from auditor.report.document import Section, Table
 from auditor.review.policy import Decisions
+from auditor.store.contents import Experiments
 from auditor.store.folder import Store
 
 HOSTILE = "=1+1 <script>document.title='ran'</script> \\input{x} 100% | Ulm & <b>Germany</b> \x1b[2J www.x.org 서울"

@@ -19,9 +19,9 @@ from auditor.corpus.options import DataOptions
 from auditor.files import digests
 from auditor.store import artifacts, datasets, migrations
 from auditor.store.artifacts import Artifact
+from auditor.store.contents import ReaderChoice
 from auditor.store.datasets import load_dataset
 from auditor.store.folder import Store
-from auditor.store.state import ReaderChoice
 
 FIRST = ["disagreements", "corpus", "--predictions", "predictions.csv", "--entailment-budget", 0]
 

@@ -13,9 +13,9 @@ from auditor.corpus.examples import Directed
 from auditor.files.writing import read_json
 from auditor.review.answers import Answers, BadAnswer, in_words
 from auditor.review.policy import CONFLICT
+from auditor.store.contents import Synthetic
 from auditor.store.folder import Store
 from auditor.store.ledger import Judgement, Verdict, add_verdicts
-from auditor.store.state import Synthetic
 
 
 @pytest.mark.parametrize(

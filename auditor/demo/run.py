@@ -9,9 +9,9 @@ from auditor.corpus.entity_types import CONTEXT_FILE
 from auditor.demo.corpus import demo_corpus
 from auditor.errors import AuditorError
 from auditor.files.writing import write_json
+from auditor.store.contents import Synthetic
 from auditor.store.folder import Store
 from auditor.store.ledger import SIMULATED
-from auditor.store.state import Synthetic
 
 SENTENCES, SPOILT = 640, ("P47", "P36")
 ESTIMATE_SAMPLE, BY_CATEGORY, REVIEWS = 150, 5, 80

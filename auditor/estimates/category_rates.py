@@ -11,9 +11,9 @@ from auditor.predictions.current import categories_of, predictions_of
 from auditor.review.policy import Decision, Decisions
 from auditor.review.sampling import category_order, counted_part
 from auditor.stats.intervals import Rate, bounded_share
+from auditor.store.contents import Fetched
 from auditor.store.folder import Store
 from auditor.store.samples import CATEGORY, read_samples
-from auditor.store.state import Fetched
 from auditor.wikidata.statements import how_related
 
 EXAMPLES_PER_CATEGORY = 2

@@ -23,8 +23,8 @@ from auditor.predictions.routed import (
     without_sentences,
 )
 from auditor.release.best_guess import refuse_test_split
+from auditor.store.contents import CREDITED_WORDS, Credit, Experiments
 from auditor.store.folder import Store
-from auditor.store.state import Record
 
 EXPERIMENTS: dict[str, Callable[[Trials], dict[str, Any]]] = {
     "granularity": paper.granularity,
@@ -36,20 +36,6 @@ EXPERIMENTS: dict[str, Callable[[Trials], dict[str, Any]]] = {
 }
 HELD_OUT_PART = 5
 CLEANING_SEEDS = 3  # its intervals must allow for the luck of training, which one seed cannot show
-CREDITED_WORDS = "credited_words"
-
-
-class Experiments(Record, frozen=True):
-    entry = "experiments"
-    results: dict[str, dict[str, Any]] = {}
-
-
-class Credit(Record, frozen=True):
-    entry = "credit"
-    run: str
-    examples: int
-    fall_without_credited_words: float
-    fall_without_random_words: float
 
 
 def current_credit(store: Store) -> Credit | None:

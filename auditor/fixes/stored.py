@@ -12,8 +12,8 @@ from auditor.fixes.kinds import Kind
 from auditor.fixes.listing import COLUMNS, PREMISES
 from auditor.fixes.measuring import Accepted
 from auditor.signals.stored import audit_relations
+from auditor.store.contents import StoredRecord
 from auditor.store.folder import Store
-from auditor.store.state import Record
 from auditor.store.versions import locate, new_names, with_version
 
 CHANGES = "changes"
@@ -28,7 +28,7 @@ class Ask(msgspec.Struct, frozen=True):
     offered: tuple[Directed, ...]  # the relations that we would give it
 
 
-class Campaign(Record, frozen=True):
+class Campaign(StoredRecord, frozen=True):
     entry = "campaign"
     budget: int = BUDGET
     precision: float | None = None  # None until the user chooses one. 0 promises nothing.
@@ -40,7 +40,7 @@ class Campaign(Record, frozen=True):
     frozen_for: int = 0  # the budget when the list was frozen, or 0 while the model is being taught
 
 
-class Frozen(Record, frozen=True):
+class Frozen(StoredRecord, frozen=True):
     """Goes with the table of changes."""
 
     entry = "frozen"

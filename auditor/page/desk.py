@@ -22,22 +22,14 @@ from auditor.review.queues import ASIDE, CONFLICTS, FIX, MEASURE, SUSPECTS, Queu
 from auditor.review.sampling import draw_estimate
 from auditor.review.second_looks import second_looks
 from auditor.signals.reading import has_started, read_claims
+from auditor.store.contents import Allowance
 from auditor.store.folder import Store
 from auditor.store.ledger import Judgement, Verdict, add_verdicts, withdraw_verdicts
 from auditor.store.samples import CATEGORY, ESTIMATE, Sample, read_samples
-from auditor.store.state import Record
 
 HELD_SECONDS = 120
 SCORING, REREADING = "Scoring the labels", "Reading the new wording"
 SAMPLING, DRAWING = "Drawing the sample", "Drawing the next round"
-
-
-class Allowance(Record, frozen=True):
-    """How the answers that the user has time for are shared."""
-
-    entry = "allowance"
-    measuring: int
-    fixing: int
 
 
 class Outdated(AuditorError):

@@ -10,9 +10,8 @@ from auditor.release.export import Exported, export
 from auditor.release.outcome import slips_in_words
 from auditor.report.writing import write_report
 from auditor.review.policy import Decisions
-from auditor.review.sheets import RecordedFiles
 from auditor.stats.intervals import Interval
-from auditor.store.state import Record
+from auditor.store.contents import RecordedFiles, StoredRecord
 
 
 class Summary(msgspec.Struct, frozen=True):
@@ -27,7 +26,7 @@ class Summary(msgspec.Struct, frozen=True):
     files: dict[str, str]  # what each is, by name
 
 
-class Releases(Record, frozen=True):
+class Releases(StoredRecord, frozen=True):
     """What each was made from, by its path inside the audit. The newest is last."""
 
     entry = "releases"

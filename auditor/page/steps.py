@@ -19,7 +19,7 @@ from auditor.files.writing import read_json
 from auditor.fixes.batches import EXAMPLES, settle
 from auditor.fixes.stored import BUDGET, promised_precision, started
 from auditor.page.choices import choice
-from auditor.page.desk import Allowance, Desk
+from auditor.page.desk import Desk
 from auditor.page.releases import newest_release, releases, report_of
 from auditor.predictions.current import has_predictions, predictions_of
 from auditor.release.outcome import VERDICT, Counts, Request, outcome_of, requests
@@ -27,7 +27,7 @@ from auditor.report.sentences import Sentence, pieces
 from auditor.report.words import about
 from auditor.review.queues import FIX, MEASURE, Queue
 from auditor.review.rewording import earlier_wordings
-from auditor.store.state import OwnRelations
+from auditor.store.contents import Allowance, OwnRelations
 
 READ, WORDING, CHANGES, RELEASE = "read", "wording", "changes", "release"
 STEPS = {READ: "Data", WORDING: "Wording", MEASURE: "Noise", FIX: "Fix", CHANGES: "Changes", RELEASE: "Release"}

@@ -14,11 +14,11 @@ from auditor.predictions import reading, routed
 from auditor.predictions.categories import count_categories
 from auditor.predictions.runs import Files, Loaded, Predictions, Recipe, Trained, examples_identity, save_carried
 from auditor.store.artifacts import Artifact
+from auditor.store.contents import StoredRecord
 from auditor.store.folder import Store
-from auditor.store.state import Record
 
 
-class Chosen(Record, frozen=True):
+class Chosen(StoredRecord, frozen=True):
     entry = "predictions"
     key: str
     recipe: Recipe

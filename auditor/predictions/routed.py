@@ -27,8 +27,8 @@ from auditor.model.settings import (
 )
 from auditor.predictions.runs import Loaded, Recipe, Run, Trained, examples_identity, save_run
 from auditor.progress import Progress, is_main_process
+from auditor.store.contents import TYPES
 from auditor.store.folder import Store
-from auditor.store.state import TYPES
 
 if TYPE_CHECKING:
     from auditor.model.runs import Runner

@@ -17,8 +17,8 @@ from auditor.signals.detectors import reasons
 from auditor.signals.detectors.further import further_reason
 from auditor.signals.signal import KINDS, MISSING, UNSUPPORTED
 from auditor.signals.stored import audit_relations, signals_of
+from auditor.store.contents import STATEMENTS
 from auditor.store.folder import Store
-from auditor.store.state import STATEMENTS
 from auditor.wikidata.statements import with_statements
 
 REASONS = 3

@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 
 from auditor.ranking.claims import Fitted
+from auditor.store.contents import QUESTIONS
 from auditor.store.folder import Store
 from auditor.store.versions import locate, with_version
 
-QUESTIONS = "questions"  # the table of what was asked, in order, with the answer that was nearly certain
 STRETCH, SURPRISES, ASKED_AGAIN = 30, 2, 6
 SURE, LEAST_DOUBTED = 0.95, 0.2
 

@@ -15,8 +15,8 @@ from auditor.predictions.current import Chosen
 from auditor.review.recording import adds_nothing
 from auditor.review.sheets import Sheet, is_recorded, open_sheet
 from auditor.signals.stored import audit_relations
+from auditor.store.contents import GivenFiles
 from auditor.store.folder import Store
-from auditor.store.state import GivenFiles
 
 OWN = (AUDIT_DATABASE, "data", "runs", "signals", "readings", "experiments", "wikidata")
 

@@ -20,13 +20,13 @@ from auditor.review.sheets import (
     REPLACED_RULING,
     REVISED,
     RULING,
-    RecordedFiles,
     Sheet,
     open_sheet,
     recorded_files,
     sheet_verdicts,
     speaker,
 )
+from auditor.store.contents import RecordedFiles
 from auditor.store.folder import Store
 from auditor.store.ledger import ASKED, HUMAN, SOURCES, Judgement, Verdict, add_verdicts, withdraw_verdicts
 

@@ -17,9 +17,9 @@ from auditor.errors import AuditorError
 from auditor.review.answers import Answers
 from auditor.review.questions import Questions
 from auditor.signals.stored import audit_relations
+from auditor.store.contents import OwnRelations, StoredRecord
 from auditor.store.folder import Store
 from auditor.store.ledger import Judgement, Verdict, move_verdict, read_verdicts
-from auditor.store.state import OwnRelations, Record
 
 LONGEST = 300  # characters of a wording
 
@@ -32,7 +32,7 @@ class EarlierWording(msgspec.Struct, frozen=True):
     was_turned: bool  # what replaced it is the same, the other way round
 
 
-class EarlierWordings(Record, frozen=True):
+class EarlierWordings(StoredRecord, frozen=True):
     """By label, oldest first."""
 
     entry = "earlier_wordings"

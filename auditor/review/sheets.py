@@ -22,10 +22,10 @@ from auditor.review.answers import Answers, BadAnswer, audit_answers, in_words, 
 from auditor.review.pairs import other_labels
 from auditor.review.policy import Decisions
 from auditor.review.questions import GUESSED_REVERSE, Questions
+from auditor.store.contents import RecordedFiles
 from auditor.store.folder import Store
 from auditor.store.ledger import ASKED, HUMAN, SHOWN, SOURCES, Judgement, Verdict
 from auditor.store.samples import CATEGORY, ESTIMATE, read_samples
-from auditor.store.state import Record
 from auditor.store.versions import earlier_examples, new_names, versions
 
 FIELDS = (
@@ -82,13 +82,6 @@ class Sheet:
     def stamp(self) -> str:
         """With the time, since another reviewer or a second look may say just the same in the same file."""
         return digest(self.saved, self.filled.to_csv())
-
-
-class RecordedFiles(Record, frozen=True):
-    """By origin, the stamp that each file had when it was last recorded."""
-
-    entry = "recorded_files"
-    stamps: dict[str, str] = {}
 
 
 def recorded_files(store: Store) -> dict[str, str]:

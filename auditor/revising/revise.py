@@ -21,17 +21,14 @@ from auditor.fixes import stored
 from auditor.fixes.batches import settle
 from auditor.predictions.current import Chosen, carry_predictions, has_predictions, predictions_of
 from auditor.review.answers import in_words, renamed
-from auditor.review.habits import QUESTIONS
 from auditor.review.policy import CONFLICT, Decisions
 from auditor.review.sampling import counted_part
-from auditor.review.sheets import RecordedFiles
+from auditor.store.contents import QUESTIONS, STATEMENTS, Audited, NewNames, RecordedFiles, Synthetic
 from auditor.store.datasets import OF_THE_CORPUS, keep_only, read_dataset, switch, with_defaults
 from auditor.store.folder import Store
 from auditor.store.ledger import Judgement, Verdict, insert_verdict, move_verdict
 from auditor.store.samples import ESTIMATE, Sample, Stratum, insert_sample, packed, read_samples
-from auditor.store.state import STATEMENTS, Audited, Synthetic
 from auditor.store.versions import (
-    NewNames,
     earlier_examples,
     earlier_rows,
     new_names,

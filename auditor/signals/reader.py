@@ -31,7 +31,7 @@ from auditor.signals.cascade import FEWEST_COMPARED, SMALL_COST, Trust, agreemen
 from auditor.signals.detectors import SIGNALS, with_signals
 from auditor.signals.signal import SignalInputs
 from auditor.signals.weights import bundled_weights, prior_log_odds
-from auditor.store.state import ReaderChoice
+from auditor.store.contents import ReaderChoice
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -25,7 +25,6 @@ from auditor.signals.reader import (
 from auditor.signals.stored import (
     ANSWERS,
     WITH_READER,
-    ChosenWording,
     ReadSoFar,
     audit_relations,
     interview_of,
@@ -33,8 +32,8 @@ from auditor.signals.stored import (
     signal_inputs,
     signals_of,
 )
+from auditor.store.contents import ChosenWording, ReaderChoice
 from auditor.store.folder import Store
-from auditor.store.state import ReaderChoice
 
 FIRST_ROUND = 300
 GROWTH = 4  # of the claims read, from one round to the next

@@ -15,8 +15,8 @@ from auditor.signals.detectors import signal_table
 from auditor.signals.reader import Claims, Interview, KeptAnswers, Reader
 from auditor.signals.signal import SignalInputs
 from auditor.store.artifacts import Artifact
+from auditor.store.contents import STATEMENTS, TYPES, ChosenWording, Fetched, OwnRelations, StoredRecord
 from auditor.store.folder import Store
-from auditor.store.state import STATEMENTS, TYPES, Fetched, OwnRelations, Record
 
 CODE = ("signals/detectors", "signals/signal.py", "corpus/relations", "model/documents.py")
 ENTRIES = (TYPES, STATEMENTS, Fetched.entry, OwnRelations.entry)
@@ -24,14 +24,7 @@ FILE = "signals.parquet"
 ANSWERS = "readings"
 
 
-class ChosenWording(Record, frozen=True):
-    """By label, where the reader prefers another candidate to the first."""
-
-    entry = "chosen_wording"
-    wording: dict[str, str] = {}
-
-
-class ReadSoFar(Record, frozen=True):
+class ReadSoFar(StoredRecord, frozen=True):
     """Replaced after each round of reading, so it also tells when the signals have changed."""
 
     entry = "read_so_far"

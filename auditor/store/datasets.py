@@ -18,19 +18,10 @@ from auditor.files.digests import checksum
 from auditor.files.writing import read_json
 from auditor.progress import is_main_process
 from auditor.store.artifacts import is_whole
+from auditor.store.contents import BARE_LABELS, TYPES, Audited, Fetched, GivenFiles, Origin, OwnRelations, ReaderChoice
 from auditor.store.folder import DATA, Store
 from auditor.store.ledger import HUMAN
-from auditor.store.state import (
-    BARE_LABELS,
-    TYPES,
-    Audited,
-    Fetched,
-    GivenFiles,
-    Origin,
-    OwnRelations,
-    ReaderChoice,
-    State,
-)
+from auditor.store.state import State
 
 # Everything else in the state is about particular examples, and goes when they do.
 OF_THE_USER = {ReaderChoice.entry, Fetched.entry}

@@ -24,8 +24,9 @@ from auditor.errors import AuditorError
 from auditor.files.sources import AUDIT_DATABASE
 from auditor.progress import SILENT, Progress, is_main_process
 from auditor.store.artifacts import Artifact, read_whole
+from auditor.store.contents import BARE_LABELS, TYPES, Audited, Origin, OwnRelations, Synthetic
 from auditor.store.database import Database
-from auditor.store.state import BARE_LABELS, TYPES, Audited, Origin, OwnRelations, State, Synthetic
+from auditor.store.state import State
 
 T = TypeVar("T")
 

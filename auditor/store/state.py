@@ -1,4 +1,4 @@
-"""What an audit was told or has fetched: typed records and tables, all inside the database."""
+"""Reading and writing the database's records and tables, which `contents` lists."""
 
 import hashlib
 import io
@@ -7,26 +7,19 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import ClassVar, TypeVar
+from typing import TypeVar
 
 import msgspec
 import pandas as pd
 
-from auditor.corpus.options import DataOptions
-from auditor.corpus.snapshots import Description
+from auditor.store.contents import StoredRecord
 from auditor.store.database import Database
 
 Write = Callable[[sqlite3.Connection], object]
 Entries = dict[str, str | None]  # by name: a record's JSON, a table's digest, or None for one that is dropped
 
 
-class Record(msgspec.Struct, frozen=True):
-    """An audit holds at most one of each kind. A field that is added later needs a default."""
-
-    entry: ClassVar[str]
-
-
-R = TypeVar("R", bound=Record)
+R = TypeVar("R", bound=StoredRecord)
 
 
 @dataclass(frozen=True)
@@ -43,7 +36,7 @@ class State:
         self.database = database
         self._pending: list[Change] = []
         self._open_blocks = 0
-        self._decoded: dict[str, Record] = {}
+        self._decoded: dict[str, StoredRecord] = {}
         self._tables: dict[str, pd.DataFrame] = {}  # by digest
 
     def get(self, kind: type[R]) -> R | None:
@@ -53,7 +46,7 @@ class State:
             record = self._decoded[kind.entry] = msgspec.json.decode(stored, type=kind)
         return record
 
-    def put(self, record: Record) -> None:
+    def put(self, record: StoredRecord) -> None:
         row = record.entry, msgspec.json.encode(record).decode()
         self.change(lambda connection: connection.execute("REPLACE INTO state VALUES (?, ?)", row), dict([row]))
         self._decoded[record.entry] = record
@@ -149,60 +142,3 @@ class State:
         for change in self._pending:
             entries.update(change.entries)
         return entries
-
-
-TYPES, STATEMENTS = "types", "statements"
-BARE_LABELS = "labels"  # the examples of an audit that has predictions and no dataset
-
-
-class Origin(msgspec.Struct, frozen=True):
-    """What the examples are read from. `named` is None for a table that was given in memory, or bare labels."""
-
-    named: str | None
-    options: DataOptions
-    checksums: tuple[str, ...]
-    paths: tuple[str, ...] = ()
-    has_documents: bool = False  # the same files may have been read as sentences before
-
-
-class Audited(Record, frozen=True):
-    entry = "dataset"
-    origin: Origin
-    key: str
-    description: Description
-
-
-class Synthetic(Record, frozen=True):
-    """The audit is the demo's."""
-
-    entry = "synthetic"
-
-
-class GivenFiles(Record, frozen=True):
-    """The last file that each kind of table was taken from."""
-
-    entry = "given_files"
-    paths: dict[str, str] = {}
-
-
-class OwnRelations(Record, frozen=True):
-    """The user's name, description and wording, by label."""
-
-    entry = "own_relations"
-    details: dict[str, dict[str, str]] = {}
-
-
-class Fetched(Record, frozen=True):
-    """From Wikidata, by property: its name and description, and its `inverse` and `broader` properties."""
-
-    entry = "fetched"
-    details: dict[str, dict[str, str]] = {}
-    links: dict[str, dict[str, list[str]]] = {}
-
-
-class ReaderChoice(Record, frozen=True):
-    """None is the default, whatever that now is. A budget of 0 turns entailment off."""
-
-    entry = "reader"
-    model: str | None = None
-    budget: int | None = None

@@ -10,20 +10,8 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.matching import contents, places_in
+from auditor.store.contents import NewNames, Versions
 from auditor.store.folder import Store
-from auditor.store.state import Record
-
-
-class Versions(Record, frozen=True):
-    entry = "versions"
-    replaced: dict[str, float] = {}  # when, by fingerprint
-
-
-class NewNames(Record, frozen=True):
-    """The labels that revisions have renamed, by each earlier name."""
-
-    entry = "new_names"
-    labels: dict[str, str] = {}
 
 
 def new_names(store: Store) -> dict[str, str]:

@@ -12,8 +12,8 @@ import pandas as pd
 
 from auditor.corpus.relations import ITEM, PROPERTY
 from auditor.errors import AuditorError, counted
+from auditor.store.contents import STATEMENTS, TYPES, Fetched
 from auditor.store.folder import Store
-from auditor.store.state import STATEMENTS, TYPES, Fetched
 from auditor.wikidata import statements, types
 from auditor.wikidata.contact import users_contact
 

@@ -15,13 +15,13 @@ from auditor.fixes.upgrades import format_3
 from auditor.fixes.upgrades.format_3 import REMOVE, OldKind, located
 from auditor.review.policy import Decisions
 from auditor.signals.stored import audit_relations
+from auditor.store.contents import StoredRecord
 from auditor.store.folder import Store
-from auditor.store.state import Record
 
 PROPOSED, ASKED = "fix_proposed", "fix_asked"
 
 
-class Campaign(Record, frozen=True):
+class Campaign(StoredRecord, frozen=True):
     entry = "fix"
     budget: int
     precision: float

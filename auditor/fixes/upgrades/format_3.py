@@ -19,9 +19,9 @@ from auditor.fixes.listing import PREMISES
 from auditor.fixes.measuring import RISK, Accepted
 from auditor.review.policy import Decision, Decisions, is_wrong
 from auditor.stats.intervals import Interval
+from auditor.store.contents import StoredRecord
 from auditor.store.folder import Store
 from auditor.store.ledger import Judgement
-from auditor.store.state import Record
 from auditor.store.versions import unchanged_rows
 
 TOSSES, ASKS, INHERITED = "fix_tosses", "fix_asks", "fix_inherited"
@@ -35,7 +35,7 @@ class OldKind(msgspec.Struct, frozen=True):
     steps: tuple[Directed, ...] = ()
 
 
-class Campaign(Record, frozen=True):
+class Campaign(StoredRecord, frozen=True):
     entry = "fixing"
     budget: int
     precision: float

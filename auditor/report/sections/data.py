@@ -11,8 +11,8 @@ from auditor.report.checks import checks_table, statistics_table
 from auditor.report.document import Block, Section, Table
 from auditor.report.findings import Findings
 from auditor.report.words import sentences
+from auditor.store.contents import TYPES
 from auditor.store.folder import Store
-from auditor.store.state import TYPES
 from auditor.wikidata.types import entity_types
 
 TITLE = "Is the data well formed?"

@@ -6,12 +6,12 @@ from typing import Any
 import msgspec
 
 from auditor.errors import counted
-from auditor.experiments.running import Experiments
 from auditor.model.settings import PAPER
 from auditor.report.document import Cell, Percent, Section, Shaded, Table
 from auditor.report.findings import Findings
 from auditor.report.sections.scores import SCORES
 from auditor.report.words import sentences
+from auditor.store.contents import Experiments
 
 ONE_SEED = "With one seed, the intervals leave out the luck of training."
 Row = dict[str, str | int | float | list[float] | None]  # a list has a value for each layer
