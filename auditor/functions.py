@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.checks import check_splits, examples_as_read
+from auditor.corpus.correcting import patched_release
 from auditor.corpus.datasets import opened, read_splits
 from auditor.corpus.options import DataOptions, FileOptions
-from auditor.corpus.releases import patched_release
 from auditor.corpus.snapshots import input_paths
 from auditor.errors import AuditorError
 from auditor.progress import SILENT, Progress

@@ -11,11 +11,11 @@ from bioc import biocjson, biocxml
 from helpers import row
 
 from auditor.corpus.checks import examples_as_read
+from auditor.corpus.correcting import Snapshot
 from auditor.corpus.datasets import opened, read_splits
 from auditor.corpus.examples import mentions
 from auditor.corpus.formats import FORMATS
 from auditor.corpus.options import DataOptions
-from auditor.corpus.releases import Snapshot
 from auditor.corpus.snapshots import take_snapshot
 from auditor.files.columnar import columnar_bytes
 from auditor.files.outputs import Outputs

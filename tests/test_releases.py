@@ -14,12 +14,12 @@ from format_files import CASES, FILES, TABLE, TACRED, by_sentence, facts, lines,
 from helpers import Notices, answers, write
 
 from auditor import Audit, AuditorError
+from auditor.corpus.correcting import patched_release
 from auditor.corpus.datasets import opened
 from auditor.corpus.examples import Correction, Directed
-from auditor.corpus.formats.base import Editing
+from auditor.corpus.formats.base import Writing
 from auditor.corpus.matching import contents
 from auditor.corpus.options import DataOptions
-from auditor.corpus.releases import patched_release
 from auditor.files.outputs import Outputs
 from auditor.functions import apply_patch
 
@@ -310,9 +310,9 @@ def test_a_further_relation_is_a_further_row():
 def test_a_further_row_gets_an_id_that_no_row_has(ids, new):
     with opened(TABLE.assign(id=ids, split=["test", "train"]), DataOptions()) as dataset:
         split = dataset.open("test")
-    editing = Editing(split.reading, "P0", lambda: False, ids=split.ids())
+    writing = Writing(split.reading, "P0", lambda: False, ids=split.ids())
     correction = Correction("P17", also=(Directed("P131"), Directed("P361")))
-    rows = split.format.corrected(next(split.records()), {(0, 0): correction}, editing)
+    rows = split.format.corrected(next(split.records()), {0: correction}, writing)
     assert [each["id"] for each in rows] == [ids[0], *new]
 
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from auditor.corpus.examples import Correction
 from auditor.corpus.formats import FORMATS, columns
-from auditor.corpus.formats.base import MALFORMED, Edits, Format, Pair, ReadingRules
+from auditor.corpus.formats.base import MALFORMED, Format, Pair, ReadingRules
 from auditor.corpus.formats.brat import Standoff
 from auditor.corpus.formats.pubtator import chemprot_lines
 from auditor.corpus.formats.spans import EMPTY
@@ -58,8 +58,9 @@ class Row(NamedTuple):
     pairs: list[tuple[str, Pair]]  # by id
     sentences: int
 
-    def edits(self, changes: Mapping[str, Correction | None]) -> Edits:
-        return {(pair.sentence, pair.edge): changes[id] for id, pair in self.pairs if id in changes}
+    def corrections(self, by_id: Mapping[str, Correction | None]) -> dict[int, Correction | None]:
+        """Those that are to this row's examples, by their places among its `pairs`."""
+        return {at: by_id[id] for at, (id, _) in enumerate(self.pairs) if id in by_id}
 
 
 @dataclass(frozen=True)

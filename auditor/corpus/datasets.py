@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from auditor.corpus.dataset_files import OpenSplit, holds, open_files
 from auditor.corpus.discovery import Layout, discover
 from auditor.corpus.entity_types import CONTEXT_FILE, read_context_types
-from auditor.corpus.examples import Split
+from auditor.corpus.examples import Corrections, Split
 from auditor.corpus.formats import FORMATS
 from auditor.corpus.formats.base import ReadingRules
 from auditor.corpus.formats.columns import USUAL_NAMES, Given, headings
@@ -24,7 +24,7 @@ from auditor.corpus.formats.spans import COUNTINGS
 from auditor.corpus.labels import choose_negative, labels_of, spelled_alike
 from auditor.corpus.options import DataOptions
 from auditor.corpus.parts import SPLIT_WORDS, WHOLE, Part, splits_named, standard_split
-from auditor.corpus.patches import Changes, NoPatch, Patch, changes_for, patched, read_patch
+from auditor.corpus.patches import NoPatch, Patch, changes_for, patched, read_patch
 from auditor.corpus.splits import read_split, with_documents_patched
 from auditor.errors import AuditorError, counted, some
 from auditor.files.records import column_name
@@ -181,9 +181,9 @@ class Dataset:
             )
         return read
 
-    def patch(self, split: Split, progress: Progress = SILENT) -> tuple[Split, Changes]:
+    def patch(self, split: Split, progress: Progress = SILENT) -> tuple[Split, Corrections]:
         """The split as the patches make it, and what they changed. A later patch overrides an earlier one."""
-        changes: Changes = {}
+        changes: Corrections = {}
         for patch in self.patches:
             in_place = patch.split not in self.layout.splits or patch.split == split.name
             if (own := changes_for(split, patch, progress, by_content=in_place)) is not None:

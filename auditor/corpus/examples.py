@@ -66,6 +66,9 @@ class Correction(NamedTuple):
         return [Directed(self.label, self.swap), *self.also]
 
 
+Corrections = dict[str, Correction | None]  # by the example's id; None removes the example
+
+
 @dataclass(frozen=True)
 class Split:
     """`examples` has id, text, label, and start, end, type and id for both head and tail.

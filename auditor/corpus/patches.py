@@ -10,7 +10,16 @@ from typing import Any
 import msgspec
 import pandas as pd
 
-from auditor.corpus.examples import SKIPPED_COLUMNS, Correction, Directed, Split, fingerprint, swapped, without_text
+from auditor.corpus.examples import (
+    SKIPPED_COLUMNS,
+    Correction,
+    Corrections,
+    Directed,
+    Split,
+    fingerprint,
+    swapped,
+    without_text,
+)
 from auditor.corpus.matching import contents, places_in
 from auditor.errors import AuditorError
 from auditor.files.records import decode_json
@@ -21,8 +30,6 @@ PATCH_VERSION = 2  # version 1, which is still read, has no removals, further re
 DROPPED = "not in Re-TACRED"
 CONTENT_TYPES = {"id": "str", "label": "str", "pair": "uint64"}
 REMOVED = "a patch removes it"
-
-Changes = dict[str, Correction | None]  # by id; None removes the example
 
 
 class NoPatch(AuditorError):
@@ -54,7 +61,7 @@ class _OwnPatch(msgspec.Struct, omit_defaults=True):
 class Patch:
     source: Source
     kind: str  # tacrev, retacred or auditor
-    changes: Changes
+    changes: Corrections
     split: str = ""
     fingerprint: str = ""
     head_first: dict[str, bool] = field(default_factory=dict)  # for TACREV entries that give the spans
@@ -101,15 +108,15 @@ def _own_patch(source: Source, own: _OwnPatch) -> Patch:
     return Patch(source, "auditor", changes, own.split, own.fingerprint, contents=old, all_pairs=own.all_pairs)
 
 
-def _once_each(source: Source, entries: Iterable[tuple[str, Correction | None]]) -> Changes:
-    changes: Changes = {}
+def _once_each(source: Source, entries: Iterable[tuple[str, Correction | None]]) -> Corrections:
+    changes: Corrections = {}
     for id, change in entries:
         if changes.setdefault(id, change) != change:
             raise AuditorError(f"{source} has the id {id!r} twice, with different labels. Keep one of them.")
     return changes
 
 
-def composed(first: Changes, second: Changes) -> Changes:
+def composed(first: Corrections, second: Corrections) -> Corrections:
     """Both as changes to the file itself, where the `second` are to the examples as the `first` left them."""
     changes = dict(first)
     for id, correction in second.items():
@@ -121,7 +128,7 @@ def composed(first: Changes, second: Changes) -> Changes:
 
 
 def patch_content(
-    split: str, fingerprint: str, changes: Changes, examples: pd.DataFrame | None, all_pairs: bool
+    split: str, fingerprint: str, changes: Corrections, examples: pd.DataFrame | None, all_pairs: bool
 ) -> Any:
     """`examples` are the split's own, before any patch."""
     changed = () if examples is None else contents(examples[examples["id"].isin(changes)]).itertuples()
@@ -135,7 +142,7 @@ def patch_content(
     return msgspec.to_builtins(_OwnPatch(PATCH_VERSION, split, fingerprint, entries, all_pairs))
 
 
-def changes_for(split: Split, patch: Patch, progress: Progress, *, by_content: bool) -> Changes | None:
+def changes_for(split: Split, patch: Patch, progress: Progress, *, by_content: bool) -> Corrections | None:
     """What the patch changes in this split. None if it is for other examples."""
     examples = split.examples
     if patch.kind == "auditor" and not any(
@@ -145,7 +152,7 @@ def changes_for(split: Split, patch: Patch, progress: Progress, *, by_content: b
             return None
         return _changes_by_content(split, patch, patch.contents, progress)
     head_first = dict(zip(examples["id"].tolist(), examples["head_start"] < examples["tail_start"], strict=True))
-    changes: Changes = {
+    changes: Corrections = {
         id: change._replace(swap=bool(patch.head_first[id] != head_first[id]))
         if change and id in patch.head_first
         else change
@@ -155,7 +162,7 @@ def changes_for(split: Split, patch: Patch, progress: Progress, *, by_content: b
     return changes if changes or not patch.changes else None
 
 
-def _changes_by_content(split: Split, patch: Patch, old: pd.DataFrame, progress: Progress) -> Changes | None:
+def _changes_by_content(split: Split, patch: Patch, old: pd.DataFrame, progress: Progress) -> Corrections | None:
     """For a revised dataset. `old` is the `contents` that the patch was made for."""
     old, new = old[old["id"].isin(patch.changes)], contents(split.examples)
     places = places_in(new, old)

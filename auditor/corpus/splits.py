@@ -25,7 +25,7 @@ from auditor.corpus.examples import (
     negative_label,
 )
 from auditor.corpus.formats import columns, table
-from auditor.corpus.formats.base import MALFORMED, UNLISTED, Editing, Pair, ReadingRules
+from auditor.corpus.formats.base import MALFORMED, UNLISTED, Pair, ReadingRules, Writing
 from auditor.corpus.formats.markers import has_square_heads
 from auditor.corpus.formats.names import cuts_word, find_name, same_name
 from auditor.corpus.formats.spans import COUNTINGS, NOT_FOUND
@@ -99,11 +99,11 @@ def with_conventions(split: OpenSplit) -> OpenSplit:
 def with_documents_patched(split: OpenSplit, changes: Mapping[str, Correction | None], negative: str) -> OpenSplit:
     """A patch changes which examples a document has, so it is applied to the records, which are then read anew."""
     split = with_conventions(split)
-    editing = Editing(split.reading, negative, lists_negatives=lambda: False, ids=split.ids())
+    writing = Writing(split.reading, negative, lists_negatives=lambda: False, ids=split.ids())
     patched = {
-        (row.file.source, row.number): split.format.corrected(deepcopy(row.record), edits, editing)[0]
+        (row.file.source, row.number): split.format.corrected(deepcopy(row.record), edits, writing)[0]
         for row in split.rows()
-        if (edits := row.edits(changes))
+        if (edits := row.corrections(changes))
     }
     return replace(split, patched=patched)
 

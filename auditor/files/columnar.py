@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from auditor.errors import AuditorError
-from auditor.files.records import Record, Replacements, decode_json
+from auditor.files.records import Record, RecordsByRow, decode_json
 from auditor.files.sources import Source
 
 MAGIC = (b"PAR1", b"\xff\xff\xff\xff", b"ARROW1")
@@ -91,7 +91,7 @@ class Columnar:
         for record in records if self.classes else ():
             _converted(record, self.classes, _number)
 
-    def rewritten(self, changes: Replacements) -> bytes:
+    def rewritten(self, changes: RecordsByRow) -> bytes:
         new = [_converted(record, self.classes, _number) for records in changes.values() for record in records]
         table = self.table()
         for name in self.added:

@@ -13,7 +13,7 @@ from typing import Any
 
 from auditor.errors import AuditorError
 from auditor.files import limits
-from auditor.files.records import IsHeader, Record, Replacements, column_name, encode_text
+from auditor.files.records import IsHeader, Record, RecordsByRow, column_name, encode_text
 from auditor.files.sources import Source
 
 NameColumns = Callable[[Sequence[Any]], list[str] | None]  # for a file without a header, from one of its rows
@@ -131,7 +131,7 @@ class Delimited(Grid):
         delimiter = max(DELIMITERS, key=lambda each: sum(each in line for line in lines))
         return [cells for line in lines if any(cells := [cell.strip('"\r\n ') for cell in line.split(delimiter)])]
 
-    def rewritten(self, changes: Replacements) -> bytes:
+    def rewritten(self, changes: RecordsByRow) -> bytes:
         output = io.StringIO()
         line_end = "\r\n" if self.text.partition("\n")[0].endswith("\r") else "\n"
         writer = csv.writer(output, lineterminator=line_end, **self._dialect())
@@ -180,7 +180,7 @@ class Workbook(Grid):
         self.sheet = tables[0] if tables else self.sheet
         return bool(tables)
 
-    def rewritten(self, changes: Replacements) -> bytes:
+    def rewritten(self, changes: RecordsByRow) -> bytes:
         """Only changed cells are written, so that formulas survive. Added rows go to the end."""
         book = self.open()
         sheet = book[self.sheet.title]

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from auditor.errors import AuditorError
-from auditor.files.records import Record, Replacements, decode_json, literal
+from auditor.files.records import Record, RecordsByRow, decode_json, literal
 from auditor.files.sources import Source
 
 
@@ -35,7 +35,7 @@ def _spliced(data: bytes, items: Iterable[tuple[msgspec.Raw, list[Any] | None]])
     return b"".join([*pieces, data[done:]])
 
 
-def _one_for_one(changes: Replacements) -> bool:
+def _one_for_one(changes: RecordsByRow) -> bool:
     return all(len(records) == 1 for records in changes.values())
 
 
@@ -51,7 +51,7 @@ class JsonArray:
     def record(self, number: int) -> Any:
         return decode_json(self.items[number - 1], self.source)
 
-    def rewritten(self, changes: Replacements) -> bytes:
+    def rewritten(self, changes: RecordsByRow) -> bytes:
         if _one_for_one(changes):
             return _spliced(self.data, ((item, changes.get(number)) for number, item in enumerate(self.items, start=1)))
         rows = (changes.get(number, [item]) for number, item in enumerate(self.items, start=1))
@@ -75,7 +75,7 @@ class JsonLines:
             if not line.isspace():
                 yield number, self.decode(line, f"{self.name}, row {number}")
 
-    def rewritten(self, changes: Replacements) -> bytes:
+    def rewritten(self, changes: RecordsByRow) -> bytes:
         lines = list(self.lines)
         for number, records in changes.items():
             old = lines[number - 1]
@@ -119,7 +119,7 @@ class JsonGroups:
         for number, (name, item) in self._rows():
             yield number, {self.field: name, **decode_json(item, self.source, Record)}
 
-    def rewritten(self, changes: Replacements) -> bytes:
+    def rewritten(self, changes: RecordsByRow) -> bytes:
         groups: dict[str, list[Any]] = {name: [] for name in self.groups}
         in_place: dict[int, list[Any]] = {}  # the records that stay in their groups
         for number, (name, item) in self._rows():

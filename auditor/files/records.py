@@ -14,7 +14,7 @@ from auditor.errors import AuditorError
 from auditor.files.sources import Source
 
 Record = dict[str, Any]
-Replacements = Mapping[int, list[Any]]  # by row, the records that take its place
+RecordsByRow = Mapping[int, list[Any]]  # by row, the records that take its place
 IsHeader = Callable[[set[str]], bool]
 
 # UTF-32's mark starts with UTF-16's, so it comes first.
@@ -42,7 +42,7 @@ class Container(Protocol):
     def records(self) -> Iterator[tuple[int, Any]]:
         """Each record, with the row number by which a user would find it."""
 
-    def rewritten(self, changes: Replacements) -> bytes:
+    def rewritten(self, changes: RecordsByRow) -> bytes:
         """The file, with the given rows replaced."""
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from auditor.corpus.correcting import PROBABILITY
 from auditor.corpus.differences import Effect
 from auditor.corpus.examples import Directed, document_columns, reverse_rows
 from auditor.corpus.parts import splits_named
-from auditor.corpus.releases import PROBABILITY
 from auditor.errors import AuditorError
 from auditor.fixes.batches import Settled
 from auditor.fixes.listing import LIKELY, likely_changes

@@ -9,9 +9,9 @@ import msgspec
 import numpy as np
 import pandas as pd
 
+from auditor.corpus.correcting import Release
 from auditor.corpus.examples import Correction, Directed, document_columns, mentions
 from auditor.corpus.formats import FORMATS
-from auditor.corpus.releases import Release
 from auditor.estimates.error_rate import Reviewed, reviewed_estimate
 from auditor.fixes.batches import Settled
 from auditor.fixes.kinds import NOTHING

@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping
 
-from auditor.corpus.examples import Correction, Directed
+from auditor.corpus.examples import Correction, Corrections, Directed
 from auditor.review.pairs import PairRow, rows_of_pairs
 from auditor.store.folder import Store
 
-Changes = dict[str, Correction | None]  # by id; None removes the example
 
-
-def without_repeats(store: Store, changes: Mapping[str, Correction | None]) -> Changes:
+def without_repeats(store: Store, changes: Mapping[str, Correction | None]) -> Corrections:
     """The `changes`, less each new relation that another example of the same pair has, or is about to get.
 
     An example that is left with no relation is removed, and so is one that would say "no relation" beside another

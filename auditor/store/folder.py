@@ -14,11 +14,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from filelock import FileLock, Timeout
 
+from auditor.corpus.correcting import Snapshot
 from auditor.corpus.datasets import opened
 from auditor.corpus.examples import pair_columns
 from auditor.corpus.relations import Relations
 from auditor.corpus.relations.symmetry import Mirrors, mirrors
-from auditor.corpus.releases import Snapshot
 from auditor.corpus.snapshots import Description, take_snapshot
 from auditor.errors import AuditorError
 from auditor.files.sources import AUDIT_DATABASE

@@ -67,8 +67,8 @@ class ReadingRules:
 
 
 @dataclass(frozen=True)
-class Editing:
-    """What all corrections to one split share."""
+class Writing:
+    """What a format needs to know, and keeps count of, while corrections are written into one split."""
 
     reading: ReadingRules
     negative: str
@@ -94,9 +94,6 @@ class Editing:
         return count(max(numbers) + 1) if numbers else None
 
 
-Edits = Mapping[tuple[int, int], Correction | None]  # by sentence and edge; None removes the example
-
-
 @dataclass(frozen=True)
 class Format:
     name: str
@@ -104,7 +101,8 @@ class Format:
     recognises: Callable[[Record, ReadingRules], bool]
     labelled: Callable[[Record, ReadingRules], bool]
     pairs: Callable[[Record, ReadingRules], Iterable[Pair]]
-    corrected: Callable[[Record, Edits, Editing], list[Record]]  # what takes the record's place; it may be changed
+    # The records that take its place, given corrections by their examples' places among `pairs`. It may be changed.
+    corrected: Callable[[Record, Mapping[int, Correction | None], Writing], list[Record]]
     negative: str | None = None
     reopened: Callable[[Container], Container | None] = lambda container: None  # if the file is of its own kind
     sentences: Callable[[Record], int] | None = None  # of a record, if it can have several
@@ -138,22 +136,22 @@ def row_format(
 ) -> Format:
     """A format with one example a record. One that `repeats` holds a further relation as a copy with a new id."""
 
-    def corrected(record: Record, edits: Edits, editing: Editing) -> list[Record]:
-        if (correction := edits[0, 0]) is None:
+    def corrected(record: Record, corrections: Mapping[int, Correction | None], writing: Writing) -> list[Record]:
+        if (correction := corrections[0]) is None:
             return []
         further = [Correction(*each) for each in correction.also]
-        if any(each.swap for each in [correction, *further]) and not reversible(record, editing.reading):
-            editing.notices[NO_DIRECTION] += 1
+        if any(each.swap for each in [correction, *further]) and not reversible(record, writing.reading):
+            writing.notices[NO_DIRECTION] += 1
             if correction.swap:
                 return [record]
             further = [each for each in further if not each.swap]
         if further and not repeats:
-            editing.notices[ONE_RELATION] += 1
+            writing.notices[ONE_RELATION] += 1
             further = []
-        ids = id_columns(tuple(record), editing.reading.columns)
-        records = [dict(record), *(record | {key: editing.new_id(record[key]) for key in ids} for _ in further)]
+        ids = id_columns(tuple(record), writing.reading.columns)
+        records = [dict(record), *(record | {key: writing.new_id(record[key]) for key in ids} for _ in further)]
         for copy, each in zip(records, [correction, *further], strict=True):
-            correct(copy, each, editing.reading)
+            correct(copy, each, writing.reading)
         return records
 
     def labelled(record: Record, reading: ReadingRules) -> bool:
@@ -168,9 +166,9 @@ def negates(attribute: str, value: Any = None) -> bool:
     return text == "negated" or bool(NEGATION.fullmatch(attribute) and text in ("", "true", "yes", "1"))
 
 
-def blank_like(item: Record, given: Iterable[str], editing: Editing) -> Record:
+def blank_like(item: Record, given: Iterable[str], writing: Writing) -> Record:
     """An added relation with another's keys and none of its values. The keys that will not be `given` are counted."""
-    editing.notices.update(LEFT_EMPTY.format(key) for key in item if key not in given)
+    writing.notices.update(LEFT_EMPTY.format(key) for key in item if key not in given)
     return dict.fromkeys(item)
 
 

@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 from auditor.corpus.formats import doccano
-from auditor.corpus.formats.base import Editing, ReadingRules, rows_of, set_rows, whole
+from auditor.corpus.formats.base import ReadingRules, Writing, rows_of, set_rows, whole
 from auditor.corpus.formats.documents import NO_CONCEPT, DocumentRecord, Fact, document_format, sentence_starts
 from auditor.corpus.formats.spans import Passages
 from auditor.files.records import Record
@@ -73,12 +73,12 @@ class Bigbio(DocumentRecord):
     def recognises(cls, record: Record) -> bool:
         return {"entities", "relations"} <= record.keys() and "offsets" in rows_of(record["passages"])[0]
 
-    def stored(self, facts: list[Fact], editing: Editing) -> Record:
+    def stored(self, facts: list[Fact], writing: Writing) -> Record:
         instead = {id(relation): relation for fact in facts if not fact.changed for relation in fact.item}
         further: list[Record] = []
         for fact in (fact for fact in facts if fact.changed):
             if fact.item is None or any(id(relation) in instead for relation in fact.item):  # another fact has it too
-                further += self._new(fact, editing)
+                further += self._new(fact, writing)
             else:
                 instead |= {id(relation): self._changed(relation, fact) for relation in fact.item}
         staying = [instead[id(each)] for each in self.relations if id(each) in instead]
@@ -93,13 +93,13 @@ class Bigbio(DocumentRecord):
         emptied: Record = {"normalized": []} if relation.get("normalized") and relation["type"] != fact.label else {}
         return relation | {"type": fact.label, "arg1_id": head, "arg2_id": tail} | emptied
 
-    def _new(self, fact: Fact, editing: Editing) -> Iterator[Record]:
+    def _new(self, fact: Fact, writing: Writing) -> Iterator[Record]:
         """A fact of two concepts is a relation for each pair of their mentions."""
         like = (self.reading.first_fact or {}).get("id")
         if not cell_text(like).isdecimal():
             like = f"{self.name_of(self.record)}_relation"
         for head, tail in product(self.members[fact.head], self.members[fact.tail]):
-            yield {"id": editing.new_id(like), "type": fact.label, "arg1_id": head, "arg2_id": tail, "normalized": []}
+            yield {"id": writing.new_id(like), "type": fact.label, "arg1_id": head, "arg2_id": tail, "normalized": []}
 
 
 def _concepts(mentions: list[Record], reading: ReadingRules) -> list[list[str]]:

@@ -15,8 +15,8 @@ from auditor.corpus.formats.base import (
     LEFT_EMPTY,
     NEGATED,
     NOT_A_PAIR,
-    Editing,
     ReadingRules,
+    Writing,
     first_key,
     first_value,
     negates,
@@ -34,7 +34,7 @@ from auditor.corpus.formats.graphs import unused_number
 from auditor.corpus.formats.spans import Passages
 from auditor.errors import AuditorError
 from auditor.files.grids import Delimited
-from auditor.files.records import Container, Record, Replacements, encode_text
+from auditor.files.records import Container, Record, RecordsByRow, encode_text
 from auditor.files.sources import Source
 from auditor.files.tables import cell_text
 
@@ -72,7 +72,7 @@ class XmlCollection:
     def records(self) -> Iterator[tuple[int, Any]]:
         return enumerate(self.documents, start=1)
 
-    def rewritten(self, changes: Replacements) -> bytes:
+    def rewritten(self, changes: RecordsByRow) -> bytes:
         splices: list[tuple[int, int, bytes]] = []
         for number, [record] in changes.items():
             for old, new in zip(_parts(self.documents[number - 1]).values(), _parts(record).values(), strict=True):
@@ -268,7 +268,7 @@ class Bioc(DocumentRecord):
             return fact._replace(unusable=NEGATED)
         return fact
 
-    def stored(self, facts: list[Fact], editing: Editing) -> Record:
+    def stored(self, facts: list[Fact], writing: Writing) -> Record:
         numbers = count(unused_number(fact.item.get("id") for fact in self.facts))
         instead = {
             id(fact.item): self._written(fact, fact.item) if fact.changed else fact.item for fact in facts if fact.item
@@ -279,17 +279,17 @@ class Bioc(DocumentRecord):
                 part["relations"] = [instead[id(each)] for each in part["relations"] if id(each) in instead]
         for fact in (fact for fact in facts if fact.item is None):
             part = parts[self._holder(fact.head, fact.tail) or ()]
-            added = self._written(fact, self._blank(f"R{next(numbers)}", editing))
+            added = self._written(fact, self._blank(f"R{next(numbers)}", writing))
             part["relations"] = [*(part.get("relations") or ()), added]
         return self.record
 
-    def _blank(self, id: str, editing: Editing) -> Record:
+    def _blank(self, id: str, writing: Writing) -> Record:
         """With the keys that the file's relations have for their entities, their label and their novelty."""
         needed = [*(_end_keys(self.like) or ()), *LABEL_KEYS]
         infons = {key: value for key, value in self.like["infons"].items() if key in needed}
         if "novel" in self.like["infons"]:
             infons["novel"] = ""
-            editing.notices[LEFT_EMPTY.format("novelty")] += 1
+            writing.notices[LEFT_EMPTY.format("novelty")] += 1
         blank = {"id": id, "infons": infons}
         if "nodes" in self.like:
             blank["nodes"] = self.like["nodes"] if self.joins_mentions else []

@@ -9,7 +9,7 @@ from auditor.corpus.formats.base import NEGATED, UNLISTED, ReadingRules, negates
 from auditor.corpus.formats.graphs import Link, LongText, graph_format, unused_number
 from auditor.corpus.formats.spans import Text
 from auditor.errors import some
-from auditor.files.records import Record, Replacements, encode_text
+from auditor.files.records import Record, RecordsByRow, encode_text
 
 ENTITY = re.compile(r"^(T\S*)\s+(\S+) (\d+ (?:\d+;\d+ )*\d+)[ \t]*(.*)", re.MULTILINE)
 EVENT = re.compile(r"^(E\S*)\s+\S+:(T\S*)", re.MULTILINE)
@@ -30,7 +30,7 @@ class Standoff:
     def records(self) -> Iterator[tuple[int, Any]]:
         yield 1, dict(self.record)
 
-    def rewritten(self, changes: Replacements) -> bytes:
+    def rewritten(self, changes: RecordsByRow) -> bytes:
         return encode_text(changes.get(1, [self.record])[0]["standoff"], self.encoding)
 
 
@@ -112,7 +112,7 @@ class Brat(LongText):
         lines = [line for line in lines if line[0] not in "#AMN" or gone.isdisjoint(line.split()[2:3])]
         relabelled = {line.split()[0] for line in touched}
         stale = {line for line in lines if (found := ATTRIBUTE.match(line)) and found[2] in relabelled}
-        self.editing.notices.update([LOST_ATTRIBUTES] * len(stale))
+        self.writing.notices.update([LOST_ATTRIBUTES] * len(stale))
         lines = [line for line in lines if line not in stale]
         end = "\r\n" if "\r\n" in self.record["standoff"] else "\n"
         return [self.record | {"standoff": "".join(line + end for line in lines)}]

@@ -7,7 +7,7 @@ from auditor.corpus.formats.base import ReadingRules, rows_of, set_rows
 from auditor.corpus.formats.graphs import Graph, Link, by_pair, graph_format
 from auditor.corpus.formats.spans import Text
 from auditor.files.json_files import JsonArray
-from auditor.files.records import Container, Record, Replacements
+from auditor.files.records import Container, Record, RecordsByRow
 
 FIELDS = ("dialog", "relation_data")  # as Hugging Face's copy calls the two parts
 NEGATIVE = "unanswerable"
@@ -30,7 +30,7 @@ class Dialogues(JsonArray):
         parts = super().record(number)
         return dict(zip(FIELDS, parts, strict=True)) if _is_dialogue(parts) else parts
 
-    def rewritten(self, changes: Replacements) -> bytes:
+    def rewritten(self, changes: RecordsByRow) -> bytes:
         return super().rewritten({number: [[*each.values()] for each in new] for number, new in changes.items()})
 
 

@@ -52,7 +52,7 @@ class Doccano(LongText):
     def written(self, link: Link) -> Record:
         like = link.item or next((each.item for each in self.links), None) or self._first_relation()
         keys = [first_key(like, each) or each[0] for each in (HEAD_KEYS, TAIL_KEYS, TYPE_KEYS)]
-        item = link.item or blank_like(like, ["id", *keys], self.editing)
+        item = link.item or blank_like(like, ["id", *keys], self.writing)
         id = {"id": type(like["id"])(next(self._new_ids))} if link.item is None and "id" in like else {}
         return item | id | dict(zip(keys, link[:3], strict=True))
 

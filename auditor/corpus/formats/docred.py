@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from auditor.corpus.examples import Entity
-from auditor.corpus.formats.base import NO_SHARED_SENTENCE, Editing, ReadingRules, rows_of, set_rows, whole
+from auditor.corpus.formats.base import NO_SHARED_SENTENCE, ReadingRules, Writing, rows_of, set_rows, whole
 from auditor.corpus.formats.documents import DocumentRecord, Fact, document_format
 from auditor.corpus.formats.graphs import Graph, Link, Neighbours, graph_format
 from auditor.corpus.formats.spans import EMPTY, OUT_OF_RANGE, joined, sentence_texts
@@ -27,17 +27,17 @@ def _keys(record: Record) -> tuple[str, str, str]:
 
 
 def _written(
-    record: Record, old: Record | None, fact: tuple[Any, ...], evidence: Iterable[int], editing: Editing
+    record: Record, old: Record | None, fact: tuple[Any, ...], evidence: Iterable[int], writing: Writing
 ) -> Record:
     """A fact that replaces an `old` one keeps all else that it had. Only an added one is given the `evidence`."""
     keys, label = _keys(record), fact[2]
     item = (old or {}) | dict(zip(keys, fact, strict=True))
-    if old is None and "evidence" in (editing.reading.first_fact or ["evidence"]):
+    if old is None and "evidence" in (writing.reading.first_fact or ["evidence"]):
         item["evidence"] = list(evidence)
-        editing.notices[GIVEN_EVIDENCE] += 1
-    if (names := editing.reading.label_names) and label != (old or {}).get(keys[2]):
+        writing.notices[GIVEN_EVIDENCE] += 1
+    if (names := writing.reading.label_names) and label != (old or {}).get(keys[2]):
         if label not in names:
-            editing.notices[GIVEN_TEXT] += 1
+            writing.notices[GIVEN_TEXT] += 1
         item["relation_text"] = names.get(label, properties()[label].name if label in properties() else "")
     return item
 
@@ -90,9 +90,9 @@ class Docred(DocumentRecord):
         shift = self.sentence_starts[sentence]
         return Entity(span.start + shift, span.end + shift, *span[2:])
 
-    def stored(self, facts: list[Fact], editing: Editing) -> Record:
+    def stored(self, facts: list[Fact], writing: Writing) -> Record:
         items = [
-            _written(self.record, fact.item, (int(fact.head), int(fact.tail), fact.label), fact.evidence, editing)
+            _written(self.record, fact.item, (int(fact.head), int(fact.tail), fact.label), fact.evidence, writing)
             if fact.changed
             else fact.item
             for fact in facts
@@ -152,15 +152,15 @@ class DocredSentences(Graph):
         present = {} if link.unusable else self.present[link.sentence]
         return self.sentences[link.sentence].text, present.get(link.head, EMPTY), present.get(link.tail, EMPTY)
 
-    def stands(self, link: Link, editing: Editing) -> bool:
+    def stands(self, link: Link, writing: Writing) -> bool:
         """A fact is about the document. It goes only if the judged sentence is all that could support it."""
         support = link.item.get("evidence") or self.places[link.head] | self.places[link.tail]
         if elsewhere := bool(set(support) - {link.sentence}):
-            editing.notices[HOLDS_ELSEWHERE] += 1
+            writing.notices[HOLDS_ELSEWHERE] += 1
         return elsewhere
 
     def written(self, link: Link) -> Record:
-        return _written(self.record, link.item, link[:3], [link.sentence], self.editing)
+        return _written(self.record, link.item, link[:3], [link.sentence], self.writing)
 
 
 FIELDS = ("sents", "vertexSet", "labels")

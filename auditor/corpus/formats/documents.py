@@ -6,14 +6,14 @@ An example is a fact, or a pair of entities that has none. Its text is its passa
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, combinations, count, permutations
 from typing import Any, ClassVar, NamedTuple
 
 from auditor.corpus.examples import GAP, Correction, Document, Entity
-from auditor.corpus.formats.base import MALFORMED, UNLISTED, Editing, Edits, Format, Pair, ReadingRules, rows_of
+from auditor.corpus.formats.base import MALFORMED, UNLISTED, Format, Pair, ReadingRules, Writing, rows_of
 from auditor.corpus.formats.graphs import SENTENCE_END
 from auditor.corpus.formats.names import nearest
 from auditor.corpus.formats.spans import EMPTY
@@ -83,7 +83,7 @@ class DocumentRecord:
     def all_stated(cls, records: Iterator[Record]) -> Iterator[Any]:
         return chain.from_iterable(map(cls.stated, records))
 
-    def stored(self, facts: list[Fact], editing: Editing) -> Record:
+    def stored(self, facts: list[Fact], writing: Writing) -> Record:
         """The record with these facts in place of its own."""
         raise NotImplementedError
 
@@ -112,22 +112,22 @@ class DocumentRecord:
         ordered = sum(len(group) * (len(group) - 1) for group in self._groups())
         return ordered if self.directed else ordered // 2
 
-    def corrected(self, edits: Edits, editing: Editing) -> Record:
+    def corrected(self, edits: Mapping[int, Correction | None], writing: Writing) -> Record:
         """A fact that the file has is left to its own example. A replaced one keeps its place, and new ones follow."""
 
         def identity_of(fact: Fact) -> tuple[object, str]:
             pair, label = _as_stated(fact)
             return pair if self.directed and label not in symmetric else frozenset(pair), label
 
-        symmetric = {label.casefold() for label in editing.symmetric}
+        symmetric = {label.casefold() for label in writing.symmetric}
         given = set(map(identity_of, self.facts))
         added, kept, further = set(), [], []
         for edge, fact in enumerate(self._examples()):
             is_listed = fact.item is not None
-            wanted = self._wanted(fact, edits[0, edge]) if (0, edge) in edits else [fact]
+            wanted = self._wanted(fact, edits[edge]) if edge in edits else [fact]
             stays = any(_as_stated(each) == _as_stated(fact) for each in wanted)
             new = []
-            for each in (each for each in wanted if each.changed and cell_text(each.label) != editing.negative):
+            for each in (each for each in wanted if each.changed and cell_text(each.label) != writing.negative):
                 identity = identity_of(each)
                 is_turned = not stays and identity == identity_of(fact)  # where direction does not count
                 if identity not in added and (identity not in given or is_turned):
@@ -139,7 +139,7 @@ class DocumentRecord:
                 kept.append(new.pop(0)._replace(item=fact.item))
             further += new
         facts = kept + further
-        return self.record if facts == self.facts else self.stored(facts, editing)
+        return self.record if facts == self.facts else self.stored(facts, writing)
 
     def _wanted(self, fact: Fact, correction: Correction | None) -> list[Fact]:
         """Their evidence is what the reviewer was shown."""
@@ -324,8 +324,8 @@ def document_format(name: str, fields: tuple[str, ...], kind: type[DocumentRecor
             cause = f"it has no {error}" if isinstance(error, KeyError) else error
             raise AuditorError(f"the document {f'{title!r} ' if title else ''}cannot be read: {cause}.") from None
 
-    def corrected(record: Record, edits: Edits, editing: Editing) -> list[Record]:
-        return [kind(record, editing.reading).corrected(edits, editing)]
+    def corrected(record: Record, edits: Mapping[int, Correction | None], writing: Writing) -> list[Record]:
+        return [kind(record, writing.reading).corrected(edits, writing)]
 
     return Format(
         name,

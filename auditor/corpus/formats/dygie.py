@@ -5,7 +5,7 @@ from itertools import accumulate
 from typing import Any
 
 from auditor.corpus.examples import Entity
-from auditor.corpus.formats.base import Editing, ReadingRules, whole
+from auditor.corpus.formats.base import ReadingRules, Writing, whole
 from auditor.corpus.formats.documents import DocumentRecord, Fact, document_format, sentence_starts
 from auditor.corpus.formats.graphs import Graph, Link, Neighbours, graph_format
 from auditor.corpus.formats.spans import Text, sentence_texts
@@ -57,7 +57,7 @@ class Dygie(DocumentRecord):
             self.mentions[entity], self.listed[entity] = [self.tokens.span(start, end, type)], (sentence, span)
         return entity
 
-    def stored(self, facts: list[Fact], editing: Editing) -> Record:
+    def stored(self, facts: list[Fact], writing: Writing) -> Record:
         lists: list[list[Any]] = [[] for _ in self.record["sentences"]]
         for fact in facts:
             sentence, item = fact.item or (self.listed[fact.head][0], [])

@@ -3,13 +3,13 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise, permutations
 from typing import Any, ClassVar, NamedTuple
 
 from auditor.corpus.examples import Correction, Directed, Entity
-from auditor.corpus.formats.base import UNLISTED, Editing, Edits, Format, Pair, ReadingRules, rows_of, set_rows
+from auditor.corpus.formats.base import UNLISTED, Format, Pair, ReadingRules, Writing, rows_of, set_rows
 from auditor.corpus.formats.names import nearest
 from auditor.corpus.formats.spans import OUT_OF_RANGE
 from auditor.errors import AuditorError
@@ -47,7 +47,7 @@ class Graph:
     text: str
     mentions: dict[Any, list[Entity]]  # by entity
     links: list[Link]
-    editing: Editing  # while it is `corrected`
+    writing: Writing  # while it is `corrected`
 
     def __init__(self, record: Record, reading: ReadingRules) -> None:
         self.record, self.reading = record, reading
@@ -81,7 +81,7 @@ class Graph:
     def unlisted(self, head: Any, tail: Any, sentence: int) -> Link:
         return Link(head, tail, sentence=sentence)
 
-    def stands(self, link: Link, editing: Editing) -> bool:
+    def stands(self, link: Link, writing: Writing) -> bool:
         """Whether the file keeps a relation that its example's sentence does not state."""
         return False
 
@@ -115,35 +115,33 @@ class Graph:
             for edge, link in self._numbered_examples()
         ]
 
-    def corrected(self, edits: Edits, editing: Editing) -> list[Record]:
-        self.editing = editing
+    def corrected(self, edits: Mapping[int, Correction | None], writing: Writing) -> list[Record]:
+        self.writing = writing
         edited = [
-            (link, self._outcome(link, edits[link.sentence, edge], editing))
-            for edge, link in self._numbered_examples()
-            if (link.sentence, edge) in edits
+            (link, self._outcome(link, edits[at], writing)) for at, link in enumerate(self.examples()) if at in edits
         ]
         # A changed link keeps its place in the list, and further ones go to the end, so that ids stay as they are.
         instead = {id(link): outcome[:1] for link, outcome in edited if link.item is not None}
         links = [each for link in self.links for each in instead.get(id(link), [link])]
         further = [each for link, outcome in edited for each in (outcome if link.item is None else outcome[1:])]
-        negatives = {link[:2]: at for at, link in enumerate(links) if cell_text(link.label) == editing.negative}
+        negatives = {link[:2]: at for at, link in enumerate(links) if cell_text(link.label) == writing.negative}
         for link in further:
             if link[:2] in negatives:
                 at = negatives.pop(link[:2])
                 links[at] = links[at]._replace(label=link.label, changed=True)
             else:
                 links.append(link)
-        return self.stored(_without_new_repeats(links, editing.symmetric))
+        return self.stored(_without_new_repeats(links, writing.symmetric))
 
-    def _outcome(self, link: Link, correction: Correction | None, editing: Editing) -> list[Link]:
+    def _outcome(self, link: Link, correction: Correction | None, writing: Writing) -> list[Link]:
         facts = correction.relations if correction else []
-        listed = editing.lists_negatives() if self.lists_negatives is None else self.lists_negatives
+        listed = writing.lists_negatives() if self.lists_negatives is None else self.lists_negatives
         if link.item is None or not listed:
-            facts = [each for each in facts if each.label != editing.negative]
+            facts = [each for each in facts if each.label != writing.negative]
         if link.label == UNLISTED and link.item is not None and not facts:
             return [link]  # the file already says that it does not hold
         stays = Directed(cell_text(link.label))
-        if link.item is not None and stays not in facts and self.stands(link, editing):
+        if link.item is not None and stays not in facts and self.stands(link, writing):
             facts.insert(0, stays)
         outcome = []
         for number, (label, reverse) in enumerate(facts):
@@ -227,7 +225,7 @@ def graph_format(
         lambda record, reading: graph.recognises(record),
         lambda record, reading: graph.labelled(record),
         lambda record, reading: graph(record, reading).pairs(),
-        lambda record, edits, editing: graph(record, editing.reading).corrected(edits, editing),
+        lambda record, edits, writing: graph(record, writing.reading).corrected(edits, writing),
         lists_entities=lists_entities,
         **more,
     )

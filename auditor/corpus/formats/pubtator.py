@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from auditor.corpus.formats.base import LEFT_EMPTY, Editing, ReadingRules, whole
+from auditor.corpus.formats.base import LEFT_EMPTY, ReadingRules, Writing, whole
 from auditor.corpus.formats.documents import (
     DocumentRecord,
     Fact,
@@ -21,7 +21,7 @@ from auditor.corpus.formats.documents import (
 from auditor.corpus.formats.spans import Text
 from auditor.errors import AuditorError
 from auditor.files.grids import LINE, Delimited
-from auditor.files.records import Container, Record, Replacements, encode_text
+from auditor.files.records import Container, Record, RecordsByRow, encode_text
 from auditor.files.sources import Source
 
 TEXT_LINE = re.compile(r"([^|\t]+)\|([ta])\|(.*)", re.DOTALL)
@@ -47,7 +47,7 @@ class Lines:
     def records(self) -> Iterator[tuple[int, Any]]:
         return iter(self.documents.items())
 
-    def rewritten(self, changes: Replacements) -> bytes:
+    def rewritten(self, changes: RecordsByRow) -> bytes:
         end = next((line[len(line.rstrip("\r\n")) :] for line in self.lines[:1]), "") or "\n"
         is_open = bool(self.lines) and not self.lines[-1].endswith(("\r", "\n"))
         rows = {0: [], **{row: [line] for row, line in enumerate(self.lines, start=1)}}
@@ -186,9 +186,9 @@ class Pubtator(DocumentRecord):
         joined_ids = has_joined_ids(id for cells in lines for id in cells[2:4])
         return replace(reading, first_fact=next(iter(lines), None), joined_ids=joined_ids)
 
-    def stored(self, facts: list[Fact], editing: Editing) -> Record:
+    def stored(self, facts: list[Fact], writing: Writing) -> Record:
         further = [""] * len((self.reading.first_fact or [])[4:])
-        editing.notices.update(LEFT_EMPTY.format("novelty") for fact in facts if further and not fact.item)
+        writing.notices.update(LEFT_EMPTY.format("novelty") for fact in facts if further and not fact.item)
         lines = [
             [self.record["id"], fact.label, fact.head, fact.tail, *(fact.item[4:] if fact.item else further)]
             if fact.changed
@@ -225,12 +225,12 @@ class Chemprot(DocumentRecord):
         """A relation goes from a chemical to a gene."""
         return not self.mentions[head][0].type.startswith("GENE") and self.mentions[tail][0].type != "CHEMICAL"
 
-    def stored(self, facts: list[Fact], editing: Editing) -> Record:
+    def stored(self, facts: list[Fact], writing: Writing) -> Record:
         unknown = UNGROUPED if len(self.reading.first_fact or ()) > 4 else []
         lines = []
         for fact in facts:
             if fact.changed and unknown and fact.label not in self.record["groups"]:
-                editing.notices[GIVEN_NO_GROUP] += 1
+                writing.notices[GIVEN_NO_GROUP] += 1
             group = self.record["groups"].get(fact.label, unknown)
             new = [self.record["id"], *group, fact.label, f"Arg1:{fact.head}", f"Arg2:{fact.tail}"]
             lines.append(new if fact.changed else fact.item)

@@ -8,7 +8,7 @@ from auditor.corpus.examples import Correction
 from auditor.corpus.formats.base import Pair, ReadingRules, row_format
 from auditor.corpus.formats.markers import unmarked, with_marks_swapped
 from auditor.files.grids import Delimited
-from auditor.files.records import Container, Record, Replacements, encode_text
+from auditor.files.records import Container, Record, RecordsByRow, encode_text
 
 NUMBERED_SENTENCE = re.compile(r"^[ \t]*\d+\t[^\t\n]*<e[12]>[^\t\n]*$", re.MULTILINE)
 BLOCK = re.compile(r'^[ \t]*(\d+)[ \t]+"?(.*?)"?[ \t]*\r?$(?:\s*^(?!\d+[ \t]|Comment)([^\r\n]*\S))?', re.MULTILINE)
@@ -33,7 +33,7 @@ class TaggedText:
         for line, block in self._blocks():
             yield line, {"id": block[1], "tagged": block[2], "relation": block[3]}
 
-    def rewritten(self, changes: Replacements) -> bytes:
+    def rewritten(self, changes: RecordsByRow) -> bytes:
         text, blocks = self.text, list(self._blocks())
         starts = [*(block.start() for _, block in blocks), len(text)]
         pieces = [text[: starts[0]]]

@@ -110,7 +110,7 @@ class Triples(Graph):
         item = like.copy()
         label_key, keys = _layout_of(like)
         if link.item is None and isinstance(like, dict):
-            item = blank_like(like, [label_key, *(key for pair in keys.values() for key in pair)], self.editing)
+            item = blank_like(like, [label_key, *(key for pair in keys.values() for key in pair)], self.writing)
         old = like[label_key]
         item[label_key] = self._predicate(old, link.label) if isinstance(old, dict) else link.label
         if link.item is not None and self._link(like)[:2] == link[:2]:

@@ -14,13 +14,13 @@ import pandas as pd
 from auditor.corpus.dataset_files import DatasetFile, OpenSplit, Row, open_file, pairs_of
 from auditor.corpus.datasets import opened
 from auditor.corpus.differences import Difference, Effect, Statement, compare, statement_of, wanted
-from auditor.corpus.examples import SPAN_COLUMNS, Correction, Directed, negative_label
+from auditor.corpus.examples import SPAN_COLUMNS, Correction, Corrections, Directed, negative_label
 from auditor.corpus.formats import tacred
-from auditor.corpus.formats.base import UNLISTED, Editing
+from auditor.corpus.formats.base import UNLISTED, Writing
 from auditor.corpus.formats.columns import headings
 from auditor.corpus.labels import labels_of, one_label
 from auditor.corpus.options import DataOptions
-from auditor.corpus.patches import DROPPED, Changes, composed, patch_content, read_patch
+from auditor.corpus.patches import DROPPED, composed, patch_content, read_patch
 from auditor.corpus.snapshots import UNPATCHED, Description, copied, input_paths, open_copy
 from auditor.corpus.splits import with_conventions, with_documents_patched
 from auditor.errors import AuditorError, counted
@@ -54,9 +54,9 @@ class Edited:
 
 def edited(
     split: OpenSplit,
-    changes: Changes,
+    changes: Corrections,
     negative: str,
-    patched: Changes | None = None,
+    patched: Corrections | None = None,
     *,
     every_row: bool = False,
     symmetric: Collection[str] = (),
@@ -83,14 +83,14 @@ def edited(
         return any(one_label(pair.label) == negative for row in split.rows() for _, pair in row.pairs)
 
     ids = split.ids() if split.format.ids or any(each and each.also for each in on_disk.values()) else set()
-    editing, effect = Editing(split.reading, negative, lists_negatives, ids=ids, symmetric=symmetric), Effect()
+    writing, effect = Writing(split.reading, negative, lists_negatives, ids=ids, symmetric=symmetric), Effect()
     unlisted = negative if split.format.lists_facts else UNLISTED
 
-    def corrected(row: Row, changes: Changes, editing: Editing) -> list[Any]:
-        if not (edits := row.edits(changes)):
+    def corrected(row: Row, changes: Corrections, writing: Writing) -> list[Any]:
+        if not (edits := row.corrections(changes)):
             return [row.record]
         own_copy = pickle.loads(pickle.dumps(row.record))  # several times as fast as `deepcopy`
-        return split.format.corrected(own_copy, edits, editing)
+        return split.format.corrected(own_copy, edits, writing)
 
     def stated(records: list[Any]) -> list[Statement]:
         pairs = (pair for record in records for pair in pairs_of(record, split.format, split.reading))
@@ -99,17 +99,17 @@ def edited(
     for (source, number), record in split.patched.items():
         records[source][number] = [record]
     for row in touched:
-        after = records[row.file.source][row.number] = corrected(row, on_disk, editing)
+        after = records[row.file.source][row.number] = corrected(row, on_disk, writing)
         if asked := {id: changes[id] for id, _ in row.pairs if id in changes}:
             examples = {id: statement_of(pair, unlisted) for id, pair in row.pairs}
             before = list(examples.values())
             if patched:
-                before = stated(corrected(row, patched, Editing(split.reading, negative, lists_negatives)))
+                before = stated(corrected(row, patched, Writing(split.reading, negative, lists_negatives)))
                 examples |= {id: examples[id].corrected(*to[:2]) for id in examples if (to := patched.get(id))}
             compare(examples, asked, before, stated(after), effect)
     if split.format.lists_facts:
         effect.differences = [fact for each in effect.differences for fact in _fact_by_fact(each)]
-    return Edited(records, effect, [f"{what}: {count:,}." for what, count in editing.notices.items()], row_ids)
+    return Edited(records, effect, [f"{what}: {count:,}." for what, count in writing.notices.items()], row_ids)
 
 
 def _fact_by_fact(difference: Difference) -> list[Difference]:
@@ -119,10 +119,10 @@ def _fact_by_fact(difference: Difference) -> list[Difference]:
     return [difference]
 
 
-def _changes_made(split: OpenSplit, edits: Edited, negative: str) -> Changes:
+def _changes_made(split: OpenSplit, edits: Edited, negative: str) -> Corrections:
     """The changes to the examples of the files' own documents that give them the facts of the edited ones."""
     split = with_conventions(split)
-    changes: Changes = {}
+    changes: Corrections = {}
     for row in split.rows():
         if row.number not in edits.records.get(row.file.source, ()):
             continue
@@ -281,7 +281,7 @@ class Snapshot:
             changes = composed(self._patched(), made)
         return replace(tried, files={output: json_bytes(self._patch_content(changes))})
 
-    def _edited(self, split: OpenSplit, changes: Changes, *, every_row: bool = False) -> Edited:
+    def _edited(self, split: OpenSplit, changes: Corrections, *, every_row: bool = False) -> Edited:
         skipped = pd.read_parquet(self.folder / "skipped.parquet")
         patched = _dropped(skipped[skipped["file"] == self.description.file]) | self._patched()
         return edited(split, changes, self.description.negative, patched, every_row=every_row, symmetric=self.symmetric)
@@ -295,10 +295,10 @@ class Snapshot:
             if (finding["check"], finding["split"]) == ("moved_spans", self.description.split)
         ]
 
-    def _patched(self) -> Changes:
-        return msgspec.convert(read_json(self.folder / "patch.json"), Changes) if self.description.has_text else {}
+    def _patched(self) -> Corrections:
+        return msgspec.convert(read_json(self.folder / "patch.json"), Corrections) if self.description.has_text else {}
 
-    def _effect_on_bare_labels(self, changes: Changes) -> Effect:
+    def _effect_on_bare_labels(self, changes: Corrections) -> Effect:
         """An audit of predictions alone has no file but its patch, which holds whatever is asked."""
         examples, effect = pd.read_parquet(self.folder / "examples.parquet", columns=["id", "label"]), Effect()
         for id, label in examples[examples["id"].isin(changes)].itertuples(index=False):
@@ -306,7 +306,7 @@ class Snapshot:
             compare({id: example}, {id: change}, [example], wanted(example, change), effect)
         return effect
 
-    def _patch_content(self, changes: Changes) -> Any:
+    def _patch_content(self, changes: Corrections) -> Any:
         about = self.description
         like_tacred = about.format == "tacred" or (not about.has_text and about.negative == "no_relation")
         if like_tacred and all(change and not change.also for change in changes.values()):
@@ -317,7 +317,7 @@ class Snapshot:
         fingerprint = about.unpatched_fingerprint or about.fingerprint
         return patch_content(about.split, fingerprint, changes, examples, all_pairs)
 
-    def _tacrev_patch(self, changes: Changes) -> list[dict[str, Any]]:
+    def _tacrev_patch(self, changes: Corrections) -> list[dict[str, Any]]:
         """TACREV's script updates each record with its entry, so a reversed relation brings its spans along."""
         entries: dict[str, dict[str, Any]] = {id: {"id": id, "relation": to.label} for id, to in changes.items() if to}
         if turned := {id: each for id, each in changes.items() if each and each.swap}:
@@ -333,11 +333,11 @@ class Snapshot:
         return list(entries.values())
 
 
-def _joined(corrections: Mapping[str, Correction], removed: Collection[str]) -> Changes:
+def _joined(corrections: Mapping[str, Correction], removed: Collection[str]) -> Corrections:
     return {**corrections, **dict.fromkeys(sorted(removed))}
 
 
-def _dropped(skipped: pd.DataFrame) -> Changes:
+def _dropped(skipped: pd.DataFrame) -> Corrections:
     return dict.fromkeys(skipped["id"][skipped["reason"] == DROPPED])
 
 
