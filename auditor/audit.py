@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.options import DataOptions
-from auditor.corpus.relations import read_relation_details
 from auditor.errors import AuditorError
 from auditor.estimates.error_rate import error_rate
 from auditor.estimates.evaluation import evaluate
@@ -28,6 +27,7 @@ from auditor.predictions import current, routed
 from auditor.predictions.reading import probability_table
 from auditor.progress import SILENT, Progress, is_main_process
 from auditor.ranking.suspects import Listing
+from auditor.relations import read_relation_details
 from auditor.release.export import Exported, export
 from auditor.review import label_studio as studio
 from auditor.review import recording, sampling

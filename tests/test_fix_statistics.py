@@ -16,9 +16,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from auditor.corpus.examples import Directed
-from auditor.corpus.relations import Relations
 from auditor.fixes.kinds import Kind
 from auditor.ranking.taught import Finding
+from auditor.relations import Relations
 from auditor.stats.slips import Repeats
 
 sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))

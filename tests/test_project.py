@@ -30,6 +30,7 @@ LAYERS = [
     "errors",
     "progress",
     "files",
+    "relations",
     "corpus",
     "store",
     "wikidata",

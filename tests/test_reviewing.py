@@ -16,8 +16,8 @@ from reviewing import Client, causes_audit, document_audit, said, small_audit, w
 
 from auditor import Audit, AuditorError
 from auditor.corpus.examples import Directed
-from auditor.corpus.relations.relation import filled, turned
 from auditor.fixes.stored import ASKS
+from auditor.relations.relation import filled, turned
 from auditor.review.policy import CONFLICT
 from auditor.review.questions import Questions
 from auditor.stats.slips import NOT_ASKED, RIGHT, UNCLEAR, WRONG, needs_another_look

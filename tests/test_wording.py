@@ -3,8 +3,8 @@ import pytest
 from helpers import write
 
 from auditor.corpus.language import language_of
-from auditor.corpus.relations import Relations, catalogue, read_relation_details
 from auditor.errors import AuditorError
+from auditor.relations import Relations, bundled, read_relation_details
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_any_datasets_labels_become_statements(label, statement, source):
 
 
 def test_all_bundled_wording_names_both_entities():
-    wordings = [*catalogue.label_sets().values(), *(each.wording for each in catalogue.properties().values())]
+    wordings = [*bundled.label_sets().values(), *(each.wording for each in bundled.properties().values())]
     assert all(wording.count("{head}") == wording.count("{tail}") == 1 for wording in wordings)
 
 

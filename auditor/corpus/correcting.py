@@ -19,6 +19,7 @@ from auditor.corpus.formats import tacred
 from auditor.corpus.formats.base import UNLISTED, Writing
 from auditor.corpus.formats.columns import headings
 from auditor.corpus.labels import labels_of, one_label
+from auditor.corpus.listing import ANNOTATIONS
 from auditor.corpus.options import DataOptions
 from auditor.corpus.patches import DROPPED, composed, patch_content, read_patch
 from auditor.corpus.snapshots import UNPATCHED, Description, copied, input_paths, open_copy
@@ -30,7 +31,7 @@ from auditor.files.grids import Grid
 from auditor.files.json_files import JsonArray, JsonLines
 from auditor.files.outputs import as_written
 from auditor.files.records import decode_json
-from auditor.files.sources import ANNOTATIONS, Source, reader, suffix_of, zipped
+from auditor.files.sources import Source, reader, suffix_of, zipped
 from auditor.files.writing import json_bytes, read_json
 from auditor.progress import Progress
 

@@ -17,13 +17,14 @@ from auditor.corpus.formats.base import MALFORMED, Format, Pair, ReadingRules
 from auditor.corpus.formats.brat import Standoff
 from auditor.corpus.formats.pubtator import chemprot_lines
 from auditor.corpus.formats.spans import EMPTY
+from auditor.corpus.listing import ANNOTATIONS
 from auditor.corpus.parts import Part, splits_named, text_of
 from auditor.errors import AuditorError, some
 from auditor.files.containers import open_container
 from auditor.files.grids import Grid
 from auditor.files.json_files import JsonArray, JsonGroups
 from auditor.files.records import Container, Record, WrongEncoding, column_name, decode_text
-from auditor.files.sources import ANNOTATIONS, Source, reader
+from auditor.files.sources import Source, reader
 from auditor.files.tables import cell_text
 
 PROBED_RECORDS = 500

@@ -22,13 +22,14 @@ from auditor.corpus.formats.base import ReadingRules
 from auditor.corpus.formats.columns import USUAL_NAMES, Given, headings
 from auditor.corpus.formats.spans import COUNTINGS
 from auditor.corpus.labels import choose_negative, labels_of, spelled_alike
+from auditor.corpus.listing import AUDIT_DATABASE, list_sources
 from auditor.corpus.options import DataOptions
 from auditor.corpus.parts import SPLIT_WORDS, WHOLE, Part, splits_named, standard_split
 from auditor.corpus.patches import NoPatch, Patch, changes_for, patched, read_patch
 from auditor.corpus.splits import read_split, with_documents_patched
 from auditor.errors import AuditorError, counted, some
 from auditor.files.records import column_name
-from auditor.files.sources import AUDIT_DATABASE, Source, list_sources
+from auditor.files.sources import Source
 from auditor.progress import SILENT, Progress
 
 KNOWN_FORMATS = {

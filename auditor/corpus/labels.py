@@ -11,7 +11,8 @@ import pandas as pd
 from auditor.corpus.examples import NEGATIVE_NAMES, PLAINLY_NEGATIVE, Split, negative_label
 from auditor.errors import AuditorError, some
 from auditor.files.records import literal
-from auditor.files.tables import canonical_label, cell_text
+from auditor.files.tables import cell_text
+from auditor.relations.relation import canonical_label
 
 # Some datasets use these for no relation, and others for a relation.
 PERHAPS_NEGATIVE = re.compile(

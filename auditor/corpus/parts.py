@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
 
-from auditor.files.sources import ANNOTATIONS, Source
+from auditor.corpus.listing import ANNOTATIONS
+from auditor.files.sources import Source
 
 SPLIT_WORDS = {
     "test": r"testing|test|held-?_?out",

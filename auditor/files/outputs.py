@@ -12,7 +12,7 @@ import pandas as pd
 from auditor.errors import CONTROL, AuditorError, some
 from auditor.files.digests import checksum
 from auditor.files.limits import XLSX_ROWS
-from auditor.files.sources import AUDIT_DATABASE, suffix_of
+from auditor.files.sources import suffix_of
 from auditor.files.writing import read_json, remove_abandoned, replacing, write_json
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl", ".json", ".txt", "")
@@ -66,6 +66,7 @@ class Outputs:
     inputs: Collection[Path] = ()  # files, and folders with all that they hold
     moved_inputs: Collection[str] = field(default_factory=set)  # checksums of inputs that are not where they were
     has_unrecorded_work: Callable[[Path], bool] = lambda path: False
+    reserved_names: Collection[str] = ()  # in any folder
 
     def check(self, path: Path) -> None:
         """Raises if `path` may not be written. Call it before long work; every write calls it again."""
@@ -73,7 +74,7 @@ class Outputs:
             raise AuditorError(f"{path} is a folder. Give the name of a file.")
         exists = path.is_file()
         if (
-            path.name == AUDIT_DATABASE
+            path.name in self.reserved_names
             or any(
                 path.resolve().is_relative_to(each.resolve()) or (exists and each.exists() and path.samefile(each))
                 for each in self.inputs

@@ -8,15 +8,11 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import islice
 from pathlib import Path, PurePath, PurePosixPath
 from typing import IO
 
 from auditor.errors import AuditorError
 from auditor.files import limits
-
-AUDIT_DATABASE = "audit.sqlite"
-ANNOTATIONS = ".ann"  # brat keeps two files a document
 
 
 @dataclass(frozen=True)
@@ -111,30 +107,8 @@ def _inflate(source: Source, stream: IO[bytes] | gzip.GzipFile, compressed: int)
     return data.getvalue()
 
 
-def list_sources(path: Path) -> list[Source]:
-    """The file itself, or the files in a folder or zip."""
-    if not path.exists():
-        raise AuditorError(f"{path} does not exist. Check the path.")
-    found = _folder_sources(path, depth=3) if path.is_dir() else _file_sources(path)
-    sources = list(islice(found, limits.FILES + 2 * limits.BRAT_DOCUMENTS + 1))
-    documents = min(limits.BRAT_DOCUMENTS, sum(source.suffix == ANNOTATIONS for source in sources))
-    if len(sources) - 2 * documents > limits.FILES:
-        raise AuditorError(
-            f"{path} is over the limit of {limits.FILES:,} files, or {limits.BRAT_DOCUMENTS:,} brat documents. "
-            "Name the dataset's own folder."
-        )
-    return sources
-
-
-def _folder_sources(folder: Path, *, depth: int) -> Iterator[Source]:
-    for entry in sorted(folder.glob("[!.]*")):
-        if entry.is_file():
-            yield from _file_sources(entry) if entry.suffix.casefold() == ".zip" else [Source(entry)]
-        elif depth and not (entry / AUDIT_DATABASE).exists():
-            yield from _folder_sources(entry, depth=depth - 1)
-
-
-def _file_sources(path: Path) -> Iterator[Source]:
+def sources_in(path: Path) -> Iterator[Source]:
+    """The members of a zip, without hidden ones. Any other file, an xlsx workbook included, is its own source."""
     names: list[str] = []
     if zipfile.is_zipfile(path):
         try:

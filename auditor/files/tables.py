@@ -1,6 +1,5 @@
 """Reading plain tables: predictions, verdicts, types, names and samples."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from decimal import ROUND_DOWN, Context
@@ -85,10 +84,6 @@ def _record_batches(source: Source, records: Iterator[tuple[int, Any]]) -> Itera
             if not isinstance(record, dict):
                 raise AuditorError(f"{source}, row {number}: expected an object with named fields.")
         yield pd.DataFrame(list(rows.values()), index=list(rows), dtype=object)
-
-
-def canonical_label(label: str) -> str:
-    return label.upper() if re.fullmatch(r"p\d+", label) else label
 
 
 def content_hash(table: pd.DataFrame) -> int:

@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 
 from auditor.corpus.examples import Directed
-from auditor.corpus.relations import Relations
+from auditor.relations import Relations
 from auditor.review.answers import renamed
 
 Action = Literal["remove", "relabel", "add"]

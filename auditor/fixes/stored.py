@@ -7,10 +7,10 @@ import pandas as pd
 
 from auditor.corpus.examples import Directed
 from auditor.corpus.parts import splits_named
-from auditor.corpus.relations.relation import turned
 from auditor.fixes.kinds import Kind
 from auditor.fixes.listing import COLUMNS, PREMISES
 from auditor.fixes.measuring import Accepted
+from auditor.relations.relation import turned
 from auditor.signals.stored import audit_relations
 from auditor.store.contents import StoredRecord
 from auditor.store.folder import Store

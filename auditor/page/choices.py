@@ -6,8 +6,8 @@ from itertools import takewhile
 import msgspec
 
 from auditor.corpus.examples import Directed
-from auditor.corpus.relations import PROPERTY, property_named
-from auditor.corpus.relations.relation import SLOT
+from auditor.relations import PROPERTY, property_named
+from auditor.relations.relation import SLOT
 from auditor.review.questions import Questions
 
 RESULTS = 8

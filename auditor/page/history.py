@@ -3,8 +3,8 @@
 import msgspec
 
 from auditor.corpus.examples import Directed
-from auditor.corpus.relations.relation import filled
 from auditor.page.desk import Desk
+from auditor.relations.relation import filled
 from auditor.report.sentences import Piece, pieces
 from auditor.review.questions import Questions
 from auditor.review.queues import Reviewer

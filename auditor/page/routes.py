@@ -10,7 +10,6 @@ import numpy as np
 from flask import Blueprint, Response, abort, redirect, render_template, request
 from werkzeug import Response as BaseResponse
 
-from auditor.corpus.relations.relation import turned
 from auditor.errors import AuditorError
 from auditor.estimates.error_rate import error_rate
 from auditor.files.digests import digest
@@ -24,6 +23,7 @@ from auditor.page.history import History, history
 from auditor.page.messages import Acceptance, Answer, Effort, ReleaseChoice, Search, Sender, Wanted, Wording
 from auditor.page.releases import releases, report_of, write_release
 from auditor.page.screens import Screen, screen
+from auditor.relations.relation import turned
 from auditor.review.queues import ASIDE, CONFLICTS, Reviewer, Turn
 from auditor.review.rewording import correct_wording, undo_rewording
 

@@ -11,7 +11,6 @@ import pandas as pd
 from flask import render_template
 
 from auditor.corpus.examples import Directed
-from auditor.corpus.relations.relation import SLOT, turned
 from auditor.errors import AuditorError, counted
 from auditor.estimates.error_rate import error_rate
 from auditor.estimates.fact_counts import fact_counts
@@ -22,6 +21,7 @@ from auditor.page.choices import choice
 from auditor.page.desk import Desk
 from auditor.page.releases import newest_release, releases, report_of
 from auditor.predictions.current import has_predictions, predictions_of
+from auditor.relations.relation import SLOT, turned
 from auditor.release.outcome import VERDICT, Counts, Request, outcome_of, requests
 from auditor.report.sentences import Sentence, pieces
 from auditor.report.words import about

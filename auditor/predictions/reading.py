@@ -14,14 +14,16 @@ import pandas as pd
 
 from auditor.corpus.examples import NEGATIVE_NAMES, negative_label
 from auditor.corpus.labels import choose_negative
-from auditor.corpus.relations import PROPERTY
+from auditor.corpus.listing import list_sources
 from auditor.errors import AuditorError, some
 from auditor.files import limits
 from auditor.files.digests import checksum, digest
 from auditor.files.records import column_name
-from auditor.files.sources import Source, list_sources
-from auditor.files.tables import canonical_label, confusable_ids, content_hash, table_batches, text_column, unknown_id
+from auditor.files.sources import Source
+from auditor.files.tables import confusable_ids, content_hash, table_batches, text_column, unknown_id
 from auditor.predictions.runs import IMPORTED, Files, Run, save_carried, save_run
+from auditor.relations import PROPERTY
+from auditor.relations.relation import canonical_label
 from auditor.store.datasets import load_labels_alone
 from auditor.store.folder import Store
 from auditor.store.versions import earlier_examples

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from auditor.corpus.examples import Directed
-from auditor.corpus.relations import Relations
 from auditor.errors import counted
+from auditor.relations import Relations
 from auditor.stats.intervals import Interval, Rate
 from auditor.store.ledger import Judgement
 

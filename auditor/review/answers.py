@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 
 from auditor.corpus.examples import Directed
-from auditor.corpus.relations import PROPERTY, property_named
 from auditor.predictions.current import has_predictions, predictions_of
+from auditor.relations import PROPERTY, property_named
 from auditor.store.folder import Store
 from auditor.store.ledger import Judgement
 

@@ -5,13 +5,14 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from auditor.corpus.relations import read_relation_details
+from auditor.corpus.listing import AUDIT_DATABASE
 from auditor.errors import AuditorError
 from auditor.files.outputs import Outputs
 from auditor.files.records import WrongEncoding
-from auditor.files.sources import AUDIT_DATABASE, Source
+from auditor.files.sources import Source
 from auditor.files.tables import read_table
 from auditor.predictions.current import Chosen
+from auditor.relations import read_relation_details
 from auditor.review.recording import adds_nothing
 from auditor.review.sheets import Sheet, is_recorded, open_sheet
 from auditor.signals.stored import audit_relations
@@ -29,12 +30,15 @@ def outputs(store: Store, *, replacing: str = "") -> Outputs:
     moved = {
         checksum for path, checksum in zip(origin.paths, origin.checksums, strict=False) if not Path(path).exists()
     }
-    return Outputs([*inputs, *(store.folder / name for name in OWN)], moved, partial(_has_unrecorded_work, store))
+    inputs += [store.folder / name for name in OWN]
+    return Outputs(inputs, moved, partial(_has_unrecorded_work, store), [AUDIT_DATABASE])
 
 
 def outputs_beside(store: Store, inputs: list[Path]) -> Outputs:
     """For work that needs no audit. Without one to tell what is recorded, any verdict or note in a file is safe."""
-    door = outputs(store) if store.has_dataset else Outputs(has_unrecorded_work=partial(_has_unrecorded_work, None))
+    door = (
+        outputs(store) if store.has_dataset else Outputs((), (), partial(_has_unrecorded_work, None), [AUDIT_DATABASE])
+    )
     return replace(door, inputs=[*door.inputs, *inputs])
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from auditor.corpus.examples import KEY_COLUMNS, SPAN_COLUMNS, Directed
-from auditor.corpus.relations.symmetry import Mirrors
+from auditor.corpus.symmetry import Mirrors
 from auditor.review.opinions import opinion
 from auditor.store.folder import Store
 from auditor.store.ledger import Judgement, Verdict

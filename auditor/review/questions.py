@@ -14,10 +14,10 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import Directed, marked_sentence, reverse_rows
-from auditor.corpus.relations.relation import turned
 from auditor.errors import AuditorError
 from auditor.predictions.current import predictions_of
 from auditor.predictions.runs import ALTERNATIVES
+from auditor.relations.relation import turned
 from auditor.review.answers import audit_answers
 from auditor.review.pairs import other_labels
 from auditor.signals.stored import audit_relations

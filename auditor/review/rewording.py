@@ -12,8 +12,8 @@ from functools import partial
 import msgspec
 
 from auditor.corpus.examples import Directed
-from auditor.corpus.relations.relation import turned
 from auditor.errors import AuditorError
+from auditor.relations.relation import turned
 from auditor.review.answers import Answers
 from auditor.review.questions import Questions
 from auditor.signals.stored import audit_relations

@@ -19,14 +19,14 @@ import pandas as pd
 
 from auditor.corpus.examples import SPAN_COLUMNS, mentions, of_documents, sentence_keys
 from auditor.corpus.language import ENGLISH, language_of
-from auditor.corpus.relations import Relation, Relations
-from auditor.corpus.relations.relation import filled, turned
 from auditor.files.digests import digest
 from auditor.files.writing import remove, replacing
 from auditor.model.devices import device_kind
 from auditor.model.memory import release_freed_memory
 from auditor.model.settings import BASE_READER, LARGE_READER, MULTILINGUAL_READER, REVISIONS, SMALL_READER
 from auditor.progress import Advance
+from auditor.relations import Relation, Relations
+from auditor.relations.relation import filled, turned
 from auditor.signals.cascade import FEWEST_COMPARED, SMALL_COST, Trust, agreement, cropped, sample_size
 from auditor.signals.detectors import SIGNALS, with_signals
 from auditor.signals.signal import SignalInputs

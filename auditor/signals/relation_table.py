@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.relations import Relation
+from auditor.relations import Relation
 from auditor.signals.stored import ReadSoFar, audit_relations, signals_of
 from auditor.store.folder import Store
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.relations import Relations
-from auditor.corpus.relations.symmetry import Mirrors
+from auditor.corpus.symmetry import Mirrors
 from auditor.model.documents import whole_documents
+from auditor.relations import Relations
 from auditor.wikidata.statements import PropertyLinks
 
 KINDS = MISSING, UNSUPPORTED = "missing", "unsupported"  # of a no-relation label, and of any other

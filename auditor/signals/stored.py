@@ -8,9 +8,9 @@ import msgspec
 import pandas as pd
 import pyarrow.parquet as pq
 
-from auditor.corpus.relations import Relations
 from auditor.model.memory import release_freed_memory
 from auditor.predictions.current import Chosen, has_predictions, predictions_of
+from auditor.relations import Relations
 from auditor.signals.detectors import signal_table
 from auditor.signals.reader import Claims, Interview, KeptAnswers, Reader
 from auditor.signals.signal import SignalInputs
@@ -18,7 +18,7 @@ from auditor.store.artifacts import Artifact
 from auditor.store.contents import STATEMENTS, TYPES, ChosenWording, Fetched, OwnRelations, StoredRecord
 from auditor.store.folder import Store
 
-CODE = ("signals/detectors", "signals/signal.py", "corpus/relations", "model/documents.py")
+CODE = ("signals/detectors", "signals/signal.py", "relations", "corpus/symmetry.py", "model/documents.py")
 ENTRIES = (TYPES, STATEMENTS, Fetched.entry, OwnRelations.entry)
 FILE = "signals.parquet"
 ANSWERS = "readings"

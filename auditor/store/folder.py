@@ -17,12 +17,12 @@ from filelock import FileLock, Timeout
 from auditor.corpus.correcting import Snapshot
 from auditor.corpus.datasets import opened
 from auditor.corpus.examples import pair_columns
-from auditor.corpus.relations import Relations
-from auditor.corpus.relations.symmetry import Mirrors, mirrors
+from auditor.corpus.listing import AUDIT_DATABASE
 from auditor.corpus.snapshots import Description, take_snapshot
+from auditor.corpus.symmetry import Mirrors, mirrors
 from auditor.errors import AuditorError
-from auditor.files.sources import AUDIT_DATABASE
 from auditor.progress import SILENT, Progress, is_main_process
+from auditor.relations import Relations
 from auditor.store.artifacts import Artifact, read_whole
 from auditor.store.contents import BARE_LABELS, TYPES, Audited, Origin, OwnRelations, Synthetic
 from auditor.store.database import Database

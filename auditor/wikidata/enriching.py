@@ -10,8 +10,8 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.relations import ITEM, PROPERTY
 from auditor.errors import AuditorError, counted
+from auditor.relations import ITEM, PROPERTY
 from auditor.store.contents import STATEMENTS, TYPES, Fetched
 from auditor.store.folder import Store
 from auditor.wikidata import statements, types

@@ -8,9 +8,9 @@ from string import Template
 from typing import TypeVar
 from urllib.parse import urlsplit
 
-from auditor.corpus.relations import ITEM
 from auditor.errors import AuditorError
 from auditor.progress import SILENT, Progress
+from auditor.relations import ITEM
 from auditor.wikidata.client import REST_SECONDS, Rows, SparqlClient, TooLarge, Unavailable, wait
 
 # The same graph, on QLever and on the service that it replaces during 2027. The first that answers is used.

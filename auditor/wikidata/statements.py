@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from auditor.corpus.examples import Directed
-from auditor.corpus.relations import PROPERTY
+from auditor.relations import PROPERTY
 
 if TYPE_CHECKING:
     from auditor.wikidata.lookups import Lookups

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from auditor.corpus.entity_types import ABSTRACT_CLASSES, HUMAN, commonest, concrete
-from auditor.corpus.relations import ITEM
 from auditor.files.sources import Source
 from auditor.files.tables import read_table, text_column
+from auditor.relations import ITEM
 
 if TYPE_CHECKING:
     from auditor.wikidata.lookups import Lookups

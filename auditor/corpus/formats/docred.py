@@ -10,9 +10,9 @@ from auditor.corpus.formats.base import NO_SHARED_SENTENCE, ReadingRules, Writin
 from auditor.corpus.formats.documents import DocumentRecord, Fact, document_format
 from auditor.corpus.formats.graphs import Graph, Link, Neighbours, graph_format
 from auditor.corpus.formats.spans import EMPTY, OUT_OF_RANGE, joined, sentence_texts
-from auditor.corpus.relations.catalogue import properties
 from auditor.files import limits
 from auditor.files.records import Record
+from auditor.relations.bundled import properties
 
 NEGATIVE = "P0"
 OWN_KEYS, HUGGING_FACE_KEYS = ("h", "t", "r"), ("head", "tail", "relation_id")

@@ -7,8 +7,8 @@ from typing import Any
 from auditor.corpus.formats.base import ReadingRules, blank_like, first_key, first_value, rows_of, set_rows
 from auditor.corpus.formats.graphs import Graph, Link, graph_format
 from auditor.corpus.formats.spans import NAME_KEYS, SPAN_KEYS, Text
-from auditor.corpus.relations import PROPERTY, property_named
 from auditor.files.records import Record
+from auditor.relations import PROPERTY, property_named
 
 TEXT_KEYS = ("text", "sentText", "sentence", "tokens", "token")
 LIST_KEYS = ("spo_details", "triple_list", "relation_list", "spo_list", "relationMentions", "triples", "triplets")

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import KEY_COLUMNS, entity_codes, of_documents, pair_columns
-from auditor.corpus.relations import Relations
 from auditor.model.memory import release_freed_memory
+from auditor.relations import Relations
 from auditor.signals.detectors import (
     entailment,
     entity_types,

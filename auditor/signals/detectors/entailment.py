@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import Directed
-from auditor.corpus.relations import Relations
+from auditor.relations import Relations
 from auditor.signals.signal import MISSING, UNSUPPORTED, Feature, Found, Offer, Reason, Signal, SignalInputs
 
 CLEARLY_BETTER = 2.5  # log-odds by which the second suggestion must beat the first

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from auditor.corpus.relations import Relations
+from auditor.relations import Relations
 from auditor.signals.signal import UNSUPPORTED, Feature, Found, Reason, Signal, SignalInputs
 
 RAREST = 0.05  # among thousands of fine types, a very rare one is no surer a sign than a rare one

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import KEY_COLUMNS, Directed, of_documents, swapped
-from auditor.corpus.relations import Relations
+from auditor.relations import Relations
 from auditor.signals.detectors.structure import CAUTION, inverse_labels
 from auditor.signals.signal import FURTHER, Feature, Found, Signal, SignalInputs
 

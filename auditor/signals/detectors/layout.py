@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import reverse_rows, sentence_keys, swapped
-from auditor.corpus.relations import Relations
 from auditor.model.documents import ROLES
+from auditor.relations import Relations
 from auditor.signals.detectors import model_doubt
 from auditor.signals.signal import MISSING, Feature, Found, Reason, Signal, SignalInputs
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.relations import Relations
+from auditor.relations import Relations
 from auditor.signals.signal import MISSING, UNSUPPORTED, Feature, Found, Offer, Reason, Signal, SignalInputs
 
 FLOOR = 1e-5

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import Directed, reverse_rows
-from auditor.corpus.relations import Relations
+from auditor.relations import Relations
 from auditor.signals.signal import MISSING, UNSUPPORTED, Feature, Found, Offer, Reason, Signal, SignalInputs
 from auditor.wikidata.statements import is_not_stated, stated_relations, with_statements
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import KEY_COLUMNS, entity_codes, mentions, of_documents, pair_columns, swapped
-from auditor.corpus.relations import ITEM, Relations
-from auditor.corpus.relations.relation import turned
+from auditor.relations import ITEM, Relations
+from auditor.relations.relation import turned
 from auditor.signals.signal import MISSING, Feature, Found, Offer, Reason, Signal, SignalInputs
 
 NEIGHBOURS = 12  # a hub's other edges say little, and would make the join quadratic

@@ -1,23 +1,10 @@
-"""Any label's relation, from the best source that knows it: the user, the bundled wording, or a guess from its name."""
+"""Guessing an English statement from a label's name: `schools_attended` is "{head} attended the school {tail}"."""
 
-import csv
 import re
-from collections.abc import Mapping
-from dataclasses import replace
 from functools import cache
-from pathlib import Path
 
-from auditor.corpus.examples import Directed
-from auditor.corpus.relations.relation import (
-    DIRECTED,
-    PROPERTY,
-    SYMMETRIC_NAMES,
-    SYMMETRIC_PROPERTIES,
-    Relation,
-    turned,
-)
-
-NO_RELATION = Relation("no relation", "None of the dataset's relations is stated between the two entities.")
+from auditor.relations.bundled import properties
+from auditor.relations.relation import turned
 
 PREPOSITIONS = {"of", "in", "by", "to", "with", "at", "on", "for", "from", "as", "into", "after", "before", "within"}
 PREPOSITIONS |= {"against", "about", "near", "under", "over", "than", "between", "through", "during"}
@@ -26,101 +13,7 @@ FILLERS = {"a", "an", "the", "of", "is", "was"}
 # Nouns too, but in a label's name nearly always verbs.
 VERBS = {"treat", "cause", "kill", "use", "work", "live", "cure", "block", "bind", "attack", "support", "help", "need"}
 VERBS |= {"increase", "decrease", "trigger", "target", "control", "influence", "visit", "buy", "lead", "play", "study"}
-FORMS = 3
-
-
-class Relations:
-    """`known` has each label's `name`, `description`, `wording` and `symmetric`, as far as anyone gave them.
-
-    `chosen` has the reader's choice among a label's candidates.
-    """
-
-    def __init__(
-        self,
-        negative: str,
-        known: Mapping[str, Mapping[str, str]] | None = None,
-        chosen: Mapping[str, str] | None = None,
-    ) -> None:
-        self.negative, self.known, self.chosen = negative, known or {}, chosen or {}
-        self._found = {negative: NO_RELATION}
-
-    def __getitem__(self, label: str) -> Relation:
-        if label not in self._found:
-            relation, wording = self._described(label), self.chosen.get(label)
-            if wording in relation.candidates[1:]:
-                relation = replace(
-                    relation, wording=wording, source="turned" if relation.source == "bundled" else "guessed"
-                )
-            self._found[label] = relation
-        return self._found[label]
-
-    def choosing(self, chosen: Mapping[str, str]) -> "Relations":
-        return Relations(self.negative, self.known, chosen)
-
-    def title(self, relation: str | Directed) -> str:
-        """`P17 (country)`, or the label alone where it is its own name."""
-        label, is_reversed = Directed(relation) if isinstance(relation, str) else relation
-        name = self[label].name
-        title = label if name in (label, label.replace("_", " ")) else f"{label} ({name})"
-        return f"{title} from tail to head" if is_reversed else title
-
-    def properties(self) -> list[str]:
-        ids = filter(PROPERTY.fullmatch, {*properties(), *self.known})
-        return sorted(ids, key=lambda id: int(id[1:]))
-
-    def _described(self, label: str) -> Relation:
-        details = self.known.get(label, {})
-        listed = properties().get(label) if PROPERTY.fullmatch(label) else None
-        relation = listed or Relation(label)
-        usually = bool(SYMMETRIC_PROPERTIES.fullmatch(relation.id) or SYMMETRIC_NAMES.fullmatch(label))
-        relation = replace(
-            relation,
-            name=details.get("name", relation.name),
-            description=details.get("description", ""),
-            symmetric=details.get("symmetric", str(usually)) == "True",
-        )
-        if "wording" in details:
-            return replace(relation, wording=details["wording"], source="user")
-        if listed:
-            return relation
-        directed = DIRECTED.fullmatch(label)
-        stem = directed["stem"] if directed else label
-        if wording := label_sets().get(stem):
-            # Releases of one label set differ in which entity comes first.
-            relation = replace(relation, source="bundled", candidates=(wording, turned(wording)))
-        elif candidates := guesses(details.get("name", stem)):
-            relation = replace(relation, source="guessed", candidates=candidates)
-        if directed and directed["first"] == "2":
-            relation = replace(relation, candidates=tuple(map(turned, relation.candidates)))
-        return replace(relation, wording=next(iter(relation.candidates), ""))
-
-
-def _bundled_rows(name: str) -> list[dict[str, str]]:
-    """Of the wording that ships with the package. A language model wrote it."""
-    with Path(__file__).with_name(name).open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
-
-
-@cache
-def properties() -> dict[str, Relation]:
-    """By id and by name: the Wikidata corpus's properties, and those of other datasets built on Wikidata."""
-    relations = {}
-    for row in _bundled_rows("properties.csv"):
-        aliases = tuple(filter(None, [row["other_name"], *row["aliases"].split("|")]))
-        relation = Relation(row["name"], "", row["wording"], row["id"], "bundled", aliases, row["inverse"])
-        for key in filter(None, (row["id"], row["name"].casefold(), row["other_name"].casefold())):
-            relations[key] = relation
-    return relations
-
-
-@cache
-def label_sets() -> dict[str, str]:
-    """The wording of well-known datasets' labels, as those datasets spell them."""
-    return {label: row["wording"] for row in _bundled_rows("label_sets.csv") for label in row["labels"].split("|")}
-
-
-def property_named(name: str) -> str:
-    return properties().get(name.casefold(), Relation(name)).id
+FORMS = 3  # the most guesses for one name, since the reader has to try each. Not tuned
 
 
 @cache

@@ -43,6 +43,11 @@ class Relation:
         return self.source not in ("user", "bundled")
 
 
+def canonical_label(label: str) -> str:
+    """`P17` for `p17`. Other labels stay as they are."""
+    return label.upper() if re.fullmatch(r"p\d+", label) else label
+
+
 def filled(wording: str, head: str, tail: str) -> str:
     return SLOT.sub(lambda slot: head if slot[0] == "{head}" else tail, wording).rstrip(".") + "."
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from auditor.corpus.relations.catalogue import Relations
-from auditor.corpus.relations.relation import PROPERTY
 from auditor.errors import AuditorError
 from auditor.files.records import column_name
 from auditor.files.sources import Source
-from auditor.files.tables import canonical_label, read_table, text_column
+from auditor.files.tables import read_table, text_column
+from auditor.relations.catalogue import Relations
+from auditor.relations.relation import PROPERTY, canonical_label
 
 FIELDS = ("name", "description", "wording", "symmetric")
 TRUTHS = dict.fromkeys(["true", "yes", "y", "1"], "True") | dict.fromkeys(["false", "no", "n", "0"], "False")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import reverse_rows
-from auditor.corpus.relations.catalogue import Relations
+from auditor.relations.catalogue import Relations
 
 Mirrors = dict[str, np.ndarray]
 
