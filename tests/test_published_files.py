@@ -307,7 +307,7 @@ def test_a_small_file_that_would_be_a_huge_dataset_is_refused(entities, word, do
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (lines([{"tokens": ["a"], "relations": [], "spans": []}] * 2), "nearest is conll04.*tokens, relations, spans"),
+        (lines([{"tokens": ["a"], "relations": [], "spans": []}] * 2), "Its columns: tokens, relations, spans"),
         ("A title\nwhat;who;where\n1;2;3\n", "what, who, where.*--column text="),
         ("7\tINHIBITOR\tArg1:T1\tArg2:T4\n", "looks like ChemProt's or DrugProt's"),
         ("7\tA title.\tIts text.\n", "No header was recognised. Its widest row at the top: 7, A title"),

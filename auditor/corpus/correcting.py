@@ -83,7 +83,12 @@ def edited(
     def lists_negatives() -> bool:
         return any(one_label(pair.label) == negative for row in split.rows() for _, pair in row.pairs)
 
-    ids = split.ids() if split.format.ids or any(each and each.also for each in on_disk.values()) else set()
+    ids = (
+        split.ids()
+        if (split.format.documents and split.format.documents.fact_ids)
+        or any(each and each.also for each in on_disk.values())
+        else set()
+    )
     writing, effect = Writing(split.reading, negative, lists_negatives, ids=ids, symmetric=symmetric), Effect()
     unlisted = negative if split.format.lists_facts else UNLISTED
 

@@ -79,8 +79,8 @@ class OpenSplit:
     def ids(self) -> set[str]:
         """What a new row's id must differ from. The files' other splits count too."""
         records = (record for file in self.files for _, record in self._records(file) if isinstance(record, dict))
-        if self.format.ids:
-            return {cell_text(id) for each in records for id in self.format.ids(each)}
+        if fact_ids := self.format.documents and self.format.documents.fact_ids:
+            return {cell_text(id) for each in records for id in fact_ids(each)}
         return {
             cell_text(each[key]) for each in records for key in columns.id_columns(tuple(each), self.reading.columns)
         }
@@ -278,9 +278,6 @@ def _what_was_found(file: DatasetFile, formats: Sequence[Format], reading: Readi
         return f"{opening} " + ("It is empty." if first is None else "Its records are not objects with named fields.")
     own = [name[:40] for name in own]
     refuse_missing_columns(file.source, own, reading, called)
-    nearest = max(formats, key=lambda format: len({*format.fields} & {*own}))
-    if len({*nearest.fields} & {*own}) > 1 and not isinstance(grid, Grid):
-        opening += f" The nearest is {nearest.name}, whose records have {', '.join(nearest.fields)}."
     opening += f" Its {called}: {some(own, most=30)}."
     if isinstance(first, dict) and isinstance(relations := first.get("relations"), list) and relations:
         return f"{opening} Its relations are not understood, such as {str(relations[0])[:200]}. {HOW_RELATIONS_LINK}"

@@ -152,7 +152,7 @@ class Dataset:
             files = self.open(split)
             read = read_split(files, split, self.wanted_negative, progress)
         format = files.format
-        if format.needs_facts and not any(holds(format.labelled, each, files.reading) for each in files.records()):
+        if format.has_documents and not any(holds(format.labelled, each, files.reading) for each in files.records()):
             raise AuditorError(
                 f"{files.part} has no facts, so there are no labels to audit. If a file beside it has them, add "
                 "them to this one. For PubTator, as in ChemDisGene, append the lines of the file of relations."

@@ -225,12 +225,12 @@ def read_split(opened: OpenSplit, name: str, negative: str | None, progress: Pro
 
 
 def _refuse_too_many_pairs(split: OpenSplit) -> None:
-    if split.format.most_examples is None:
+    if split.format.documents is None:
         return
     pairs = 0
     for count, record in enumerate(split.records()):
         with suppress(*MALFORMED):  # reading the split reports it
-            pairs += split.format.most_examples(record, split.reading)
+            pairs += split.format.documents.most_examples(record, split.reading)
         if pairs > limits.DOCUMENT_PAIRS:
             raise AuditorError(
                 f"{split.part} is over the limit of {limits.DOCUMENT_PAIRS:,} pairs of entities a split, which its "

@@ -88,7 +88,7 @@ def _in_facts(decisions: Decisions, outcome: Outcome) -> str:
         )
     elif facts.missing_at_least:
         sentences.append(f"With 95% confidence, the input lacks at least {facts.missing_at_least:,.0f}.")
-    if FORMATS[decisions.store.dataset.format].may_join_mentions:
+    if (rules := FORMATS[decisions.store.dataset.format].documents) and rules.may_join_mentions:
         sentences.append(
             "Where entities are single mentions, a pair without a fact was audited only within a sentence."
         )

@@ -95,36 +95,59 @@ class Writing:
 
 
 @dataclass(frozen=True)
+class DocumentRules:
+    """What only a format of whole documents has."""
+
+    most_examples: Callable[[Record, ReadingRules], int]  # of a record; far quicker than making them
+    may_join_mentions: bool = False  # its entities may be single mentions, which are paired only within a sentence
+    fact_ids: Callable[[Record], Iterable[Any]] | None = None  # those that a new fact's id must differ from
+
+
+@dataclass(frozen=True)
 class Format:
+    """Four functions of a record. Make one with `row_format`, `graph_format` or `document_format`."""
+
     name: str
-    fields: tuple[str, ...]  # typical ones, for telling users which format is nearest
-    recognises: Callable[[Record, ReadingRules], bool]
-    labelled: Callable[[Record, ReadingRules], bool]
-    pairs: Callable[[Record, ReadingRules], Iterable[Pair]]
-    # The records that take its place, given corrections by their examples' places among `pairs`. It may be changed.
-    corrected: Callable[[Record, Mapping[int, Correction | None], Writing], list[Record]]
-    negative: str | None = None
-    reopened: Callable[[Container], Container | None] = lambda container: None  # if the file is of its own kind
-    sentences: Callable[[Record], int] | None = None  # of a record, if it can have several
-    usual_offsets: Callable[[Sequence[Record]], str | None] = lambda records: None
-    remarks: Callable[[Sequence[Record], ReadingRules], Iterable[str]] = lambda first_records, reading: ()
-    lists_entities: bool = False
-    is_table: bool = False  # its records can be rows of cells
+    recognises: Callable[[Record, ReadingRules], bool]  # whether the record is in this format
+    labelled: Callable[[Record, ReadingRules], bool]  # whether it has any label
+    pairs: Callable[[Record, ReadingRules], Iterable[Pair]]  # its examples
+    corrected: Callable[
+        [Record, Mapping[int, Correction | None], Writing], list[Record]
+    ]  # what takes its place; it may be changed
+
+    negative: str | None = None  # the format's own name for no relation
+    lists_entities: bool = False  # so pairs that have no label can be audited too
     counts_texts: bool = False  # its sentences are its distinct texts, and not its records
-    lists_facts: bool = False  # it has no labels to replace, and what it does not list has no relation
-    has_documents: bool = False
-    needs_facts: bool = False  # files with mentions alone are common in it, and would pass for having no relations
-    may_join_mentions: bool = False  # in documents whose entities are single mentions, and then within a sentence
+    documents: DocumentRules | None = None
+
+    # For a file that is not a plain list of records, as SemEval's blocks are not. None for another format's file.
+    reopened: Callable[[Container], Container | None] = lambda container: None
+    # What a split's first records show: how its positions count, and what the user should be told.
+    usual_offsets: Callable[[Sequence[Record]], str | None] = lambda first_records: None
+    remarks: Callable[[Sequence[Record], ReadingRules], Iterable[str]] = lambda first_records, reading: ()
     # The rules, with what the split's `labelled` records show of how it states its facts.
     conventions: Callable[[Iterator[Record], ReadingRules], ReadingRules] = lambda records, reading: reading
-    most_examples: Callable[[Record, ReadingRules], int] | None = None  # far quicker than making them
-    ids: Callable[[Record], Iterable[Any]] | None = None  # those that a new fact's must differ from, if it has one
-    by_sentence: "Format | None" = None  # how audits and patches that were made of its sentences read it
+
+    # Older audits and patches read documents sentence by sentence, in a format that counts a record's `sentences`.
+    by_sentence: "Format | None" = None
+    sentences: Callable[[Record], int] | None = None
+
+    @property
+    def has_documents(self) -> bool:
+        return self.documents is not None
+
+    @property
+    def is_table(self) -> bool:
+        return self.name == "table"
+
+    @property
+    def lists_facts(self) -> bool:
+        """It has no labels to replace, and a pair that it does not list has no relation."""
+        return self.has_documents or self.name == "docred"
 
 
 def row_format(
     name: str,
-    fields: tuple[str, ...],
     recognises: Callable[[Record, ReadingRules], bool],
     label: Callable[[Record, ReadingRules], Any],
     pair: Callable[[Record, ReadingRules], Pair],
@@ -157,7 +180,7 @@ def row_format(
     def labelled(record: Record, reading: ReadingRules) -> bool:
         return bool(cell_text(label(record, reading)))
 
-    return Format(name, fields, recognises, labelled, lambda *read: [pair(*read)], corrected, **more)
+    return Format(name, recognises, labelled, lambda *read: [pair(*read)], corrected, **more)
 
 
 def negates(attribute: str, value: Any = None) -> bool:

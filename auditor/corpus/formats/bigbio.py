@@ -122,10 +122,8 @@ def _ids(record: Record) -> list[Any]:
 
 FORMAT = document_format(
     "bigbio",
-    ("passages", "entities", "relations"),
     Bigbio,
     ids=_ids,
     may_join_mentions=True,
-    needs_facts=True,
     by_sentence=doccano.FORMAT,
 )

@@ -324,6 +324,4 @@ def _concept(key: str, value: Any) -> str:
     return cell_text(value).split("|", 1)[-1] if key.startswith("role") else cell_text(value)
 
 
-FORMAT = document_format(
-    "bioc", ("passages", "relations"), Bioc, reopened=reopened, may_join_mentions=True, needs_facts=True
-)
+FORMAT = document_format("bioc", Bioc, reopened=reopened, may_join_mentions=True)

@@ -130,4 +130,4 @@ def remarks(records: Sequence[Record], reading: ReadingRules) -> Iterator[str]:
         yield f"these attributes of relations are not read, and reviewers do not see them: {some(others)}."
 
 
-FORMAT = graph_format("brat", (), Brat, counts_texts=True, remarks=remarks)
+FORMAT = graph_format("brat", Brat, counts_texts=True, remarks=remarks)

@@ -27,4 +27,4 @@ class Spert(Graph):
         return (link.item or {}) | {"type": link.label, "head": link.head, "tail": link.tail}
 
 
-FORMAT = graph_format("conll04", ("tokens", "entities", "relations"), Spert)
+FORMAT = graph_format("conll04", Spert)

@@ -91,4 +91,4 @@ def _stated(link: Link, key: str) -> Any:
     return entry[key][at]
 
 
-FORMAT = graph_format("dialogre", FIELDS, Dialogue, negative=NEGATIVE, reopened=reopened)
+FORMAT = graph_format("dialogre", Dialogue, negative=NEGATIVE, reopened=reopened)

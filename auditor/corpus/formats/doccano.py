@@ -62,4 +62,4 @@ class Doccano(LongText):
         return {"id": "", "arg1_id": "", "arg2_id": ""} if "passages" in self.record else {"id": 0}
 
 
-FORMAT = graph_format("doccano", ("text", "entities", "relations"), Doccano, counts_texts=True)
+FORMAT = graph_format("doccano", Doccano, counts_texts=True)

@@ -163,14 +163,11 @@ class DocredSentences(Graph):
         return _written(self.record, link.item, link[:3], [link.sentence], self.writing)
 
 
-FIELDS = ("sents", "vertexSet", "labels")
 BY_SENTENCE = graph_format(
     "docred",
-    FIELDS,
     DocredSentences,
     negative=NEGATIVE,
     sentences=lambda record: len(record["sents"]),
-    lists_facts=True,
     conventions=Docred.conventions,
 )
-FORMAT = document_format("docred", FIELDS, Docred, negative=NEGATIVE, by_sentence=BY_SENTENCE)
+FORMAT = document_format("docred", Docred, negative=NEGATIVE, by_sentence=BY_SENTENCE)

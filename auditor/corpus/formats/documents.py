@@ -6,14 +6,14 @@ An example is a fact, or a pair of entities that has none. Its text is its passa
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, combinations, count, permutations
 from typing import Any, ClassVar, NamedTuple
 
 from auditor.corpus.examples import GAP, Correction, Document, Entity
-from auditor.corpus.formats.base import MALFORMED, UNLISTED, Format, Pair, ReadingRules, Writing, rows_of
+from auditor.corpus.formats.base import MALFORMED, UNLISTED, DocumentRules, Format, Pair, ReadingRules, Writing, rows_of
 from auditor.corpus.formats.graphs import SENTENCE_END
 from auditor.corpus.formats.names import nearest
 from auditor.corpus.formats.spans import EMPTY
@@ -315,7 +315,14 @@ def _concepts(identifier: str, related: set[str], reading: ReadingRules) -> list
     return [id for id in dict.fromkeys(map(str.strip, ids)) if id not in NO_CONCEPT]
 
 
-def document_format(name: str, fields: tuple[str, ...], kind: type[DocumentRecord], **more: Any) -> Format:
+def document_format(
+    name: str,
+    kind: type[DocumentRecord],
+    *,
+    may_join_mentions: bool = False,
+    ids: Callable[[Record], Iterable[Any]] | None = None,
+    **more: Any,
+) -> Format:
     def pairs(record: Record, reading: ReadingRules) -> Iterator[Pair]:
         try:
             yield from kind(record, reading).pairs()
@@ -329,15 +336,12 @@ def document_format(name: str, fields: tuple[str, ...], kind: type[DocumentRecor
 
     return Format(
         name,
-        fields,
         lambda record, reading: kind.recognises(record),
         lambda record, reading: bool(kind.stated(record)),
         pairs,
         corrected,
         lists_entities=True,
-        lists_facts=True,
-        has_documents=True,
         conventions=kind.conventions,
-        most_examples=lambda record, reading: kind(record, reading).most_examples(),
+        documents=DocumentRules(lambda record, reading: kind(record, reading).most_examples(), may_join_mentions, ids),
         **more,
     )

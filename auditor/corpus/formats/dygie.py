@@ -116,10 +116,8 @@ def _usual_offsets(records: Sequence[Record]) -> str:
     return "document-tokens-inclusive"
 
 
-FIELDS = ("sentences", "ner", "relations")
 BY_SENTENCE = graph_format(
     "dygie",
-    FIELDS,
     DygieSentences,
     sentences=lambda record: len(_by_sentence(record, "sentences")),
     usual_offsets=_usual_offsets,
@@ -127,10 +125,8 @@ BY_SENTENCE = graph_format(
 )
 FORMAT = document_format(
     "dygie",
-    FIELDS,
     Dygie,
     usual_offsets=_usual_offsets,
     by_sentence=BY_SENTENCE,
     may_join_mentions=True,
-    needs_facts=True,
 )

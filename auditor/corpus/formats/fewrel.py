@@ -27,4 +27,4 @@ def pair(record: Record, reading: ReadingRules) -> Pair:
     return Pair(text.text, *entities, label_of(record, reading))
 
 
-FORMAT = row_format("fewrel", ("tokens", "h", "t"), recognises, label_of, pair, opennre.correct)
+FORMAT = row_format("fewrel", recognises, label_of, pair, opennre.correct)

@@ -216,12 +216,9 @@ def _without_new_repeats(links: list[Link], symmetric: Collection[str]) -> list[
     return kept
 
 
-def graph_format(
-    name: str, fields: tuple[str, ...], graph: type[Graph], *, lists_entities: bool = True, **more: Any
-) -> Format:
+def graph_format(name: str, graph: type[Graph], *, lists_entities: bool = True, **more: Any) -> Format:
     return Format(
         name,
-        fields,
         lambda record, reading: graph.recognises(record),
         lambda record, reading: graph.labelled(record),
         lambda record, reading: graph(record, reading).pairs(),

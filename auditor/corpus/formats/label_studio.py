@@ -121,4 +121,4 @@ class StudioTask(LongText):
         return [self.record]
 
 
-FORMAT = graph_format("label-studio", ("data", "annotations"), StudioTask, counts_texts=True)
+FORMAT = graph_format("label-studio", StudioTask, counts_texts=True)

@@ -44,6 +44,4 @@ class LabelledPair(Graph):
         return records
 
 
-FORMAT = graph_format(
-    "nyt10m", ("text", "hpos", "tpos", "relations"), LabelledPair, negative=NEGATIVE, lists_entities=False
-)
+FORMAT = graph_format("nyt10m", LabelledPair, negative=NEGATIVE, lists_entities=False)

@@ -52,7 +52,6 @@ def remarks(records: Sequence[Record], reading: ReadingRules) -> Iterator[str]:
 
 FORMAT = row_format(
     "opennre",
-    ("token", "h", "t", "relation"),
     lambda record, reading: isinstance(literal(record.get(roles(record)[0])), dict),
     label_of,
     pair,

@@ -54,4 +54,4 @@ class ProdigyTask(LongText):
         return item
 
 
-FORMAT = graph_format("prodigy", ("text", "spans", "relations", "answer"), ProdigyTask, counts_texts=True)
+FORMAT = graph_format("prodigy", ProdigyTask, counts_texts=True)

@@ -237,5 +237,5 @@ class Chemprot(DocumentRecord):
         return self.record | {"relations": lines}
 
 
-PUBTATOR = document_format("pubtator", (), Pubtator, reopened=pubtator_lines, needs_facts=True)
-CHEMPROT = document_format("chemprot", (), Chemprot, may_join_mentions=True)
+PUBTATOR = document_format("pubtator", Pubtator, reopened=pubtator_lines)
+CHEMPROT = document_format("chemprot", Chemprot, may_join_mentions=True)

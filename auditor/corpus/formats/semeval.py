@@ -61,7 +61,6 @@ def correct(record: Record, correction: Correction, reading: ReadingRules) -> No
 
 FORMAT = row_format(
     "semeval",
-    (),
     lambda record, reading: "tagged" in record,
     lambda record, reading: record["relation"],
     lambda record, reading: Pair(*unmarked(record["tagged"]), record["relation"], record["id"]),

@@ -130,7 +130,6 @@ def correct(record: Record, correction: Correction, reading: ReadingRules) -> No
 
 FORMAT = row_format(
     "table",
-    (),
     recognises,
     label,
     pair,
@@ -138,6 +137,5 @@ FORMAT = row_format(
     reopened=reopened,
     reversible=reversible,
     remarks=remarks,
-    is_table=True,
     counts_texts=True,
 )

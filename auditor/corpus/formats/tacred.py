@@ -58,7 +58,6 @@ def correct(record: Record, correction: Correction, reading: ReadingRules) -> No
 
 FORMAT = row_format(
     "tacred",
-    ("token", "subj_start", "subj_end", "obj_start", "obj_end", "relation"),
     lambda record, reading: "subj_start" in record and bool(first_key(record, TOKEN_KEYS)),
     label_of,
     pair,

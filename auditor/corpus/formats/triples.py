@@ -156,4 +156,4 @@ class Triples(Graph):
         return [self.record]
 
 
-FORMAT = graph_format("triples", ("text", "triple_list"), Triples)
+FORMAT = graph_format("triples", Triples)

@@ -48,4 +48,4 @@ class EdgeSet(Graph):
         return (link.item or {}) | {"kbID": link.label, "left": list(link.head), "right": list(link.tail)}
 
 
-FORMAT = graph_format("wikidata", ("tokens", "vertexSet", "edgeSet"), EdgeSet, negative="P0")
+FORMAT = graph_format("wikidata", EdgeSet, negative="P0")

@@ -48,4 +48,4 @@ class Triplets(Graph):
         return super().stored(links) if links else []  # without a triplet it would have no sentence
 
 
-FORMAT = graph_format("wikizsl", ("triplets",), Triplets)
+FORMAT = graph_format("wikizsl", Triplets)
