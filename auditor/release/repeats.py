@@ -33,8 +33,7 @@ def _stated(
 
     def give(row: PairRow, relation: Directed) -> None:
         owner = owners.setdefault((row.is_turned != relation.reversed, relation.label), row)
-        is_duplicate = (owner.label, owner.is_turned) == (row.label, row.is_turned)
-        if owner == row or (is_duplicate and relation == wanted[row][0]):
+        if owner == row or (owner.repeats(row) and relation == wanted[row][0]):
             kept[row].add(relation)
 
     named = [(row, each) for row in rows for each in wanted[row] if each.label != negative]

@@ -22,6 +22,10 @@ class PairRow(NamedTuple):
     label: str
     is_turned: bool  # its head is the tail of the rows that are not
 
+    def repeats(self, other: "PairRow") -> bool:
+        """Whether it is that row, or an exact duplicate of it."""
+        return (self.label, self.is_turned) == (other.label, other.is_turned)
+
 
 Pair = dict[PairRow, list[Verdict]]  # each row's answers, oldest first
 
@@ -88,7 +92,7 @@ def answers_on(row: PairRow, pair: Pair, negative: str) -> list[Verdict]:
     first: list[Verdict] = []
     rest = list(own)
     for source, answers in pair.items():
-        is_duplicate = (source.label, source.is_turned) == (row.label, row.is_turned)
+        is_duplicate = source.repeats(row)
         for answer in answers if source != row else ():
             if answer.replaces and not has_new_answer and (own or not is_duplicate):
                 continue
@@ -128,7 +132,8 @@ def _about(row: PairRow, source: PairRow, answer: Verdict, pair: Pair, negative:
     theirs = [each for each in pair[source] if (each.person, each.adjudicates) == (answer.person, answer.adjudicates)]
     later = [each.judgement for each in theirs if each.id > answer.id]
     held = opinion(theirs, source.label, negative).judgement
-    own = [Judgement(holds=(Directed(row.label),)), *(each.judgement for each in pair[row])]
+    own = [Judgement(holds=(Directed(row.label),))]
+    own += [each.judgement for other in pair if other.repeats(row) for each in pair[other]]
     claims = {claim for judgement in own for claim in judgement.named}
     claims |= {
         each for each in map(turned, held.holds) if any(said(judgement, each, row) is False for judgement in own)
