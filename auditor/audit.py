@@ -182,7 +182,8 @@ class Audit:
                 self.load(dataset, **reading)
             if predictions is not None:  # first, since they may be what brings the labels
                 given = predictions if isinstance(predictions, pd.DataFrame) else as_paths(predictions)
-                current.use_imported(store, given, reading.get("negative"))
+                with main_process_first(self.device):
+                    current.use_imported(store, given, reading.get("negative"))
             if relations is not None:  # a mistake in them is found before any training
                 self.name_relations(relations)
             if model is not None:

@@ -1,6 +1,7 @@
 """Stored results are never stale, come back when they are lost, and do not pile up."""
 
 import inspect
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -17,7 +18,7 @@ from helpers import TRUTH, answers, row, run, stored_verdicts, truthfully, write
 from auditor import Audit, AuditorError
 from auditor.corpus.options import DataOptions
 from auditor.files import digests
-from auditor.store import artifacts, datasets, migrations
+from auditor.store import artifacts, contents, datasets, migrations
 from auditor.store.artifacts import Artifact
 from auditor.store.contents import ReaderChoice
 from auditor.store.datasets import load_dataset
@@ -59,18 +60,16 @@ def test_the_database_and_the_original_files_restore_the_audit(reviewed):
     assert results(Audit("restored")) == before and before[0]["reviewed"] == 40
 
 
-def test_whatever_is_deleted_or_cut_short_is_rebuilt(reviewed):
-    before = results(reviewed)
-    files = [path for path in Path("audit").glob("*/*/*") if path.is_file()]
-    assert len(files) > 8
-    for damage in (lambda path: path.write_bytes(path.read_bytes()[:1]), Path.unlink):
-        for path in files:
-            damage(path)
-        assert results(reviewed) == before
-        files = [path for path in Path("audit").glob("*/*/*") if path.is_file() and path.name != "sizes.json"]
-    path = next(Path("audit").glob("data/*/examples.parquet"))
-    path.write_bytes(bytes(path.stat().st_size))
-    assert results(reviewed) == before
+@pytest.mark.parametrize("damage", [lambda path: path.write_bytes(path.read_bytes()[:9]), Path.unlink])
+@pytest.mark.parametrize("pattern", ["data/*/examples.parquet", "runs/*/predictions.parquet", "runs/*/run.json"])
+def test_a_damaged_result_is_named_and_comes_back_once_it_is_removed(audit, damage, pattern):
+    audit.disagreements(predictions=write("predictions.csv", audit.examples[["id", "prediction"]].to_csv()))
+    before = audit.examples
+    damage(path := next(Path("audit").glob(pattern)))
+    with pytest.raises(AuditorError, match=f"{path.parent.name} could not be read.*remove that folder"):
+        audit.evaluate()
+    shutil.rmtree(path.parent)
+    pd.testing.assert_frame_equal(audit.examples, before)
 
 
 def test_an_artifact_follows_its_inputs_and_its_code_and_leaves_no_others(monkeypatch):
@@ -111,25 +110,42 @@ COSTLY = Artifact("things", (), costly, lambda folder: int((folder / "value").re
 
 
 @pytest.mark.parametrize("error", [OSError("stale file handle"), ValueError("no such codec")])
-@pytest.mark.parametrize("failing", ["result", "list of files"])
-def test_a_passing_read_error_removes_nothing(monkeypatch, error, failing):
+def test_a_passing_read_error_removes_nothing(error):
     store = Store(Path("audit"))
     COSTLY.current(store, "x")
     before = {path: path.stat().st_mtime_ns for path in Path("audit/things").glob("[!.]*/**/*")}
-    fail = mock.Mock(side_effect=error)
-    if failing == "list of files":
-        monkeypatch.setattr(artifacts, "read_json", fail)
-    with pytest.raises((AuditorError, type(error)), match=str(error)):
-        replace(COSTLY, read=fail).current(store, "x")
+    with pytest.raises(AuditorError, match=str(error)):
+        replace(COSTLY, read=mock.Mock(side_effect=error)).current(store, "x")
     assert {path: path.stat().st_mtime_ns for path in before} == before
 
 
-def test_only_the_file_that_is_damaged_is_made_again():
+def test_an_interrupted_removal_leaves_no_result(monkeypatch):
     store = Store(Path("audit"))
-    folder = Path("audit/things", COSTLY.make(store, "x"))
-    weights = (folder / "model/weights").read_text()
-    write(folder / "value", "\0\0")
-    assert COSTLY.current(store, "x") == 12 and (folder / "model/weights").read_text() == weights
+    COSTLY.current(store, "x")
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr(artifacts, "remove", mock.Mock(side_effect=KeyboardInterrupt))
+        COSTLY.current(store, "y")
+    assert not COSTLY.has(store, COSTLY.key("x"))
+    COSTLY.current(store, "y")
+    assert [path.name for path in Path("audit/things").glob("[!.]*")] == [COSTLY.key("y")]
+
+
+@pytest.mark.parametrize("format", [1, 2, 3])
+def test_the_results_of_earlier_releases_are_used_as_they_are(format):
+    def files():
+        paths = (path for name in ("data", "runs") for path in Path("audit", name).glob("*/*"))
+        return {path: path.stat().st_mtime_ns for path in paths}
+
+    shutil.unpack_archive(Path(__file__).parent / f"data/format{format}/study.zip")
+    before = files()
+    assert Audit().evaluate()["examples"] == len(Audit().examples)
+    assert before and files() == before
+
+
+def test_one_module_names_every_kind_of_record():
+    for source in Path(contents.__file__).parents[1].rglob("*.py"):
+        for name in re.findall(r"^class (\w+)\(StoredRecord", source.read_text(), re.MULTILINE):
+            assert hasattr(contents, name) or f".{name}`" in contents.__doc__, source
 
 
 @pytest.mark.parametrize("error", [RuntimeError, OSError, KeyboardInterrupt])
@@ -160,10 +176,11 @@ def test_an_interruption_keeps_a_first_dataset_and_unfinished_work_but_no_other_
     with pytest.raises(KeyboardInterrupt), store.changing():
         load_dataset(store, write_corpus(sentences=20), DataOptions())
         store.state.put(ReaderChoice(budget=0))
-        replace(COSTLY, build=interrupted).make(store, "x")
+        replace(COSTLY, build=interrupted).make(store, "x", "key")
     store = Store(Path("audit"))
     assert store.has_dataset and store.state.get(ReaderChoice) is None
-    assert Path("audit/things", COSTLY.make(store, "x"), "model/weights").read_text() == "an hour's work"
+    assert not COSTLY.has(store, "key")
+    assert (COSTLY.make(store, "x", "key") / "model/weights").read_text() == "an hour's work"
 
 
 def test_a_local_model_is_known_by_its_content():

@@ -63,7 +63,7 @@ def use_imported(store: Store, given: pd.DataFrame | Sequence[Path], negative: s
 def use_model(store: Store, model: Settings | Path) -> None:
     """One that is trained with these settings, or the one saved in this folder."""
     recipe, last = routed.recipe_for(store, model), store.state.get(Chosen)
-    if PREDICTIONS.has(store, recipe):
+    if PREDICTIONS.has(store, PREDICTIONS.key(recipe)):
         store.progress.notice("These predictions are already computed.")
     elif last and last.recipe.types and recipe.types not in (None, last.recipe.types):
         store.progress.notice("Entity types have changed since the last predictions, so these are computed again.")
@@ -106,7 +106,8 @@ def carry_predictions(store: Store, old: Predictions, recipe: Recipe, version: s
 
 
 def _choose(store: Store, recipe: Recipe, build: Callable[[Store, Recipe, Path], None]) -> None:
-    key = replace(PREDICTIONS, build=build).make(store, recipe)
+    key = PREDICTIONS.key(recipe)
+    replace(PREDICTIONS, build=build).make(store, recipe, key)
     store.state.put(Chosen(key, recipe))
     store.state.afterwards(lambda: _remove_others(store))
 

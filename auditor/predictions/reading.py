@@ -87,7 +87,7 @@ def import_again(store: Store, files: Files, folder: Path) -> None:
         if files.content in (None, now.content):
             return import_predictions(store, readers, files.version, folder)
     raise AuditorError(
-        f"The predictions in {store.folder} are missing or damaged, and cannot be read again: their file has "
+        f"The predictions in {store.folder} are missing, and cannot be read again: their file has "
         "changed or moved, or they were given in memory. "
         "The verdicts are safe. Import them again, with `auditor disagreements --predictions PATH`."
     )

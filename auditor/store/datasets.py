@@ -17,7 +17,6 @@ from auditor.errors import AuditorError
 from auditor.files.digests import checksum
 from auditor.files.writing import read_json
 from auditor.progress import is_main_process
-from auditor.store.artifacts import is_whole
 from auditor.store.contents import BARE_LABELS, TYPES, Audited, Fetched, GivenFiles, Origin, OwnRelations, ReaderChoice
 from auditor.store.folder import DATA, Store
 from auditor.store.ledger import HUMAN
@@ -120,9 +119,9 @@ def read_dataset(store: Store, named: Any, options: DataOptions, *, revising: bo
 
 
 def _has_read(store: Store, options: DataOptions) -> bool:
-    """Whether the audit has its whole copy of the examples, and read them with these options from wherever."""
+    """Whether the audit has its copy of the examples, and read them with these options from wherever."""
     own = msgspec.structs.replace(store.audited.origin.options, data=options.data)
-    return own == options and is_whole(store.folder / DATA.name / store.audited.key)
+    return own == options and DATA.has(store, store.audited.key)
 
 
 def load_labels_alone(store: Store, rows: pd.DataFrame, name: str, negative: str) -> None:

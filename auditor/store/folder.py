@@ -214,7 +214,7 @@ def _read_again(store: Store, origin: Origin, folder: Path) -> None:
     if (labels := store.state.table(BARE_LABELS)) is not None:
         return labels.to_parquet(folder / "examples.parquet")
     lost = (
-        f"The copy of {store.dataset.name} in {store.folder} is missing or damaged, and {{}}. The verdicts are safe. "
+        f"The copy of {store.dataset.name} in {store.folder} is missing, and {{}}. The verdicts are safe. "
         "Give the original again, with `auditor disagreements DATASET` or `Audit.load`."
     )
     if origin.named is None or not all(Path(path).exists() for path in origin.paths):

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from auditor.files.writing import remove
-from auditor.store.artifacts import is_whole, seal
 
 FORMAT_1 = """
 CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -84,7 +83,6 @@ def _to_format_2(connection: sqlite3.Connection, folder: Path) -> None:
         records = [(name, json.dumps(record)) for name, record in _records(old).items()]
         connection.executemany("INSERT INTO state VALUES (?, ?)", records)
         _move_tables(connection, folder, old)
-        _seal_results(folder, old)
     connection.execute("UPDATE samples SET sizes = (SELECT json_array(count(*)) FROM sampled WHERE sample = id)")
     if (experiments := folder / "runs" / "experiments").exists():
         experiments.rename(folder / "experiments")
@@ -192,18 +190,6 @@ def _move_tables(connection: sqlite3.Connection, folder: Path, old: Json) -> Non
     if not old["dataset"]["has_text"]:
         files["labels"] = folder / "data" / old["dataset"]["key"] / "examples.parquet"
     for name, path in files.items():
-        if _is_sound(path):
-            content = path.read_bytes()
+        if path.is_file() and (content := path.read_bytes()).endswith(b"PAR1"):  # as a whole Parquet file does
             row = name, hashlib.sha256(content).hexdigest(), content
             connection.execute("INSERT INTO tables VALUES (?, ?, ?)", row)
-
-
-def _seal_results(folder: Path, old: Json) -> None:
-    for parent, name, main in (("data", "dataset", "examples"), ("runs", "run", "predictions")):
-        result = folder / parent / old.get(name, {}).get("key", "none")
-        if _is_sound(result / f"{main}.parquet") and not is_whole(result):
-            seal(result)
-
-
-def _is_sound(parquet: Path) -> bool:
-    return parquet.is_file() and parquet.read_bytes().endswith(b"PAR1")
