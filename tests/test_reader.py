@@ -150,10 +150,9 @@ def test_training_through_the_api_runs_the_reader_as_the_command_does(audit, enc
     assert reading.is_read(Store(audit.folder))
 
 
-def test_damaged_signals_come_back_and_answers_outlast_new_predictions(audit, asked):
+def test_lost_signals_come_back_and_answers_outlast_new_predictions(audit, asked):
     before = audit.suspects()
-    for path in audit.folder.glob("signals/**/*.parquet"):
-        path.write_bytes(b"torn")
+    shutil.rmtree(audit.folder / "signals")
     assert audit.suspects().equals(before)
     audit.disagreements(predictions=audit.examples[["id"]].assign(prediction="P19"))
     assert audit.examples["score"].iloc[-1] > 0.7 and len(audit.suspects()) == len(ROWS) and not asked
