@@ -74,11 +74,3 @@ def test_a_refusal_gives_the_services_own_reason():
         capitals(url)
     assert r"(403): 'Our proxy needs a login & a \x1b[2Jkey'" in str(raised.value)
     assert "24" not in str(raised.value).replace(url, "")
-
-
-@pytest.mark.parametrize("keep", [0.01, 0.5])
-def test_a_damaged_cache_is_discarded(endpoint, keep):
-    expected = capitals(endpoint)
-    for path in Path("cache").glob("*.sqlite"):
-        path.write_bytes(path.read_bytes()[: int(keep * path.stat().st_size)])
-    assert capitals(endpoint) == expected

@@ -93,7 +93,8 @@ def test_only_valid_ids_are_sent_and_a_finished_run_needs_no_server(endpoint):
 def test_a_batch_that_times_out_is_halved(endpoint, reply, slept):
     with stand_in(Relay(endpoint, lambda number, ids: len(ids) > 3 and reply)) as url:
         assert resolve(url) == EXPECTED
-    assert not slept and resolve(url) == EXPECTED  # the halves are found again, with no server
+    assert set(slept) <= {client.SECONDS_PER_ERROR}
+    assert resolve(url) == EXPECTED  # the halves are found again, with no server
 
 
 def test_a_batch_that_gets_no_reply_in_time_is_halved(endpoint, slept, monkeypatch):
@@ -178,6 +179,20 @@ def test_types_fill_gaps_only_and_can_be_reused_offline(endpoint):
         assert Audit(folder).examples["head_type"].tolist() == ["city", "country", "physicist", "", ""]
     types = Audit().report()["types"]
     assert (types["coverage_before"], types["coverage_after"], types["by_rule"]["instance-of"]) == (0.1, 0.6, 3)
+
+
+def test_errors_stay_within_the_services_limit_and_one_does_not_shrink_later_batches(endpoint, slept):
+    with stand_in(relay := Relay(endpoint, lambda number, ids: number == 1 and (500, {}, b""))) as url:
+        assert resolve(url, batch_size=4) == EXPECTED
+    assert [len(set(re.findall(r"wd:Q\d+", query))) for query in relay.queries[:4]] == [4, 2, 2, 4] and slept == [2]
+
+
+def test_a_damaged_cache_is_named(endpoint):
+    run("resolve-types", write("pairs.csv", PAIRS.to_csv()), "--endpoint", endpoint)
+    cache = Path("audit/wikidata/results.sqlite")
+    for size in (cache.stat().st_size // 2, 50):
+        cache.write_bytes(cache.read_bytes()[:size])
+        assert "wikidata, and try again" in run("resolve-types", "--endpoint", endpoint, ok=False).err
 
 
 @pytest.fixture

@@ -5,9 +5,8 @@ urllib3 repeats a request while the service is busy, and requests-cache keeps ea
 
 import html
 import re
-import sqlite3
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import timedelta
 from http.cookiejar import DefaultCookiePolicy
 from math import ceil
@@ -25,7 +24,6 @@ from urllib3.exceptions import InvalidHeader, ReadTimeoutError
 from auditor import __version__
 from auditor.errors import AuditorError
 from auditor.files.digests import digest
-from auditor.files.writing import remove
 from auditor.progress import Progress
 from auditor.wikidata.contact import is_reachable
 
@@ -35,6 +33,7 @@ TIMED_OUT = re.compile(r"timed out|time ?out|time limit", re.IGNORECASE)
 MARKUP = re.compile(r"<(style|script)\b.*?</\1>|<[^<>]*>", re.IGNORECASE | re.DOTALL)
 TIMEOUT_SECONDS = 70  # the service itself gives up at 60
 REST_SECONDS = 60  # as Wikimedia's staff advise, where the service does not say how long
+SECONDS_PER_ERROR = 2  # the service allows 30 errors a minute
 BUSY = (429, 502, 503)
 
 Rows = list[dict[str, str]]
@@ -69,8 +68,6 @@ class SparqlClient(SPARQLWrapper.SPARQLWrapper):
         agent = f"auditor/{__version__} ({who}) SPARQLWrapper/{SPARQLWrapper.__version__}"
         super().__init__(endpoint, returnFormat=SPARQLWrapper.JSON, agent=agent)
         self.setMethod(SPARQLWrapper.POST)
-        if cache.exists() and _is_damaged(cache):
-            remove(cache)
         self.session = CachedSession(
             str(cache),
             # Audit folders are passed around, so they get neither a pickle nor the user's address.
@@ -92,12 +89,14 @@ class SparqlClient(SPARQLWrapper.SPARQLWrapper):
                 "--contact and your own email address, or the URL of a page about you. It is then remembered."
             )
 
-    def kept(self, query: str) -> Rows | None:
-        """The result that is in the cache, unless it has expired. Nothing is sent."""
-        return _rows(self._post(query, only_if_cached=True))
+    def has_result(self, query: str) -> bool:
+        """Whether the cache has a result that has not expired. Nothing is sent."""
+        return self._post(query, only_if_cached=True).ok
 
     def select(self, query: str, keep_for: timedelta) -> Rows:
-        """Raises `TooLarge` or `Unavailable`."""
+        """The query's rows, from the cache or else from the service. Raises `TooLarge` or `Unavailable`."""
+        if (rows := _rows(self._post(query, only_if_cached=True))) is not None:
+            return rows
         self.require_contact()
         try:
             response = self._post(query, expire_after=keep_for)
@@ -134,7 +133,7 @@ class SparqlClient(SPARQLWrapper.SPARQLWrapper):
             return Unavailable(problem, advice, hold_back=bool(until or BANNED.search(text)))
         is_cut_off = text.lstrip().startswith("{") or not text.strip() or TIMED_OUT.search(text)
         if status in (413, 414, 500, 504) or (status == 200 and is_cut_off):
-            wait(_asked_wait(response) or 0, self.progress)
+            _rest_after_error(response, self.progress)
             return TooLarge()
         return Unavailable(
             f"{self.endpoint} answered {status} without results: {_reason(text)}.",
@@ -155,7 +154,7 @@ def _retries(progress: Progress) -> Retry:
             """A query that ran out of time would do so again. QLever says that with a 429."""
             response = outcome.get("response")
             if response and response.status == 429 and TIMED_OUT.search(response.data.decode(errors="replace")):
-                wait(_asked_wait(response) or 0, progress)
+                _rest_after_error(response, progress)
                 raise TooLarge
             if isinstance(outcome.get("error"), ReadTimeoutError):
                 raise TooLarge
@@ -176,6 +175,11 @@ def _retries(progress: Progress) -> Retry:
         backoff_factor=1,
         raise_on_status=False,
     )
+
+
+def _rest_after_error(response: Any, progress: Progress) -> None:
+    time.sleep(SECONDS_PER_ERROR)
+    wait(_asked_wait(response) or 0, progress)
 
 
 def wait(seconds: float, progress: Progress) -> None:
@@ -205,13 +209,3 @@ def _reason(reply: str) -> str:
     """The start of what a reply says, without any HTML, and quoted so that a terminal shows it as text."""
     words = MARKUP.sub(" ", reply[:20_000]).split()
     return repr(html.unescape(" ".join(words))[:400]) if words else "it gives no reason"
-
-
-def _is_damaged(path: Path) -> bool:
-    with closing(sqlite3.connect(path)) as database:
-        try:
-            return database.execute("PRAGMA quick_check").fetchone() != ("ok",)
-        except sqlite3.OperationalError:
-            raise  # locked or unreadable, which is no reason to throw it away
-        except sqlite3.DatabaseError:
-            return True

@@ -1,5 +1,6 @@
 """Adding what Wikidata knows to an audit: its entities' types, and the statements between them."""
 
+import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
 
 class Asked(msgspec.Struct, frozen=True):
+    """How many pairs were asked about, how many of them Wikidata links, and how many properties were looked up."""
+
     pairs: int
     linked: int
     properties: int
@@ -29,6 +32,8 @@ class Asked(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Service:
+    """The user's options for reaching Wikidata."""
+
     endpoint: str | None = None
     contact: str | None = None  # the user's settings remember it
     refresh: bool = False
@@ -38,14 +43,17 @@ class Service:
         from auditor.wikidata.lookups import Lookups
 
         folder, contact = store.folder / "wikidata", users_contact(self.contact)
-        lookups = Lookups(self.endpoint, folder, contact=contact, refresh=self.refresh, progress=store.progress)
-        with closing(lookups):
-            yield lookups
+        try:
+            lookups = Lookups(self.endpoint, folder, contact=contact, refresh=self.refresh, progress=store.progress)
+            with closing(lookups):
+                yield lookups
+        except sqlite3.DatabaseError as error:
+            raise AuditorError(f"The cached replies cannot be used: {error}. Remove {folder}, and try again.") from None
         store.progress.notice(f"Sent {counted(lookups.client.requests_sent, 'request')} to {lookups.source}.")
 
 
 def resolve_types(store: Store, service: Service, types_file: Path | None) -> pd.DataFrame:
-    """For the entities without a type, in the audited and the training split."""
+    """Stores and returns a type for each entity that lacks one, in the audited and the training split."""
     parts = [store.data.examples, *([store.data.part("training")] if store.dataset.training else [])]
     known = types.entity_types(pd.concat([part.drop(columns="text") for part in parts]))
     untyped = known.index[known == ""]
@@ -69,6 +77,7 @@ def resolve_types(store: Store, service: Service, types_file: Path | None) -> pd
 
 
 def fetch_statements(store: Store, service: Service, rows: np.ndarray, labels: Iterable[str]) -> Asked:
+    """Stores what links the pairs in `rows` and those asked before, with the details of the properties in `labels`."""
     pairs = store.examples.iloc[rows][["head_id", "tail_id"]]
     earlier = store.state.table(STATEMENTS)
     pairs = pd.concat([pairs, *([] if earlier is None else [earlier[["head_id", "tail_id"]]])])

@@ -11,14 +11,13 @@ from urllib.parse import urlsplit
 from auditor.errors import AuditorError
 from auditor.progress import SILENT, Progress
 from auditor.relations import ITEM
-from auditor.wikidata.client import REST_SECONDS, Rows, SparqlClient, TooLarge, Unavailable, wait
+from auditor.wikidata.client import Rows, SparqlClient, TooLarge, Unavailable
 
 # The same graph, on QLever and on the service that it replaces during 2027. The first that answers is used.
 DEFAULT_ENDPOINTS = ("https://query-next.wikidata.org/sparql", "https://query.wikidata.org/sparql")
 TERM = re.compile(r"wd:[QP][1-9][0-9]*|\(wd:Q[1-9][0-9]* wd:Q[1-9][0-9]*\)")
 OWN_IRI = re.compile(r"^http://www\.wikidata\.org/(entity|prop/direct|prop/statement)/")
 BATCH = 500
-FAILURES_BEFORE_REST = 20  # the service allows 30 errors a minute
 KEEP_FOR = timedelta(days=30)
 
 Answer = dict[str, list[str]]
@@ -37,6 +36,8 @@ def _term(key: str | tuple[str, str]) -> str:
 
 
 class Lookups:
+    """Asks `endpoint`, or else Wikidata's own, and keeps the results in `folder`. `refresh` discards earlier ones."""
+
     def __init__(
         self,
         endpoint: str | None,
@@ -79,36 +80,30 @@ class Lookups:
         return answers
 
     def _rows(self, query: str, terms: list[str], keep_for: timedelta) -> Iterator[dict[str, str]]:
-        """A batch that fails is halved, and after ten that pass it is doubled again."""
-        text, sizes = query_text(query), [BATCH >> halvings for halvings in range(BATCH.bit_length())]
-        done = halvings = failures = successes = 0
+        text = query_text(query)
         with self.progress.task(f"Asking Wikidata for {query}", len(terms)) as advance:
-            while done < len(terms):
-                counts = [min(size, len(terms) - done) for size in sizes]
-                queries = {count: text.substitute(items=" ".join(terms[done : done + count])) for count in counts}
-                count, rows = self._kept(queries) or (counts[halvings], None)
-                try:
-                    yield from self.client.select(queries[count], keep_for) if rows is None else rows
-                except TooLarge:
-                    if count == 1:
-                        problem = f"{self.client.endpoint} times out or fails even for {terms[done]} alone."
-                        raise Unavailable(problem, "Try again later.") from None
-                    failures, successes = failures + 1, 0
-                    if failures % FAILURES_BEFORE_REST == 0:
-                        wait(REST_SECONDS, self.progress)
-                    halvings = sum(size >= count for size in sizes)
-                else:
-                    done, successes = done + count, successes + 1
-                    if halvings and successes % 10 == 0:
-                        halvings -= 1
-                    advance(count)
+            for start in range(0, len(terms), BATCH):
+                batch = terms[start : start + BATCH]
+                yield from self._whole_or_halves(text, batch, keep_for)
+                advance(len(batch))
 
-    def _kept(self, queries: dict[int, str]) -> tuple[int, Rows] | None:
-        """An earlier run may have asked in any of these sizes. Returns the first that it did, with its result."""
-        for count, query in queries.items():
-            if (rows := self.client.kept(query)) is not None:
-                return count, rows
-        return None
+    def _whole_or_halves(self, text: Template, terms: list[str], keep_for: timedelta) -> Rows:
+        """A batch that is too large for the service is asked in two halves, and so on."""
+        half = len(terms) // 2
+        if not self._was_asked(text, terms[:half]):  # or else an earlier run had to halve it
+            try:
+                return self.client.select(text.substitute(items=" ".join(terms)), keep_for)
+            except TooLarge:
+                if not half:
+                    problem = f"{self.client.endpoint} times out or fails even for {terms[0]} alone."
+                    raise Unavailable(problem, "Try again later.") from None
+        return [row for part in (terms[:half], terms[half:]) for row in self._whole_or_halves(text, part, keep_for)]
+
+    def _was_asked(self, text: Template, terms: list[str]) -> bool:
+        """Whether the cache has a result for these terms, or for their first half, quarter and so on."""
+        while terms and not self.client.has_result(text.substitute(items=" ".join(terms))):
+            terms = terms[: len(terms) // 2]
+        return bool(terms)
 
     def items(self, ids: Iterable[str]) -> dict[str, tuple[str, Answer]]:
         """Each item's present id, after merges, with its `instance` and `subclass` classes."""
