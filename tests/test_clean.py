@@ -339,8 +339,8 @@ def test_checks_go_round_after_round_and_a_batch_can_be_left_out_and_brought_bac
         tab.go("changes")
         settled = audit.fix_status().settled
         first = settled.batches[0]
-        assert settled.rounds > 1 and first.status == "accepted"
-        expect(tab[".lead"].first).to_contain_text(str(settled.promise))
+        assert settled.campaign.rounds > 1 and first.status == "accepted"
+        expect(tab[".lead"].first).to_contain_text(str(settled.precision))
         card = tab[".batch"].filter(has_text=first.name)
         expect(card).to_contain_text(f"{first.size} changes. {first.confirmed} of its {first.checks} checks agreed")
         expect(card.locator("li")).to_have_count(5)
@@ -367,8 +367,10 @@ def test_where_nothing_passes_the_page_says_why_and_offers_the_choice(context):
         tab = Tab(context, server.url)
         expect(tab["#advice"]).to_contain_text(settled.advice)
         expect(tab[".batch.accepted"]).to_have_count(0)
-        tab["#advice button[name=precision]"].click()
-        expect(tab[".lead"].first).to_contain_text(f"batches change {settled.lower.changes}")
+        tab["#advice [name=precision]"].select_option("0")
+        tab["#advice"].get_by_text("Apply").click()
+        assert settled.without_promise > 0
+        expect(tab[".lead"].first).to_contain_text(f"batches make {settled.without_promise}.")
         tab.settle()
         tab["#advice [name=reviews]"].fill("30")
         tab.press("Enter")

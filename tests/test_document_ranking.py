@@ -22,9 +22,10 @@ from auditor.model.settings import choose_settings, folds_of
 from auditor.predictions.current import predictions_of
 from auditor.predictions.routed import model_examples
 from auditor.ranking.suspects import Listing
-from auditor.ranking.taught import Finding, Taught
+from auditor.ranking.taught import Taught
 from auditor.signals.detectors import layout
 from auditor.store.folder import Store
+from auditor.store.ledger import Judgement
 
 TOWN, LAND, PERSON, YEAR = range(4)
 FACTS = [(TOWN, LAND, "P17"), (TOWN, LAND, "P131"), (LAND, TOWN, "P150"), (PERSON, TOWN, "P19")]
@@ -154,10 +155,10 @@ def test_verdicts_teach_whether_a_further_fact_holds():
     lacking = [document(number, [FACTS[0], FACTS[3]]) for number in range(12)]
     listing = Listing(Store(repeating([*lacking, *map(document, range(12, 18))]).folder))
     *reviewed, last = np.flatnonzero(listing.signals["further"] == "P131").tolist()
-    chances = [
-        listing.fitted(Taught(dict.fromkeys(reviewed, Finding(False, tuple(map(Directed, holds)))))).further[last]
-        for holds in (["P17"], ["P17", "P131"])
-    ]
+    chances = []
+    for holds in (["P17"], ["P17", "P131"]):
+        listing.fitted(Taught(dict.fromkeys(reviewed, Judgement(holds=tuple(map(Directed, holds)), complete=True))))
+        chances.append(listing.proposals.of(np.array([last])).set_index("label")["probability"]["P131"])
     assert chances[0] < 0.2 and chances[1] > 0.8
 
 

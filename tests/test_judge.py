@@ -17,13 +17,14 @@ from helpers import BIN, TRUTH, decided, free_port, row, run, stand_in, stored_v
 
 from auditor import Audit
 from auditor.corpus.examples import Directed
-from auditor.ranking.claims import judge_log_odds
-from auditor.ranking.taught import Finding, ModelAnswer, Taught
+from auditor.ranking.suspects import Listing
+from auditor.ranking.taught import ModelAnswer, Taught
 from auditor.review.judge import client
 from auditor.review.judge import run as judging
 from auditor.review.judge.prompts import Prompt, Token
 from auditor.signals.stored import audit_relations
 from auditor.store.folder import Store
+from auditor.store.ledger import Judgement
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 JSON = {"Content-Type": "application/json"}
@@ -377,16 +378,19 @@ def test_log_probabilities_become_each_statements_probability():
     assert [chance for _, chance in read.values()] == pytest.approx([0.75, 0.1])
 
 
-def test_verdicts_teach_the_judges_worth_on_each_relation():
-    random = np.random.default_rng(0)
-    labels, wrong = np.arange(900) % 3, random.random(900) < 0.5
-    says_wrong = np.choose(labels, [wrong, random.random(900) < 0.5, ~wrong])
-    answers = {at: ModelAnswer(float(says_wrong[at])) for at in range(600)}
-    findings = {at: Finding(bool(wrong[at])) for at in range(120)}
-    added = judge_log_odds(np.zeros(900), labels, Taught(findings, answers))
-    towards_truth = pd.Series(added * np.where(wrong, 1, -1))[120:600]
-    assert towards_truth.groupby(labels[120:600]).mean().tolist() == pytest.approx([3.5, 0, 3.5], abs=0.7)
-    assert not added[600:].any()
+def test_verdicts_teach_the_judges_worth(audit):
+    listing, examples = Listing(Store(audit.folder)), audit.examples
+    truth = examples["id"].map(TRUTH)
+    wrong, random = (examples["label"] != truth).to_numpy(), np.random.default_rng(0)
+    verdicts = {at: Judgement(holds=(Directed(truth[at]),), complete=True) for at in range(0, len(truth), 2)}
+
+    def influence(says_wrong):
+        """How far the log-odds of the unreviewed labels move the way that the judge says."""
+        answers = {at: ModelAnswer(float(said)) for at, said in enumerate(says_wrong)}
+        moved = listing.fitted(Taught(verdicts, answers)).log_odds - listing.fitted(Taught(verdicts)).log_odds
+        return moved[1::2][says_wrong[1::2]].mean() - moved[1::2][~says_wrong[1::2]].mean()
+
+    assert influence(wrong) > 3 and influence(~wrong) < -1 and abs(influence(random.random(len(wrong)) < 0.5)) < 1
 
 
 def test_a_good_judge_sharpens_the_suspects(audit):

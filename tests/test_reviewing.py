@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import msgspec
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,9 +17,9 @@ from reviewing import Client, causes_audit, document_audit, said, small_audit, w
 
 from auditor import Audit, AuditorError
 from auditor.corpus.examples import Directed
-from auditor.fixes.stored import ASKS
+from auditor.fixes.stored import Ask, campaign_of
 from auditor.relations.relation import filled, turned
-from auditor.review.policy import CONFLICT
+from auditor.review.policy import CONFLICT, Decisions
 from auditor.review.questions import Questions
 from auditor.stats.slips import NOT_ASKED, RIGHT, UNCLEAR, WRONG, needs_another_look
 from auditor.store.folder import Store
@@ -167,9 +168,12 @@ def test_every_example_is_asked_alike_and_no_statement_comes_twice():
 def test_a_second_look_at_a_check_goes_first_to_whoever_gave_the_first(audit):
     first = audit.fix(reviews=100, seed=0).sheet
     audit.verdicts(first.assign(verdict="label"), reviewer="Ann")
-    store = Store(audit.folder)  # as if the ranking had been sure of these
-    store.state.put_table(ASKS, store.state.table(ASKS).assign(watched=first.index < 3))
-    sheet, seen = audit.fix(seed=0).sheet, set(first["id"])
+    audit.fix(seed=0)
+    store, seen = Store(audit.folder), set(first["id"])
+    campaign = campaign_of(store)  # as if the round began with three of these
+    again = [Ask(id, Decisions(store).next_look(id), ()) for id in first["id"][:3]]
+    store.state.put(msgspec.structs.replace(campaign, open_round=(*again, *campaign.open_round[3:])))
+    sheet = audit.fix_status().sheet
     with audit.review() as server:
         client, dealt = Client(server, "Ben", "fix"), []
         for _ in range(len(sheet)):

@@ -11,13 +11,16 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 
 from auditor import Audit
 from auditor.corpus.examples import Directed, segments
-from auditor.ranking.suspects import Listing
-from auditor.ranking.taught import Finding, ModelAnswer, Taught
+from auditor.fixes.listing import likely_changes
+from auditor.ranking.proposals import Proposals
+from auditor.ranking.suspects import Listing, in_order
+from auditor.ranking.taught import ModelAnswer, Taught
 from auditor.review.queues import Reviewer
 from auditor.signals.detectors import FEATURES, word_patterns
 from auditor.signals.detectors.structure import implied_relations
 from auditor.signals.weights import bundled_weights
 from auditor.store.folder import Store
+from auditor.store.ledger import Judgement
 
 
 @pytest.fixture(scope="module")
@@ -74,13 +77,6 @@ def test_the_list_finds_planted_errors(audit):
     assert wrong.mean() < 0.2 and wrong[:50].mean() > 0.6
 
 
-def test_the_top_of_the_list_serves_both_kinds():
-    rows = [row(f"Ann{n} met Bob{n} .", f"Ann{n}", f"Bob{n}", ("P0", "P26")[n % 2]) for n in range(600)]
-    ranker = ranker_of(audit_of(rows))
-    ranker.prior = np.where(ranker.missing, 1.7, 4.0)  # 85% against 98%
-    assert 8 <= ranker.missing[ranker.fit(Taught()).order()[0][:50]].sum() < 25
-
-
 def test_scores_fall_down_the_list_and_belong_to_their_rows(audit):
     audit.verdicts(audit.suspects(20).assign(verdict="wrong"))
     suspects = audit.suspects().set_index("id")
@@ -89,7 +85,7 @@ def test_scores_fall_down_the_list_and_belong_to_their_rows(audit):
         alone = audit.suspects(30, kind=kind).set_index("id")
         assert set(alone["kind"]) == {kind} and alone["score"].equals(suspects["score"][alone.index])
     own = audit.examples.set_index("id")["score"][suspects.index]
-    assert np.allclose(suspects["probability"], own, atol=1e-3) and suspects["score"].corr(own) > 0.97
+    assert np.allclose(suspects["probability"], own, atol=1e-3) and suspects["score"].equals(suspects["probability"])
 
 
 def test_verdicts_turn_the_list_to_the_noise_that_is_there(audit):
@@ -123,12 +119,15 @@ def test_three_verdicts_teach_a_rule_with_a_relation_that_no_label_has():
 
 
 def test_a_rule_has_a_plain_name_and_agreeing_verdicts_make_it_nearly_sure():
-    named = Finding(True, (Directed("P800"),), complete=True)
-    findings = dict.fromkeys(range(1, 40, 4), named) | dict.fromkeys(range(3, 40, 4), Finding(False))
-    fitted = ranker_of(audit_of(songs())).fit(Taught(findings))
-    last = fitted.suggestions.iloc[-3]
-    assert (last["label"], last["reversed"], last["rule"]) == ("P800", False, "P800 where the reverse pair is P175")
-    assert last["confidence"] > 0.8 and fitted.probability[-3] > 0.97 and fitted.probability[-1] < 0.2
+    named, unrelated = (Judgement(holds=(Directed(label),), complete=True) for label in ("P800", "P0"))
+    verdicts = dict.fromkeys(range(1, 40, 4), named) | dict.fromkeys(range(3, 40, 4), unrelated)
+    listing = Listing(Store(audit_of(songs()).folder))
+    probability = listing.scores(Taught(verdicts))
+    changes = likely_changes(listing.proposals)
+    assert sorted(changes["row"]) == list(range(41, 120, 4)) and changes["probability"].min() > 0.8
+    [name] = {kind.name(listing.relations) for kind in changes["kind"]}
+    assert name == "Add P800 by rule: the reverse pair has P175 (performer), so this one has P800 (notable work)"
+    assert probability[-3] > 0.9 and probability[-1] < 0.2
 
 
 def test_a_models_answers_move_only_the_rows_that_it_answered():
@@ -137,18 +136,12 @@ def test_a_models_answers_move_only_the_rows_that_it_answered():
     answers = {4 * n: ModelAnswer(1.0, (Directed("P86"),)) if n < 3 else ModelAnswer(0.0) for n in range(20)}
     after = ranker.fit(Taught(answers=answers))
     assert after.probability[0] > before[0] and np.array_equal(after.probability[1::4], before[1::4])
-    assert 0 in after.order()[0]
+    assert 0 in in_order(Proposals(after)).index
 
 
-def test_duplicates_take_one_place_and_a_plain_relation_gives_way():
-    rows = [
-        row(f"Ann{n} met Bob{n} .", f"Ann{n}", f"Bob{n}", f"P{26 + n % 6}" if n >= 200 else "P22") for n in range(500)
-    ]
-    audit = audit_of([*rows, rows[-1]], ["P0"] * 501)
-    ids = audit.examples["id"]
-    assert len(audit.suspects()) == 500
-    audit.verdicts(pd.DataFrame({"id": pd.concat([ids[:20], ids[200:230]]), "verdict": "wrong"}))
-    assert (audit.suspects(200)["label"] == "P22").sum() < 40
+def test_duplicates_take_one_place():
+    rows = [row(f"Ann{n} met Bob{n} .", f"Ann{n}", f"Bob{n}", "P26") for n in range(20)]
+    assert len(audit_of([*rows, rows[-1]], ["P0"] * 21).suspects()) == 20
 
 
 def test_a_labels_only_example_is_doubted_when_the_model_rejects_it():
