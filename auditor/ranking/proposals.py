@@ -139,7 +139,8 @@ class Proposals:
         ranker, missing, paths = self.ranker, self.ranker.missing[rows], self.fitted.paths
         first = np.where(missing, ranker.suggested[rows], 2 * ranker.labels[rows])
         second = np.where(missing, SUGGESTED, NO_STEP)
-        own = pd.DataFrame({"row": rows, "first": first, "second": second, "path": NO_RULE})[~self._adds[rows]]
+        own = pd.DataFrame({"row": rows, "first": first, "second": second, "path": NO_RULE})
+        own = own[np.where(missing, ranker.signals["suggestion"].iloc[rows] != "", ~self._adds[rows])]
         return pd.concat([own, paths[paths["row"].isin(rows)].reset_index(names="path")[own.columns]])
 
     def _with_paths(self, claims: pd.DataFrame) -> pd.DataFrame:
@@ -164,10 +165,11 @@ class Proposals:
 
         Whoever rejects a relation and names none in its place has not found the one that we propose.
         """
-        outcomes, is_wrong = np.full(len(claims), np.nan), self.fitted.said_wrong.reindex(claims["row"]) == 1
+        outcomes, is_wrong = np.full(len(claims), np.nan), self.fitted.said_wrong.reindex(claims["row"]).to_numpy()
         has_verdict = claims["row"].isin(list(self.fitted.taught.verdicts))
-        told = claims[has_verdict & (claims["adds"] | is_wrong.to_numpy())]
+        told = claims[has_verdict & (claims["adds"] | (is_wrong != 0))]
         relations = [Directed(self._names[code // 2], bool(code % 2)) for code in told["relation"].tolist()]
         said = self.fitted.outcomes(told["row"].to_numpy(), relations)
-        outcomes[told.index] = np.where(told["adds"] | self.ranker.missing[told["row"]], said, np.nan_to_num(said))
+        replaces = ~told["adds"] & ~self.ranker.missing[told["row"]] & (is_wrong[told.index] == 1)
+        outcomes[told.index] = np.where(replaces, np.nan_to_num(said), said)
         return outcomes
