@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import Directed, without_text
-from auditor.estimates.error_rate import Reviewed
+from auditor.estimates.reviewed import Reviewed
 from auditor.fixes import planning
 from auditor.fixes.listing import in_batches, likely_changes
 from auditor.fixes.measuring import Measured

@@ -10,8 +10,9 @@ from noisy_sets import noisy_set
 from scipy import special
 
 from auditor.corpus.examples import Directed
-from auditor.estimates.error_rate import Reviewed, rate_from
+from auditor.estimates.error_rate import rate_from
 from auditor.estimates.relations import Estimate, missing_relations, tabulate_noise
+from auditor.estimates.reviewed import Reviewed
 from auditor.review.policy import Decision
 from auditor.stats.designs import review_order, stratify
 from auditor.store.ledger import Judgement

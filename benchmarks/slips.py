@@ -12,8 +12,9 @@ from common import show
 from noisy_sets import noisy_set
 
 from auditor.corpus.examples import DOCUMENT_COLUMNS, Directed
-from auditor.estimates.error_rate import Reviewed, rate_from
+from auditor.estimates.error_rate import rate_from
 from auditor.estimates.fact_counts import lists_all, missing_total
+from auditor.estimates.reviewed import Reviewed
 from auditor.ranking.taught import Taught
 from auditor.review.policy import Decision
 from auditor.stats.designs import review_order, stratify

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from auditor import Audit
 from auditor.corpus.examples import Directed
-from auditor.estimates.error_rate import Reviewed, rate_from
+from auditor.estimates.error_rate import rate_from
 from auditor.estimates.relations import NOT_NAMED, Estimate, tabulate_noise
+from auditor.estimates.reviewed import Reviewed
 from auditor.review.policy import CONFLICT, Decision
 from auditor.stats.designs import review_order, stratify
 from auditor.stats.group_rates import TAILS, simulate_wrong

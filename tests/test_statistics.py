@@ -11,11 +11,19 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from auditor import Audit
-from auditor.estimates.error_rate import reviewed_estimate
+from auditor.estimates.reviewed import reviewed_estimate
 from auditor.stats.designs import review_order, stratify
 from auditor.stats.intervals import Stratified, bounded_share
 from auditor.stats.scores import score
-from auditor.stats.slips import MOST_LOOKS, NOT_ASKED, allow_for_slips, latest, needs_another_look, slip_chances
+from auditor.stats.slips import (
+    MOST_LOOKS,
+    NOT_ASKED,
+    allow_for_slips,
+    latest,
+    needs_another_look,
+    slip_chances,
+    slip_rate,
+)
 
 
 def category(audit, label, prediction):
@@ -230,3 +238,16 @@ def test_macro_f1_counts_a_relations_two_directions_as_one_class():
     gold = pd.Series(["A(e1,e2)", "A(e1,e2)", "A(e1,e2)", "A(e2,e1)", "B(e1,e2)", "Other"])
     predicted = pd.Series(["A(e1,e2)", "A(e1,e2)", "A(e1,e2)", "A(e1,e2)", "B(e1,e2)", "B(e2,e1)"])
     assert score(gold, predicted, "Other").macro_f1 == pytest.approx((3 / 4 + 2 / 3) / 2)
+
+
+@pytest.mark.parametrize("slips", [0.02, 0.1])
+def test_the_slip_rate_is_measured_though_only_surprising_answers_are_repeated(slips):
+    random, strata = np.random.default_rng(0), np.arange(20_000) % 2
+    wrong, answers = random.random(20_000) < np.array([0.05, 0.9])[strata], np.full((20_000, MOST_LOOKS), NOT_ASKED)
+    asked = np.ones(20_000, bool)
+    for look in range(MOST_LOOKS):
+        answers[asked, look] = (wrong ^ (random.random(20_000) < slips))[asked]
+        asked = needs_another_look(strata, answers)
+        assert (slip_rate(strata, answers) is None) == (look == 0)
+    rate = slip_rate(strata, answers)
+    assert rate.estimate == pytest.approx(slips, rel=0.15) and rate.high < rate.low + 0.015

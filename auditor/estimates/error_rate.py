@@ -2,28 +2,23 @@
 
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
-from functools import cached_property
 
 import msgspec
 import numpy as np
 
 from auditor.corpus.examples import Directed
 from auditor.errors import counted
-from auditor.review.policy import KINDS, MISSING, UNSUPPORTED, WRONG_RELATION, Decision, Decisions
-from auditor.review.sampling import counted_part
-from auditor.review.second_looks import CODES, SampleLooks, awaiting_a_look
+from auditor.estimates.reviewed import Reviewed, reviewed_estimate
+from auditor.review.policy import ERROR_KINDS, MISSING, UNSUPPORTED, WRONG_RELATION, Decision, Decisions
+from auditor.review.second_looks import awaiting_a_look
 from auditor.stats.intervals import (
-    Interval,
     Rate,
     Stratified,
     bounded_share,
-    ratio_total,
     reviews_needed,
     share_where_possible,
 )
-from auditor.stats.slips import MOST_LOOKS, NOT_ASKED, allow_for_slips, latest, slip_chances
-from auditor.store.samples import ESTIMATE, Sample, Stratum, read_samples
+from auditor.store.samples import ESTIMATE, Stratum
 
 MARGINS = (0.1, 0.05, 0.03, 0.02, 0.01, 0.005, 0.002)
 
@@ -50,108 +45,6 @@ class ErrorRate(Rate, frozen=True):
     strata: list[ReviewedStratum]
     narrower: list[Narrower]
     caveat: str
-
-
-@dataclass(frozen=True)
-class Reviewed:
-    """The counted draws of an error-rate sample, and then any stratum that is wholly known.
-
-    A skipped example is None in `judged`.
-    """
-
-    sample: Sample
-    rows: np.ndarray
-    judged: list[Decision | None]
-    looks: np.ndarray | None = None  # [draw, MOST_LOOKS] the answers behind each decision. None if none can be a slip.
-    is_due: bool = False  # a second look is
-
-    @cached_property
-    def is_known(self) -> np.ndarray:
-        """[example] whether it is in a stratum that was known, and not drawn from."""
-        return np.isin(np.arange(len(self.sample.strata)), self.sample.known_rows)
-
-    @property
-    def draws(self) -> int:
-        return len(self.rows) - int(self.is_known.sum())
-
-    @property
-    def is_whole(self) -> bool:
-        return self.draws == len(self.sample.examples)
-
-    @property
-    def covers_all(self) -> bool:
-        """Whether each stratum has a decided verdict."""
-        return len(set(self.design.strata[~np.isnan(self.wrong)])) == len(self.sample.design)
-
-    @cached_property
-    def design(self) -> Stratified:
-        sizes = np.array([stratum.size for stratum in self.sample.design])
-        return Stratified(sizes, self.sample.strata[self.rows].astype(int))
-
-    @cached_property
-    def wrong(self) -> np.ndarray:
-        """1, 0, or NaN for unknown."""
-        return np.array([each and each.wrong for each in self.judged], float)
-
-    def is_kind(self, kind: str) -> np.ndarray:
-        """As `wrong`, for one kind of error."""
-        return np.where(np.isnan(self.wrong), np.nan, [bool(each and each.kind == kind) for each in self.judged])
-
-    @cached_property
-    def slips(self) -> np.ndarray:
-        """[3, draw] the `slip_chances` of the decisions. A ruling is no slip."""
-        if self.looks is None or not len(self.rows):
-            return np.zeros((3, len(self.rows)))
-        is_ruled = np.array([bool(each and each.ruling) for each in self.judged])
-        chances = slip_chances(self.design.strata, self.looks, is_due=self.is_due)
-        return chances * ((latest(self.looks) == self.wrong) & ~is_ruled)
-
-    def with_slips(self, rate: Rate, changes: np.ndarray, most: float = 1) -> Rate:
-        """`allow_for_slips` in the decided draws."""
-        known = ~np.isnan(self.wrong)
-        decided = Stratified(self.design.sizes, self.design.strata[known])
-        return allow_for_slips(rate, decided, self.slips[:, known], changes[known], most)
-
-    def total(self, units: np.ndarray, wrong: np.ndarray, *, undecided: bool = True) -> Interval:
-        """How many of all the examples' `units` [example] are wrong, such as their changes or their labels.
-
-        `wrong` [example] counts an example's wrong units, or is NaN; only the draws' are read. In each stratum, the
-        draws' share of wrong units is applied to all its units. A stratum with no decided draw may be wrong
-        throughout. So may an undecided draw, unless `undecided` is False, which leaves those out.
-        """
-        own, failed = units[self.rows], wrong[self.rows]
-        is_used = (own > 0) & (undecided | ~np.isnan(failed))
-        sizes = np.bincount(self.sample.strata, units, len(self.sample.design))
-        count = ratio_total(sizes, self.design.strata[is_used], own[is_used], failed[is_used])
-        if not self.slips.any():
-            return count
-        shares = np.divide(msgspec.structs.astuple(count), len(units)).tolist()
-        rate = self.with_slips(Rate(*shares, *shares[1:]), np.nan_to_num(own - 2 * failed) * (own > 0), np.inf)
-        return Interval(*(len(units) * each for each in (rate.estimate, rate.low, rate.high)))
-
-    def if_slipped(self, kind: str) -> np.ndarray:
-        """[draw] what `is_kind` would gain. A label that was wrongly confirmed counts as if it had been rejected."""
-        rejected = [each and (MISSING if each.label == each.negative else UNSUPPORTED) for each in self.judged]
-        return (self.wrong == 0) * np.array([each == kind for each in rejected]) - self.is_kind(kind)
-
-
-def reviewed_sample(decisions: Decisions, sample: Sample) -> Reviewed:
-    store, looks = decisions.store, SampleLooks(decisions, sample)
-    ids = counted_part(sample.examples, sample.sizes, ESTIMATE, decisions)
-    ids += store.examples["id"].iloc[sample.known_rows].tolist()
-    rows, judged = store.rows_of(ids), [decisions.get(id) for id in ids]
-    answers = {each.row: given for each, given in zip(looks.decided, looks.answers, strict=True)}
-    later = [NOT_ASKED] * (MOST_LOOKS - 1)
-    by_draw = [
-        answers.get(row, [CODES[each.wrong if each else None], *later]) for row, each in zip(rows, judged, strict=True)
-    ]
-    return Reviewed(sample, rows, judged, np.array(by_draw), is_due=bool(looks.doubted))
-
-
-def reviewed_estimate(decisions: Decisions) -> Reviewed | None:
-    """Of several error-rate samples, the one with the most counted draws, or of equals the newest."""
-    samples = (reviewed_sample(decisions, each) for each in read_samples(decisions.store.database, ESTIMATE)[::-1])
-    return max(samples, key=lambda each: each.draws, default=None)
 
 
 def error_rate(decisions: Decisions) -> ErrorRate | None:
@@ -197,8 +90,8 @@ def _shares_by_kind(reviewed: Reviewed, is_negative: np.ndarray, decided: Collec
     """Each kind's stratified share among the decided draws, moved into the range that all verdicts leave for it."""
     known, examples = ~np.isnan(reviewed.wrong), len(is_negative)
     design = Stratified(reviewed.design.sizes, reviewed.design.strata[known])
-    expected = {kind: reviewed.is_kind(kind) + reviewed.slips[0] * reviewed.if_slipped(kind) for kind in KINDS}
-    counts = {kind: examples * design.mean(expected[kind][known]) for kind in KINDS}
+    expected = {kind: reviewed.is_kind(kind) + reviewed.slips[0] * reviewed.if_slipped(kind) for kind in ERROR_KINDS}
+    counts = {kind: examples * design.mean(expected[kind][known]) for kind in ERROR_KINDS}
     found = Counter(each.kind for each in decided)
     # The rows that are wrong, or may be.
     possible = np.ones(examples, bool)
@@ -211,7 +104,8 @@ def _shares_by_kind(reviewed: Reviewed, is_negative: np.ndarray, decided: Collec
     )
     another = np.clip(counts[WRONG_RELATION], found[WRONG_RELATION], related - found[UNSUPPORTED])
     return {
-        kind: float(count / examples) for kind, count in zip(KINDS, (missing, related - another, another), strict=True)
+        kind: float(count / examples)
+        for kind, count in zip(ERROR_KINDS, (missing, related - another, another), strict=True)
     }
 
 

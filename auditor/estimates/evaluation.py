@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import Directed
-from auditor.estimates.error_rate import Reviewed, rate_caveat, reviewed_estimate
+from auditor.estimates.error_rate import rate_caveat
+from auditor.estimates.reviewed import Reviewed, reviewed_estimate
 from auditor.predictions.current import predictions_of
 from auditor.review.policy import Decision, Decisions
 from auditor.stats.intervals import Rate

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from auditor.corpus.examples import DOCUMENT_COLUMNS, Directed
-from auditor.estimates.error_rate import Reviewed, reviewed_estimate
+from auditor.estimates.reviewed import Reviewed, reviewed_estimate
 from auditor.review.policy import MISSING, Decision, Decisions
 from auditor.stats.intervals import Interval, Rate, Stratified, Z, bounded_share, share_where_possible
 

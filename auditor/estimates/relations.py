@@ -14,8 +14,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from auditor.estimates.error_rate import ErrorRate, Reviewed, error_rate, reviewed_estimate
+from auditor.estimates.error_rate import ErrorRate, error_rate
 from auditor.estimates.fact_counts import NOT_NAMED, fact_counts, missing_facts, unjudged
+from auditor.estimates.reviewed import Reviewed, reviewed_estimate
 from auditor.predictions.current import has_predictions
 from auditor.ranking.suspects import Listing
 from auditor.review.policy import MISSING, Decision, Decisions

@@ -7,7 +7,8 @@ import numpy as np
 
 from auditor.corpus.examples import Directed, fingerprint, sentence_keys
 from auditor.errors import AuditorError
-from auditor.estimates.error_rate import error_rate, reviewed_estimate
+from auditor.estimates.error_rate import error_rate
+from auditor.estimates.reviewed import reviewed_estimate
 from auditor.experiments.gains import over_seeds, points, released
 from auditor.experiments.trials import Trials, at_most
 from auditor.fixes.batches import settle

@@ -8,7 +8,7 @@ import msgspec
 import pandas as pd
 
 from auditor.errors import counted
-from auditor.estimates.error_rate import reviewed_sample
+from auditor.estimates.reviewed import reviewed_sample
 from auditor.fixes.kinds import Action, Kind
 from auditor.fixes.measuring import WORTH_MAKING, Accepted, Measured, Precision
 from auditor.fixes.stored import (

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import Directed
-from auditor.estimates.error_rate import Reviewed
+from auditor.estimates.reviewed import Reviewed
 from auditor.fixes.kinds import Kind
 from auditor.fixes.listing import PREMISES
 from auditor.review.policy import is_wrong

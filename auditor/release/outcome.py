@@ -12,14 +12,13 @@ import pandas as pd
 from auditor.corpus.correcting import Release
 from auditor.corpus.examples import Correction, Directed, document_columns, mentions
 from auditor.corpus.formats import FORMATS
-from auditor.estimates.error_rate import Reviewed, reviewed_estimate
+from auditor.estimates.reviewed import Reviewed, reviewed_estimate
 from auditor.fixes.batches import Settled
 from auditor.fixes.kinds import NOTHING
 from auditor.fixes.measuring import Precision
 from auditor.release.repeats import without_repeats
 from auditor.review.answers import in_words
 from auditor.review.policy import Decision, Decisions
-from auditor.review.second_looks import sample_repeats
 from auditor.stats.intervals import Interval
 from auditor.store.folder import Store
 from auditor.store.ledger import MODEL
@@ -177,7 +176,8 @@ def outcome_of(decisions: Decisions, settled: Settled, asked: Mapping[str, Reque
     if labels and not is_unchecked and (sample := _sample_for(settled, is_made.any())):
         kept = [each.wrong for id, each in decisions.items() if id in unmade or _keeps_label(asked.get(id), each)]
         left = measured.noise_left(part, sample, labels=labels, rejected=kept.count(True), undecided=kept.count(None))
-    return Outcome(release, changes, unresolved, labels, precision, sample_repeats(decisions).rate, left)
+    largest = reviewed_estimate(decisions)
+    return Outcome(release, changes, unresolved, labels, precision, largest.slip_rate if largest else None, left)
 
 
 def _keeps_label(request: Request | None, decision: Decision) -> bool:

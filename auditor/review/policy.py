@@ -19,7 +19,7 @@ from auditor.review.pairs import Pair, PairRow, answers_on, in_one_direction, ro
 from auditor.store.folder import Store
 from auditor.store.ledger import HUMAN, SIMULATED, SOURCES, Judgement, Verdict, read_verdicts, withdrawn_ids
 
-KINDS = MISSING, UNSUPPORTED, WRONG_RELATION = "missing", "unsupported", "wrong relation"
+ERROR_KINDS = MISSING, UNSUPPORTED, WRONG_RELATION = "missing", "unsupported", "wrong relation"
 
 
 @dataclass(frozen=True)

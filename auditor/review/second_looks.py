@@ -9,7 +9,7 @@ import numpy as np
 from auditor.review.policy import Decision, Decisions, is_wrong
 from auditor.review.queues import Reviewer, Turn, estimate_name
 from auditor.review.sampling import lot
-from auditor.stats.slips import MOST_LOOKS, NOT_ASKED, RIGHT, UNCLEAR, WRONG, Repeats, needs_another_look, repeats_in
+from auditor.stats.slips import MOST_LOOKS, NOT_ASKED, RIGHT, UNCLEAR, WRONG, needs_another_look
 from auditor.store.ledger import Verdict
 from auditor.store.samples import ESTIMATE, Sample, read_samples
 
@@ -47,22 +47,12 @@ class SampleLooks:
             if is_doubted and looks and not each.ruling and each.wrong is not None
         ]
 
-    @property
-    def repeats(self) -> Repeats:
-        return repeats_in(self.strata, self.answers)
-
-
-def _all_looks(decisions: Decisions) -> list[SampleLooks]:
-    return [SampleLooks(decisions, sample) for sample in read_samples(decisions.store.database, ESTIMATE)]
-
 
 def awaiting_a_look(decisions: Decisions) -> set[str]:
     """The ids to be asked again: the error-rate samples' surprising answers, and those that may be by habit."""
-    return {last.example for looks in _all_looks(decisions) for _, last in looks.doubted} | decisions.habits.to_ask
-
-
-def sample_repeats(decisions: Decisions) -> Repeats:
-    return sum((looks.repeats for looks in _all_looks(decisions)), Repeats())
+    samples = read_samples(decisions.store.database, ESTIMATE)
+    surprising = {last.example for sample in samples for _, last in SampleLooks(decisions, sample).doubted}
+    return surprising | decisions.habits.to_ask
 
 
 class SecondLook(NamedTuple):

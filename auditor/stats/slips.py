@@ -4,9 +4,6 @@ Where most labels are right, nearly every slip is a false "wrong", so slips add 
 is rare in its stratum is therefore asked for a second time, and a third if those two differ: the last is the majority.
 """
 
-from dataclasses import astuple, dataclass
-from math import sqrt
-
 import numpy as np
 
 from auditor.stats.intervals import Interval, Rate, Stratified, Z
@@ -17,47 +14,11 @@ MOST_LOOKS = 3
 RARE = 1 / 3
 BORROWED_DRAWS = 2  # from the whole sample, for a stratum that has few of its own
 
-# The values that a fit tries. They are closest where they are rare.
+# The values that a fit tries, which are closest together near 0 and 1. No slip rate is over a quarter.
 SLIP_RATES = np.linspace(0, 0.5, 51) ** 2
 ERROR_RATES = np.sin(np.linspace(0, np.pi / 2, 101)) ** 2
-PLAUSIBLE = 2.576**2 / 2  # the fall in log-likelihood at the ends of a 99% interval
-
-
-@dataclass(frozen=True)
-class Repeats:
-    """Counts of examples on which one of the two answers would be asked again.
-
-    Whatever the truth, a reviewer who slips with chance s gives first that answer and then the other with chance
-    s (1 - s). So these counts measure s, although only surprising answers are repeated.
-    """
-
-    watched: int = 0
-    surprising: int = 0  # of the watched
-    repeated: int = 0  # of the surprising
-    reversed: int = 0  # of the repeated
-
-    def __add__(self, other: "Repeats") -> "Repeats":
-        return Repeats(*map(sum, zip(astuple(self), astuple(other), strict=True)))
-
-    @property
-    def rate(self) -> Interval | None:
-        """The share of answers that are slips, with Wilson's (1927) 95% interval. None until an answer is repeated."""
-        if not self.repeated:
-            return None
-        count = round(self.watched * self.repeated / self.surprising)
-        sample = Stratified(np.array([count + 1]), np.zeros(count, int))
-        shares = sample.share((np.arange(count) < self.reversed).astype(float))
-        return Interval(*((1 - sqrt(max(0, 1 - 4 * share))) / 2 for share in shares))
-
-
-def repeats_in(strata: np.ndarray, answers: np.ndarray) -> Repeats:
-    """Of a sample, with the arguments of `needs_another_look`."""
-    first, second, _ = answers.T
-    expected = _expected(strata, latest(answers))
-    watched = np.isin(first, (RIGHT, WRONG)) & (np.minimum(expected, 1 - expected) < RARE)
-    surprising = watched & ((first == WRONG) == (expected < RARE))
-    repeated = surprising & np.isin(second, (RIGHT, WRONG))
-    return Repeats(*(int(each.sum()) for each in (watched, surprising, repeated, repeated & (second != first))))
+Z_99 = 2.576
+TINY = 1e-300
 
 
 def needs_another_look(strata: np.ndarray, answers: np.ndarray) -> np.ndarray:
@@ -74,30 +35,60 @@ def needs_another_look(strata: np.ndarray, answers: np.ndarray) -> np.ndarray:
 def slip_chances(strata: np.ndarray, answers: np.ndarray, *, is_due: bool) -> np.ndarray:
     """[3, draw] the chance that the answer which stands is a slip, with the arguments of `needs_another_look`.
 
-    Every look is taken to slip with one same chance, of at most a quarter. That is fitted by maximum likelihood with
-    each stratum's share of wrong labels, so it does not matter which answers were repeated. The rows are for the
-    likeliest slip rate and for the ends of its 99% profile interval. While a second look `is_due`, little but the
-    cleanest strata limits the rate, so the first row is 0. All rows are 0 once they are done and none has differed.
-    An unclear answer is no slip.
+    The rows are for the likeliest slip rate and for the ends of its 99% profile interval. While a second look `is_due`,
+    little but the cleanest strata limits the rate, so the first row is 0. All rows are 0 once they are done and none
+    has differed. An unclear answer is no slip.
     """
-    wrongs, rights = (answers == WRONG).sum(1), (answers == RIGHT).sum(1)
-    if not (is_due or (wrongs * rights).any()):
+    if not (is_due or ((answers == WRONG).any(1) & (answers == RIGHT).any(1)).any()):
         return np.zeros((3, len(strata)))
-    (wrongs, rights), patterns = np.unique([wrongs, rights], axis=1, return_inverse=True)
-    counts = np.zeros((len(wrongs), strata.max() + 1))
-    np.add.at(counts, (patterns, strata), 1)
+    profile, shares = _fit(strata, answers)
+    likeliest, low, high = _likeliest_and_ends(profile, Z_99)
+    rates = np.array([0 if is_due else likeliest, low, high])[:, None]
+    if_right, if_wrong = _likelihoods(SLIP_RATES[rates], shares[rates, strata], *_counts(answers))
+    standing = latest(answers)
+    return (if_right * (standing == WRONG) + if_wrong * (standing == RIGHT)) / (if_right + if_wrong).clip(TINY)
 
-    slip, share = SLIP_RATES[:, None, None], ERROR_RATES[:, None]
-    if_wrong = share * ((1 - slip) ** wrongs * slip**rights)  # [slip rate, error rate, pattern]
-    if_right = (1 - share) * (slip**wrongs * (1 - slip) ** rights)
-    likelihoods = (if_wrong + if_right).clip(1e-300)
-    fits = np.log(likelihoods) @ counts  # [slip rate, error rate, stratum]
-    profile = fits.max(1).sum(1)
-    plausible = np.flatnonzero(profile >= profile.max() - PLAUSIBLE)
-    rates = np.array([0 if is_due else profile.argmax(), plausible[0], plausible[-1]])[:, None]
 
-    own, standing = (rates, fits.argmax(1)[rates, strata], patterns), latest(answers)
-    return (if_right[own] * (standing == WRONG) + if_wrong[own] * (standing == RIGHT)) / likelihoods[own]
+def slip_rate(strata: np.ndarray, answers: np.ndarray) -> Interval | None:
+    """The share of answers that are slips, with its 95% profile interval. The arguments are `needs_another_look`'s.
+
+    None unless an answer has been repeated.
+    """
+    if not (_counts(answers).sum(0) > 1).any():
+        return None
+    profile, _ = _fit(strata, answers)
+    return Interval(*SLIP_RATES[_likeliest_and_ends(profile, Z)].tolist())
+
+
+def _fit(strata: np.ndarray, answers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each of `SLIP_RATES`: the answers' log-likelihood, and [stratum] the likeliest share of wrong labels.
+
+    Every answer is taken to slip with the same chance. It does not matter which answers were repeated.
+    """
+    patterns, own = np.unique(_counts(answers), axis=1, return_inverse=True)
+    draws = np.zeros((patterns.shape[1], strata.max() + 1))  # [pattern, stratum]
+    np.add.at(draws, (own, strata), 1)
+    if_right, if_wrong = _likelihoods(SLIP_RATES[:, None, None], ERROR_RATES[:, None], *patterns)
+    fits = np.log((if_right + if_wrong).clip(TINY)) @ draws  # [slip rate, error rate, stratum]
+    return fits.max(1).sum(1), ERROR_RATES[fits.argmax(1)]
+
+
+def _counts(answers: np.ndarray) -> np.ndarray:
+    """[2, draw] how often the answer was RIGHT, and how often WRONG."""
+    return np.array([(answers == RIGHT).sum(1), (answers == WRONG).sum(1)])
+
+
+def _likelihoods(
+    slip: np.ndarray, share: np.ndarray, rights: np.ndarray, wrongs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The chance of these answers with a right label, and with a wrong one, if a `share` of labels is wrong."""
+    return (1 - share) * slip**wrongs * (1 - slip) ** rights, share * slip**rights * (1 - slip) ** wrongs
+
+
+def _likeliest_and_ends(profile: np.ndarray, z: float) -> list[int]:
+    """Places in `SLIP_RATES`. The ends are where the log-likelihood has fallen by z² / 2."""
+    plausible = np.flatnonzero(profile >= profile.max() - z**2 / 2)
+    return [int(profile.argmax()), plausible[0], plausible[-1]]
 
 
 def allow_for_slips(rate: Rate, design: Stratified, chances: np.ndarray, changes: np.ndarray, most: float = 1) -> Rate:

@@ -5,8 +5,9 @@ from dataclasses import replace
 import msgspec
 
 from auditor.errors import counted
-from auditor.estimates.error_rate import ErrorRate, provisional, reviewed_estimate, waiting_for
+from auditor.estimates.error_rate import ErrorRate, provisional, waiting_for
 from auditor.estimates.fact_counts import FactCounts
+from auditor.estimates.reviewed import reviewed_estimate
 from auditor.report.document import Block, Cell, Count, Headline, Section, Share, Table
 from auditor.report.findings import Findings
 from auditor.report.words import COMMAND, about, between, sentences, tallied
