@@ -46,6 +46,7 @@ LAYERS = [
     "revising",
     "overview",
     "experiments",
+    "presentation",
     "report",
     "page",
     "functions",
@@ -169,8 +170,8 @@ def test_the_layer_check_sees_every_form_of_import(line):
 @pytest.mark.parametrize("layer", LAYERS)
 def test_a_package_imports_only_from_those_above(layer):
     allowed = {*LAYERS[: LAYERS.index(layer) + 1], *["torch"] * (layer == "model")}
-    if layer == "cli":  # the commands call the public names, and show the report's tables
-        allowed = {"errors", "progress", "report", "demo", "cli"}
+    if layer == "cli":  # the commands call the public names, and show their results
+        allowed = {"errors", "progress", "presentation", "demo", "cli"}
     files = [*(ROOT / "auditor" / layer).rglob("*.py"), *(ROOT / "auditor").glob(f"{layer}.py")]
     assert files and {file.name: used for file in files if (used := layers_used(file.read_text()) - allowed)} == {}
 

@@ -16,8 +16,9 @@ from helpers import LABELS, TRUTH, row, run, truthfully, write, write_corpus
 from playwright.sync_api import expect
 
 from auditor import Audit
+from auditor.presentation.tables import Table
 from auditor.report import writing
-from auditor.report.document import Section, Table
+from auditor.report.document import Section
 from auditor.review.policy import Decisions
 from auditor.store.contents import Experiments
 from auditor.store.folder import Store

@@ -26,7 +26,7 @@ def check(
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
     """Show statistics and structural faults, without a model."""
-    from auditor.report.checks import checks_table, statistics_table
+    from auditor.presentation.checks import checks_table, statistics_table
 
     found = auditor.check(dataset, **reading, output=output, audit=audit, progress=display.Terminal())
     if as_json:

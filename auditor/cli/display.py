@@ -24,7 +24,7 @@ from auditor.progress import Advance, Progress, is_main_process
 if TYPE_CHECKING:
     import pandas as pd
 
-    from auditor.report.document import Cell, Table
+    from auditor.presentation.tables import Cell, Table
 
 LOG_SECONDS = 20
 ENTITY_STYLES = {"head": "bold blue", "tail": "underline dark_orange3", "head tail": "bold underline magenta"}
@@ -52,8 +52,8 @@ def hint(folder: Path, text: str) -> None:
 
 
 def show_frame(title: str, frame: "pd.DataFrame", note: str = "") -> None:
-    from auditor.report.document import Table
-    from auditor.report.sentences import Sentence
+    from auditor.presentation.sentences import Sentence
+    from auditor.presentation.tables import Table
 
     rows = [
         [Sentence.from_marks(cell) if name == "sentence" else cell for name, cell in row.items()]
@@ -64,8 +64,8 @@ def show_frame(title: str, frame: "pd.DataFrame", note: str = "") -> None:
 
 def show(shown: "Table") -> None:
     """Entities are coloured where colour shows, and otherwise keep their marks."""
-    from auditor.report.document import cell_text
-    from auditor.report.sentences import Sentence
+    from auditor.presentation.sentences import Sentence
+    from auditor.presentation.tables import cell_text
 
     shown, console = shown.without_empty_columns(), Console(highlight=False)
     if not console.is_terminal:

@@ -120,7 +120,7 @@ def experiment(
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
     """Run an experiment, and add it to the report."""
-    from auditor.report.sections.experiments import experiment_table
+    from auditor.presentation.experiments import experiment_table
 
     opened = display.open_audit(audit, device)
     result = opened.experiment(name, dataset, test=test, seeds=seeds, limit=limit, **reading, **training)
@@ -141,7 +141,7 @@ def explain(
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
     """Find the words that an H1 or H3 model's predictions rest on."""
-    from auditor.report.words import removal_test
+    from auditor.presentation.words import removal_test
 
     display.say(removal_test(display.open_audit(audit, device).explain(n)))
     display.hint(audit, "`auditor report` and `auditor review` shade these words.")

@@ -75,7 +75,7 @@ def evaluate(
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
     """Score the audit's predictions."""
-    from auditor.report.sections.scores import score_tables
+    from auditor.presentation.scores import score_tables
 
     scores = display.open_audit(audit).evaluate(corrected=corrected, machine_verdicts=machine_verdicts)
     if as_json:

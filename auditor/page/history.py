@@ -4,8 +4,8 @@ import msgspec
 
 from auditor.corpus.examples import Directed
 from auditor.page.desk import Desk
+from auditor.presentation.sentences import Piece, pieces
 from auditor.relations.relation import filled
-from auditor.report.sentences import Piece, pieces
 from auditor.review.questions import Questions
 from auditor.review.queues import Reviewer
 from auditor.review.recording import standing

@@ -16,7 +16,7 @@ from waitress import wasyncore
 from waitress.server import create_server
 from werkzeug.exceptions import HTTPException
 
-from auditor import report
+from auditor import presentation
 from auditor.errors import AuditorError
 from auditor.page.background import Work
 from auditor.page.desk import Desk, Outdated
@@ -129,7 +129,7 @@ def review_app(desk: Desk, reviewer: str) -> Flask:
 
     @app.get("/static/<name>")
     def static_file(name: str) -> Response:
-        shared, own = Path(report.__file__).with_name("templates"), Path(__file__).with_name("static")
+        shared, own = Path(presentation.__file__).parent, Path(__file__).with_name("static")
         return send_from_directory(
             shared if name == "base.css" else own, name, mimetype=MEDIA_TYPES.get(Path(name).suffix)
         )

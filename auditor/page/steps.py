@@ -21,10 +21,10 @@ from auditor.page.choices import choice
 from auditor.page.desk import Desk
 from auditor.page.releases import newest_release, releases, report_of
 from auditor.predictions.current import has_predictions, predictions_of
+from auditor.presentation.sentences import Sentence, pieces
+from auditor.presentation.words import about, between
 from auditor.relations.relation import SLOT, turned
 from auditor.release.outcome import VERDICT, Counts, Request, outcome_of, requests
-from auditor.report.sentences import Sentence, pieces
-from auditor.report.words import about
 from auditor.review.queues import FIX, MEASURE, Queue
 from auditor.review.rewording import earlier_wordings
 from auditor.store.contents import Allowance, OwnRelations
@@ -45,6 +45,7 @@ FILTERS = {
     "counted": counted,
     "quoted": shlex.quote,
     "about": about,
+    "between": between,
     "marks": lambda marked: Sentence.from_marks(marked).pieces,
     "slots": lambda wording: zip(SLOT.split(wording), [*SLOT.findall(wording), ""], strict=True),
 }

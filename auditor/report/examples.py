@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import document_columns
-from auditor.report.document import Cell, Table
+from auditor.presentation.sentences import Piece, Sentence
+from auditor.presentation.tables import Cell, Table
+from auditor.presentation.words import joined, verdict_words
 from auditor.report.findings import Findings
-from auditor.report.sentences import Piece, Sentence
-from auditor.report.words import joined, verdict_words
 from auditor.review.answers import in_words
 from auditor.review.queues import standing_notes
 from auditor.store.ledger import HUMAN, MODEL, SIMULATED, Verdict

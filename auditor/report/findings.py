@@ -13,9 +13,9 @@ from auditor.experiments.running import word_credit
 from auditor.fixes.batches import Settled, settle
 from auditor.predictions.current import has_predictions, predictions_of
 from auditor.predictions.runs import Predictions
+from auditor.presentation.sentences import Sentence
 from auditor.ranking.suspects import Listing
 from auditor.release.outcome import Outcome, outcome_of, requests
-from auditor.report.sentences import Sentence
 from auditor.review.policy import Decisions
 from auditor.review.reviewers import Reviews, reviews
 from auditor.signals.stored import audit_relations

@@ -12,9 +12,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from rich.cells import cell_len
 
 from auditor.errors import plain
-from auditor.report.document import LISTED, PRINTED, Cell, Report, Table, cell_text
-from auditor.report.sentences import Sentence
-from auditor.report.words import COMMAND, sentences
+from auditor.presentation.sentences import Sentence
+from auditor.presentation.tables import Cell, Table, cell_text
+from auditor.presentation.words import COMMAND, sentences
+from auditor.report.document import LISTED, PRINTED, Report
 
 
 @dataclass(frozen=True)

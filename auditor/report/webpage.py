@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from functools import cache
 from math import ceil, floor, log10
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from rich.cells import cell_len, chop_cells
 
 from auditor.errors import plain
-from auditor.report.document import LISTED, PRINTED, Count, Headline, Report, Shaded, Share, Table, cell_text
-from auditor.report.sentences import Sentence
-from auditor.report.words import COMMAND
+from auditor.presentation.sentences import Sentence
+from auditor.presentation.tables import Count, Shaded, Share, Table, cell_text
+from auditor.presentation.words import COMMAND
+from auditor.report.document import LISTED, PRINTED, Headline, Report
 
 LETTER, PADDING, PLOT = 0.48, 1.0, 6.5  # rem
 WRAPPED = 16  # the characters that a column of words keeps on one line
@@ -89,7 +90,7 @@ def _lines(text: str, width: int) -> list[str]:
 @cache
 def _templates() -> Environment:
     templates = Environment(
-        loader=PackageLoader("auditor.report"),
+        loader=ChoiceLoader([PackageLoader("auditor.report"), PackageLoader("auditor.presentation", ".")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

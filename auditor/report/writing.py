@@ -10,12 +10,13 @@ import pandas as pd
 from auditor.errors import AuditorError, counted
 from auditor.files.outputs import allowed_suffix, table_bytes
 from auditor.files.writing import json_bytes
-from auditor.report.document import Block, Cell, Report, Section, Shaded, Share, Table, cell_text
+from auditor.presentation.tables import Cell, Shaded, Share, Table, cell_text
+from auditor.presentation.words import joined
+from auditor.report.document import Block, Report, Section
 from auditor.report.findings import Findings
 from auditor.report.markup import latex_report, latex_table, markdown_report, markdown_table
 from auditor.report.sections import SECTIONS
 from auditor.report.webpage import html_report, svg_chart
-from auditor.report.words import joined
 from auditor.review.outputs import outputs
 from auditor.review.policy import Decisions
 

@@ -7,10 +7,11 @@ import pandas as pd
 
 from auditor.errors import counted
 from auditor.files.writing import read_json
-from auditor.report.checks import checks_table, statistics_table
-from auditor.report.document import Block, Section, Table
+from auditor.presentation.checks import checks_table, statistics_table
+from auditor.presentation.tables import Table
+from auditor.presentation.words import sentences
+from auditor.report.document import Block, Section
 from auditor.report.findings import Findings
-from auditor.report.words import sentences
 from auditor.store.contents import TYPES
 from auditor.store.folder import Store
 from auditor.wikidata.types import entity_types

@@ -14,10 +14,11 @@ from auditor.estimates.category_rates import (
 from auditor.experiments.running import current_credit
 from auditor.model.settings import PAPER
 from auditor.predictions.categories import CONFUSED, MISSING, UNSUPPORTED
-from auditor.report.document import Block, Cell, Section, Share, Table
+from auditor.presentation.tables import Cell, Share, Table
+from auditor.presentation.words import joined, removal_test, sentences
+from auditor.report.document import Block, Section
 from auditor.report.examples import ShownExample, example_table, outcome, shown, verdicts
 from auditor.report.findings import Findings
-from auditor.report.words import joined, removal_test, sentences
 from auditor.store.contents import Credit
 
 TITLE = "Where do the model and the labels disagree?"

@@ -7,11 +7,12 @@ import msgspec
 from auditor.errors import counted
 from auditor.fixes.batches import Batch
 from auditor.fixes.stored import started
+from auditor.presentation.tables import Cell, Share, Table
+from auditor.presentation.words import sentences
 from auditor.release.outcome import VERDICT, Counts, Outcome, counts_by_relation, slips_in_words
-from auditor.report.document import Block, Cell, Section, Share, Table
+from auditor.report.document import Block, Section
 from auditor.report.examples import example_table
 from auditor.report.findings import Findings
-from auditor.report.words import sentences
 from auditor.review.queues import standing_notes
 from auditor.stats.intervals import Interval
 

@@ -5,10 +5,11 @@ from dataclasses import replace
 import msgspec
 
 from auditor.errors import counted
-from auditor.report.document import Block, Cell, Section, Share, Table
+from auditor.presentation.tables import Cell, Share, Table
+from auditor.presentation.words import between, sentences, tallied
+from auditor.report.document import Block, Section
 from auditor.report.examples import example_table
 from auditor.report.findings import Findings
-from auditor.report.words import between, sentences, tallied
 from auditor.review.judge.agreement import Agreeing, JudgeAgreement, judge_agreement
 
 TITLE = "Does the language model agree with people?"

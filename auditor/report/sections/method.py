@@ -11,10 +11,11 @@ from auditor.errors import counted
 from auditor.estimates.error_rate import ErrorRate
 from auditor.model.settings import PAPER
 from auditor.predictions.runs import Run
+from auditor.presentation.tables import Table
+from auditor.presentation.words import joined
 from auditor.release.methods import methods_paragraph
-from auditor.report.document import Block, Section, Table
+from auditor.report.document import Block, Section
 from auditor.report.findings import Findings
-from auditor.report.words import joined
 from auditor.signals.stored import ReadSoFar, trusted_small_model
 from auditor.store.database import now
 

@@ -7,7 +7,8 @@ import msgspec
 from auditor.errors import counted
 from auditor.predictions.current import categories_of
 from auditor.predictions.runs import ConfidentJoint
-from auditor.report.document import Block, Cell, Percent, Section, Shaded, Share, Table
+from auditor.presentation.tables import Cell, Percent, Shaded, Share, Table
+from auditor.report.document import Block, Section
 from auditor.report.findings import Findings
 
 TITLE = "The model's own view"

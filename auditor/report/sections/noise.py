@@ -8,9 +8,10 @@ from auditor.errors import counted
 from auditor.estimates.error_rate import ErrorRate, provisional, waiting_for
 from auditor.estimates.fact_counts import FactCounts
 from auditor.estimates.reviewed import reviewed_estimate
-from auditor.report.document import Block, Cell, Count, Headline, Section, Share, Table
+from auditor.presentation.tables import Cell, Count, Share, Table
+from auditor.presentation.words import COMMAND, about, between, sentences, tallied
+from auditor.report.document import Block, Headline, Section
 from auditor.report.findings import Findings
-from auditor.report.words import COMMAND, about, between, sentences, tallied
 from auditor.review.policy import MISSING, UNSUPPORTED, WRONG_RELATION
 from auditor.review.reviewers import Reviews
 

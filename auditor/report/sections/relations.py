@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable
 import msgspec
 
 from auditor.estimates.relations import NOT_NAMED, RelationNoise, missing_relations, noise_by_relation
-from auditor.report.document import Block, Cell, Count, Section, Share, Table
+from auditor.presentation.tables import Cell, Count, Share, Table
+from auditor.presentation.words import about, sentences
+from auditor.report.document import Block, Section
 from auditor.report.examples import example_table
 from auditor.report.findings import Findings
-from auditor.report.words import about, sentences
 from auditor.review import policy
 from auditor.stats.intervals import Interval
 

@@ -5,7 +5,8 @@ import numpy as np
 
 from auditor.corpus.examples import Directed
 from auditor.fixes.batches import taught_for_suspects
-from auditor.report.document import Block, Cell, Section, Table
+from auditor.presentation.tables import Cell, Table
+from auditor.report.document import Block, Section
 from auditor.report.examples import ShownExample, shown
 from auditor.report.findings import Findings
 from auditor.signals.signal import MISSING, UNSUPPORTED

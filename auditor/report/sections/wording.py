@@ -4,7 +4,8 @@ import msgspec
 import pandas as pd
 
 from auditor.errors import counted
-from auditor.report.document import Block, Cell, Percent, Section, Table
+from auditor.presentation.tables import Cell, Percent, Table
+from auditor.report.document import Block, Section
 from auditor.report.findings import Findings
 from auditor.signals.relation_table import relation_table
 

@@ -1,11 +1,11 @@
-"""The tables of what `check` found. They stand apart from the sections, so that the command starts quickly."""
+"""The tables of what `check` found."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from auditor.model.settings import PAPER
-from auditor.report.document import Cell, Percent, Table
-from auditor.report.sentences import Sentence
+from auditor.presentation.sentences import Sentence
+from auditor.presentation.tables import Cell, Percent, Table
 
 COUNTS = {
     "split": "Split",

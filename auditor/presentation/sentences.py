@@ -1,4 +1,4 @@
-"""A sentence in pieces, for the report and the review page."""
+"""A sentence in pieces, so that its entities can be marked and its words shaded."""
 
 import json
 import re
@@ -49,7 +49,10 @@ class Sentence:
 
 
 def pieces(example: Any, credit: str | None, *, shorten: bool) -> list[Piece]:
-    """`example` is a row of the examples, and `credit` its entry in `word_credit`."""
+    """The text of `example`, a row of the examples, cut at its entities and at the words that have `credit`.
+
+    `credit` is the example's entry in `word_credit`. With `shorten`, a long piece loses its middle.
+    """
     words = json.loads(credit or "[]")
     found, position = [], 0
     for text, role in segments(example, tuple(edge for start, end, _ in words for edge in (start, end))):
