@@ -163,7 +163,7 @@ def test_a_mention_outside_the_text_is_a_fault_of_its_document():
         (BIORED[0], "90000002|t|", "90000003|t|", "document '90000002', whose title is missing"),
         (BIORED[1], '"offset": 28, "text"', '"offset": "x", "text"', "document '90000002' .* offset is 'x'"),
         (BIORED[2], "blocks KRX4", "blocks <KRX4", "not valid XML in the document '90000002'"),
-        (BIORED[2], "blocks KRX4", "blocks &gene;", "entity 'gene' in the document '90000002'"),
+        (BIORED[2], "blocks KRX4", "blocks &gene;", "in the document '90000002': undefined entity &gene;"),
         (BIORED[2], 'SYSTEM "BioC.dtd"', '[<!ENTITY gene SYSTEM "gene.txt">]', "entities are never expanded"),
         ("docred-evidence.json", '"sent_id": 2', '"sentence": 2', "document 'Ilsa Verrow' .* no 'sent_id'"),
     ],
@@ -182,8 +182,8 @@ def test_a_fact_without_a_mention_is_reported_and_stays_in_the_release():
 
 
 def test_a_document_whose_pairs_repeat_too_much_text_is_refused_before_they_are_all_made(monkeypatch):
-    shown, original = [], Docred._shown
-    monkeypatch.setattr(Docred, "_shown", lambda self, fact: shown.append(fact) or original(self, fact))
+    shown, original = [], Docred.placed
+    monkeypatch.setattr(Docred, "placed", lambda self, fact: shown.append(fact) or original(self, fact))
     crowded = docred(" ".join(f"E{number}" for number in range(limits.DOCUMENT_ENTITIES)), ["E0 P17 E1"])
     with pytest.raises(AuditorError, match="row 1: the examples' text is over the limit"):
         read(write("input.json", [crowded]))
@@ -236,6 +236,21 @@ def test_a_release_differs_only_in_what_was_changed(case, indent):
     old = read("input")["label"][0].encode()
     exported("input", d0e0="P999")
     assert Path("out").read_bytes() == before.replace(old, b"P999", 1)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("<collection>", '<collection xmlns="urn:bioc"><!-- <relation id="R9"> </passage> -->'),
+        ("<key>BioC.key", "<key><![CDATA[</document>]]>"),
+        ("</passage>", "<sentence /></passage >"),
+        ("</passage>", "<relation id='a>b'/></passage>"),
+    ],
+)
+def test_other_markup_in_xml_moves_no_change(old, new):
+    before = write("input", (CASES / BIORED[2]).read_text().replace(old, new, 1)).read_text()
+    exported("input", **{read("input")["id"][0]: "P999"})
+    assert Path("out").read_text() == before.replace("Positive_Correlation", "P999", 1)
 
 
 def test_the_bioc_package_reads_what_is_written():

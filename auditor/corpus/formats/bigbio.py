@@ -6,8 +6,9 @@ from itertools import product
 from typing import Any
 
 from auditor.corpus.formats import doccano
-from auditor.corpus.formats.base import ReadingRules, Writing, rows_of, set_rows, whole
-from auditor.corpus.formats.documents import NO_CONCEPT, DocumentRecord, Fact, document_format, sentence_starts
+from auditor.corpus.formats.base import ReadingRules, rows_of, set_rows, whole
+from auditor.corpus.formats.documents import NO_CONCEPT, DocumentRecord, document_format, sentence_starts
+from auditor.corpus.formats.graphs import Link
 from auditor.corpus.formats.spans import Passages
 from auditor.files.records import Record
 from auditor.files.tables import cell_text
@@ -22,12 +23,7 @@ class Bigbio(DocumentRecord):
 
     def __init__(self, record: Record, reading: ReadingRules) -> None:
         super().__init__(record, reading)
-        texts = [
-            (whole(start, "a passage's offset"), words)
-            for passage in rows_of(record["passages"])
-            for (start, _), words in zip(passage["offsets"], passage["text"], strict=True)
-        ]
-        passages = Passages(texts, reading)
+        passages = Passages(doccano.bigbio_passages(record), reading)
         self.text, self.mentions = passages.text, {}
         self.members: dict[str, list[Any]] = defaultdict(list)  # by entity, its mentions' ids
         self.entities_of: dict[Any, list[str]] = {}  # by a mention's id
@@ -42,20 +38,20 @@ class Bigbio(DocumentRecord):
                 self.members[entity].append(each["id"])
         self.directed = self.joins_mentions = not any(own[0].id for own in self.mentions.values())
         self.sentence_starts = sentence_starts(self.text, passages.starts, self.mentions)
-        self.relations = rows_of(record["relations"])
-        self.facts = self._facts()
+        self.listed = rows_of(record["relations"])
+        self.links = self._facts()
 
-    def _facts(self) -> list[Fact]:
+    def _facts(self) -> list[Link]:
         """BigBio states a fact for each pair of its concepts' mentions, and a mention may have several concepts.
 
         So of the facts that a relation could state, it states those for which most such pairs are related.
         """
         linked: dict[tuple[str, str, Any], set[tuple[Any, Any]]] = defaultdict(set)
-        for relation in self.relations:
+        for relation in self.listed:
             for fact in self._could_state(relation):
                 linked[fact].add((relation["arg1_id"], relation["arg2_id"]))
         stating = defaultdict(list)
-        for relation in self.relations:
+        for relation in self.listed:
             shares = {
                 fact: len(linked[fact]) / max(1, len(self.members[fact[0]]) * len(self.members[fact[1]]))
                 for fact in self._could_state(relation)
@@ -63,7 +59,7 @@ class Bigbio(DocumentRecord):
             for fact, share in shares.items():
                 if share == max(shares.values()):
                     stating[fact].append(relation)
-        return [Fact(*fact, relations) for fact, relations in stating.items()]
+        return [Link(*fact, relations) for fact, relations in stating.items()]
 
     def _could_state(self, relation: Record) -> list[tuple[str, str, Any]]:
         heads, tails = (self.entities_of.get(id, [cell_text(id)]) for id in (relation["arg1_id"], relation["arg2_id"]))
@@ -73,19 +69,19 @@ class Bigbio(DocumentRecord):
     def recognises(cls, record: Record) -> bool:
         return {"entities", "relations"} <= record.keys() and "offsets" in rows_of(record["passages"])[0]
 
-    def stored(self, facts: list[Fact], writing: Writing) -> Record:
+    def stored(self, facts: list[Link]) -> list[Record]:
         instead = {id(relation): relation for fact in facts if not fact.changed for relation in fact.item}
         further: list[Record] = []
         for fact in (fact for fact in facts if fact.changed):
             if fact.item is None or any(id(relation) in instead for relation in fact.item):  # another fact has it too
-                further += self._new(fact, writing)
+                further += self._new(fact)
             else:
                 instead |= {id(relation): self._changed(relation, fact) for relation in fact.item}
-        staying = [instead[id(each)] for each in self.relations if id(each) in instead]
+        staying = [instead[id(each)] for each in self.listed if id(each) in instead]
         set_rows(self.record, "relations", staying + further)
-        return self.record
+        return [self.record]
 
-    def _changed(self, relation: Record, fact: Fact) -> Record:
+    def _changed(self, relation: Record, fact: Link) -> Record:
         ends = [relation["arg1_id"], relation["arg2_id"]]
         head, tail = (
             ends if ends[0] in self.members[fact.head] and ends[1] in self.members[fact.tail] else reversed(ends)
@@ -93,13 +89,19 @@ class Bigbio(DocumentRecord):
         emptied: Record = {"normalized": []} if relation.get("normalized") and relation["type"] != fact.label else {}
         return relation | {"type": fact.label, "arg1_id": head, "arg2_id": tail} | emptied
 
-    def _new(self, fact: Fact, writing: Writing) -> Iterator[Record]:
+    def _new(self, fact: Link) -> Iterator[Record]:
         """A fact of two concepts is a relation for each pair of their mentions."""
         like = (self.reading.first_fact or {}).get("id")
         if not cell_text(like).isdecimal():
             like = f"{self.name_of(self.record)}_relation"
         for head, tail in product(self.members[fact.head], self.members[fact.tail]):
-            yield {"id": writing.new_id(like), "type": fact.label, "arg1_id": head, "arg2_id": tail, "normalized": []}
+            yield {
+                "id": self.writing.new_id(like),
+                "type": fact.label,
+                "arg1_id": head,
+                "arg2_id": tail,
+                "normalized": [],
+            }
 
 
 def _concepts(mentions: list[Record], reading: ReadingRules) -> list[list[str]]:

@@ -3,20 +3,20 @@
 XML is read into the records that the JSON has. A release replaces only the bytes of the relations that change.
 """
 
+import io
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 from typing import Any
-from xml.etree.ElementTree import Element, SubElement, TreeBuilder, tostring
-from xml.parsers import expat
+from xml.etree.ElementTree import Element, ParseError, SubElement, iterparse, tostring
 
 from auditor.corpus.formats.base import (
     LEFT_EMPTY,
     NEGATED,
     NOT_A_PAIR,
     ReadingRules,
-    Writing,
     first_key,
     first_value,
     negates,
@@ -24,13 +24,12 @@ from auditor.corpus.formats.base import (
 )
 from auditor.corpus.formats.documents import (
     DocumentRecord,
-    Fact,
     by_concept,
     document_format,
     has_joined_ids,
     sentence_starts,
 )
-from auditor.corpus.formats.graphs import unused_number
+from auditor.corpus.formats.graphs import Link, unused_number
 from auditor.corpus.formats.spans import Passages
 from auditor.errors import AuditorError
 from auditor.files.grids import Delimited
@@ -41,8 +40,18 @@ from auditor.files.tables import cell_text
 CONCEPT_KEYS = ("identifier", "Identifier", "MESH", "concept_id", "NCBI Gene")
 LABEL_KEYS = ("type", "relation", "relation type")
 END_KEYS = (("entity1", "entity2"), ("Chemical", "Disease"), ("role1", "role2"), ("Gene1", "Gene2"))
-PLACE = "bytes"  # in the XML, of a relation or of what can hold one
+PLACE = "place"  # of a relation, or of the closing tag of what can hold one: the span of its match of `PLACED`
 PLACED_TAGS = ("document", "passage", "sentence", "relation")
+NO_MARKUP = r"<!--.*?-->|<!\[CDATA\[.*?]]>|<\?.*?\?>"
+# ElementTree tells no positions, and writing its tree back would change quotes, entities and line ends.
+PLACED = re.compile(
+    rf"""{NO_MARKUP} | (
+        <(?:{"|".join(PLACED_TAGS)}) (?:\s+ [^\s=>]+ \s*=\s* (?:"[^"]*"|'[^']*'))* \s*/>
+        | <relation[\s>] (?:{NO_MARKUP}|.)*? </relation\s*>
+        | </(?:{"|".join(PLACED_TAGS)})\s*>
+    )""",
+    re.DOTALL | re.VERBOSE,
+)
 AMBIGUOUS = "the relation names an id that several annotations have"
 
 Scope = tuple[int, ...]  # empty for the document, a passage's number, or that and a sentence's
@@ -54,104 +63,78 @@ class XmlCollection:
     suffix = ".xml"
 
     def __init__(self, source: Source, text: str, encoding: str) -> None:
-        self.source, self.data, self.encoding = source, text.encode(), encoding
+        if "<!ENTITY" in text:
+            raise AuditorError(f"{source} declares an entity, and entities are never expanded. Write its characters.")
+        self.text, self.encoding = text, encoding
         self.documents: list[Record] = []
-        self._builder, self._document = TreeBuilder(), Element("document")
-        self._places: dict[Element, list[int]] = {}
-        parser = self._parser = expat.ParserCreate("utf-8")
-        parser.buffer_text = True
-        parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
-        parser.CharacterDataHandler = self._builder.data
-        parser.EntityDeclHandler = parser.SkippedEntityHandler = self._refuse_entity
-        self._skipped = len(self.data) - len(self.data.lstrip())
+        spans = (match.span() for match in PLACED.finditer(text) if match[1])
+        places, where = {}, ""
         try:
-            parser.Parse(self.data.lstrip(), True)
-        except expat.ExpatError as error:
-            raise AuditorError(f"{source} is not valid XML{self._where()}: {error}.") from None
+            for _, element in iterparse(io.StringIO(text.lstrip())):
+                element.tag = element.tag.rpartition("}")[2]  # without its namespace
+                if element.tag == "id":
+                    where = f" in the document {element.text!r}"
+                if element.tag in PLACED_TAGS:
+                    places[element] = next(spans)
+                if element.tag == "document":
+                    self.documents.append(_record(element, places))
+                    places.clear()
+                    element.clear()
+        except ParseError as error:
+            raise AuditorError(f"{source} is not valid XML{where}: {error}.") from None
 
     def records(self) -> Iterator[tuple[int, Any]]:
         return enumerate(self.documents, start=1)
 
     def rewritten(self, changes: RecordsByRow) -> bytes:
-        splices: list[tuple[int, int, bytes]] = []
+        splices: list[tuple[int, int, str]] = []
         for number, [record] in changes.items():
             for old, new in zip(_parts(self.documents[number - 1]).values(), _parts(record).values(), strict=True):
                 splices += self._splices(old, new["relations"])
-        pieces, done = [], 0
-        for start, end, content in sorted(splices, key=lambda splice: splice[:2]):
-            pieces += [self.data[done:start], content]
+        text, done = "", 0
+        for start, end, content in sorted(splices):
+            text += self.text[done:start] + content
             done = end
-        return encode_text(b"".join([*pieces, self.data[done:]]).decode(), self.encoding)
+        return encode_text(text + self.text[done:], self.encoding)
 
-    def _splices(self, part: Record, relations: list[Record]) -> Iterator[tuple[int, int, bytes]]:
-        """From where to where the file changes, and to what, for this part to have these relations."""
-        staying = {each[PLACE][0]: each for each in relations if PLACE in each}
-        indent = b""
+    def _splices(self, part: Record, relations: list[Record]) -> Iterator[tuple[int, int, str]]:
+        """The start, end and new content of each stretch of the file that changes if the part has these relations."""
+        staying = {each[PLACE]: each for each in relations if PLACE in each}
+        indent = ""
         for old in part["relations"]:
             start, end = old[PLACE]
-            indent = self.data[self._before_space(start) : start]
-            if start not in staying:
-                yield start - len(indent), end, b""
-            elif staying[start] != old:
-                yield start, end, _xml(staying[start])
-        if added := [indent + _xml(each) for each in relations if PLACE not in each]:
-            at = self._before_space(self.data.rindex(b"<", 0, part[PLACE][1]))
-            yield at, at, b"".join(added)
+            indent = self.text[self._before_space(start) : start]
+            if old[PLACE] not in staying:
+                yield start - len(indent), end, ""
+            elif staying[old[PLACE]] != old:
+                yield start, end, _xml(staying[old[PLACE]])
+        at = self._before_space(part[PLACE][0])
+        yield at, at, "".join(indent + _xml(each) for each in relations if PLACE not in each)
 
     def _before_space(self, at: int) -> int:
-        while self.data[at - 1 : at].isspace():
+        while self.text[at - 1 : at].isspace():
             at -= 1
         return at
 
-    def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        element = self._builder.start(tag, attributes)
-        if tag == "document":
-            self._document = element
-        if tag in PLACED_TAGS:
-            self._places[element] = [self._parser.CurrentByteIndex + self._skipped]
 
-    def _end(self, tag: str) -> None:
-        element = self._builder.end(tag)
-        if element in self._places:
-            at = self._parser.CurrentByteIndex + self._skipped
-            is_closing_tag = self.data.startswith(f"</{tag}".encode(), at)  # and not the end of `<relation/>`
-            self._places[element].append(self.data.index(b">", at) + 1 if is_closing_tag else at)
-        if tag == "document":
-            self.documents.append(self._record(element))
-            self._places.clear()
-            element.clear()
-
-    def _record(self, element: Element, depth: int = 3) -> Record:
-        record: Record = {"infons": {each.get("key"): each.text or "" for each in element.iterfind("infon")}}
-        record |= element.attrib | {
-            each.tag: each.text or "" for each in element if each.tag in ("id", "offset", "text")
-        }
-        for tag in ("passage", "sentence", "annotation", "relation") if depth else ():
-            record[f"{tag}s"] = [self._record(each, depth - 1) for each in element.iterfind(tag)]
-        for tag in ("location", "node"):
-            record[f"{tag}s"] = [each.attrib for each in element.iterfind(tag)]
-        if element in self._places:
-            record[PLACE] = self._places[element]
-        return record
-
-    def _where(self) -> str:
-        id = self._document.findtext("id")
-        return f" in the document {id!r}" if id else ""
-
-    def _refuse_entity(self, name: str, *details: object) -> None:
-        raise AuditorError(
-            f"{self.source} has the XML entity {name[:40]!r}{self._where()}, and entities are never expanded. "
-            "Write its characters in its place."
-        )
+def _record(element: Element, places: dict[Element, tuple[int, int]], depth: int = 3) -> Record:
+    """The element as BioC's JSON has it."""
+    record: Record = {"infons": {each.get("key"): each.text or "" for each in element.iterfind("infon")}}
+    record |= element.attrib | {each.tag: each.text or "" for each in element if each.tag in ("id", "offset", "text")}
+    for tag in ("passage", "sentence", "annotation", "relation") if depth else ():
+        record[f"{tag}s"] = [_record(each, places, depth - 1) for each in element.iterfind(tag)]
+    for tag in ("location", "node"):
+        record[f"{tag}s"] = [each.attrib for each in element.iterfind(tag)]
+    return record | {PLACE: places.get(element)}
 
 
-def _xml(relation: Record) -> bytes:
+def _xml(relation: Record) -> str:
     element = Element("relation", {"id": relation["id"]} if "id" in relation else {})
     for key, value in relation["infons"].items():
         SubElement(element, "infon", key=key).text = value
     for node in relation.get("nodes", ()):
         SubElement(element, "node", node)
-    return tostring(element, encoding="unicode").encode()
+    return tostring(element, encoding="unicode")
 
 
 def reopened(container: Container) -> Container | None:
@@ -207,9 +190,9 @@ class Bioc(DocumentRecord):
                 self.mentions[self._entity(cell_text(annotation["id"]), scope)] = [mention]
             elif infons.get("CompositeRole") != "IndividualMention":  # the composite mention has its concept too
                 of_concepts.append(mention._replace(id=cell_text(first_value(infons, CONCEPT_KEYS))))
-        self.facts = [self._fact(*each) for each in _listed(record, "relations")]
+        self.links = [self._fact(*each) for each in _listed(record, "relations")]
         if not self.joins_mentions:
-            self.mentions = by_concept(of_concepts, self.facts, reading)
+            self.mentions = by_concept(of_concepts, self.links, reading)
         self.sentence_starts = sentence_starts(self.text, passages.starts, self.mentions)
 
     @classmethod
@@ -253,23 +236,23 @@ class Bioc(DocumentRecord):
     def may_relate(self, head: str, tail: str) -> bool:
         return self._holder(head, tail) is not None
 
-    def _fact(self, scope: Scope, relation: Record) -> Fact:
+    def _fact(self, scope: Scope, relation: Record) -> Link:
         infons = relation["infons"]
         if not _joins_two(relation):
-            return Fact("", "", None, relation, unusable=NOT_A_PAIR)
+            return Link("", "", None, relation, unusable=NOT_A_PAIR)
         if keys := _end_keys(relation):
             heads, tails = ([_concept(key, infons[key])] for key in keys)
         else:
             heads, tails = (self._named(cell_text(node["refid"]), scope) for node in _nodes(relation))
-        fact = Fact(heads[0], tails[0], first_value(infons, LABEL_KEYS), relation)
+        fact = Link(heads[0], tails[0], first_value(infons, LABEL_KEYS), relation)
         if heads[1:] or tails[1:]:
             return fact._replace(unusable=AMBIGUOUS)
         if not self.reading.rules_of_0_3 and any(value and negates(key, value) for key, value in infons.items()):
             return fact._replace(unusable=NEGATED)
         return fact
 
-    def stored(self, facts: list[Fact], writing: Writing) -> Record:
-        numbers = count(unused_number(fact.item.get("id") for fact in self.facts))
+    def stored(self, facts: list[Link]) -> list[Record]:
+        numbers = count(unused_number(fact.item.get("id") for fact in self.links))
         instead = {
             id(fact.item): self._written(fact, fact.item) if fact.changed else fact.item for fact in facts if fact.item
         }
@@ -279,23 +262,23 @@ class Bioc(DocumentRecord):
                 part["relations"] = [instead[id(each)] for each in part["relations"] if id(each) in instead]
         for fact in (fact for fact in facts if fact.item is None):
             part = parts[self._holder(fact.head, fact.tail) or ()]
-            added = self._written(fact, self._blank(f"R{next(numbers)}", writing))
+            added = self._written(fact, self._blank(f"R{next(numbers)}"))
             part["relations"] = [*(part.get("relations") or ()), added]
-        return self.record
+        return [self.record]
 
-    def _blank(self, id: str, writing: Writing) -> Record:
+    def _blank(self, id: str) -> Record:
         """With the keys that the file's relations have for their entities, their label and their novelty."""
         needed = [*(_end_keys(self.like) or ()), *LABEL_KEYS]
         infons = {key: value for key, value in self.like["infons"].items() if key in needed}
         if "novel" in self.like["infons"]:
             infons["novel"] = ""
-            writing.notices[LEFT_EMPTY.format("novelty")] += 1
+            self.writing.notices[LEFT_EMPTY.format("novelty")] += 1
         blank = {"id": id, "infons": infons}
         if "nodes" in self.like:
             blank["nodes"] = self.like["nodes"] if self.joins_mentions else []
         return blank
 
-    def _written(self, fact: Fact, like: Record) -> Record:
+    def _written(self, fact: Link, like: Record) -> Record:
         infons = like["infons"] | {first_key(like["infons"], LABEL_KEYS) or "type": fact.label}
         if not (keys := _end_keys(like)):
             nodes = [node | {"refid": self.ids[each]} for node, each in zip(_nodes(like), fact[:2], strict=True)]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import count, pairwise
 from typing import Any
 
+from auditor.corpus.examples import Correction
 from auditor.corpus.formats.base import NEGATED, UNLISTED, ReadingRules, negates
 from auditor.corpus.formats.graphs import Link, LongText, graph_format, unused_number
 from auditor.corpus.formats.spans import Text
@@ -91,6 +92,10 @@ class Brat(LongText):
 
     def unlisted(self, head: Any, tail: Any, sentence: int) -> Link:
         return Link(head, tail, id=f"{self.record['document']}:{head}-{tail}")
+
+    def wanted(self, link: Link, correction: Correction | None) -> list[Link]:
+        """A negated relation stays unless another is named, since it already says that none holds."""
+        return super().wanted(link, correction) or ([link] if link.label == UNLISTED else [])
 
     def stored(self, links: list[Link]) -> list[Record]:
         numbers = count(unused_number(line.split()[0] for line in self.lines if line.startswith("R")))

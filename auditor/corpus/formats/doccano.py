@@ -1,9 +1,10 @@
 """doccano's JSON Lines with relations, and other layouts in which relations name their entities by id."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import count
 
-from auditor.corpus.formats.base import ReadingRules, blank_like, first_key, first_value, rows_of
+from auditor.corpus.formats.base import ReadingRules, blank_like, first_key, first_value, rows_of, whole
 from auditor.corpus.formats.graphs import Link, LongText, graph_format, unused_number
 from auditor.corpus.formats.spans import Text
 from auditor.files.records import Record
@@ -12,14 +13,20 @@ HEAD_KEYS, TAIL_KEYS = ("from_id", "arg1", "arg1_id"), ("to_id", "arg2", "arg2_i
 TYPE_KEYS = ("type", "label")
 
 
+def bigbio_passages(record: Record) -> Iterator[tuple[int, str]]:
+    """Each piece of a BigBio document's text, after the position at which it starts."""
+    for passage in rows_of(record["passages"]):
+        for (start, _), words in zip(passage["offsets"], passage["text"], strict=True):
+            yield whole(start, "a passage's offset"), words
+
+
 def _text(record: Record) -> str:
-    """BigBio gives a document as passages, each with its offsets."""
+    """0.2 read BigBio as this format, and its audits still do."""
     if "passages" not in record:
         return record["text"]
     text = ""
-    for passage in record["passages"]:
-        for (start, _), words in zip(passage["offsets"], passage["text"], strict=True):
-            text = text[:start].ljust(min(start, len(text) + 100)) + words
+    for start, words in bigbio_passages(record):
+        text = text[:start].ljust(min(start, len(text) + 100)) + words
     return text
 
 

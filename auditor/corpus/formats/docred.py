@@ -3,11 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any
 
-from auditor.corpus.examples import Entity
-from auditor.corpus.formats.base import NO_SHARED_SENTENCE, ReadingRules, Writing, rows_of, set_rows, whole
-from auditor.corpus.formats.documents import DocumentRecord, Fact, document_format
+from auditor.corpus.examples import Correction, Entity
+from auditor.corpus.formats.base import NO_SHARED_SENTENCE, ReadingRules, rows_of, whole
+from auditor.corpus.formats.documents import DocumentRecord, document_format
 from auditor.corpus.formats.graphs import Graph, Link, Neighbours, graph_format
 from auditor.corpus.formats.spans import EMPTY, OUT_OF_RANGE, joined, sentence_texts
 from auditor.files import limits
@@ -26,18 +25,16 @@ def _keys(record: Record) -> tuple[str, str, str]:
     return HUGGING_FACE_KEYS if renamed else OWN_KEYS
 
 
-def _written(
-    record: Record, old: Record | None, fact: tuple[Any, ...], evidence: Iterable[int], writing: Writing
-) -> Record:
-    """A fact that replaces an `old` one keeps all else that it had. Only an added one is given the `evidence`."""
-    keys, label = _keys(record), fact[2]
-    item = (old or {}) | dict(zip(keys, fact, strict=True))
-    if old is None and "evidence" in (writing.reading.first_fact or ["evidence"]):
+def _written(graph: Graph, link: Link, evidence: Iterable[int]) -> Record:
+    """A fact that replaces another keeps all else that it had. Only an added one is given the `evidence`."""
+    keys, old, label, notices = _keys(graph.record), link.item or {}, link.label, graph.writing.notices
+    item = old | dict(zip(keys, (int(link.head), int(link.tail), label), strict=True))
+    if not old and "evidence" in (graph.reading.first_fact or ["evidence"]):
         item["evidence"] = list(evidence)
-        writing.notices[GIVEN_EVIDENCE] += 1
-    if (names := writing.reading.label_names) and label != (old or {}).get(keys[2]):
+        notices[GIVEN_EVIDENCE] += 1
+    if (names := graph.reading.label_names) and label != old.get(keys[2]):
         if label not in names:
-            writing.notices[GIVEN_TEXT] += 1
+            notices[GIVEN_TEXT] += 1
         item["relation_text"] = names.get(label, properties()[label].name if label in properties() else "")
     return item
 
@@ -46,6 +43,7 @@ class Docred(DocumentRecord):
     """An entity is its place in `vertexSet`."""
 
     name_keys = ("title",)
+    relations = "labels"
 
     def __init__(self, record: Record, reading: ReadingRules) -> None:
         super().__init__(record, reading)
@@ -53,13 +51,13 @@ class Docred(DocumentRecord):
         self.text, self.sentence_starts = joined(self.sentences, reading)
         self.mentions = {str(entity): list(map(self._mention, own)) for entity, own in enumerate(record["vertexSet"])}
         head, tail, label = _keys(record)
-        self.facts = [
-            Fact(
+        self.links = [
+            Link(
                 str(whole(item[head], "a fact's head")),
                 str(whole(item[tail], "a fact's tail")),
                 item[label],
                 item,
-                tuple(whole(each, "a fact's evidence") for each in item.get("evidence") or ()),
+                evidence=tuple(whole(each, "a fact's evidence") for each in item.get("evidence") or ()),
             )
             for item in rows_of(record["labels"])
         ]
@@ -67,10 +65,6 @@ class Docred(DocumentRecord):
     @classmethod
     def recognises(cls, record: Record) -> bool:
         return {"sents", "vertexSet"} <= record.keys()
-
-    @classmethod
-    def stated(cls, record: Record) -> list[Any]:
-        return rows_of(record.get("labels"))
 
     @classmethod
     def conventions(cls, records: Iterator[Record], reading: ReadingRules) -> ReadingRules:
@@ -90,19 +84,12 @@ class Docred(DocumentRecord):
         shift = self.sentence_starts[sentence]
         return Entity(span.start + shift, span.end + shift, *span[2:])
 
-    def stored(self, facts: list[Fact], writing: Writing) -> Record:
-        items = [
-            _written(self.record, fact.item, (int(fact.head), int(fact.tail), fact.label), fact.evidence, writing)
-            if fact.changed
-            else fact.item
-            for fact in facts
-        ]
-        set_rows(self.record, "labels", items)
-        return self.record
+    def written(self, link: Link) -> Record:
+        return _written(self, link, link.evidence)
 
 
 class DocredSentences(Graph):
-    """Each ordered pair of entities in the first sentence that they share, once per label."""
+    """How 0.1 and 0.2 read DocRED: each ordered pair in the first sentence that it shares, once per label."""
 
     relations = "labels"
     lists_negatives = False
@@ -152,15 +139,18 @@ class DocredSentences(Graph):
         present = {} if link.unusable else self.present[link.sentence]
         return self.sentences[link.sentence].text, present.get(link.head, EMPTY), present.get(link.tail, EMPTY)
 
-    def stands(self, link: Link, writing: Writing) -> bool:
+    def wanted(self, link: Link, correction: Correction | None) -> list[Link]:
         """A fact is about the document. It goes only if the judged sentence is all that could support it."""
-        support = link.item.get("evidence") or self.places[link.head] | self.places[link.tail]
-        if elsewhere := bool(set(support) - {link.sentence}):
-            writing.notices[HOLDS_ELSEWHERE] += 1
-        return elsewhere
+        wanted = super().wanted(link, correction)
+        if link.item is None or link in wanted:
+            return wanted
+        if set(link.item.get("evidence") or self.places[link.head] | self.places[link.tail]) <= {link.sentence}:
+            return wanted
+        self.writing.notices[HOLDS_ELSEWHERE] += 1
+        return [link, *wanted]
 
     def written(self, link: Link) -> Record:
-        return _written(self.record, link.item, link[:3], [link.sentence], self.writing)
+        return _written(self, link, [link.sentence])
 
 
 BY_SENTENCE = graph_format(

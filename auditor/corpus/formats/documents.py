@@ -6,15 +6,15 @@ An example is a fact, or a pair of entities that has none. Its text is its passa
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, combinations, count, permutations
 from typing import Any, ClassVar, NamedTuple
 
 from auditor.corpus.examples import GAP, Correction, Document, Entity
-from auditor.corpus.formats.base import MALFORMED, UNLISTED, DocumentRules, Format, Pair, ReadingRules, Writing, rows_of
-from auditor.corpus.formats.graphs import SENTENCE_END
+from auditor.corpus.formats.base import MALFORMED, DocumentRules, Format, Pair, ReadingRules
+from auditor.corpus.formats.graphs import SENTENCE_END, Graph, Link, Neighbours
 from auditor.corpus.formats.names import nearest
 from auditor.corpus.formats.spans import EMPTY
 from auditor.errors import AuditorError
@@ -28,37 +28,25 @@ VARIANT = re.compile(r"\s*(tmVar:)?[a-z]?\|")  # as in `p|SUB|V|600|E`
 SPECIES = ("Species", "OrganismTaxon")  # their ids are bare numbers, as genes' are
 
 
-class Fact(NamedTuple):
-    """A relation between two entities. `item` is how the file states it, or what a `changed` one replaces."""
-
-    head: str
-    tail: str
-    label: Any = UNLISTED
-    item: Any = None
-    evidence: Sentences = ()
-    changed: bool = False
-    unusable: str = ""  # why it is no example. It stays in a release
-
-
 class Passage(NamedTuple):
     text: str
     shifts: dict[int, int]  # by sentence, from a position in the document to the same in the passage
 
 
-class DocumentRecord:
-    """One record. A subclass sets `text`, `sentence_starts`, `mentions` and `facts`, and says how facts are stored."""
+class DocumentRecord(Graph):
+    """One document. Its `links` are its facts, and a mention's `id` is its concept's, if the file gives one.
+
+    A subclass also sets `sentence_starts`.
+    """
 
     name_keys: ClassVar[tuple[str, ...]] = ("id",)
+    lists_negatives = False
 
-    text: str
     sentence_starts: list[int]
-    mentions: dict[str, list[Entity]]  # by entity. A mention's `id` is its concept's, if the file gives one
-    facts: list[Fact]
-    directed = True
     joins_mentions = False  # its entities are single mentions, which the field relates within a sentence
 
     def __init__(self, record: Record, reading: ReadingRules) -> None:
-        self.record, self.reading = record, reading
+        super().__init__(record, reading)
         self._passages: dict[Sentences, Passage] = {}
 
     @classmethod
@@ -66,26 +54,13 @@ class DocumentRecord:
         return next(filter(None, (cell_text(record.get(key)) for key in cls.name_keys)), "")
 
     @classmethod
-    def recognises(cls, record: Record) -> bool:
-        raise NotImplementedError
-
-    @classmethod
-    def stated(cls, record: Record) -> list[Any]:
-        """The facts as the file has them."""
-        return rows_of(record.get("relations"))
-
-    @classmethod
     def conventions(cls, records: Iterator[Record], reading: ReadingRules) -> ReadingRules:
-        """The rules, with what a split's records show of how it states its facts."""
+        """The rules, with the split's first fact as the pattern for added ones."""
         return replace(reading, first_fact=next(cls.all_stated(records), None))
 
     @classmethod
     def all_stated(cls, records: Iterator[Record]) -> Iterator[Any]:
         return chain.from_iterable(map(cls.stated, records))
-
-    def stored(self, facts: list[Fact], writing: Writing) -> Record:
-        """The record with these facts in place of its own."""
-        raise NotImplementedError
 
     def may_relate(self, head: str, tail: str) -> bool:
         """Whether the format could state a fact of this pair."""
@@ -96,11 +71,11 @@ class DocumentRecord:
         name = self.name_of(self.record)
         document = Document(name, self.text, self.sentence_starts, self._placed)
         edges = count()
-        for fact in self._examples():
+        for fact in self.examples():
             if fact.unusable:
                 yield Pair("", EMPTY, EMPTY, None, edge=next(edges), unusable=f"{fact.unusable}: in document {name!r}")
             elif fact.head in self._placed and fact.tail in self._placed:
-                yield Pair(*self._shown(fact), fact.label, edge=next(edges), document=document, entities=fact[:2])
+                yield Pair(*self.placed(fact), fact.label, edge=next(edges), document=document, entities=fact[:2])
             else:
                 yield self._unplaced(fact, next(edges))
         for entity, mentions in self.mentions.items():
@@ -109,69 +84,35 @@ class DocumentRecord:
                 yield Pair("", EMPTY, EMPTY, None, edge=next(edges), unusable=reason)
 
     def most_examples(self) -> int:
-        ordered = sum(len(group) * (len(group) - 1) for group in self._groups())
+        ordered = sum(len(group) * (len(group) - 1) for _, group in self.neighbours())
         return ordered if self.directed else ordered // 2
 
-    def corrected(self, edits: Mapping[int, Correction | None], writing: Writing) -> Record:
-        """A fact that the file has is left to its own example. A replaced one keeps its place, and new ones follow."""
+    def wanted(self, link: Link, correction: Correction | None) -> list[Link]:
+        """A fact that the file has is left to its own example. A new one's evidence is what the reviewer was shown."""
+        evidence = link.evidence or self._sentences(link)
+        return [
+            each._replace(evidence=evidence) if each.changed else each
+            for each in super().wanted(link, correction)
+            if each.statement in self.says(link) or each.statement not in self._given
+        ]
 
-        def identity_of(fact: Fact) -> tuple[object, str]:
-            pair, label = _as_stated(fact)
-            return pair if self.directed and label not in symmetric else frozenset(pair), label
+    @cached_property
+    def _given(self) -> set[tuple[str, str, str]]:
+        return {statement for link in self.links for statement in self.says(link)}
 
-        symmetric = {label.casefold() for label in writing.symmetric}
-        given = set(map(identity_of, self.facts))
-        added, kept, further = set(), [], []
-        for edge, fact in enumerate(self._examples()):
-            is_listed = fact.item is not None
-            wanted = self._wanted(fact, edits[edge]) if edge in edits else [fact]
-            stays = any(_as_stated(each) == _as_stated(fact) for each in wanted)
-            new = []
-            for each in (each for each in wanted if each.changed and cell_text(each.label) != writing.negative):
-                identity = identity_of(each)
-                is_turned = not stays and identity == identity_of(fact)  # where direction does not count
-                if identity not in added and (identity not in given or is_turned):
-                    added.add(identity)
-                    new.append(each)
-            if is_listed and stays:
-                kept.append(fact)
-            elif is_listed and new:
-                kept.append(new.pop(0)._replace(item=fact.item))
-            further += new
-        facts = kept + further
-        return self.record if facts == self.facts else self.stored(facts, writing)
+    def neighbours(self) -> Iterable[Neighbours]:
+        return self._present.items() if self.joins_mentions else [(0, self._placed)]
 
-    def _wanted(self, fact: Fact, correction: Correction | None) -> list[Fact]:
-        """Their evidence is what the reviewer was shown."""
-        evidence = fact.evidence or self._sentences(fact)
-        ends = {False: (fact.head, fact.tail), True: (fact.tail, fact.head)}
-        relations = correction.relations if correction else []
-        return [Fact(*ends[turn], self.reading.stored_label(label), None, evidence, True) for label, turn in relations]
-
-    def _examples(self) -> Iterable[Fact]:
-        """Facts come first, so that they have the same ids with and without the other pairs."""
-        if not self.reading.all_pairs:
-            return self.facts
-        listed = {fact[:2] for fact in self.facts}
-        if not self.directed:
-            listed |= {(tail, head) for head, tail in listed}
-        others = (Fact(*pair) for pair in self._candidates() if pair not in listed and self.may_relate(*pair))
-        return chain(self.facts, others)
-
-    def _groups(self) -> Iterable[Collection[str]]:
-        """The entities of which every pair is an example."""
-        return self._present.values() if self.joins_mentions else [self._placed]
-
-    def _candidates(self) -> Iterator[tuple[str, str]]:
-        for entities in self._groups():
+    def pairs_of_neighbours(self) -> Iterator[tuple[int, tuple[Any, Any]]]:
+        for _, entities in self.neighbours():
             if len(entities) > limits.DOCUMENT_ENTITIES:
                 raise ValueError(f"it has {len(entities):,} entities, over the limit of {limits.DOCUMENT_ENTITIES:,}")
-            if self.directed:
-                yield from permutations(entities, 2)
-            else:  # by type, which puts a chemical before a disease, as published facts do
-                yield from combinations(sorted(entities, key=lambda each: (self._placed[each][0].type, each)), 2)
+            pairs: Iterable[tuple[str, str]] = permutations(entities, 2)
+            if not self.directed:  # by type, which puts a chemical before a disease, as published facts do
+                pairs = combinations(sorted(entities, key=lambda each: (self._placed[each][0].type, each)), 2)
+            yield from ((0, pair) for pair in pairs if self.may_relate(*pair))
 
-    def _unplaced(self, fact: Fact, edge: int) -> Pair:
+    def _unplaced(self, fact: Link, edge: int) -> Pair:
         """A span that is out of range is passed on as it is, since positions may yet count in another way."""
         for entity in fact[:2]:
             if not self.mentions.get(entity):
@@ -216,7 +157,7 @@ class DocumentRecord:
                 present[sentence][entity] = None
         return dict(sorted(present.items()))
 
-    def _sentences(self, fact: Fact) -> Sentences:
+    def _sentences(self, fact: Link) -> Sentences:
         """The evidence, with a mention of each entity. Without evidence, the one or two that join them best."""
         if evidence := {each for each in fact.evidence if 0 <= each < len(self.sentence_starts)}:
             for places in (self._places[fact.head], self._places[fact.tail]):
@@ -227,7 +168,7 @@ class DocumentRecord:
         ways = [tuple(sorted({*way})) for way in _neighbours(many, few)]
         return min(ways, key=lambda way: self._remoteness(fact, way)) if ways[1:] else ways[0]
 
-    def _remoteness(self, fact: Fact, way: Sentences) -> tuple[bool, int, int, int]:
+    def _remoteness(self, fact: Link, way: Sentences) -> tuple[bool, int, int, int]:
         """One sentence is best, then two that are adjacent, and then two that a third entity bridges."""
         first, last = way[0], way[-1]
         if first == last:
@@ -237,7 +178,7 @@ class DocumentRecord:
         is_far = last - first > 1 and self._present[first].keys().isdisjoint(self._present[last])
         return is_far, last - first, 0, first
 
-    def _shown(self, fact: Fact) -> tuple[str, Entity, Entity]:
+    def placed(self, fact: Link) -> tuple[str, Entity, Entity]:
         sentences = self._sentences(fact)
         if sentences not in self._passages:
             self._passages[sentences] = self._passage(sentences)
@@ -262,12 +203,8 @@ class DocumentRecord:
         return Passage(text.rstrip(), shifts)
 
 
-def _as_stated(fact: Fact) -> tuple[tuple[str, str], str]:
-    return (fact.head, fact.tail), cell_text(fact.label).casefold()
-
-
 def _neighbours(places: Sequence[int], others: Iterable[int]) -> Iterator[tuple[int, int]]:
-    """For each of the `others`, the nearest of the sorted `places` on either side, paired with it."""
+    """Pairs each of the `others` with the nearest of the sorted `places` before it, and with the nearest after it."""
     for other in others:
         at = bisect_left(places, other)
         yield from ((own, other) for own in places[max(0, at - 1) : at + 1])
@@ -290,8 +227,8 @@ def has_joined_ids(ids: Iterable[str]) -> bool:
     return any("|" in id and not VARIANT.match(id) for id in ids)
 
 
-def by_concept(mentions: Iterable[Entity], facts: Iterable[Fact], reading: ReadingRules) -> dict[str, list[Entity]]:
-    """The mentions of each concept. Each comes with the file's identifier as its `id`, which may name several."""
+def by_concept(mentions: Iterable[Entity], facts: Iterable[Link], reading: ReadingRules) -> dict[str, list[Entity]]:
+    """The mentions, by concept. On the way in, a mention's `id` is the file's identifier, which may name several."""
     related = {entity for fact in facts for entity in fact[:2]}
     single = [each._replace(id=id) for each in mentions for id in _concepts(each.id, related, reading)]
     taken = {each.id for each in single if each.type not in SPECIES and each.id.isdecimal()}
@@ -304,7 +241,7 @@ def by_concept(mentions: Iterable[Entity], facts: Iterable[Fact], reading: Readi
 
 
 def _concepts(identifier: str, related: set[str], reading: ReadingRules) -> list[str]:
-    """An id that a fact names is whole, and so is a variant's."""
+    """The ids in an identifier such as `D1,D2`. A variant's id is never split, nor is one that a fact names."""
     ids: list[str] = []
     for part in (
         [identifier] if identifier in related or identifier.startswith("tmVar:") else re.split("[,;]", identifier)
@@ -331,15 +268,12 @@ def document_format(
             cause = f"it has no {error}" if isinstance(error, KeyError) else error
             raise AuditorError(f"the document {f'{title!r} ' if title else ''}cannot be read: {cause}.") from None
 
-    def corrected(record: Record, edits: Mapping[int, Correction | None], writing: Writing) -> list[Record]:
-        return [kind(record, writing.reading).corrected(edits, writing)]
-
     return Format(
         name,
         lambda record, reading: kind.recognises(record),
-        lambda record, reading: bool(kind.stated(record)),
+        lambda record, reading: kind.labelled(record),
         pairs,
-        corrected,
+        lambda record, corrections, writing: kind(record, writing.reading).corrected(corrections, writing),
         lists_entities=True,
         conventions=kind.conventions,
         documents=DocumentRules(lambda record, reading: kind(record, reading).most_examples(), may_join_mentions, ids),

@@ -5,8 +5,8 @@ from itertools import accumulate
 from typing import Any
 
 from auditor.corpus.examples import Entity
-from auditor.corpus.formats.base import ReadingRules, Writing, whole
-from auditor.corpus.formats.documents import DocumentRecord, Fact, document_format, sentence_starts
+from auditor.corpus.formats.base import ReadingRules, whole
+from auditor.corpus.formats.documents import DocumentRecord, document_format, sentence_starts
 from auditor.corpus.formats.graphs import Graph, Link, Neighbours, graph_format
 from auditor.corpus.formats.spans import Text, sentence_texts
 from auditor.files.records import Record
@@ -34,8 +34,8 @@ class Dygie(DocumentRecord):
         for sentence, entities in enumerate(record.get("ner") or ()):
             for each in entities:
                 self._entity(sentence, each[:2], each[2])
-        self.facts = [
-            Fact(self._entity(sentence, each[:2]), self._entity(sentence, each[2:4]), each[4], (sentence, each))
+        self.links = [
+            Link(self._entity(sentence, each[:2]), self._entity(sentence, each[2:4]), each[4], (sentence, each))
             for sentence, relations in enumerate(record.get("relations") or ())
             for each in relations
         ]
@@ -57,14 +57,14 @@ class Dygie(DocumentRecord):
             self.mentions[entity], self.listed[entity] = [self.tokens.span(start, end, type)], (sentence, span)
         return entity
 
-    def stored(self, facts: list[Fact], writing: Writing) -> Record:
+    def stored(self, facts: list[Link]) -> list[Record]:
         lists: list[list[Any]] = [[] for _ in self.record["sentences"]]
         for fact in facts:
             sentence, item = fact.item or (self.listed[fact.head][0], [])
             if fact.changed:
                 item = [*self.listed[fact.head][1], *self.listed[fact.tail][1], fact.label, *item[5:]]
             lists[sentence].append(item)
-        return self.record | {"relations": lists}
+        return [self.record | {"relations": lists}]
 
 
 class DygieSentences(Graph):
@@ -88,8 +88,8 @@ class DygieSentences(Graph):
         return has_tokens and ("ner" in record or {"sentences", "relations"} <= record.keys())
 
     @classmethod
-    def labelled(cls, record: Record) -> bool:
-        return any(_by_sentence(record, "relations"))
+    def stated(cls, record: Record) -> list[Any]:
+        return Dygie.stated(record)
 
     def placed(self, link: Link) -> tuple[str, Entity, Entity]:
         text, types = self.sentences[link.sentence], self.types[link.sentence] if self.types else {}

@@ -1,14 +1,17 @@
-"""Formats that list entities, and relations between them. Each says where those are, and the rest is here."""
+"""Formats that list entities, and relations between them: which examples a record has, and how it is corrected.
+
+Each such format is a subclass of `Graph`, which says where a record's entities and relations are.
+"""
 
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
-from itertools import pairwise, permutations
+from itertools import chain, count, pairwise, permutations
 from typing import Any, ClassVar, NamedTuple
 
-from auditor.corpus.examples import Correction, Directed, Entity
+from auditor.corpus.examples import Correction, Entity
 from auditor.corpus.formats.base import UNLISTED, Format, Pair, ReadingRules, Writing, rows_of, set_rows
 from auditor.corpus.formats.names import nearest
 from auditor.corpus.formats.spans import OUT_OF_RANGE
@@ -21,21 +24,27 @@ PARAGRAPH = 400  # characters; a longer one is split into sentences
 LINE_END = re.compile(r"\n\s*(?=[^\sa-z])|\n\s*\n\s*")  # a line that goes on in lower case was only wrapped
 SENTENCE_END = re.compile(r"(?:(?<=[^\s.]{4})|(?<=[\d\s)\]%]))[.!?][\"'”’)\]]*\s+(?=[^\sa-z])|[。！？]\s*")
 NOWHERE = [OUT_OF_RANGE]
-Neighbours = tuple[int, Sequence[Hashable]]  # a sentence's number, and its entities
+Neighbours = tuple[int, Collection[Any]]  # a sentence's number, and its entities
 
 
 class Link(NamedTuple):
-    """A relation between two entities, by their keys. `item` is how the file states it, if it does."""
+    """A relation between two entities, by their keys."""
 
     head: Any
     tail: Any
     label: Any = UNLISTED
-    item: Any = None
+    item: Any = None  # how the file states it, if it does. Of a `changed` link, what it replaces
     sentence: int = 0
     id: str = ""
-    unusable: str = ""
+    unusable: str = ""  # why it is no example. It stays in a release
     both_ways: bool = False
     changed: bool = False
+    evidence: tuple[int, ...] = ()  # a document's sentences, by number
+
+    @property
+    def statement(self) -> tuple[Any, Any, str]:
+        """What it says, in whatever case its label is spelled."""
+        return self.head, self.tail, cell_text(self.label).casefold()
 
 
 class Graph:
@@ -47,6 +56,7 @@ class Graph:
     text: str
     mentions: dict[Any, list[Entity]]  # by entity
     links: list[Link]
+    directed = True
     writing: Writing  # while it is `corrected`
 
     def __init__(self, record: Record, reading: ReadingRules) -> None:
@@ -57,8 +67,13 @@ class Graph:
         raise NotImplementedError
 
     @classmethod
+    def stated(cls, record: Record) -> list[Any]:
+        """The relations as the file has them."""
+        return rows_of(record.get(cls.relations))
+
+    @classmethod
     def labelled(cls, record: Record) -> bool:
-        return bool(rows_of(record.get(cls.relations)))
+        return bool(cls.stated(record))
 
     def written(self, link: Link) -> Any:
         """A new or changed link as the file would state it. `link.item` is what it replaces."""
@@ -73,17 +88,15 @@ class Graph:
         return [self.record]
 
     def placed(self, link: Link) -> tuple[str, Entity, Entity]:
+        """The text of the link's example, with its head and its tail in that text."""
         return self.text, *nearest(self.mentions.get(link.head, NOWHERE), self.mentions.get(link.tail, NOWHERE))
 
     def neighbours(self) -> Iterable[Neighbours]:
-        return [(0, list(self.mentions))]
+        """The groups of entities of which every pair can be an example."""
+        return [(0, self.mentions)]
 
     def unlisted(self, head: Any, tail: Any, sentence: int) -> Link:
         return Link(head, tail, sentence=sentence)
-
-    def stands(self, link: Link, writing: Writing) -> bool:
-        """Whether the file keeps a relation that its example's sentence does not state."""
-        return False
 
     def pairs_of_neighbours(self) -> Iterator[tuple[int, tuple[Any, Any]]]:
         for sentence, entities in self.neighbours():
@@ -94,63 +107,80 @@ class Graph:
                 )
             yield from ((sentence, pair) for pair in permutations(entities, 2))
 
-    def examples(self) -> list[Link]:
+    def examples(self) -> Iterable[Link]:
         """Listed links come first, so that they have the same ids with and without the other pairs."""
         if not self.reading.all_pairs:
             return self.links
-        listed = {pair for link in self.links for pair in _pairs_of(link)}
+        listed = {link[:2] for link in self.links}
+        listed |= {(link.tail, link.head) for link in self.links if link.both_ways or not self.directed}
         others = (self.unlisted(*pair, sentence) for sentence, pair in self.pairs_of_neighbours() if pair not in listed)
-        return [*self.links, *others]
+        return chain(self.links, others)
 
-    def _numbered_examples(self) -> Iterator[tuple[int, Link]]:
-        """Each with its number in its sentence."""
-        counts: dict[int, int] = {}
+    def pairs(self) -> Iterator[Pair]:
+        edges: dict[int, Iterator[int]] = defaultdict(count)  # by sentence
         for link in self.examples():
-            counts[link.sentence] = counts.get(link.sentence, -1) + 1
-            yield counts[link.sentence], link
+            yield Pair(
+                *self.placed(link), link.label, link.id, link.sentence, next(edges[link.sentence]), link.unusable
+            )
 
-    def pairs(self) -> list[Pair]:
-        return [
-            Pair(*self.placed(link), link.label, link.id, link.sentence, edge, link.unusable)
-            for edge, link in self._numbered_examples()
-        ]
+    def corrected(self, corrections: Mapping[int, Correction | None], writing: Writing) -> list[Record]:
+        """The records that take this one's place. `corrections` are by their examples' places among `pairs`.
 
-    def corrected(self, edits: Mapping[int, Correction | None], writing: Writing) -> list[Record]:
+        A relation that is replaced keeps its place in the list, and further ones go to the end, so that ids stay as
+        they are. Nothing is added that the record already says.
+        """
         self.writing = writing
-        edited = [
-            (link, self._outcome(link, edits[at], writing)) for at, link in enumerate(self.examples()) if at in edits
-        ]
-        # A changed link keeps its place in the list, and further ones go to the end, so that ids stay as they are.
-        instead = {id(link): outcome[:1] for link, outcome in edited if link.item is not None}
-        links = [each for link in self.links for each in instead.get(id(link), [link])]
-        further = [each for link, outcome in edited for each in (outcome if link.item is None else outcome[1:])]
-        negatives = {link[:2]: at for at, link in enumerate(links) if cell_text(link.label) == writing.negative}
+        examples = (each for each in enumerate(self.examples()) if each[0] in corrections)
+        asked = [(link, self.wanted(link, corrections[at])) for at, link in examples]
+        kept = {id(link): link for link in self.links}
+        going = {id(link) for link, wanted in asked if link not in wanted} & kept.keys()
+        said = {each for link in self.links if id(link) not in going for each in self.says(link)}
+        further = []
+        for link, wanted in asked:
+            new = []
+            for each in wanted:
+                if each.changed and said.isdisjoint(self.says(each)):
+                    said |= self.says(each)
+                    new.append(each)
+            if id(link) in going and new:
+                kept[id(link)] = new.pop(0)._replace(item=link.item)
+            elif id(link) in going:
+                del kept[id(link)]
+            further += new
+        links = self._with_further(list(kept.values()), further)
+        return [self.record] if links == self.links else self.stored(links)
+
+    def wanted(self, link: Link, correction: Correction | None) -> list[Link]:
+        """What is to stand in the link's place: itself if its relation holds, and a `changed` link for any other."""
+        wanted = []
+        for label, is_reversed in correction.relations if correction else ():
+            head, tail = (link.tail, link.head) if is_reversed else link[:2]
+            new = Link(head, tail, self.reading.stored_label(label), sentence=link.sentence, changed=True)
+            if new.statement == link.statement:
+                wanted.append(link)
+            elif label != self.writing.negative or (link.item is not None and self._lists_negatives()):
+                wanted.append(new)
+        return wanted
+
+    def says(self, link: Link) -> set[tuple[Any, Any, str]]:
+        """The link's statement, and its reverse where the direction does not count."""
+        head, tail, label = link.statement
+        if link.both_ways or not self.directed or label in map(str.casefold, self.writing.symmetric):
+            return {(head, tail, label), (tail, head, label)}
+        return {(head, tail, label)}
+
+    def _lists_negatives(self) -> bool:
+        return self.writing.lists_negatives() if self.lists_negatives is None else self.lists_negatives
+
+    def _with_further(self, links: list[Link], further: list[Link]) -> list[Link]:
+        """A relation takes the place of a link which says that its pair has none."""
+        negatives = {link[:2]: at for at, link in enumerate(links) if cell_text(link.label) == self.writing.negative}
         for link in further:
-            if link[:2] in negatives:
-                at = negatives.pop(link[:2])
+            if (at := negatives.pop(link[:2], None)) is not None:
                 links[at] = links[at]._replace(label=link.label, changed=True)
             else:
                 links.append(link)
-        return self.stored(_without_new_repeats(links, writing.symmetric))
-
-    def _outcome(self, link: Link, correction: Correction | None, writing: Writing) -> list[Link]:
-        facts = correction.relations if correction else []
-        listed = writing.lists_negatives() if self.lists_negatives is None else self.lists_negatives
-        if link.item is None or not listed:
-            facts = [each for each in facts if each.label != writing.negative]
-        if link.label == UNLISTED and link.item is not None and not facts:
-            return [link]  # the file already says that it does not hold
-        stays = Directed(cell_text(link.label))
-        if link.item is not None and stays not in facts and self.stands(link, writing):
-            facts.insert(0, stays)
-        outcome = []
-        for number, (label, reverse) in enumerate(facts):
-            head, tail = (link.tail, link.head) if reverse else link[:2]
-            item = None if number else link.item
-            unchanged = item is not None and (label, reverse) == stays
-            new = Link(head, tail, self.reading.stored_label(label), item, link.sentence, changed=True)
-            outcome.append(link if unchanged else new)
-        return outcome
+        return links
 
 
 class LongText(Graph):
@@ -187,33 +217,16 @@ class LongText(Graph):
 
 
 def unused_number(ids: Iterable[Any]) -> int:
+    """One more than the highest number that an id ends in: 8 for `R2` and `R7`."""
     return 1 + max((int(digits[0]) for id in ids if (digits := re.search(r"\d{1,18}$", str(id)))), default=0)
 
 
 def by_pair(links: Iterable[Link], negative: str) -> dict[tuple[Any, Any], list[Link]]:
-    """For formats that list a pair's labels together, where no relation stands only alone."""
+    """Each pair's links, for formats that list them together. The negative label goes if the pair has another."""
     grouped = defaultdict(list)
     for link in links:
         grouped[link[:2]].append(link)
     return {pair: [link for link in own if link.label != negative] or own[:1] for pair, own in grouped.items()}
-
-
-def _pairs_of(link: Link) -> list[tuple[Any, Any]]:
-    return [link[:2], (link.tail, link.head)] if link.both_ways else [link[:2]]
-
-
-def _without_new_repeats(links: list[Link], symmetric: Collection[str]) -> list[Link]:
-    def statements(link: Link) -> list[tuple[Any, Any, str]]:
-        label = cell_text(link.label)
-        return [(*pair, label) for pair in _pairs_of(link._replace(both_ways=link.both_ways or label in symmetric))]
-
-    stated = {each for link in links if not link.changed for each in statements(link)}
-    kept = []
-    for link in links:
-        if not link.changed or stated.isdisjoint(statements(link)):
-            kept.append(link)
-            stated.update(statements(link))
-    return kept
 
 
 def graph_format(name: str, graph: type[Graph], *, lists_entities: bool = True, **more: Any) -> Format:
@@ -222,7 +235,7 @@ def graph_format(name: str, graph: type[Graph], *, lists_entities: bool = True, 
         lambda record, reading: graph.recognises(record),
         lambda record, reading: graph.labelled(record),
         lambda record, reading: graph(record, reading).pairs(),
-        lambda record, edits, writing: graph(record, writing.reading).corrected(edits, writing),
+        lambda record, corrections, writing: graph(record, writing.reading).corrected(corrections, writing),
         lists_entities=lists_entities,
         **more,
     )

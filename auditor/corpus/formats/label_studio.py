@@ -101,9 +101,8 @@ class StudioTask(LongText):
         return any(map(_relations, _annotations(record)))
 
     def examples(self) -> list[Link]:
-        listed = len(self.links)
-        examples = super().examples()
-        return [*examples[:listed], *self.passed_over, *examples[listed:]] if self.passed_over else examples
+        examples = list(super().examples())
+        return [*self.links, *self.passed_over, *examples[len(self.links) :]]
 
     def stored(self, links: list[Link]) -> list[Record]:
         """One arrow holds all of its labels."""

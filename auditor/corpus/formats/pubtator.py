@@ -9,15 +9,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from auditor.corpus.formats.base import LEFT_EMPTY, ReadingRules, Writing, whole
+from auditor.corpus.formats.base import LEFT_EMPTY, ReadingRules, whole
 from auditor.corpus.formats.documents import (
     DocumentRecord,
-    Fact,
     by_concept,
     document_format,
     has_joined_ids,
     sentence_starts,
 )
+from auditor.corpus.formats.graphs import Link
 from auditor.corpus.formats.spans import Text
 from auditor.errors import AuditorError
 from auditor.files.grids import LINE, Delimited
@@ -168,12 +168,12 @@ class Pubtator(DocumentRecord):
     def __init__(self, record: Record, reading: ReadingRules) -> None:
         super().__init__(record, reading)
         text, abstract_start = _text(record, [cells[1:4] for cells in record["pubtator"]], reading)
-        self.facts = [Fact(cells[2].strip(), cells[3].strip(), cells[1], cells) for cells in record["relations"]]
+        self.links = [Link(cells[2].strip(), cells[3].strip(), cells[1], cells) for cells in record["relations"]]
         mentions = (
             text.span(start, end, type, more[0] if more else "", name)
             for _, start, end, name, type, *more in record["pubtator"]
         )
-        self.text, self.mentions = text.text, by_concept(mentions, self.facts, reading)
+        self.text, self.mentions = text.text, by_concept(mentions, self.links, reading)
         self.sentence_starts = sentence_starts(self.text, [abstract_start], self.mentions)
 
     @classmethod
@@ -186,16 +186,11 @@ class Pubtator(DocumentRecord):
         joined_ids = has_joined_ids(id for cells in lines for id in cells[2:4])
         return replace(reading, first_fact=next(iter(lines), None), joined_ids=joined_ids)
 
-    def stored(self, facts: list[Fact], writing: Writing) -> Record:
-        further = [""] * len((self.reading.first_fact or [])[4:])
-        writing.notices.update(LEFT_EMPTY.format("novelty") for fact in facts if further and not fact.item)
-        lines = [
-            [self.record["id"], fact.label, fact.head, fact.tail, *(fact.item[4:] if fact.item else further)]
-            if fact.changed
-            else fact.item
-            for fact in facts
-        ]
-        return self.record | {"relations": lines}
+    def written(self, link: Link) -> list[str]:
+        further = link.item[4:] if link.item else [""] * len((self.reading.first_fact or [])[4:])
+        if further and not link.item:
+            self.writing.notices[LEFT_EMPTY.format("novelty")] += 1
+        return [self.record["id"], link.label, link.head, link.tail, *further]
 
 
 class Chemprot(DocumentRecord):
@@ -212,10 +207,10 @@ class Chemprot(DocumentRecord):
             for _, id, type, start, end, name in record["chemprot"]
         }
         self.sentence_starts = sentence_starts(self.text, [abstract_start], self.mentions)
-        self.facts = []
+        self.links = []
         for cells in record["relations"]:
             arguments = dict(each.strip().partition(":")[::2] for each in cells[-2:])
-            self.facts.append(Fact(arguments["Arg1"], arguments["Arg2"], cells[-3], cells))
+            self.links.append(Link(arguments["Arg1"], arguments["Arg2"], cells[-3], cells))
 
     @classmethod
     def recognises(cls, record: Record) -> bool:
@@ -225,16 +220,12 @@ class Chemprot(DocumentRecord):
         """A relation goes from a chemical to a gene."""
         return not self.mentions[head][0].type.startswith("GENE") and self.mentions[tail][0].type != "CHEMICAL"
 
-    def stored(self, facts: list[Fact], writing: Writing) -> Record:
+    def written(self, link: Link) -> list[str]:
         unknown = UNGROUPED if len(self.reading.first_fact or ()) > 4 else []
-        lines = []
-        for fact in facts:
-            if fact.changed and unknown and fact.label not in self.record["groups"]:
-                writing.notices[GIVEN_NO_GROUP] += 1
-            group = self.record["groups"].get(fact.label, unknown)
-            new = [self.record["id"], *group, fact.label, f"Arg1:{fact.head}", f"Arg2:{fact.tail}"]
-            lines.append(new if fact.changed else fact.item)
-        return self.record | {"relations": lines}
+        if unknown and link.label not in self.record["groups"]:
+            self.writing.notices[GIVEN_NO_GROUP] += 1
+        group = self.record["groups"].get(link.label, unknown)
+        return [self.record["id"], *group, link.label, f"Arg1:{link.head}", f"Arg2:{link.tail}"]
 
 
 PUBTATOR = document_format("pubtator", Pubtator, reopened=pubtator_lines)
