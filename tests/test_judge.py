@@ -9,6 +9,7 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -42,8 +43,9 @@ def error(status, message, **more):
 
 @pytest.fixture
 def pauses(monkeypatch):
+    """The seconds that the library would have slept before each new attempt."""
     seconds = []
-    monkeypatch.setattr(client.Pace, "pause", lambda self, wait: seconds.append(wait))
+    monkeypatch.setattr("openai._base_client.time", SimpleNamespace(**vars(time) | {"sleep": seconds.append}))
     return seconds
 
 
@@ -214,7 +216,7 @@ def test_a_long_run_of_failures_stops_even_after_answers(audit, monkeypatch):
 @pytest.mark.parametrize(
     ("busy", "seconds"),
     [
-        ((429, JSON | {"Retry-After": 900}, b"{}"), 900),
+        ((429, JSON | {"Retry-After": 50}, b"{}"), 50),
         ((429, JSON, b'[{"error": {"code": 429, "details": [{"retryDelay": "37.5s"}]}}]'), 37.5),
         (error(200, "slow down", code=429), 0.5),
         ((200, JSON, b'{"choices": [{"finish_reason": "error", "error": {"code": 502}}]}'), 0.5),
@@ -223,7 +225,7 @@ def test_a_long_run_of_failures_stops_even_after_answers(audit, monkeypatch):
 def test_a_busy_server_is_waited_for_as_long_as_it_asks(audit, busy, seconds, pauses):
     with stand_in(Server(lambda number, request: number == 1 and busy)) as url:
         assert judge(url, "-n", 2, "--json").json["answered"] == 2
-    assert pauses == [seconds]
+    assert pauses == pytest.approx([seconds], abs=0.13)  # the library varies its own waits by a quarter
 
 
 def test_content_in_parts_is_read_without_the_reasoning(audit):
@@ -315,11 +317,18 @@ def test_azure_gets_the_key_in_its_own_header(monkeypatch):
     assert client.Server("https://team.openai.azure.com/openai", "reader", 1, None).credentials["api-key"] == "mine"
 
 
-def test_every_request_waits_when_the_server_says_so(audit):
-    busy = 429, JSON | {"Retry-After": 1}, b"{}"
-    with stand_in(server := Server(lambda number, request: number == 2 and busy)) as url:
-        assert judge(url, "-n", 6, "--concurrency", 2, "--requests-per-minute", 300, "--json").json["answered"] == 6
-    assert server.times[2] - server.times[1] >= 1
+def test_a_server_that_stays_busy_stops_the_run_and_marks_nothing(audit, pauses):
+    with stand_in(server := Server(lambda number, request: number > 1 and error(429, "over quota"))) as url:
+        said = judge(url, "-n", 3, "--concurrency", 1, ok=False).err
+    assert "over quota" in said and "--requests-per-minute" in said
+    assert len(stored_verdicts()) == 1 and len(server.requests) == 2 + client.RETRIES
+
+
+def test_all_threads_together_keep_to_the_rate(audit):
+    with stand_in(server := Server()) as url:
+        started = time.monotonic()
+        assert judge(url, "-n", 6, "--concurrency", 3, "--requests-per-minute", 120, "--json").json["answered"] == 6
+    assert all(sent >= started + number / 2 for number, sent in enumerate(sorted(server.times)))
 
 
 def test_requests_run_side_by_side(audit):

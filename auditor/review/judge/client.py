@@ -1,4 +1,4 @@
-"""Asking one server that speaks OpenAI's chat protocol: who gets which key, when to wait, and what a rejection means.
+"""Asking one server that speaks OpenAI's chat protocol: who gets which key, and what a rejection means.
 
 A rejection does not say reliably whether the sentence or the request is at fault. So it is followed by a harmless
 question. If that passes, the sentence was at fault. If not, optional parts are left out until it does. When
@@ -15,22 +15,21 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import openai
-from urllib3.exceptions import InvalidHeader
-from urllib3.util import Retry, make_headers
+from urllib3.util import make_headers
 
 from auditor import __version__
 from auditor.errors import AuditorError
-from auditor.progress import Progress
 from auditor.review.judge.prompts import Prompt, Token
 
 OPENAI_ORIGIN = re.compile(r"https://([a-z]+\.)?api\.openai\.com(:443)?")
-ATTEMPTS = 6
-TIMEOUT_SECONDS = 600
+RETRIES = 5
 # In the order in which they are given up, when a rejection does not name its cause.
 OPTIONAL = ("logprobs", "response_format", "temperature", "max_completion_tokens")
 REJECTIONS = (400, 403, 413, 422)
+CRASHES = (500, 502)  # one sentence can crash a server every time
 RETRY_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')
 REFUSED, CUT_OFF, REJECTED = "refused", "cut off", "rejected by the server"
+UNREACHABLE = "Check --endpoint, and that the server is running."
 ADVICE = {
     401: "Put its key in the environment variable AUDITOR_API_KEY.",
     402: "Check the account's credit.",
@@ -90,47 +89,26 @@ class Server:
         return headers
 
 
-class Pace:
-    """Shared by all threads, so that when the server asks one request to wait, all do."""
-
-    def __init__(self, requests_per_minute: float | None, progress: Progress) -> None:
-        self.gap, self.progress = 60 / requests_per_minute if requests_per_minute else 0.0, progress
-        self.stopped = threading.Event()
-        self._next, self._lock = 0.0, threading.Lock()
-
-    def wait_for_turn(self) -> None:
-        while not self.stopped.is_set():
-            with self._lock:
-                if (wait := self._next - time.monotonic()) <= 0:
-                    self._next = time.monotonic() + self.gap
-                    return
-            self.stopped.wait(min(wait, threading.TIMEOUT_MAX))
-        raise AuditorError("The run was stopped.")
-
-    def pause(self, seconds: float) -> None:
-        with self._lock:
-            if seconds >= 5 and self._next < time.monotonic() + seconds - 5:
-                self.progress.notice(f"The server is not ready. Waiting {seconds:,.0f} s before asking again.")
-            self._next = max(self._next, time.monotonic() + seconds)
-
-
 class ChatClient:
-    def __init__(self, server: Server, progress: Progress) -> None:
-        self.server, self.pace = server, Pace(server.requests_per_minute, progress)
+    """Threads may share one. The library repeats a request while the server is busy or out of reach."""
+
+    def __init__(self, server: Server) -> None:
+        self.server = server
         self.left_out: frozenset[str] = frozenset()
+        self.stopped = threading.Event()  # once it is set, no further question is sent
+        self._next_turn, self._turns = 0.0, threading.Lock()
         address = urlsplit(server.endpoint)
         # The text goes to the named server alone: through no redirect, and if it is on this machine, no proxy.
         http = openai.DefaultHttpxClient(
             follow_redirects=False,
             trust_env=address.hostname not in ("localhost", "127.0.0.1", "::1"),
-            event_hooks={"request": [] if server.is_openai else [self._replace_headers]},
+            event_hooks={"request": [] if server.is_openai else [self._replace_headers], "response": [_expose_error]},
         )
         self._client = openai.OpenAI(
             base_url=server.base_url,
             default_query=dict(parse_qsl(address.query)),
             api_key=server.key or "none",
-            max_retries=0,  # the library gives up on a long wait, and sees no error inside a 200
-            timeout=openai.Timeout(TIMEOUT_SECONDS, connect=10),
+            max_retries=RETRIES,
             http_client=http,
         )
 
@@ -153,7 +131,7 @@ class ChatClient:
         self._client.close()
 
     def ask(self, prompt: Prompt) -> Reply:
-        """Raises if the next example would fail too."""
+        """The model's reply, or why there is none. Raises if the next example would fail too."""
         left_out = self.left_out
         reply = self._send(prompt, left_out)
         if reply.failure == REJECTED:
@@ -174,32 +152,28 @@ class ChatClient:
         return left_out
 
     def _send(self, prompt: Prompt, left_out: frozenset[str]) -> Reply:
-        """Repeats the request while the server is busy or out of reach."""
-        for attempt in range(ATTEMPTS):
-            self.pace.wait_for_turn()
-            asked_wait = None
-            try:
-                response = self._post(prompt, left_out)
-            except openai.APIConnectionError as error:
-                status, reason = 0, str(error)
-            else:
-                status, body = _outcome(response)
-                if status == 200:
-                    # Ollama ignores the limit's present name, and does not say so.
-                    if (_field(body, "usage", "completion_tokens") or 0) > self.server.max_tokens:
-                        self.left_out |= {"max_completion_tokens"}
-                    return _reply(body)
-                reason = f"{status} {self._quoted(_field(body, 'message') or response.text)}."
-                if status in REJECTIONS:
-                    return Reply(reason, failure=REJECTED)
-                if status not in (408, 409, 429) and status < 500:
-                    break
-                asked_wait = _asked_wait(response)
-            if attempt < ATTEMPTS - 1:
-                self.pace.pause(2.0**attempt / 2 if asked_wait is None else asked_wait)
-        if status in (500, 502) and prompt != prompt.harmless():  # one sentence can crash a server every time
-            return Reply(reason, failure=REJECTED)
-        raise self._stop(reason, ADVICE.get(status, "Check --endpoint, and that the server is running."))
+        self._wait_for_turn()
+        try:
+            completion = _json(self._post(prompt, left_out))
+        except openai.APIConnectionError as error:
+            raise self._stop(str(error), UNREACHABLE) from None
+        except openai.APIStatusError as error:
+            status = error.status_code
+            reason = f"{status} {self._quoted(_field(_error(error.response), 'message') or error.response.text)}."
+            if status in REJECTIONS or (status in CRASHES and prompt != prompt.harmless()):
+                return Reply(reason, failure=REJECTED)
+            raise self._stop(reason, ADVICE.get(status, UNREACHABLE)) from None
+        # Ollama ignores the limit's present name, and does not say so.
+        if (_field(completion, "usage", "completion_tokens") or 0) > self.server.max_tokens:
+            self.left_out |= {"max_completion_tokens"}
+        return _reply(completion)
+
+    def _wait_for_turn(self) -> None:
+        with self._turns:
+            if self.stopped.wait(max(0, self._next_turn - time.monotonic())):
+                raise AuditorError("The run was stopped.")
+            if self.server.requests_per_minute:
+                self._next_turn = time.monotonic() + 60 / self.server.requests_per_minute
 
     def _post(self, prompt: Prompt, left_out: frozenset[str]) -> Any:
         schema = {"name": "answers", "strict": True, "schema": prompt.schema}
@@ -213,10 +187,7 @@ class ChatClient:
         request[limit] = self.server.max_tokens
         for name in optional.keys() - left_out:
             request |= optional[name]
-        try:
-            return self._client.chat.completions.with_raw_response.create(**request).http_response
-        except openai.APIStatusError as error:
-            return error.response
+        return self._client.chat.completions.with_raw_response.create(**request).http_response
 
     def _quoted(self, reason: object) -> str:
         """So that a terminal shows it as text. Some servers repeat the key in their errors."""
@@ -240,24 +211,29 @@ def _field(data: Any, *path: str | int) -> Any:
     return data
 
 
-def _outcome(response: Any) -> tuple[int, Any]:
-    """The true status, with the error or else the body. Gemini puts its error in a list, and OpenRouter in a 200."""
+def _json(response: Any) -> Any:
     try:
-        body = response.json()
+        return response.json()
     except ValueError:
-        return response.status_code, None
-    error = _field(body, "error") or _field(body, 0, "error") or _field(body, "choices", 0, "error")
-    if error and response.status_code == 200:
+        return None
+
+
+def _error(response: Any) -> Any:
+    """The error that a reply holds, if any. Gemini puts it in a list, and OpenRouter in a choice."""
+    body = _json(response)
+    return _field(body, "error") or _field(body, 0, "error") or _field(body, "choices", 0, "error")
+
+
+def _expose_error(response: Any) -> None:
+    """The library sees only status and headers. OpenRouter sends errors as 200, and Gemini its wait in the body."""
+    response.read()
+    if not (error := _error(response)):
+        return
+    if response.status_code == 200:
         code = str(_field(error, "code"))
-        return int(code) if re.fullmatch(r"[45]\d\d", code) else 400, error
-    return response.status_code, error or body
-
-
-def _asked_wait(response: Any) -> float | None:
-    with suppress(KeyError, InvalidHeader):
-        return Retry().parse_retry_after(response.headers["Retry-After"])
-    delay = RETRY_DELAY.search(response.text)
-    return float(delay[1]) if delay else None
+        response.status_code = int(code) if re.fullmatch(r"[45]\d\d", code) else 400
+    if delay := RETRY_DELAY.search(response.text):
+        response.headers.setdefault("Retry-After", delay[1])
 
 
 def _reply(completion: Any) -> Reply:

@@ -65,7 +65,7 @@ def judge(store: Store, server: Server, n: int | None, *, concurrency: int, ask_
             )
         if dry_run or not rows:
             return plan
-        with closing(ChatClient(server, store.progress)) as client:
+        with closing(ChatClient(server)) as client:
             return _ask_all(store, questions, client, ((row, prompt(row)) for row in rows), plan, concurrency)
 
 
@@ -113,7 +113,7 @@ def _ask_all(
         return verdict
 
     with store.progress.task(f"Asking {client.server.model}", plan.requests) as advance:
-        for verdict in _concurrently(ask, prompts, concurrency, client.pace.stopped.set):
+        for verdict in _concurrently(ask, prompts, concurrency, client.stopped.set):
             if verdict.judgement.is_answer:
                 answered += 1
                 if verdict.doubt is not None:
