@@ -7,6 +7,7 @@ import firefox as marionette
 import pytest
 from helpers import ENCODER, oxigraph, planted_audit
 from hypothesis import settings
+from planted_pairs import BUDGET, PAIRS, TRUE, finish, fixed_weights, leaning
 
 from auditor import Audit
 
@@ -41,6 +42,30 @@ def audit(planted):
     """The demo's corpus in ./corpus, and its audit in ./audit, with imported predictions."""
     shutil.copytree(planted, ".", dirs_exist_ok=True)
     return Audit()
+
+
+@pytest.fixture(scope="session")
+def pairs_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pairs")
+    PAIRS.to_csv(folder / "pairs.csv", index=False)
+    leaning(Audit(folder / "fresh").load(folder / "pairs.csv"), TRUE["label"])
+    with fixed_weights:
+        finish(Audit(shutil.copytree(folder / "fresh", folder / "fixed")), reviews=BUDGET)
+    return folder
+
+
+@pytest.fixture
+def fresh(pairs_folder):
+    """The audit of `planted_pairs`, in ./audit, with no verdicts."""
+    with fixed_weights:
+        yield Audit(shutil.copytree(pairs_folder / "fresh", "audit"))
+
+
+@pytest.fixture
+def fixed(pairs_folder):
+    """The same, once Ann has answered all of `fix` truthfully."""
+    with fixed_weights:
+        yield Audit(shutil.copytree(pairs_folder / "fixed", "audit"))
 
 
 @pytest.fixture(scope="session")
