@@ -7,7 +7,7 @@ import firefox as marionette
 import pytest
 from helpers import ENCODER, oxigraph, planted_audit
 from hypothesis import settings
-from planted_pairs import BUDGET, PAIRS, TRUE, finish, fixed_weights, leaning
+from planted_pairs import BUDGET, PAIRS, TRUE, finish, fixed_weights, leaning, until_the_sample
 
 from auditor import Audit
 
@@ -50,7 +50,8 @@ def pairs_folder(tmp_path_factory):
     PAIRS.to_csv(folder / "pairs.csv", index=False)
     leaning(Audit(folder / "fresh").load(folder / "pairs.csv"), TRUE["label"])
     with fixed_weights:
-        finish(Audit(shutil.copytree(folder / "fresh", folder / "fixed")), reviews=BUDGET)
+        until_the_sample(Audit(shutil.copytree(folder / "fresh", folder / "taught")), reviews=BUDGET)
+        finish(Audit(shutil.copytree(folder / "taught", folder / "fixed")))
     return folder
 
 
@@ -59,6 +60,13 @@ def fresh(pairs_folder):
     """The audit of `planted_pairs`, in ./audit, with no verdicts."""
     with fixed_weights:
         yield Audit(shutil.copytree(pairs_folder / "fresh", "audit"))
+
+
+@pytest.fixture
+def taught(pairs_folder):
+    """The same, with the list of `fix` frozen, and its sample not yet answered."""
+    with fixed_weights:
+        yield Audit(shutil.copytree(pairs_folder / "taught", "audit"))
 
 
 @pytest.fixture

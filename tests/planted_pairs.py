@@ -55,6 +55,19 @@ def leaning(audit, holds, sureness=5):
     return audit
 
 
+def until_the_sample(audit, answer=answered, **options):
+    """Answers the rounds that teach, and returns the sheet of the one that measures."""
+    while (done := audit.fix(seed=0, **options)).settled.measured.sample is None:
+        assert done.to_review
+        audit.verdicts(answer(done.sheet), reviewer="Ann")
+    return done.sheet
+
+
+def in_bulk(audit):
+    """The changes that batches make, as `export` lists them."""
+    return audit.export("bulk", patch=True).changes.query("by != 'verdict'").reset_index(drop=True)
+
+
 def finish(audit, answer=answered, **options):
     while (done := audit.fix(seed=0, **options)).to_review:
         audit.verdicts(answer(done.sheet), reviewer="Ann")

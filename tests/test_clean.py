@@ -12,9 +12,9 @@ import pandas as pd
 import pytest
 import requests
 from helpers import TRUTH, decided, free_port, row, run, stored_verdicts, wait_until, write, write_corpus
+from planted_pairs import fixed_weights
 from playwright.sync_api import expect
 from reviewing import CAUSES, Client, Tab, causes_audit, command, document_audit, small_audit
-from test_fixing import fixed_weights
 
 from auditor import Audit, AuditorError, Progress
 from auditor.corpus.examples import Directed

@@ -7,29 +7,17 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from helpers import run
-from planted_pairs import BUDGET, DATA, PAIRS, answered, finish, is_right
+from planted_pairs import BUDGET, DATA, PAIRS, answered, finish, in_bulk, is_right
 
 from auditor import Audit, AuditorError
 from auditor.corpus.examples import Directed
 from auditor.fixes.rounds import open_round
 
 
-def in_bulk(audit):
-    """The changes that batches make, as `export` lists them."""
-    return audit.export("bulk.csv").changes.query("by != 'verdict'").reset_index(drop=True)
-
-
 def checks(audit):
     """The changes that the sample drew."""
     changes = audit.fix_status().settled.measured.changes
     return audit.examples[["id"]].iloc[changes["row"][changes["were_drawn"]]]
-
-
-def until_the_sample(audit, **options):
-    """Answers the rounds that teach, and returns the sheet of the one that measures."""
-    while (done := audit.fix(seed=0, **options)).settled.measured.sample is None:
-        audit.verdicts(answered(done.sheet), reviewer="Ann")
-    return done.sheet
 
 
 def test_sheets_take_a_budget_from_start_to_end(fresh):
@@ -138,50 +126,50 @@ def test_verdicts_and_batches_take_a_labels_new_name_in_a_revision(fixed):
 
 def second_looks(audit):
     """The sheet that follows a sample in which a change was wrongly turned down."""
-    sheet = answered(until_the_sample(audit, reviews=300))
-    sheet.loc[sheet.index[sheet["id"].isin(checks(audit)["id"])][:2], "verdict"] = "label"
+    sheet = answered(audit.fix().sheet)
+    sheet.loc[sheet.index[sheet["id"].isin(checks(audit)["id"])][:1], "verdict"] = "label"
     audit.verdicts(sheet, reviewer="Ann")
     again = audit.fix(seed=0).sheet
     assert len(again) and again["id"].isin(sheet["id"]).all() and (again["verdict"] == "").all()
     return sheet, again
 
 
-def test_a_round_of_second_looks_alone_is_safe_until_it_is_recorded(fresh):
-    _, again = second_looks(fresh)
+def test_a_round_of_second_looks_alone_is_safe_until_it_is_recorded(taught):
+    _, again = second_looks(taught)
     again.assign(verdict="label").to_csv("round.csv", index=False)
     for _ in range(2):
         with pytest.raises(AuditorError, match="not recorded"):
-            fresh.fix(output="round.csv")
-        assert [fresh.verdicts("round.csv", reviewer="Ann").added for _ in range(2)] == [len(again), 0]
-        fresh.undo_verdicts()
-    fresh.verdicts("round.csv", reviewer="Ann")
-    fresh.fix(output="round.csv")
+            taught.fix(output="round.csv")
+        assert [taught.verdicts("round.csv", reviewer="Ann").added for _ in range(2)] == [len(again), 0]
+        taught.undo_verdicts()
+    taught.verdicts("round.csv", reviewer="Ann")
+    taught.fix(output="round.csv")
 
 
-def test_an_old_sheet_is_no_second_look(fresh):
-    sheet, again = second_looks(fresh)
-    assert fresh.verdicts(sheet, reviewer="Ann").added == 0 and fresh.fix().sheet.equals(again)
-    assert fresh.verdicts(again.assign(verdict="label"), reviewer="Ann").added == len(again)
+def test_an_old_sheet_is_no_second_look(taught):
+    sheet, again = second_looks(taught)
+    assert taught.verdicts(sheet, reviewer="Ann").added == 0 and taught.fix().sheet.equals(again)
+    assert taught.verdicts(again.assign(verdict="label"), reviewer="Ann").added == len(again)
 
 
-def test_a_second_look_that_was_undone_can_be_given_again(fresh):
-    _, again = second_looks(fresh)
-    fresh.verdicts(again.assign(verdict="label"), reviewer="Ann")
-    fresh.fix(seed=0)
-    fresh.undo_verdicts()
-    finish(fresh)
-    assert fresh.examples.set_index("id")["wrong"][again["id"]].equals(is_wrong(again["id"]))
+def test_a_second_look_that_was_undone_can_be_given_again(taught):
+    _, again = second_looks(taught)
+    taught.verdicts(again.assign(verdict="label"), reviewer="Ann")
+    taught.fix(seed=0)
+    taught.undo_verdicts()
+    finish(taught)
+    assert taught.examples.set_index("id")["wrong"][again["id"]].equals(is_wrong(again["id"]))
 
 
 def is_wrong(ids):
     return (DATA.set_index("id")["truth"][ids] != "label").astype("boolean")
 
 
-def test_a_slip_in_the_sample_is_asked_again_and_overruled(fresh):
-    _, again = second_looks(fresh)
-    finish(fresh)
-    assert fresh.examples.set_index("id")["wrong"][again["id"]].equals(is_wrong(again["id"]))
-    assert len(fresh.list_verdicts()) == 300 and fresh.report()["slips"]["estimate"] > 0
+def test_a_slip_in_the_sample_is_asked_again_and_overruled(taught):
+    _, again = second_looks(taught)
+    finish(taught)
+    assert taught.examples.set_index("id")["wrong"][again["id"]].equals(is_wrong(again["id"]))
+    assert len(taught.list_verdicts()) == BUDGET and taught.report()["slips"]["estimate"] > 0
 
 
 def test_withdrawing_a_batch_leaves_the_others_and_spends_nothing(fixed):
@@ -265,11 +253,11 @@ def test_corrected_scores_ignore_batches(fixed):
     assert fixed.fix(precision=0.995).settled.changes.empty and fixed.evaluate(corrected=True) == scores
 
 
-def test_a_question_offers_the_change_that_it_checks(fresh):
-    sheet = until_the_sample(fresh, reviews=BUDGET)
-    turns = open_round(fresh.fix_status().settled)
+def test_a_question_offers_the_change_that_it_checks(taught):
+    sheet = taught.fix().sheet
+    turns = open_round(taught.fix_status().settled)
     assert [turn.example for turn in turns] == sheet["id"].tolist()
-    filled = sheet[sheet["id"].isin(checks(fresh)["id"]) & (sheet["label"] == "P0")]
+    filled = sheet[sheet["id"].isin(checks(taught)["id"]) & (sheet["label"] == "P0")]
     assert set(filled["suggestion"]) == {"P19"} and {turns[at].suggestions[0] for at in filled.index} == {
         Directed("P19")
     }

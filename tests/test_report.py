@@ -11,8 +11,8 @@ import msgspec
 import numpy as np
 import pandas as pd
 import pytest
-import test_fixing
 from helpers import LABELS, TRUTH, row, run, truthfully, write, write_corpus
+from planted_pairs import answered
 from playwright.sync_api import expect
 
 from auditor import Audit
@@ -30,9 +30,6 @@ cleanlab scores corrected_scores verdicts credit"""
 RELEASED_TABLES = "error-rate strata table6 table7 table8 suspects-missing suspects-unsupported scores table1 types"
 CUT_OFF = """() => document.documentElement.scrollWidth > innerWidth
     || [...document.querySelectorAll(".frame, th, td")].some((box) => box.scrollWidth > box.clientWidth + 1)"""
-
-
-folders, fixed = test_fixing.folders, test_fixing.fixed
 
 
 @pytest.fixture
@@ -349,7 +346,7 @@ def test_the_noise_matrix_leaves_out_rare_labels():
 
 
 def test_after_fix_it_lists_what_the_export_changes(fixed):
-    fixed.verdicts(test_fixing.answered(fixed.estimate_sample(200)), reviewer="Ann")
+    fixed.verdicts(answered(fixed.estimate_sample(200)), reviewer="Ann")
     fixed.export("release.csv", changes="changes.csv")
     report, changes = fixed.report(tables="tables"), pd.read_csv("changes.csv")
     grounds, batches = changes["by"].value_counts(), pd.read_csv("tables/batches.csv", index_col="Batch")

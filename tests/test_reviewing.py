@@ -172,7 +172,7 @@ def test_a_second_look_at_a_check_goes_first_to_whoever_gave_the_first(audit):
     store, seen = Store(audit.folder), set(first["id"])
     campaign = campaign_of(store)  # as if the round began with three of these
     again = [Ask(id, Decisions(store).next_look(id), ()) for id in first["id"][:3]]
-    store.state.put(msgspec.structs.replace(campaign, open_round=(*again, *campaign.open_round[3:])))
+    store.state.put(msgspec.structs.replace(campaign, asks=(*again, *campaign.asks[3:])))
     sheet = audit.fix_status().sheet
     with audit.review() as server:
         client, dealt = Client(server, "Ben", "fix"), []

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from format_files import FILES, facts
 from helpers import run, write
-from test_fixing import DATA, LABELS, answered, is_right
+from planted_pairs import DATA, LABELS, answered, is_right
 
 from auditor import Audit, AuditorError
 from auditor.experiments.gains import CHECKED, GUESSED, NOISY, looks_noisy, paired_gain

@@ -63,7 +63,7 @@ def fix(
         if settled.without_promise > 0:
             steps.append("`auditor fix --precision 0` makes the changes with no promise.")
         if settled.more_reviews:
-            steps.append(f"`auditor fix --reviews {settled.more_reviews}` looks for more.")
+            steps.append(f"`auditor fix --reviews {settled.more_reviews}` goes on.")
         display.hint(audit, " ".join(steps))
     elif output:
         sheet = shlex.quote(str(output))

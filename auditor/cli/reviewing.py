@@ -163,11 +163,15 @@ def verdicts(
         for name, text in REMARKS.items():
             if count := getattr(recorded, name):
                 display.notice(text.format(verdicts=counted(count, "verdict"), examples=counted(count, "example")))
+        if recorded.habit:
+            display.notice(recorded.habit)
         if source != "human":
             display.notice("These verdicts are evidence for the ranking. People's decide the rate and the export.")
     if output:
         display.say(f"Wrote {counted(len(opened.list_verdicts(output)), 'verdict')} to {output}")
-    if file and recorded.second_looks:
+    if file and recorded.habit:
+        display.hint(audit, "run the `auditor fix` or `auditor sample --estimate` that wrote the sheet once more.")
+    elif file and recorded.second_looks:
         display.hint(audit, "take those second looks, since slips would move the error rate.")
     else:
         display.hint(audit, "`auditor fix` builds on the verdicts, and `auditor report` shows what they say.")
@@ -183,5 +187,6 @@ REMARKS = {
     "rulings_replaced": "{verdicts} replaced an earlier ruling. `auditor verdicts --undo` brings it back.",
     "conflicts": "Reviewers conflict on {examples}. Settle that in `auditor review`, or with --adjudicate.",
     "second_looks": "{examples} of the error-rate sample should be judged once more, to catch slips. Run the same "
-    "`auditor sample --estimate` again: its sheet leaves those rows empty. `auditor review` asks them too.",
+    "`auditor fix` or `auditor sample --estimate` again: its sheet leaves those rows empty. `auditor review` asks "
+    "them too.",
 }

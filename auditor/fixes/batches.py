@@ -72,8 +72,8 @@ class Settled:
 
     @cached_property
     def waiting(self) -> list[Ask]:
-        """The open round's questions that lack their answer."""
-        return [ask for ask in self.campaign.open_round if self.decisions.next_look(ask.id) == ask.look]
+        """The questions that lack their answer."""
+        return [ask for ask in self.campaign.asks if self.decisions.next_look(ask.id) == ask.look]
 
     @property
     def reviewed(self) -> int:
@@ -164,15 +164,25 @@ class Settled:
 
     @property
     def more_reviews(self) -> int | None:
-        """A budget that would teach and measure anew, where the last one's list was worth it."""
-        is_worth_it = self.precision.changes + self.left_out >= BUDGET and not self.measured.is_reviewed.all()
-        return self.campaign.budget + BUDGET if self.is_over and is_worth_it else None
+        """Once the budget is spent, a larger one that is worth having, or None.
+
+        It is if answers wait to be asked again, or if the last list was longer than the answers that another takes.
+        """
+        if not self.is_over:
+            return None
+        if self.decisions.habits.to_ask:
+            return self.campaign.budget + len(self.decisions.habits.doubted)
+        changes = self.measured.changes
+        listed = changes["row"][changes["band"] > 0]
+        return self.campaign.budget + BUDGET if (~self.measured.is_reviewed[listed]).sum() >= BUDGET else None
 
     @property
     def advice(self) -> str:
         """Once the budget is spent: why not all of the list is made, or why there is none."""
         if not (self.campaign.rounds and self.is_over):
             return ""
+        if self.decisions.habits.to_ask:
+            return "The budget is spent, and answers that may have been given by habit still have to be asked again."
         if not self.left_out:
             return "" if len(self.measured.changes) else "No further change is likely enough to be made in bulk."
         changes = counted(self.left_out, "listed change is", "listed changes are")
@@ -199,5 +209,5 @@ class Settled:
             return
         if self.store.state.get(Frozen):
             save_list(self.store, *self.as_accepted(), seed=None)
-        closed = {"asked": self.reviewed, "teaching_since": self.reviewed, "open_round": (), "frozen_for": 0}
+        closed = {"asked": self.reviewed, "teaching_since": self.reviewed, "asks": (), "frozen_for": 0}
         self.store.state.put(msgspec.structs.replace(self.campaign, **closed))

@@ -42,6 +42,7 @@ def likely_changes(proposals: Proposals, *, removing: float = LIKELY, filling: f
     fitted, ranker = proposals.fitted, proposals.ranker
     wrong, is_open = fitted.probability, np.ones(len(ranker.prior), bool)
     is_open[list(fitted.taught.verdicts)] = False
+    rejected = fitted.said_wrong.index[fitted.said_wrong == 1]
     may_gain = (wrong >= min(LIKELY, filling or 1)) | (ranker.in_documents & ~ranker.missing)
     offers = proposals.of(np.flatnonzero(is_open & may_gain))
     is_missing, is_best = ranker.missing[offers["row"]], ~offers["row"].duplicated()
@@ -49,6 +50,8 @@ def likely_changes(proposals: Proposals, *, removing: float = LIKELY, filling: f
     if not ranker.in_documents:
         needed = np.where(is_missing, SURE_ENOUGH["no relation"], SURE_ENOUGH["relation"])
         is_taken &= is_best & (offers["confidence"] >= needed) & (is_missing | (wrong[offers["row"]] >= removing))
+        # Reviewers who never name a relation could not confirm one in the sample. Guesses are not checked anyway.
+        is_taken &= bool(filling) or any(fitted.taught.verdicts[row].holds for row in rejected)
     if filling:
         is_taken |= is_best & is_missing & (offers["probability"] >= filling)
     taken = offers[is_taken].rename(columns={"label": "new"})
@@ -59,7 +62,7 @@ def likely_changes(proposals: Proposals, *, removing: float = LIKELY, filling: f
     removals = pd.DataFrame({"row": np.flatnonzero(goes), "probability": wrong[goes]})
     changes = pd.concat([taken, removals.assign(new="", reversed=False, adds=False, rule=NO_RULE)], ignore_index=True)
     changes = _with_kinds(changes, proposals)
-    unfounded = [*np.flatnonzero(goes), *fitted.said_wrong.index[fitted.said_wrong == 1]]
+    unfounded = [*changes["row"][~changes["adds"]], *rejected]
     changes = changes[~changes[PREMISES].isin(unfounded).any(axis=1)]
     return changes.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
 

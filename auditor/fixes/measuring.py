@@ -63,9 +63,13 @@ class Precision:
         }
 
     def of(self, changes: int) -> "Precision":
-        """For the `changes` that a file's format made of these, which may have merged or split a few."""
-        estimate = self.wrong.estimate * changes / max(1, self.changes)
-        wrong = Interval(estimate, self.wrong.low - max(0, self.changes - changes), self.wrong.high)
+        """For another count of the same `changes`, where some were left out or were each written as two.
+
+        The ends allow for the worst: that those were the wrong ones.
+        """
+        left_out, split = max(0, self.changes - changes), max(0, changes - self.changes)
+        estimate, low, high = msgspec.structs.astuple(self.wrong)
+        wrong = Interval(estimate * changes / max(1, self.changes), low - left_out, high + min(high, split))
         return Precision(changes, _within(wrong, changes), self.confidence)
 
     def __str__(self) -> str:
@@ -158,9 +162,8 @@ class Measured:
             own, most = (self._wrong_changes(each, self.is_reviewed) for each in (part, whole))
             return Precision(size, _within(Interval(own.estimate, own.low, most.high), size))
         pools = [self.accepted[-band] for band in part["band"][~self.is_reviewed[part["row"]]].unique().tolist()]
-        listed, (estimate, low, high) = sum(pool.size for pool in pools), _summed([pool.wrong for pool in pools])
-        wrong = Interval(estimate * size / max(1, listed), low - (listed - size), high)
-        return Precision(size, _within(wrong, size), 1 - RISK * max(1, len(pools)))
+        wrong = (sum(getattr(pool.wrong, end) for pool in pools) for end in ("estimate", "low", "high"))
+        return Precision(sum(pool.size for pool in pools), Interval(*wrong), 1 - RISK * max(1, len(pools))).of(size)
 
     def own_precision(self, kind: Kind) -> float | None:
         """The lower end for one batch, from its own checks alone. None if it was accepted before."""
@@ -215,7 +218,7 @@ class Measured:
             for band, pool in pools.items()
             if pool.shown >= self.promised and found.get(band, 0) <= pool.wrong.high
         ]
-        return self.changes[bands.isin(kept) | (bands.between(1, cut) & ~self.changes["kind"].isin(self.refuted))]
+        return self.changes[(bands.isin(kept) | bands.between(1, cut)) & ~self.changes["kind"].isin(self.refuted)]
 
     def _passes(self, cut: int) -> bool:
         """Later verdicts move the cut only if they find more wrong changes than the sample allowed."""
@@ -256,10 +259,6 @@ def _unreviewed(sample: Reviewed, units: np.ndarray, wrong: np.ndarray, is_revie
     estimate = (total.estimate - known) * (1 - undecided / max(1, units[~is_reviewed | is_undecided].sum()))
     high = total.high - min(known, total.estimate)  # the margin stays, even where verdicts found more than was expected
     return _within(Interval(estimate, total.low - known - undecided, high), units[~is_reviewed].sum())
-
-
-def _summed(counts: Sequence[Interval]) -> list[float]:
-    return [sum(getattr(each, end) for each in counts) for end in ("estimate", "low", "high")]
 
 
 def _within(count: Interval, most: float) -> Interval:

@@ -151,8 +151,10 @@ class _Round:
         asks = tuple(
             Ask(id, self.settled.decisions.next_look(id), offered[row]) for id, row in zip(ids, rows, strict=True)
         )
-        asked = self.campaign.asked + len(asks)
-        return replace(self.campaign, open_round=asks, asked=asked, rounds=self.campaign.rounds + 1)
+        campaign = self.campaign
+        return replace(
+            campaign, asks=campaign.asks + asks, asked=campaign.asked + len(asks), rounds=campaign.rounds + 1
+        )
 
     def _asked_again(self) -> list[int]:
         decisions, sample = self.settled.decisions, self.settled.measured.sample

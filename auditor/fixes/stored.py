@@ -1,4 +1,4 @@
-"""What the audit's database keeps of `fix`: its settings, its open round, and the frozen list of changes."""
+"""What the audit's database keeps of `fix`: its settings, its questions, and the frozen list of changes."""
 
 from collections.abc import Sequence
 
@@ -35,7 +35,7 @@ class Campaign(StoredRecord, frozen=True):
     withdrawn: tuple[Kind, ...] = ()
     rounds: int = 0
     asked: int = 0  # answers, in all rounds
-    open_round: tuple[Ask, ...] = ()
+    asks: tuple[Ask, ...] = ()  # of all rounds, so that a question is open again if its answer is undone
     teaching_since: int = 0  # the answers that earlier lists took
     frozen_for: int = 0  # the budget when the list was frozen, or 0 while the model is being taught
 

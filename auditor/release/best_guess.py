@@ -16,7 +16,7 @@ from auditor.fixes.listing import LIKELY, likely_changes
 from auditor.predictions.current import predictions_of
 from auditor.ranking.proposals import Proposals
 from auditor.ranking.suspects import Listing
-from auditor.release.outcome import DIGITS, GUESS, Request, requests
+from auditor.release.outcome import DIGITS, GUESS, VERDICT, Request, requests
 from auditor.review.policy import Decisions
 from auditor.stats.scores import score
 from auditor.store.folder import Store
@@ -59,8 +59,8 @@ class BestGuess:
 
     def _chance(self, cause: str, relation: Directed | None) -> float:
         """That a new label is right: 1 for a verdict's."""
-        listed = self.asked[cause].listed
-        return (listed.get(str(relation)) or next(iter(listed.values()), ("", 1.0)))[1]
+        by, probability = self.asked[cause].ground_of(relation)
+        return 1.0 if by == VERDICT else probability
 
 
 def best_guess(decisions: Decisions, settled: Settled, *, drop_rejected: bool = True) -> BestGuess:

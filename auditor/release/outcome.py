@@ -30,10 +30,21 @@ KINDS = RELABELLED, REMOVED, ADDED = "relabelled", "removed", "added"
 Writer = Callable[[Mapping[str, Correction], Collection[str]], Release]
 
 
+class Ground(NamedTuple):
+    """What a change rests on."""
+
+    by: str
+    probability: float  # the model's that it is right, or NaN for a verdict's
+
+
 class Request(NamedTuple):
     correction: Correction | None  # None removes the example
     by: str  # VERDICT, GUESS, or a batch's name
-    listed: Mapping[str, tuple[str, float]] = {}  # each listed change's `by` and probability, by its new relation
+    listed: Mapping[Directed, Ground] = {}  # by each listed change's new relation, or NOTHING for a removal
+
+    def ground_of(self, gained: Directed | None) -> Ground:
+        """Of one change that the writer made. If it made another than was listed, the likeliest listed one's."""
+        return self.listed.get(gained or NOTHING) or next(iter(self.listed.values()), Ground(self.by, np.nan))
 
 
 class Counts(msgspec.Struct, frozen=True):
@@ -131,7 +142,7 @@ def _requested(store: Store, changes: pd.DataFrame) -> dict[str, Request]:
     for (id, label), own in by_example.items():
         kept = [Directed(label)] if all(each.adds for each in own) else []
         first, *others = [*kept, *(Directed(each.new, each.reversed) for each in own if each.new)] or [NOTHING]
-        listed = {str(Directed(each.new, each.reversed)): (each.by, each.probability) for each in own}
+        listed = {Directed(each.new, each.reversed): Ground(each.by, each.probability) for each in own}
         asked[id] = Request(Correction(*first, tuple(others)) if first != NOTHING else None, own[0].by, listed)
     return asked
 
@@ -199,8 +210,7 @@ def _listed(store: Store, asked: Mapping[str, Request], release: Release) -> pd.
     rows = store.rows_of([each.id for each in differences])
     examples, listed = store.examples.iloc[rows], []
     for each, label in zip(differences, examples["label"].tolist(), strict=True):
-        request, corrected = asked[each.cause], str(each.gained or "")
-        by, probability = request.listed.get(corrected) or next(iter(request.listed.values()), (VERDICT, np.nan))
+        corrected, (by, probability) = str(each.gained or ""), asked[each.cause].ground_of(each.gained)
         change = ADDED if not each.lost else RELABELLED if each.gained else REMOVED
         listed.append(
             (each.id, each.lost or (label if label == store.negative else ""), corrected, by, change, probability)

@@ -38,7 +38,7 @@ class Habits:
             "have been given by habit. No figure or change rests on them"
         )
         if self.to_ask:
-            return f"{text} so far. Some are asked again: read each one anew."
+            return f"{text} so far. Some will be asked again: read each one anew."
         return f"{text}. If they are meant, record them with `auditor verdicts SHEET --adjudicate`."
 
 

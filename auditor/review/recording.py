@@ -48,6 +48,7 @@ class Recorded:
     unmarked: int  # among the unchanged: rows that may be meant as second looks, but have no `look` to say so
     conflicts: int  # examples that await a ruling
     second_looks: int  # examples of the error-rate sample that await another answer
+    habit: str  # what the reviewer must be told, if answers may have been given by habit
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,8 @@ def record_sheet(
         unchanged=len(rows) - len(new) + sheet.recorded,
         empty=len(sheet.rows) - len(sheet.filled) - sheet.recorded,
         conflicts=sum(each.judgement == CONFLICT and not each.is_shared for each in decisions.values()),
-        second_looks=len(awaiting_a_look(decisions)),
+        second_looks=len(awaiting_a_look(decisions) - decisions.habits.to_ask),
+        habit=str(decisions.habits),
         **{name: counts[name] for name in COUNTED},
     )
 
