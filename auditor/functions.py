@@ -123,8 +123,8 @@ def apply_patch(
     options = data_options(reading, FileOptions)
     store = Store(Path(audit))
     earlier = partial(version_contents, store)
-    release, inputs, size = patched_release(dataset, options, Path(patch), Path(output), progress, earlier)
+    release, inputs = patched_release(dataset, options, Path(patch), Path(output), progress, earlier)
     outputs_beside(store, inputs).write(release.files)
     for notice in release.notices:
         progress.notice(notice)
-    return size
+    return len(release.differences)

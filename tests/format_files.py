@@ -337,6 +337,6 @@ def snapshot(dataset, **options):
 def release(dataset, corrections, removed=(), output="output", patch=False, **options):
     """Writes the release, and returns its notices."""
     taken = snapshot(dataset, **options)
-    made = (taken.patch if patch else taken.corrected)(corrections, removed, Path(output))
+    made = (taken.patch if patch else taken.corrected)(corrections | dict.fromkeys(removed), Path(output))
     Outputs().write(made.files)
     return " ".join(made.notices)

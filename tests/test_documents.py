@@ -198,7 +198,7 @@ def test_a_release_decodes_only_the_documents_that_change_and_a_sample(monkeypat
     decoded, original = set(), JsonArray.record
     monkeypatch.setattr(JsonArray, "record", lambda self, at: decoded.add((self, at)) or original(self, at))
     removed = [f"d{len(documents) - back}e0" for back in (11, 10, 1)]
-    assert [each.id for each in snapshot.tried({}, removed).effect.differences] == removed
+    assert [each.id for each in snapshot.tried(dict.fromkeys(removed)).differences] == removed
     assert len(decoded) == SAMPLE_RECORDS + len(removed)
 
 

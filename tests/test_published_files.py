@@ -520,7 +520,7 @@ def test_a_symmetric_relation_is_asked_counted_and_written_once(label):
         ("Flurnet", label, "Gravnet"),
         ("Gravnet", label, "tagging"),
     ]
-    assert not Store(audit.folder).snapshot.tried({"d0e2": Correction(label)}, ()).effect.differences
+    assert not Store(audit.folder).snapshot.tried({"d0e2": Correction(label)}).differences
 
 
 @pytest.mark.parametrize("both_ways", [False, True])

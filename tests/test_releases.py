@@ -211,7 +211,7 @@ def test_a_snapshot_of_a_file_that_the_first_version_misread_is_released(case, o
         write(old.folder / "source.gz", gzip.compress(copies.read(case)))
     for name in ("sources.zip", "sources.json"):
         (old.folder / name).unlink()
-    Outputs().write(old.corrected({id: Correction(label)}, (), Path("output")).files)
+    Outputs().write(old.corrected({id: Correction(label)}, Path("output")).files)
     wanted = read(CASES / case, **options)
     wanted.loc[position, "label"] = expected
     pd.testing.assert_frame_equal(read("output", **options), wanted)
@@ -238,18 +238,18 @@ def test_a_predicate_keeps_its_keys_and_gets_its_own_id(label, uri):
     assert written_lines()[0]["triples"][0]["predicate"] == predicate
 
 
-def test_a_release_keeps_the_positions_of_slipped_spans_and_says_so():
+def test_a_release_keeps_the_positions_of_misplaced_spans_and_says_so():
     notices = release(CASES / "rebel.jsonl", {"s1e0": Correction("place of birth")})
     assert ("Tobin Quell", "place of birth", "Port Eddic") in facts("output")
     assert written_lines()[1]["triples"][0]["object"]["boundaries"] == [22, 32]
-    assert "In 2 examples a span has slipped" in notices and "keeps the input's positions" in notices
+    assert "In 2 examples a span is misplaced" in notices and "keeps the input's positions" in notices
 
 
 @pytest.mark.parametrize("separator", [",", ", ", ";"])
 def test_a_column_of_probabilities_shifts_no_span(separator):
     source = write("pairs.csv", TABLE.to_csv(index=False, sep="|").replace("|", separator))
     chances = pd.Series({"s0e0": 0.25, "s1e0": 1.0})
-    Outputs().write(snapshot(source).corrected({}, (), Path("out.csv"), lambda effect: chances).files)
+    Outputs().write(snapshot(source).corrected({}, Path("out.csv"), lambda release: chances).files)
     pd.testing.assert_frame_equal(read("out.csv"), read(source))
     assert pd.read_csv("out.csv", sep=separator[0])["label_probability"].tolist() == [0.25, 1.0]
 
@@ -257,7 +257,7 @@ def test_a_column_of_probabilities_shifts_no_span(separator):
 def test_a_saved_folder_loads_with_its_probabilities():
     datasets.Dataset.from_pandas(BASE).save_to_disk("saved", num_shards=3)
     chances = pd.Series(0.5, BASE["id"])
-    Outputs().write(snapshot("saved").corrected({}, (), Path("output"), lambda effect: chances).files)
+    Outputs().write(snapshot("saved").corrected({}, Path("output"), lambda release: chances).files)
     assert list(datasets.load_from_disk("output")["label_probability"]) == [0.5] * len(BASE)
 
 

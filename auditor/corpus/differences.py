@@ -6,7 +6,6 @@ asked: every list and count of a release is a view of these differences.
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from auditor.corpus.examples import Correction, Directed
@@ -21,13 +20,6 @@ class Difference(NamedTuple):
     lost: str
     gained: Directed | None
     cause: str  # the example whose correction made it: its own, unless the reverse pair took the relation
-
-
-@dataclass
-class Effect:
-    differences: list[Difference] = field(default_factory=list)
-    unmade: list[str] = field(default_factory=list)  # examples whose label was to go, and is still there
-    growth: int = 0  # in the number of examples
 
 
 class Statement(NamedTuple):
@@ -63,11 +55,13 @@ def compare(
     asked: Mapping[str, Correction | None],
     before: Iterable[Statement],
     after: Iterable[Statement],
-    effect: Effect,
-) -> None:
-    """Adds one record's differences to `effect`. `examples` are all of the record's, by id."""
+) -> tuple[list[Difference], list[str]]:
+    """One record's differences, and the ids of its examples whose label was to go and is still there.
+
+    `examples` are all of the record's, by id, and `asked` the corrections to them. `before` and `after` are what the
+    record stated before it was corrected, and what it states now.
+    """
     old, new = Counter(before), Counter(after)
-    effect.growth += new.total() - old.total()
     results = {id: wanted(examples[id], correction) for id, correction in asked.items()}
     rejected = [id for id in asked if examples[id] not in results[id]]
     losers = _losers(examples, rejected, old - new)
@@ -86,15 +80,17 @@ def compare(
         is_reversed = statement.head != examples[id].head and statement.head == examples[id].tail
         gains[id].append(Directed(statement.label, is_reversed))
 
+    differences, unmade = [], []
     for id in dict.fromkeys([*losers, *gains]):
         cause = id if id in asked else causes.get(examples[id].place, next(iter(asked)))
         lost, gained = examples[id].label if id in losers else "", gains[id]
-        effect.differences.append(Difference(id, lost, gained[0] if gained else None, cause))
-        effect.differences += [Difference(id, "", relation, cause) for relation in gained[1:]]
+        differences.append(Difference(id, lost, gained[0] if gained else None, cause))
+        differences += [Difference(id, "", relation, cause) for relation in gained[1:]]
     for id in rejected:
         is_filled = not examples[id].label and (id in gains or any(map(new.__contains__, results[id])))
         if id not in losers and not is_filled:
-            effect.unmade.append(id)
+            unmade.append(id)
+    return differences, unmade
 
 
 def wanted(example: Statement, correction: Correction | None) -> list[Statement]:
@@ -106,7 +102,7 @@ def wanted(example: Statement, correction: Correction | None) -> list[Statement]
 
 
 def _losers(examples: Mapping[str, Statement], rejected: list[str], gone: Counter[Statement]) -> dict[str, None]:
-    """The examples whose statement is `gone`, in order. Of duplicates, those that were to go are the ones."""
+    """The ids of the examples whose statement is `gone`. Of duplicates, the `rejected` ones are taken first."""
     losers: dict[str, None] = {}
     for id in [*rejected, *examples]:
         if id not in losers and examples[id].label and gone[examples[id]] > 0:

@@ -63,9 +63,8 @@ def overlap(training: pd.DataFrame, test: pd.DataFrame) -> int:
 
 def released(store: Store, examples: pd.DataFrame, asked: Mapping[str, Request]) -> pd.DataFrame:
     """These examples, as the writer of a release would leave them."""
-    corrections = {id: each.correction for id, each in asked.items() if each.correction}
-    effect = store.snapshot.tried(corrections, asked.keys() - corrections.keys()).effect
-    changed = changed_examples(examples, effect, store.negative)
+    release = store.snapshot.tried({id: each.correction for id, each in asked.items()})
+    changed = changed_examples(examples, release, store.negative)
     table = examples.iloc[changed["row"]].reset_index(drop=True).assign(label=changed["label"].astype("str"))
     return pd.concat([table[~changed["reversed"]], swapped(table[changed["reversed"]])]).sort_index()
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.correcting import PROBABILITY
-from auditor.corpus.differences import Effect
+from auditor.corpus.correcting import Release
 from auditor.corpus.examples import Directed, document_columns, reverse_rows
 from auditor.corpus.parts import splits_named
+from auditor.corpus.rewriting import PROBABILITY
 from auditor.errors import AuditorError
 from auditor.fixes.batches import Settled
 from auditor.fixes.listing import LIKELY, likely_changes
@@ -35,19 +35,19 @@ class BestGuess:
     asked: dict[str, Request]  # the checked changes, and the guessed ones
     stands: np.ndarray  # [row] the chance that the input's label is right
 
-    def probabilities(self, effect: Effect) -> pd.Series:
+    def probabilities(self, release: Release) -> pd.Series:
         """By id, of the label that the writer left in the example's place."""
         chances = pd.Series(self.stands, self.store.examples["id"].array, name=PROBABILITY)
         replaced = {
-            each.id: self._chance(each.cause, each.gained) for each in effect.differences if each.lost and each.gained
+            each.id: self._chance(each.cause, each.gained) for each in release.differences if each.lost and each.gained
         }
         chances[list(replaced)] = list(replaced.values())
         return chances.round(DIGITS)
 
-    def table(self, effect: Effect) -> pd.DataFrame:
+    def table(self, release: Release) -> pd.DataFrame:
         """The release's examples, or a document's facts, by their ids in the input, each with its probability."""
         store = self.store
-        table = changed_examples(store.examples, effect, store.negative)
+        table = changed_examples(store.examples, release, store.negative)
         if store.dataset.has_documents:
             table = table[table["label"] != store.negative]
         chances, is_new = self.stands[table["row"]], table["cause"].notna()
@@ -109,10 +109,10 @@ def refuse_test_split(store: Store) -> None:
     )
 
 
-def changed_examples(examples: pd.DataFrame, effect: Effect, negative: str) -> pd.DataFrame:
+def changed_examples(examples: pd.DataFrame, release: Release, negative: str) -> pd.DataFrame:
     """What the writer left of `examples`, in order: `row`, `label`, `reversed`, and the `cause` of a new label."""
-    rows = pd.Index(examples["id"]).get_indexer([each.id for each in effect.differences]).tolist()
-    differences = [(row, each) for row, each in zip(rows, effect.differences, strict=True) if row >= 0]
+    rows = pd.Index(examples["id"]).get_indexer([each.id for each in release.differences]).tolist()
+    differences = [(row, each) for row, each in zip(rows, release.differences, strict=True) if row >= 0]
     gains = [(row, *each.gained, each.cause) for row, each in differences if each.gained]
     gained = pd.DataFrame(gains, columns=["row", "label", "reversed", "cause"]).astype({"row": int, "reversed": bool})
     kept = examples[["label"]].reset_index(drop=True).reset_index(names="row").assign(reversed=False)

@@ -102,7 +102,7 @@ def export(
     is_pipe = output.exists() and not output.is_file() and not output.is_dir()
     if guessed and not outcome.release.has_probabilities and not is_pipe:
         probabilities_path = output.with_name(f"{output.name}.probabilities.csv")
-        beside = {probabilities_path: table_bytes(guessed.table(outcome.release.effect), probabilities_path)}
+        beside = {probabilities_path: table_bytes(guessed.table(outcome.release), probabilities_path)}
         outcome = replace(outcome, release=replace(outcome.release, files=outcome.release.files | beside))
     files, unresolved = dict(outcome.release.files), _unresolved_sheet(decisions, outcome)
     unresolved_path, card_path = output.with_name(f"{output.name}.unresolved.csv"), None

@@ -1,7 +1,7 @@
 """What verdicts and batches ask of a release, what its writer made of that, and the noise that is left."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.correcting import Release
-from auditor.corpus.examples import Correction, Directed, document_columns, mentions
+from auditor.corpus.examples import Correction, Corrections, Directed, document_columns, mentions
 from auditor.corpus.formats import FORMATS
 from auditor.estimates.reviewed import Reviewed, reviewed_estimate
 from auditor.fixes.batches import Settled
@@ -27,7 +27,7 @@ VERDICT, GUESS = "verdict", "guess"
 DIGITS = 3  # of a probability
 KINDS = RELABELLED, REMOVED, ADDED = "relabelled", "removed", "added"
 
-Writer = Callable[[Mapping[str, Correction], Collection[str]], Release]
+Writer = Callable[[Corrections], Release]
 
 
 class Ground(NamedTuple):
@@ -164,24 +164,21 @@ def _correction(decision: Decision, in_documents: bool) -> Correction | None:
 
 def outcome_of(decisions: Decisions, settled: Settled, asked: Mapping[str, Request], write: Writer) -> Outcome:
     store = decisions.store
-    release = write(
-        {id: each.correction for id, each in asked.items() if each.correction},
-        [id for id, each in asked.items() if not each.correction],
-    )
-    changes, unmade, measured = _listed(store, asked, release), set(release.effect.unmade), settled.measured
+    release = write({id: each.correction for id, each in asked.items()})
+    changes, unmade, measured = _listed(store, asked, release), set(release.unmade), settled.measured
     unresolved = {id: f"doubted: {asked[id].by}" for id in unmade} | {
         id: in_words(each.judgement, each.label)
         for id, each in decisions.items()
         if id in unmade or (id not in asked and (each.wrong or each.judgement.status not in ("decided", "unsure")))
     }
     # A change that the format cannot make, or that was not asked for, counts as left out.
-    causes = {each.cause for each in release.effect.differences} - unmade
+    causes = {each.cause for each in release.differences} - unmade
     is_made = measured.standing["row"].isin(
         store.rows_of([id for id in causes if asked[id].by not in (VERDICT, GUESS)])
     )
     part = measured.standing[is_made | (is_made.any() & measured.is_reviewed[measured.standing["row"]])]
     precision = measured.precision(part).of(int((~changes["by"].isin((VERDICT, GUESS))).sum()))
-    labels, left = len(store.examples) + release.effect.growth, None
+    labels, left = len(store.examples) + release.growth, None
     # A model's answers cannot also be the measure of the changes that they made, and no sample covers guesses.
     is_unchecked = (MODEL in decisions.sources and decisions.machine_caveat) or (changes["by"] == GUESS).any()
     if labels and not is_unchecked and (sample := _sample_for(settled, is_made.any())):
@@ -206,7 +203,7 @@ def _listed(store: Store, asked: Mapping[str, Request], release: Release) -> pd.
 
     `probability` is the model's that the change is right, and is empty for a verdict's.
     """
-    differences = release.effect.differences
+    differences = release.differences
     rows = store.rows_of([each.id for each in differences])
     examples, listed = store.examples.iloc[rows], []
     for each, label in zip(differences, examples["label"].tolist(), strict=True):
