@@ -23,8 +23,8 @@ from auditor.model.options import ModelOptions, PredictionOptions, TrainingOptio
 from auditor.model.processes import main_process_first, read_together
 from auditor.model.settings import choose_settings
 from auditor.overview import Overview, annotated_examples, overview, rows_of_interest
-from auditor.predictions import current, routed
-from auditor.predictions.reading import probability_table
+from auditor.predictions import classifying, current
+from auditor.predictions.importing import probability_table
 from auditor.progress import SILENT, Progress, is_main_process
 from auditor.ranking.suspects import Listing
 from auditor.relations import read_relation_details
@@ -153,7 +153,9 @@ class Audit:
     def train(self, dataset: Dataset, output: PathLike, **options: Any) -> Path:
         """Trains on the dataset's training split, with any types that this audit has, and saves the model."""
         reading, training = options_from(options, DataOptions, ModelOptions)
-        routed.train_model(self._store(), dataset, DataOptions(**reading), choose_settings(**training), Path(output))
+        classifying.train_model(
+            self._store(), dataset, DataOptions(**reading), choose_settings(**training), Path(output)
+        )
         return Path(output)
 
     @takes(DataOptions, PredictionOptions)

@@ -12,7 +12,7 @@ from generated_corpus import SENTENCES, corpus
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from auditor import Audit, Progress
-from auditor.model.encoders import KEPT_BYTES
+from auditor.model.frozen import KEPT_BYTES
 from auditor.model.settings import ENGLISH_ENCODER, Settings
 from auditor.progress import Advance
 from auditor.signals.reader import CLAIMS

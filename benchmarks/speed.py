@@ -15,8 +15,9 @@ from cleanlab_recipe import recipe_probabilities
 from common import AUDITOR, WORK, data_path, seconds, show
 
 from auditor import Audit
-from auditor.model.classifier import Classifier, predict
+from auditor.model.classifier import Classifier
 from auditor.model.hardware import Hardware
+from auditor.model.predicting import predict
 from auditor.model.settings import ENGLISH_ENCODER, choose_settings
 from auditor.model.training import Trainer, train
 

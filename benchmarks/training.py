@@ -21,7 +21,7 @@ from weights import unseen_weights
 
 from auditor import Audit
 from auditor.corpus.examples import KEY_COLUMNS, Directed, of_documents, swapped
-from auditor.predictions.routed import model_examples
+from auditor.predictions.classifying import model_examples
 from auditor.ranking.claims import Ranker
 from auditor.ranking.proposals import Proposals
 from auditor.ranking.suspects import Listing

@@ -14,13 +14,14 @@ from hypothesis import strategies as st
 from auditor import Audit
 from auditor.corpus.examples import Directed
 from auditor.errors import AuditorError
-from auditor.model.classifier import Classifier, predict
+from auditor.model.classifier import Classifier
 from auditor.model.documents import whole_documents
 from auditor.model.encoders import hidden_states
 from auditor.model.hardware import Hardware
+from auditor.model.predicting import predict
 from auditor.model.settings import choose_settings, folds_of
+from auditor.predictions.classifying import model_examples
 from auditor.predictions.current import predictions_of
-from auditor.predictions.routed import model_examples
 from auditor.ranking.suspects import Listing
 from auditor.ranking.taught import Taught
 from auditor.signals.detectors import layout

@@ -13,7 +13,6 @@ from helpers import (
     ENCODER,
     LABELS,
     TRUTH,
-    Notices,
     free_port,
     row,
     run,
@@ -26,9 +25,10 @@ from transformers import AutoTokenizer
 
 from auditor import Audit
 from auditor.model import training
-from auditor.model.classifier import Classifier, predict
+from auditor.model.classifier import Classifier
 from auditor.model.hardware import Hardware
 from auditor.model.inputs import Marker
+from auditor.model.predicting import predict
 from auditor.model.settings import choose_settings, folds_of
 
 LONG = "Ulm " + "word " * 600 + "lies in Germany"
@@ -77,7 +77,7 @@ def test_a_long_sentence_keeps_both_entities(one_pass):
     )
     (ids,), (markers,) = inputs.passages, inputs.markers
     assert [tokenizer.decode(ids[start + 1 : end]) for start, end in markers.reshape(2, 2)] == ["ulm", "germany"]
-    assert (len(ids), inputs.shortened) == (64, 1)
+    assert len(ids) == 64
 
 
 @pytest.mark.parametrize("heads", ["pair", "marker", "h1", "h2", "h3", "decoder", "h1,h2,h3,decoder"])
@@ -111,9 +111,8 @@ def test_out_of_fold_predictions_learn_the_relations_and_find_planted_noise(enco
 
 
 def test_awkward_examples_go_through_the_whole_audit(encoder):
-    audit = Audit(progress=(notices := Notices())).load(pd.DataFrame(AWKWARD))
+    audit = Audit().load(pd.DataFrame(AWKWARD))
     audit.disagreements(encoder=encoder, epochs=1, entailment_budget=20)
-    assert "over the encoder's 510 tokens" in notices.text
     assert np.allclose(stored_predictions().probabilities().sum(1), 1)
     assert len(audit.suspects()) == len(AWKWARD) - 1  # one is a copy
     audit.verdicts(audit.estimate_sample(60).assign(verdict="label"))

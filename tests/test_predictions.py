@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from auditor import Audit, AuditorError
-from auditor.predictions import runs
+from auditor.predictions import summaries
 from auditor.predictions.categories import parse_pair
 from auditor.stats.scores import score
 
@@ -113,8 +113,8 @@ def test_cleanlab_in_batches_equals_cleanlab_whole_with_352_labels(monkeypatch):
     probabilities = random.dirichlet(np.full(352, 0.05), len(codes)) + 0.2 * np.eye(352)[codes]
     probabilities[:, 340:] = 0  # never predicted
     probabilities /= probabilities.sum(1, keepdims=True)
-    monkeypatch.setattr(runs, "BATCH_ROWS", 500)
-    flagged, noise = runs.confident_learning(pd.Series(labels)[codes], labels, probabilities)
+    monkeypatch.setattr(summaries, "BATCH_ROWS", 500)
+    flagged, noise = summaries.confident_learning(pd.Series(labels)[codes], labels, probabilities)
     whole = compute_confident_joint(codes, probabilities)
     assert {(cell.label, cell.true): cell.count for cell in noise.matrix} == {
         (labels[given], labels[true]): whole[given, true] for given, true in zip(*whole.nonzero(), strict=True)

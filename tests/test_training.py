@@ -11,14 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from auditor import Audit
-from auditor.model import encoders
+from auditor.model import frozen
 from auditor.model.classifier import Classifier
 from auditor.model.hardware import Hardware
 from auditor.model.inputs import Batcher, Inputs
 from auditor.model.runs import Runner
 from auditor.model.settings import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, choose_settings, folds_of
 from auditor.model.training import draw_steps
-from auditor.predictions.routed import with_encoder
+from auditor.predictions.classifying import with_encoder
 from auditor.progress import SILENT
 
 VERBS = ["married", "killed", "met"]
@@ -45,13 +45,13 @@ def test_a_folds_own_labels_change_every_prediction_but_its_own(examples, encode
         assert change[fold].max() < 1e-5 and change[~fold].min() > 1e-3
 
 
-@pytest.mark.parametrize(("kept_bytes", "reads"), [(encoders.KEPT_BYTES, 60), (300_000, 180)])
+@pytest.mark.parametrize(("kept_bytes", "reads"), [(frozen.KEPT_BYTES, 60), (300_000, 180)])
 def test_a_frozen_encoder_reads_a_sentence_once_or_if_memory_is_short_once_a_fold(
     examples, encoder, monkeypatch, kept_bytes, reads
 ):
-    read, passages = encoders.FrozenStates._read, []
-    monkeypatch.setattr(encoders, "KEPT_BYTES", kept_bytes)
-    monkeypatch.setattr(encoders.FrozenStates, "_read", lambda *given: passages.extend(given[2]) or read(*given))
+    read, passages = frozen.FrozenStates._read, []
+    monkeypatch.setattr(frozen, "KEPT_BYTES", kept_bytes)
+    monkeypatch.setattr(frozen.FrozenStates, "_read", lambda *given: passages.extend(given[2]) or read(*given))
     probabilities = out_of_fold("run", examples, encoder=encoder)
     assert reads / 2 < len(passages) <= reads
     assert (np.array(["P0", "killed", "married"])[probabilities.argmax(1)] == examples["label"]).mean() > 0.9
@@ -59,7 +59,7 @@ def test_a_frozen_encoder_reads_a_sentence_once_or_if_memory_is_short_once_a_fol
 
 def steps_for(passage, is_negative, **options):
     passages = [np.zeros(5 + at % 7) for at in range(passage.max() + 1)]
-    inputs = Inputs(passages, passage, np.zeros((len(passage), 4)), 0, mentions=[], entities=np.zeros((0, 2), int))
+    inputs = Inputs(passages, passage, np.zeros((len(passage), 4)), mentions=[], entities=np.zeros((0, 2), int))
     batcher = Batcher(inputs, 0, torch.device("cpu"))
     settings = choose_settings(**options)
     return draw_steps(settings, settings.schedule(pd.DataFrame({"text": passage})), batcher, is_negative)
@@ -119,6 +119,6 @@ def test_a_lower_precision_moves_the_states_a_little_and_never_a_loaded_models(
         return batcher.batch(np.arange(9)).frozen
 
     full = states()
-    monkeypatch.setitem(encoders.QUICK_FROM_TOKENS, precision, 0)
+    monkeypatch.setitem(frozen.QUICK_FROM_TOKENS, precision, 0)
     assert 0 < (states() - full).std() < 0.05 * full.std()
     assert torch.equal(states(Classifier.exactly), full)

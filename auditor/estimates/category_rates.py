@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from auditor.corpus.examples import Directed
-from auditor.predictions.categories import CONFUSED, GROUPS, TOP_PER_GROUP, top_pairs
+from auditor.predictions.categories import CONFUSED_GROUP, GROUPS, TOP_PER_GROUP, top_pairs
 from auditor.predictions.current import categories_of, predictions_of
 from auditor.review.policy import Decision, Decisions
 from auditor.review.sampling import category_order, counted_part
@@ -101,7 +101,7 @@ def category_rates(decisions: Decisions) -> tuple[list[Category], list[CategoryG
         relation = Directed(label if prediction == store.negative else prediction)
         found = np.array([_answers(decisions.get(id), relation) for id in counted], float).reshape(-1, 2)
         tally = bool(orders), len(own), len(decided), len(seen - decided), len(counted & decided)
-        note = how_related(label, prediction, links) if group == CONFUSED else ""
+        note = how_related(label, prediction, links) if group == CONFUSED_GROUP else ""
         rows.append(Category(label, prediction, count, group, mirror, *tally, *_weighted([(count, found)]), note))
         if rows[-1].error_rate:
             answers[group].append((count, found))

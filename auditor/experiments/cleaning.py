@@ -13,7 +13,7 @@ from auditor.experiments.gains import over_seeds, points, released
 from auditor.experiments.trials import Trials, at_most
 from auditor.fixes.batches import settle
 from auditor.model.settings import ONE_PASS
-from auditor.predictions.routed import model_examples
+from auditor.predictions.classifying import model_examples
 from auditor.release.outcome import requests
 from auditor.review.policy import Decisions
 from auditor.stats.intervals import Stratified

@@ -18,7 +18,7 @@ from auditor.errors import AuditorError, counted
 from auditor.experiments.trials import Trials, scores_of
 from auditor.fixes.batches import settle
 from auditor.model.settings import ONE_PASS, folds_of
-from auditor.predictions.routed import split_examples
+from auditor.predictions.classifying import split_examples
 from auditor.release.best_guess import best_guess, changed_examples
 from auditor.release.outcome import Request, requests
 from auditor.review.policy import Decisions

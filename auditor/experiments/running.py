@@ -12,8 +12,7 @@ from auditor.errors import AuditorError
 from auditor.experiments import cleaning, gains, paper
 from auditor.experiments.trials import Trials, at_most
 from auditor.model.settings import choose_settings, folds_of
-from auditor.predictions.current import Chosen, predictions_of
-from auditor.predictions.routed import (
+from auditor.predictions.classifying import (
     OUT_OF_FOLD,
     model_examples,
     model_training,
@@ -22,6 +21,7 @@ from auditor.predictions.routed import (
     with_encoder,
     without_sentences,
 )
+from auditor.predictions.current import Chosen, predictions_of
 from auditor.release.best_guess import refuse_test_split
 from auditor.store.contents import CREDITED_WORDS, Credit, Experiments
 from auditor.store.folder import Store

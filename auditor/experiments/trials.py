@@ -14,7 +14,7 @@ from auditor.files.digests import code_digest, digest, model_identity
 from auditor.files.writing import read_json, remove, write_json
 from auditor.model.documents import set_aside_other_facts
 from auditor.model.settings import Settings, choose_settings
-from auditor.predictions.routed import types_digest
+from auditor.predictions.classifying import types_digest
 from auditor.predictions.runs import examples_identity
 from auditor.stats.scores import score
 from auditor.store.folder import Store
@@ -73,7 +73,7 @@ class Trials:
         negative = self.store.negative
 
         def compute() -> tuple[list[str], list[float]]:
-            from auditor.model.classifier import predict
+            from auditor.model.predicting import predict
 
             model = self.model(settings)
             probabilities = predict(model, self.test, self.runner.hardware, progress=self.store.progress)

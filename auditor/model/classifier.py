@@ -1,6 +1,6 @@
-"""A relation classifier: its network, marking and labels, its folder on disk, and its predictions."""
+"""A relation classifier: its network, marking and labels, and its folder on disk."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -16,18 +16,17 @@ from transformers import AutoConfig, AutoModel
 from auditor.errors import AuditorError
 from auditor.files.writing import replacing, write_json
 from auditor.model.encoders import (
-    FrozenStates,
-    by_token_budget,
     freeze_lower_layers,
     pretrained,
     pretrained_tokenizer,
     token_limit,
 )
+from auditor.model.frozen import FrozenStates
 from auditor.model.hardware import Hardware
-from auditor.model.inputs import MARKER_TOKENS, Batcher, Marker, in_parts
-from auditor.model.routing import EntityMarkerNetwork, LightNetwork, PairHead, PaperNetwork, TunedNetwork
+from auditor.model.inputs import MARKER_TOKENS, Batcher, Marker
+from auditor.model.one_pass_networks import LightNetwork, PairHead, TunedNetwork
+from auditor.model.paper_networks import EntityMarkerNetwork, PaperNetwork
 from auditor.model.settings import DESCRIPTION, ENTITY_MARKER, SAVED_VERSION, SENTENCES, WEIGHTS, Settings, read_saved
-from auditor.progress import SILENT, Progress
 
 
 @contextmanager
@@ -120,78 +119,3 @@ class Classifier:
 
     def batcher(self, examples: pd.DataFrame, device: torch.device) -> Batcher:
         return Batcher(self.marker.inputs(examples), self.pad_id, device, self.frozen)
-
-
-TOKEN_BUDGET = 2048
-BLOCK_SENTENCES, BLOCK_ROWS = 10_000, 100_000
-
-Part = tuple[np.ndarray, np.ndarray]  # rows, and their probabilities
-
-
-def predict(
-    classifier: Classifier, examples: pd.DataFrame, hardware: Hardware, *, progress: Progress = SILENT
-) -> np.ndarray:
-    """[example, class]"""
-    return _in_order(predict_in_blocks(classifier, examples, hardware, progress=progress))
-
-
-def predict_in_blocks(
-    classifier: Classifier,
-    examples: pd.DataFrame,
-    hardware: Hardware,
-    *,
-    blocks: Path | None = None,
-    description: str = "Predicting",
-    progress: Progress = SILENT,
-) -> Iterator[Part]:
-    """Blocks of sentences that are kept in the folder `blocks` are not computed again."""
-    texts = pd.factorize(examples["text"])[0]
-    sizes = np.bincount(texts)
-    ends = np.arange(len(sizes)) // BLOCK_SENTENCES + (sizes.cumsum() - sizes) // BLOCK_ROWS
-    block_of = pd.factorize(ends)[0][texts]
-    finished = {path.name for path in blocks.glob("*.npy")} if blocks else set()
-    hardware.wait()  # every process must see the same finished blocks
-    shortened = 0
-    with progress.task(description, len(examples)) as advance:
-        for number in range(block_of.max() + 1):
-            rows, name = np.flatnonzero(block_of == number), f"{number}.npy"
-            if blocks and name in finished:
-                yield rows, np.load(blocks / name)
-                advance(len(rows))
-                continue
-            batcher = classifier.batcher(examples.iloc[rows], hardware.device)
-            shortened += batcher.inputs.shortened
-            own = []
-            for part in _own_share(classifier, batcher, hardware):
-                own.append(part)
-                advance(len(part[0]) * hardware.processes)
-            probabilities = _in_order(hardware.gather(own))
-            if blocks and hardware.is_main:
-                with replacing(blocks / name) as scratch:
-                    np.save(scratch, probabilities)
-            yield rows, probabilities
-    if shortened:
-        progress.notice(
-            f"{shortened:,} pairs are in sentences over the encoder's {classifier.marker.max_tokens} tokens. "
-            "The model read both entities and the words nearest to them."
-        )
-
-
-def _in_order(parts: Iterable[Part]) -> np.ndarray:
-    rows, probabilities = (np.concatenate(each) for each in zip(*parts, strict=True))
-    return probabilities[rows.argsort()]
-
-
-def _own_share(classifier: Classifier, batcher: Batcher, hardware: Hardware) -> Iterator[Part]:
-    # Full precision: in bf16, rounding would let an example's batch tip its prediction.
-    network = classifier.network.to(hardware.device).eval()
-
-    @torch.no_grad()
-    def answer(rows: np.ndarray) -> Part:
-        return rows, network(batcher.batch(rows))[0].softmax(-1).cpu().numpy()
-
-    for block in batcher.blocks(np.arange(len(batcher.lengths))):
-        if classifier.frozen:
-            classifier.frozen.prepare(batcher.passages(block), hardware)
-        groups = (batcher.rows(block[group]) for group in by_token_budget(batcher.lengths[block], TOKEN_BUDGET))
-        yield from hardware.in_threads(answer, hardware.own_share(in_parts(groups)))

@@ -82,7 +82,7 @@ def is_whole(examples: pd.DataFrame) -> bool:
 
 
 def other_facts(examples: pd.DataFrame, classes: np.ndarray, count: int) -> "csr_array":
-    """[example, class], true where another row gives that class to the same pair. It is no rival to the row's own."""
+    """[example, class], true where another row gives that class to the same pair, so that both may hold."""
     from scipy.sparse import csr_array
 
     rows, others = np.zeros((2, 0), int)
@@ -96,9 +96,10 @@ def other_facts(examples: pd.DataFrame, classes: np.ndarray, count: int) -> "csr
 
 
 def set_aside_other_facts(examples: pd.DataFrame, labels: list[str], probabilities: np.ndarray) -> np.ndarray:
-    """In place. A pair's other facts are no disagreement, so each row keeps its probabilities given none of those.
+    """Sets the probabilities of a pair's other facts to 0, in place, and scales each such row to sum to 1.
 
-    Where a model allowed nothing else, it is taken to agree with the row. Returns the rows that changed.
+    Predicting another of the pair's facts is no disagreement. Where nothing is left, the row's own label gets it all.
+    Returns the rows that changed.
     """
     own = pd.Index(labels).get_indexer(examples["label"])
     rows, others = other_facts(examples, own, len(labels)).nonzero()

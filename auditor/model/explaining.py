@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 import torch
 
-from auditor.model.classifier import Classifier, predict
+from auditor.model.classifier import Classifier
 from auditor.model.encoders import by_token_budget
 from auditor.model.hardware import Hardware
-from auditor.model.routing import PaperNetwork
+from auditor.model.paper_networks import PaperNetwork
+from auditor.model.predicting import predict
 from auditor.progress import Advance
 
 REMOVED_WORDS = 3
@@ -24,7 +25,7 @@ def word_credit(
     """Which words each prediction rests on (the paper's Figure 2), for models that route over tokens."""
     for row in range(len(examples)):
         example = examples.iloc[[row]]
-        _, marked, _, _ = next(classifier.marker.marked(example))
+        _, marked, _ = next(classifier.marker.marked(example))
         credit = _token_credit(classifier, example, hardware)[: len(marked.ids)]
         starts, ends = np.array(marked.characters).T
         words = [word.span() for word in re.finditer(r"\S+", example["text"].iloc[0])]

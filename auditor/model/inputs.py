@@ -15,10 +15,11 @@ import torch
 from torch import Tensor
 
 from auditor.model.documents import ROLES, is_whole
-from auditor.model.encoders import FrozenStates, padded
+from auditor.model.encoders import padded
+from auditor.model.frozen import FrozenStates
 
 MARKER_TOKENS = 4  # the paper's [e11], [e12], [e21] and [e22], added after the encoder's vocabulary
-TYPE_TOKENS = 8
+TYPE_TOKENS = 8  # a longer name of a type is cut
 NO_WORD = (0, 0)
 
 Span = tuple[int, int, str]
@@ -31,7 +32,6 @@ class Inputs:
     passages: list[np.ndarray]
     passage: np.ndarray  # [example]
     markers: np.ndarray  # [example, 4]: where the head opens and closes, then the tail
-    shortened: int  # examples whose sentence did not fit the encoder
     # Where the passages are whole documents:
     mentions: list[np.ndarray]  # for each, [mention, 3]: its entity, and where it opens and closes
     entities: np.ndarray  # [example, 2]: the head and the tail, numbered within the document
@@ -65,13 +65,11 @@ class Marker:
             return self._documents(examples)
         passages: list[np.ndarray] = []
         passage, markers = np.zeros(len(examples), int), np.zeros((len(examples), 4), int)
-        shortened = 0
-        for rows, marked, pairs, was_shortened in self.marked(examples):
+        for rows, marked, pairs in self.marked(examples):
             passage[rows] = len(passages)
             markers[rows] = [marked.bounds[head] + marked.bounds[tail] for head, tail in pairs]
             passages.append(np.array(marked.ids, np.int32))
-            shortened += was_shortened * len(rows)
-        return Inputs(passages, passage, markers, shortened, [], np.zeros((0, 2), int))
+        return Inputs(passages, passage, markers, [], np.zeros((0, 2), int))
 
     def _documents(self, examples: pd.DataFrame) -> Inputs:
         passages: list[np.ndarray] = []
@@ -94,23 +92,23 @@ class Marker:
             entities[rows] = np.reshape([number[entity] for entity in typed], (-1, 2))
             passages.append(np.array(marked.ids, np.int32))
             mentions.append(np.array([[at, *marked.bounds[place[span]]] for at, span in owners]))
-        return Inputs(passages, passage, markers, 0, mentions, entities)
+        return Inputs(passages, passage, markers, mentions, entities)
 
-    def marked(self, examples: pd.DataFrame) -> Iterator[tuple[list[int], Marked, list[tuple[int, int]], bool]]:
-        """Each passage, with its examples' rows, their entities' numbers, and whether it was shortened."""
+    def marked(self, examples: pd.DataFrame) -> Iterator[tuple[list[int], Marked, list[tuple[int, int]]]]:
+        """Each passage, with its examples' rows and their entities' numbers. A long one is cut around them."""
         heads, tails = (_spans(examples, role) for role in ROLES)
         for rows, ids, offsets in self._tokenized(examples):
             if self.one_pass:
                 spans = sorted({span for row in rows for span in (heads[row], tails[row])})
-                whole = self._mark(ids, offsets, spans)
-                if len((near := self._around_entities(whole)).ids) <= self.max_tokens:
+                near = self._around_entities(self._mark(ids, offsets, spans))
+                if len(near.ids) <= self.max_tokens:
                     place = {span: at for at, span in enumerate(spans)}
                     pairs = [(place[heads[row]], place[tails[row]]) for row in rows]
-                    yield rows, near, pairs, len(whole.ids) > self.max_tokens
+                    yield rows, near, pairs
                     continue
             for row in rows:
                 pair = self._mark(ids, offsets, [heads[row], tails[row]])
-                yield [row], self._around_entities(pair, self.max_tokens), [(0, 1)], len(pair.ids) > self.max_tokens
+                yield [row], self._around_entities(pair, self.max_tokens), [(0, 1)]
 
     def _tokenized(self, examples: pd.DataFrame) -> Iterator[tuple[list[int], list[int], list[tuple[int, int]]]]:
         """Each text's rows, its tokens, and their places in it."""
@@ -195,7 +193,7 @@ def _shared(column: pd.Series) -> np.ndarray:
     return np.asarray(column.astype("category") if column.dtype == "str" else column)
 
 
-PAIRS_AT_ONCE = 1024
+PAIRS_AT_ONCE = 1024  # bounds memory
 
 
 class Mentions(NamedTuple):
@@ -222,6 +220,8 @@ def in_parts(groups: Iterable[np.ndarray]) -> list[np.ndarray]:
 
 
 class Batcher:
+    """Groups the passages of `inputs`, and turns chosen examples into a `Minibatch` on the device."""
+
     def __init__(self, inputs: Inputs, pad_id: int, device: torch.device, frozen: FrozenStates | None = None) -> None:
         self.inputs, self.pad_id, self.device, self.frozen = inputs, pad_id, device, frozen
         self.lengths = np.array([len(passage) for passage in inputs.passages])
@@ -229,6 +229,7 @@ class Batcher:
         self._starts = np.searchsorted(inputs.passage[self._rows], np.arange(len(self.lengths) + 1))
 
     def shuffled(self, passages: np.ndarray, size: int, random: np.random.Generator) -> list[np.ndarray]:
+        """The passages in groups of `size`, each of about one length, in random order."""
         order = passages[np.argsort(self.lengths[passages] * random.uniform(0.9, 1.1, len(passages)))]
         groups = np.split(order, range(size, len(order), size))
         return [groups[at] for at in random.permutation(len(groups))]

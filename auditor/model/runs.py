@@ -10,9 +10,10 @@ import pandas as pd
 
 from auditor.corpus.examples import reverse_rows, sentence_keys, swapped
 from auditor.files.writing import remove
-from auditor.model.classifier import Classifier, predict_in_blocks
+from auditor.model.classifier import Classifier
 from auditor.model.documents import is_whole
 from auditor.model.hardware import Hardware
+from auditor.model.predicting import predict_in_blocks
 from auditor.model.settings import Settings, folds_of
 from auditor.model.training import Trainer, train
 from auditor.progress import Progress
@@ -25,7 +26,9 @@ RESUMABLE = "unfinished"
 class Output:
     labels: list[str]
     probabilities: np.ndarray  # [example, label]
-    reverse: pd.DataFrame  # for unlisted reverses of no-relation pairs, by example
+    reverse: (
+        pd.DataFrame
+    )  # by example: what is predicted the other way round, for a no-relation pair that is listed once
 
 
 class Fold(NamedTuple):
@@ -36,6 +39,8 @@ class Fold(NamedTuple):
 
 @dataclass
 class Runner:
+    """Trains and predicts, keeping its models and unfinished work in `folder`."""
+
     folder: Path
     negative: str
     hardware: Hardware
@@ -58,6 +63,7 @@ class Runner:
         return classifier
 
     def out_of_fold(self, settings: Settings, examples: pd.DataFrame) -> Output:
+        """Predicts each fold of the examples with a model that was trained on the other folds."""
         fold_of = folds_of(examples, settings.folds, settings.seed)
         output = self._empty(examples, [])
         count = fold_of.max() + 1
@@ -72,6 +78,7 @@ class Runner:
         return output
 
     def held_out(self, classifier: Classifier, examples: pd.DataFrame) -> Output:
+        """Predicts all the examples with a classifier that was trained on others."""
         output = self._empty(examples, self._own_names(classifier))
         self._fill(output, classifier, examples, np.arange(len(examples)), "all", "Predicting")
         return output

@@ -35,7 +35,7 @@ REVISIONS = {
     LARGE_READER: "cf44676c28ba7312e5c5f8f8d2c22b3e0c9cdae2",
     MULTILINGUAL_READER: "8adb042d524ecd5c26d3e3ba0e3fbcf7e2d0864c",
 }
-REACH = 8  # tokens on each side of an entity
+REACH = 8  # tokens that `fast` reads on each side of an entity; tuned on the sets of docs/benchmarks.md
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,11 @@ class Settings:
         return self.marking in ("mix", "abstract")
 
     def schedule(self, examples: pd.DataFrame) -> tuple[int, int]:
-        """Epochs and batch size for training on these, unless they were set."""
+        """The epochs and the batch size for training on these examples, unless the user has set them.
+
+        A smaller dataset gets more epochs and smaller batches. Except for the paper's, the numbers were tuned on the
+        sets of docs/benchmarks.md.
+        """
         passages = examples["text"].nunique() if self.one_pass else len(examples)
         large = passages > 200_000
         if self.preset == "paper":  # Appendix A

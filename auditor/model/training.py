@@ -50,7 +50,7 @@ def training_rows(
     )
 
 
-NEGATIVES_PER_RELATION = 3
+NEGATIVES_PER_RELATION = 3  # the most that an epoch draws; tuned on the sets of docs/benchmarks.md
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,11 @@ class Steps:
 
 
 def draw_steps(settings: Settings, schedule: tuple[int, int], batcher: Batcher, is_negative: np.ndarray) -> Steps:
-    """Where no-relation swamps the rest, each epoch draws a share of it, and least from sentences with no relation
-    at all. Those cost the most encoder time, and are the likeliest to have been left unlabelled."""
+    """The rows that each step of training sees, for a `schedule` of epochs and batch size.
+
+    Where no-relation swamps the rest, each epoch draws a share of it, and least from sentences with no relation at
+    all. Those cost the most encoder time, and are the likeliest to have been left unlabelled.
+    """
     random = np.random.default_rng(settings.seed)
     passage = batcher.inputs.passage
     epochs, batch_size = schedule
@@ -91,7 +94,7 @@ def draw_steps(settings: Settings, schedule: tuple[int, int], batcher: Batcher, 
 CHECKPOINT_SECONDS = 60.0
 WARMUP_SHARE = 0.1
 TOKENS_AT_ONCE = 4096  # larger batches are accumulated, to bound memory
-PAIR_STEP = 16
+PAIR_STEP = 16  # a batch is padded to a multiple of so many pairs; see `rounded_up`
 STEPS_SIDE_BY_SIDE = 16  # between reports of progress, and chances to interrupt
 
 
@@ -126,7 +129,7 @@ class Trainer:
         self.total, self.saved_at = len(self.steps.rows), time.monotonic()
 
     def take(self, steps: int) -> int:
-        """Returns how many there were to take."""
+        """Takes up to so many steps, and returns how many it took."""
         steps = min(steps, self.total - self.done)
         for _ in range(steps):
             self._step()
@@ -175,7 +178,7 @@ class Trainer:
 
 
 def train(*trainers: Trainer, description: str = "Training", progress: Progress = SILENT) -> None:
-    """Several train side by side, since a small network's steps are too short to share among cores."""
+    """Trains each to its end. Several go side by side, since a small network cannot keep many cores busy."""
     done, total = sum(each.done for each in trainers), sum(each.total for each in trainers)
     if done == total:
         return

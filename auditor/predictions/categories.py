@@ -8,7 +8,7 @@ import pandas as pd
 
 from auditor.errors import AuditorError, some
 
-MISSING, UNSUPPORTED, CONFUSED = GROUPS = ("P0-P*", "P*-P0", "P*-P*")
+MISSING_GROUP, UNSUPPORTED_GROUP, CONFUSED_GROUP = GROUPS = ("P0-P*", "P*-P0", "P*-P*")
 TOP_PER_GROUP = 5
 
 
@@ -17,7 +17,9 @@ def count_categories(labels: pd.Series, predictions: pd.Series, negative: str) -
     pairs = pd.DataFrame({"label": labels, "prediction": predictions})[labels != predictions]
     table = pairs.value_counts().reset_index()
     table = table.sort_values(["count", "label", "prediction"], ascending=[False, True, True], ignore_index=True)
-    table["group"] = np.select([table["label"] == negative, table["prediction"] == negative], GROUPS[:2], CONFUSED)
+    table["group"] = np.select(
+        [table["label"] == negative, table["prediction"] == negative], GROUPS[:2], CONFUSED_GROUP
+    )
     mirrors = table[["prediction", "label", "count"]].set_axis(["label", "prediction", "mirror"], axis=1)
     return table.merge(mirrors, how="left").fillna({"mirror": 0}).astype({"mirror": int})
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from auditor.errors import AuditorError
 from auditor.model.settings import Settings, choose_settings
-from auditor.predictions import reading, routed
+from auditor.predictions import classifying, importing
 from auditor.predictions.categories import count_categories
 from auditor.predictions.runs import Files, Loaded, Predictions, Recipe, Trained, examples_identity, save_carried
 from auditor.store.artifacts import Artifact
@@ -19,6 +19,8 @@ from auditor.store.folder import Store
 
 
 class Chosen(StoredRecord, frozen=True):
+    """The `key` of the predictions' folder under `runs`, and how to make them again."""
+
     entry = "predictions"
     key: str
     recipe: Recipe
@@ -26,9 +28,9 @@ class Chosen(StoredRecord, frozen=True):
 
 def _build(store: Store, recipe: Recipe, folder: Path) -> None:
     if isinstance(recipe.source, Files):
-        reading.import_again(store, recipe.source, folder)
+        importing.import_again(store, recipe.source, folder)
     else:
-        routed.predict_audit(store, recipe.source, folder)
+        classifying.predict_audit(store, recipe.source, folder)
 
 
 PREDICTIONS = Artifact("runs", ("model", "predictions"), _build, Predictions.read)
@@ -50,19 +52,24 @@ def categories_of(store: Store) -> pd.DataFrame:
 
 
 def use_imported(store: Store, given: pd.DataFrame | Sequence[Path], negative: str | None) -> None:
-    """The very predictions that a revision carried over still have the ids of the version that they were made for."""
-    readers, files = reading.open_predictions(store, given, negative)
+    """Makes other models' predictions the audit's.
+
+    If they are the same ones that it had before a revision, their ids are those of that earlier version.
+    """
+    importers, files = importing.open_predictions(store, given, negative)
     recipe, last = Recipe(examples_identity(store), None, files), store.state.get(Chosen)
     if last and isinstance(then := last.recipe.source, Files) and then.version and then.content == files.content:
         store.progress.notice("These predictions are from before a revision, so they are matched by content, not id.")
         files = Files(files.paths, files.content, then.version)
         recipe = msgspec.structs.replace(recipe, source=files, carried_from=last.recipe.carried_from)
-    _choose(store, recipe, lambda store, _, folder: reading.import_predictions(store, readers, files.version, folder))
+    _choose(
+        store, recipe, lambda store, _, folder: importing.import_predictions(store, importers, files.version, folder)
+    )
 
 
 def use_model(store: Store, model: Settings | Path) -> None:
-    """One that is trained with these settings, or the one saved in this folder."""
-    recipe, last = routed.recipe_for(store, model), store.state.get(Chosen)
+    """Makes a model's predictions the audit's: one that is trained with these settings, or saved in this folder."""
+    recipe, last = classifying.recipe_for(store, model), store.state.get(Chosen)
     if PREDICTIONS.has(store, PREDICTIONS.key(recipe)):
         store.progress.notice("These predictions are already computed.")
     elif last and last.recipe.types and recipe.types not in (None, last.recipe.types):
@@ -73,7 +80,7 @@ def use_model(store: Store, model: Settings | Path) -> None:
 def predict(store: Store, training: dict[str, Any]) -> None:
     """Trains with these options. With none, it predicts as it last did, if the data or the model has changed since.
 
-    An upgrade alone does not cost hours.
+    Predictions from an earlier release of auditor are kept, since training again can take hours.
     """
     if training or (chosen := store.state.get(Chosen)) is None:
         return use_model(store, choose_settings(**training))
@@ -83,7 +90,7 @@ def predict(store: Store, training: dict[str, Any]) -> None:
     model = source.settings if isinstance(source, Trained) else Path(source.folder)
     if isinstance(source, Loaded) and not Path(source.folder).exists():
         store.progress.notice(f"{source.folder} is gone, so the predictions that it made are kept.")
-    elif routed.recipe_for(store, model) != chosen.recipe:
+    elif classifying.recipe_for(store, model) != chosen.recipe:
         use_model(store, model)
     elif chosen.key != PREDICTIONS.key(chosen.recipe):
         store.progress.notice(
@@ -113,6 +120,6 @@ def _choose(store: Store, recipe: Recipe, build: Callable[[Store, Recipe, Path],
 
 
 def _remove_others(store: Store) -> None:
-    """By what is chosen in the end, since one block may choose several times."""
+    """Reads the final choice from the store, since one block may choose several times."""
     if chosen := store.state.get(Chosen):
         PREDICTIONS.keep_only(store, chosen.key, chosen.recipe.paths)

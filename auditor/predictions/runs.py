@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -14,106 +13,11 @@ from auditor.files.digests import checksum, digest
 from auditor.files.writing import replacing
 from auditor.model.documents import set_aside_other_facts
 from auditor.model.settings import Settings
+from auditor.predictions.summaries import COPIED_ROWS, ConfidentJoint, confident_learning, other_relations, summarise
 from auditor.store.artifacts import read_whole
 from auditor.store.database import now
 from auditor.store.folder import Store
 from auditor.store.versions import earlier_rows
-
-ALTERNATIVES = [f"relation_{rank}" for rank in range(1, 5)]
-BATCH_ROWS = 20_000
-COPIED_ROWS = 2_000  # of probabilities at once, since a row may have thousands of labels
-
-
-class JointCell(msgspec.Struct, frozen=True):
-    label: str
-    true: str
-    count: int
-    share_of_true: float
-
-
-class ConfidentJoint(msgspec.Struct, frozen=True):
-    """cleanlab's count of examples by given and true label, with the largest cell first."""
-
-    flagged: int
-    estimated_wrong_share: float
-    matrix: list[JointCell]
-
-
-def summarise(given: pd.Series, labels: list[str], probabilities: np.ndarray, negative: str) -> pd.DataFrame:
-    """Per example: the prediction and its confidence, the probability of the label and of any relation, and the
-    likeliest relations other than no-relation."""
-    given_codes = pd.Index(labels).get_indexer(given)
-    pieces = []
-    for start in range(0, len(given), COPIED_ROWS):
-        batch = np.array(probabilities[start : start + COPIED_ROWS], order="C")
-        rows = np.arange(len(batch))
-        piece: dict[str, Any] = {
-            "prediction": batch.argmax(1),
-            "confidence": batch.max(1),
-            "label_probability": batch[rows, given_codes[start : start + COPIED_ROWS]],
-        }
-        if negative in labels:
-            batch[:, labels.index(negative)] = 0
-        piece |= {"related_probability": batch.sum(1), "relation_probability": batch.max(1)}
-        for name in ALTERNATIVES:
-            best = batch.argmax(1)
-            piece[name] = np.where(batch[rows, best] > 0, best, len(labels))
-            batch[rows, best] = 0
-        pieces.append(pd.DataFrame(piece))
-    summary = pd.concat(pieces, ignore_index=True)
-    names = pd.array([*labels, ""], dtype="str")
-    return summary.assign(**{name: names[summary[name].to_numpy()] for name in ["prediction", *ALTERNATIVES]})
-
-
-def _other_relations(given: pd.Series, labels: list[str], probabilities: np.ndarray, negative: str) -> pd.DataFrame:
-    """For each fact: the likeliest relation that its pair does not have, and its probability."""
-    facts = given[given != negative]
-    others = np.where(np.array(labels) == negative, 0, probabilities[facts.index])
-    others[np.arange(len(facts)), pd.Index(labels).get_indexer(facts)] = 0
-    table = pd.DataFrame({"other_relation": np.array(labels)[others.argmax(1)], "other_probability": others.max(1)})
-    table = table.set_axis(facts.index)[others.any(1)].reindex(given.index)
-    return table.fillna({"other_relation": "", "other_probability": 0})
-
-
-def confident_learning(
-    given: pd.Series, labels: list[str], probabilities: np.ndarray
-) -> tuple[np.ndarray, ConfidentJoint]:
-    """Flags [example] and the calibrated confident joint, from `probabilities` [example, label].
-
-    An example counts for the likeliest label whose probability reaches that label's mean where it is given, and is
-    flagged if neither that nor its likeliest label is its own (Northcutt, Jiang and Chuang 2021, as in cleanlab).
-    A label that is never given has no such mean, so no example counts for it. It needs at least two labels.
-    """
-    from cleanlab.count import calibrate_confident_joint, compute_confident_joint
-
-    codes = pd.Index(labels).get_indexer(given)
-    counts = np.bincount(codes, minlength=len(labels))
-    # cleanlab's thresholds: each label's mean probability where it is given, and out of reach where it never is.
-    means = np.bincount(codes, probabilities[np.arange(len(codes)), codes], len(labels)) / counts.clip(1)
-    thresholds = np.where(counts > 0, means.clip(2e-6), 2.0)
-    joint = np.zeros((len(labels), len(labels)), int)
-    flagged = np.zeros(len(codes), bool)
-    confident = np.zeros(len(labels), int)
-    for start in range(0, len(codes), BATCH_ROWS):
-        batch, own = probabilities[start : start + BATCH_ROWS], codes[start : start + BATCH_ROWS]
-        counted, off_diagonal = compute_confident_joint(
-            own, batch, thresholds=thresholds, calibrate=False, return_indices_of_off_diagonals=True
-        )
-        joint += counted
-        confident += np.bincount(own[(batch >= thresholds - 1e-6).any(1)], minlength=len(labels))
-        flagged[start + off_diagonal] = batch[off_diagonal].argmax(1) != own[off_diagonal]
-    # cleanlab gives each label at least one right example. That must happen once, and not in every batch.
-    np.fill_diagonal(joint, 0)
-    np.fill_diagonal(joint, (confident - joint.sum(1)).clip(1))
-    joint = calibrate_confident_joint(joint, codes)
-    totals = joint.sum(0)
-    cells = [
-        JointCell(labels[row], labels[true], int(joint[row, true]), float(joint[row, true] / totals[true]))
-        for row, true in zip(*np.nonzero(joint), strict=True)
-    ]
-    cells.sort(key=lambda cell: -cell.count)
-    return flagged, ConfidentJoint(int(flagged.sum()), float(1 - joint.trace() / joint.sum()), cells)
-
 
 IMPORTED = "imported"
 
@@ -137,6 +41,8 @@ class Loaded(msgspec.Struct, frozen=True, tag=True):
 
 
 class Recipe(msgspec.Struct, frozen=True):
+    """All that a set of predictions depends on. If it changes, they are made again."""
+
     examples: tuple[str | None, ...]
     types: str | None  # a digest of the entity types, where the model reads them
     source: Files | Trained | Loaded
@@ -172,7 +78,7 @@ class Run(msgspec.Struct, omit_defaults=True):
 class Predictions:
     folder: Path
     run: Run
-    table: pd.DataFrame  # a row per example; `summary` has the columns
+    table: pd.DataFrame  # a row per example; `summarise` has the columns
     noise: ConfidentJoint | None
 
     @classmethod
@@ -200,11 +106,14 @@ def save_run(
     columns: pd.DataFrame,
     models: pd.DataFrame | None = None,
 ) -> None:
-    """`columns` add to the summary or replace its own. `models` has each imported model's predictions."""
+    """Writes the files that `Predictions` reads, from `probabilities` [example, label of `run`].
+
+    `columns` add to those of `summarise`, or replace them. `models` has each imported model's predictions.
+    """
     given, noise = store.examples["label"], None
     if of_documents(store.examples):
         rows = set_aside_other_facts(store.examples, run.labels, probabilities)
-        columns = columns.assign(**_other_relations(given, run.labels, probabilities, store.negative))
+        columns = columns.assign(**other_relations(given, run.labels, probabilities, store.negative))
         if "prediction" in columns:  # an imported model's own choice may be one of the pair's other facts
             columns.loc[rows, "prediction"] = np.array(run.labels)[probabilities[rows].argmax(1)]
     summary = summarise(given, run.labels, probabilities, store.negative).assign(**columns)

@@ -7,8 +7,8 @@ from auditor import __version__
 from auditor.errors import counted
 from auditor.estimates.error_rate import error_rate, provisional
 from auditor.model.settings import PAPER, REVISIONS
+from auditor.predictions.classifying import OUT_OF_FOLD
 from auditor.predictions.current import has_predictions, predictions_of
-from auditor.predictions.routed import OUT_OF_FOLD
 from auditor.release.outcome import GUESS, VERDICT, Counts, Outcome
 from auditor.review.policy import Decisions
 from auditor.review.reviewers import reviews

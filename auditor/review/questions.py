@@ -16,7 +16,7 @@ import pandas as pd
 from auditor.corpus.examples import Directed, marked_sentence, reverse_rows
 from auditor.errors import AuditorError
 from auditor.predictions.current import predictions_of
-from auditor.predictions.runs import ALTERNATIVES
+from auditor.predictions.summaries import ALTERNATIVES
 from auditor.relations.relation import turned
 from auditor.review.answers import audit_answers
 from auditor.review.pairs import other_labels

@@ -39,7 +39,10 @@ WHERE (name = 'predictions' AND json_extract(value, '$.recipe.source.type') != '
 
 
 def load_dataset(store: Store, named: Any, options: DataOptions) -> None:
-    """With no dataset or just its known name, the audit's own is read again if `options` ask for something new."""
+    """Makes the `named` dataset the audit's.
+
+    With no name, or only the known name that the audit has, its own is read again if `options` ask for something new.
+    """
     name = named.casefold() if isinstance(named, str) else ""
     if named is None and options.data:
         raise AuditorError("--data goes with the dataset's name, as in `wikidata --data PATH`.")
@@ -83,9 +86,10 @@ def with_defaults(options: DataOptions, defaults: DataOptions) -> DataOptions:
 
 
 def read_dataset(store: Store, named: Any, options: DataOptions, *, revising: bool = False) -> Audited:
-    """Into a folder of its own, unless it is there. The audit does not change.
+    """Reads a dataset into a folder under `data`, and returns its record. The audit does not switch to it yet.
 
-    Until it is revised, an audit keeps the examples that it has of these files, whatever rules now read them.
+    If the audit has read these same files, it keeps those examples, even where a newer release would read them
+    differently. Only `revising` reads them again.
     """
     is_file = isinstance(named, str | Path)
     if is_file and options.data is None and Path(named).exists() and str(named).casefold() not in KNOWN_FORMATS:
@@ -150,7 +154,7 @@ def adopt(store: Store, audited: Audited, *, bare_labels: pd.DataFrame | None = 
 
 
 def _make_way(store: Store, new: Description) -> None:
-    """Other examples are refused once a model has run or a review has begun, and another corpus once it is worded."""
+    """Drops what the audit holds about its old examples. Refuses if that has reviews, wording or a model's results."""
     old = store.dataset
     if (old.fingerprint, old.negative) == (new.fingerprint, new.negative):
         return

@@ -42,7 +42,7 @@ class Data:
 
 
 class Store:
-    """What is read is kept, so open a new Store to see other commands' results."""
+    """An open audit folder. It keeps what it has read, so open a new one to see other commands' results."""
 
     def __init__(self, folder: Path, progress: Progress = SILENT, device: str | None = None) -> None:
         self.folder, self.progress, self.device = folder, progress, device
@@ -58,7 +58,7 @@ class Store:
         return other
 
     def kept(self, name: str, entries: Collection[str], compute: Callable[[], T]) -> T:
-        """Computed once for as long as these records and tables stay the same."""
+        """The result of `compute`, kept under `name` until the dataset or one of the named `entries` changes."""
         identity = self.state.identities(Audited.entry, *entries)
         if name not in self._kept or self._kept[name][0] != identity:
             self._kept[name] = identity, compute()
@@ -147,9 +147,9 @@ class Store:
 
     @property
     def mirrors(self) -> Mirrors:
-        """By symmetric label, the examples that leave that relation to their reverse pair.
+        """For each symmetric relation, the examples that need not have it, because their reverse pair stands for both.
 
-        Only where the pairs are made from a file's entities. A row that the file itself lists needs its own label.
+        There are none unless auditor made the pairs from a file's entities. A row in a file needs its own label.
         """
         if not (self.dataset.has_documents or self.audited.origin.options.all_pairs):
             return {}

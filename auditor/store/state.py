@@ -23,7 +23,9 @@ R = TypeVar("R", bound=StoredRecord)
 
 
 @dataclass(frozen=True)
-class Change:
+class Pending:
+    """A write that waits for the end of `State.together`, or something to do after it."""
+
     write: Write | None = None
     entries: Entries = field(default_factory=dict)
     tidy: Callable[[], None] | None = None
@@ -34,7 +36,7 @@ class State:
 
     def __init__(self, database: Database) -> None:
         self.database = database
-        self._pending: list[Change] = []
+        self._pending: list[Pending] = []
         self._open_blocks = 0
         self._decoded: dict[str, StoredRecord] = {}
         self._tables: dict[str, pd.DataFrame] = {}  # by digest
@@ -68,7 +70,7 @@ class State:
         self._tables[digest] = table.reset_index(drop=True)
 
     def identities(self, *names: str) -> list[str | None]:
-        """Of these records and tables, for an artifact's inputs."""
+        """For each named record or table, a text that changes whenever it does, or None if it is not stored."""
         return [self._entries.get(name) for name in names]
 
     def names(self) -> set[str]:
@@ -84,15 +86,15 @@ class State:
         self.change(delete, dict.fromkeys(names))
 
     def change(self, write: Write, entries: Entries | None = None) -> None:
-        """Made at once, or with the others at the end of `together`. `entries` are those that `write` alters."""
+        """Runs `write` at once, or at the end of `together`. `entries` are the records and tables that it alters."""
         with self.together():
             self._entries.update(entries or {})
-            self._pending.append(Change(write, entries or {}))
+            self._pending.append(Pending(write, entries or {}))
 
     def afterwards(self, tidy: Callable[[], None]) -> None:
-        """Runs once the changes are lasting, and not at all if they are not made."""
+        """Runs `tidy` once the changes are on disk, and not at all if they fail."""
         with self.together():
-            self._pending.append(Change(tidy=tidy))
+            self._pending.append(Pending(tidy=tidy))
 
     @contextmanager
     def together(self) -> Iterator[None]:

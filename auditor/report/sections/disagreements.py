@@ -13,7 +13,7 @@ from auditor.estimates.category_rates import (
 )
 from auditor.experiments.running import current_credit
 from auditor.model.settings import PAPER
-from auditor.predictions.categories import CONFUSED, MISSING, UNSUPPORTED
+from auditor.predictions.categories import CONFUSED_GROUP, MISSING_GROUP, UNSUPPORTED_GROUP
 from auditor.presentation.tables import Cell, Share, Table
 from auditor.presentation.words import joined, removal_test, sentences
 from auditor.report.document import Block, Section
@@ -73,7 +73,7 @@ def section(found: Findings) -> Section:
 def _table6(found: Findings, examples: list[ShownExample]) -> Table:
     """Until there is a rate to show, it has the counts alone."""
     (categories, groups), negative = found.categories, found.dataset.negative
-    names = {MISSING: f"{negative}-All", UNSUPPORTED: f"All-{negative}", CONFUSED: "All-All"}
+    names = {MISSING_GROUP: f"{negative}-All", UNSUPPORTED_GROUP: f"All-{negative}", CONFUSED_GROUP: "All-All"}
     rows: list[list[Cell]] = []
     totals, listed = [], {}
     for group in (each for each in groups if each.count):

@@ -6,7 +6,7 @@ import msgspec
 
 from auditor.errors import counted
 from auditor.predictions.current import categories_of
-from auditor.predictions.runs import ConfidentJoint
+from auditor.predictions.summaries import ConfidentJoint
 from auditor.presentation.tables import Cell, Percent, Shaded, Share, Table
 from auditor.report.document import Block, Section
 from auditor.report.findings import Findings

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from auditor.model.runs import Runner
 
 OUT_OF_FOLD = "out of fold"
-LEARNABLE_SHARE = 0.5
+LEARNABLE_SHARE = 0.5  # of the related examples must have a label that the training split has too
 
 
 def runner(store: Store, folder: Path, negative: str) -> "Runner":
@@ -93,7 +93,7 @@ def recipe_for(store: Store, model: Settings | Path) -> Recipe:
 
 
 def predict_audit(store: Store, source: Trained | Loaded, folder: Path) -> None:
-    """Loads the model, or trains on the training split, or else out of fold."""
+    """Saves predictions in `folder`: by a saved model, by one trained on the training split, or else out of fold."""
     examples = model_examples(store)
     if isinstance(source, Loaded):
         settings = read_saved(Path(source.folder)).settings
@@ -122,7 +122,7 @@ def predict_audit(store: Store, source: Trained | Loaded, folder: Path) -> None:
 
 
 def _useful_training(store: Store) -> pd.DataFrame | None:
-    """Few-shot datasets give each split its own relations, and there every example would be a disagreement."""
+    """The training split, unless it lacks most of the audited relations, as in few-shot datasets."""
     training, labels = model_training(store), store.examples["label"]
     related = labels[labels != store.negative]
     if training is not None and related.isin(training["label"].unique()).mean() < LEARNABLE_SHARE:
@@ -163,6 +163,7 @@ def train_model(store: Store, named: Any, options: DataOptions, settings: Settin
 
 
 def without_sentences(training: pd.DataFrame, others: list[pd.DataFrame], progress: Progress) -> pd.DataFrame:
+    """The training examples whose sentence is in none of the `others`."""
     keys = sentence_keys(training["text"])
     shared = np.zeros(len(keys), bool)
     for other in others:

@@ -68,24 +68,25 @@ class Spelling:
         return labels.map({label: self(label) if label else "" for label in labels.value_counts().index}).astype("str")
 
 
-Reader = Callable[[Spelling], Imported]
+Importer = Callable[[Spelling], Imported]  # reads one model's output when it is needed
 
 
 def open_predictions(
     store: Store, given: pd.DataFrame | Sequence[Path], negative: str | None
-) -> tuple[list[Reader], Files]:
-    """A reader per model. An audit without a dataset takes its examples from the first."""
-    readers, files = _readers(given)
+) -> tuple[list[Importer], Files]:
+    """An importer for each model, and their files. An audit without a dataset takes its examples from the first."""
+    importers, files = _importers(given)
     if not (store.has_dataset and store.dataset.has_text):
-        _adopt_labels(store, readers[0](Spelling()), negative)
-    return readers, files
+        _adopt_labels(store, importers[0](Spelling()), negative)
+    return importers, files
 
 
 def import_again(store: Store, files: Files, folder: Path) -> None:
+    """Brings back lost predictions from their files, or says why it cannot."""
     if files.paths and all(Path(path).exists() for path in files.paths):
-        readers, now = _readers(list(map(Path, files.paths)))
+        importers, now = _importers(list(map(Path, files.paths)))
         if files.content in (None, now.content):
-            return import_predictions(store, readers, files.version, folder)
+            return import_predictions(store, importers, files.version, folder)
     raise AuditorError(
         f"The predictions in {store.folder} are missing, and cannot be read again: their file has "
         "changed or moved, or they were given in memory. "
@@ -93,8 +94,8 @@ def import_again(store: Store, files: Files, folder: Path) -> None:
     )
 
 
-def import_predictions(store: Store, readers: list[Reader], version: str | None, folder: Path) -> None:
-    """Several models are averaged; one without probabilities counts as a vote.
+def import_predictions(store: Store, importers: list[Importer], version: str | None, folder: Path) -> None:
+    """Checks the models' predictions, and saves their average in `folder`. One without probabilities is a vote.
 
     With a `version`, they have the ids of that earlier version of the dataset, against which they were checked.
     """
@@ -102,8 +103,8 @@ def import_predictions(store: Store, readers: list[Reader], version: str | None,
     spelling = Spelling(examples["label"].unique().tolist(), store.negative)
     average = _Average(len(examples))
     models = pd.DataFrame()
-    with store.progress.task("Reading predictions", len(readers)) as advance:
-        for read in readers:
+    with store.progress.task("Reading predictions", len(importers)) as advance:
+        for read in importers:
             imported = read(spelling)
             ids = imported.rows["id"]
             places = np.where(ids.duplicated(), -1, pd.Index(examples["id"]).get_indexer(ids))
@@ -115,7 +116,7 @@ def import_predictions(store: Store, readers: list[Reader], version: str | None,
     run = Run(IMPORTED, sorted(spelling.known.values()), list(models), average.has_probabilities)
     probabilities = average.matrix(run.labels)
     # A lone model's own choice stands, even where it is not its likeliest label.
-    columns = pd.DataFrame({"prediction": models.iloc[:, 0]}) if len(readers) == 1 else models[[]]
+    columns = pd.DataFrame({"prediction": models.iloc[:, 0]}) if len(importers) == 1 else models[[]]
     if version:
         save_carried(store, folder, version, run, probabilities, columns=columns, models=models)
     else:
@@ -138,7 +139,7 @@ def probability_table(
     )
 
 
-def _readers(predictions: pd.DataFrame | Sequence[Path]) -> tuple[list[Reader], Files]:
+def _importers(predictions: pd.DataFrame | Sequence[Path]) -> tuple[list[Importer], Files]:
     if isinstance(predictions, pd.DataFrame):
         table = predictions.reset_index(drop="id" in predictions.columns)
         if "id" not in table:
