@@ -92,9 +92,11 @@ def check(
     progress: Progress = SILENT,
     **reading: Any,
 ) -> dict[str, Any]:
-    """A dataset's statistics and structural faults, with every skipped example under `skipped_examples`.
+    """Reads a dataset, and returns its statistics and structural faults. No model runs.
 
-    `output` gets the examples of every split as they were read. It may not be an input of `audit`.
+    `dataset` is a path, a known name or a table in memory, and the other keywords say how to read it. The result has
+    the counts of all splits, those of each under `splits`, the `findings`, and the `skipped_examples`.
+    `output` gets the examples of every split as they were read. It may not be an input of the audit in `audit`.
     """
     options = data_options(reading)
     splits, negative = read_splits(dataset, options, progress)

@@ -552,6 +552,20 @@ def test_a_way_of_counting_that_fits_most_names_but_not_all_is_asked_about():
         read(write("input", lines([inclusive, elsewhere])))
 
 
+def test_without_names_a_way_of_counting_is_asked_about_only_if_it_mends_much_of_what_it_moves():
+    chinese = [row(f"李四生于北京{n}。", "李四", "北京", "P19") for n in range(20)]
+    empty = chinese[0] | {"head_end": 0}  # inclusive ends would mend it, and break no other
+    assert len(read([*chinese, empty])) == 20
+    plain = [row(f"Ulm lies in Germany {n}", "Ulm", "Germany", "P17") for n in range(20)]
+    in_bytes = row("Łódź lies in Poland today", "Łódź", "Poland", "P17") | {
+        "head_end": 7,
+        "tail_start": 16,
+        "tail_end": 22,
+    }
+    with pytest.raises(AuditorError, match="--offsets bytes"):
+        read([*plain, in_bytes])
+
+
 def test_doccanos_files_of_different_texts_are_splits():
     first, second = FILES["doccano"]().splitlines()
     write("set/train.jsonl", first), write("set/test.jsonl", second)

@@ -30,7 +30,7 @@ SKIPPED_ON_PURPOSE = (*NO_FAULT, DROPPED, REMOVED)
 
 
 def statistics(split: Split, negative: str) -> dict[str, Any]:
-    """The paper's Table 1."""
+    """A row of the paper's Table 1: the split's counts, and the share of its examples that have no relation."""
     examples = split.examples
     return {
         "split": split.name,
@@ -44,7 +44,11 @@ def statistics(split: Split, negative: str) -> dict[str, Any]:
 
 
 def check_splits(splits: list[Split], negative: str) -> dict[str, Any]:
-    """Findings with `fault` set fail a strict check; the others are common in sound datasets."""
+    """The counts over all splits, each split's `statistics` under `splits`, and the `findings`.
+
+    A finding has a `count` and a few `examples`. Those with `fault` set fail a strict check, and the others are common
+    in sound datasets.
+    """
     by_split = [statistics(split, negative) for split in splits]
     findings = [finding for split in splits for finding in _within(split)]
     for first, second in combinations(sorted(splits, key=lambda split: split.name != "train"), 2):

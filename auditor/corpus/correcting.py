@@ -17,10 +17,10 @@ import pandas as pd
 from auditor.corpus.dataset_files import OpenSplit, Row, pairs_of
 from auditor.corpus.datasets import opened
 from auditor.corpus.differences import Difference, Statement, compare, statement_of, wanted
-from auditor.corpus.examples import Correction, Corrections, Directed, negative_label
+from auditor.corpus.examples import Correction, Corrections, Directed
 from auditor.corpus.formats import tacred
 from auditor.corpus.formats.base import UNLISTED, Writing
-from auditor.corpus.labels import labels_of, one_label
+from auditor.corpus.labels import labels_of, negative_label, one_label
 from auditor.corpus.options import DataOptions
 from auditor.corpus.patches import DROPPED, composed, patch_content, read_patch
 from auditor.corpus.rewriting import add_probabilities, output_files

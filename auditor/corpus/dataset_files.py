@@ -1,14 +1,9 @@
-"""A split's files, opened: their format, their records, and the examples that each record states.
-
-`open_file` has `files.containers` tell which kind of file it is. `recognise` then shows its first records to each of
-`FORMATS` in turn, and the first that knows one is the file's format.
-"""
+"""A split's files, opened: their records, and the examples that each record states."""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain, filterfalse, islice
 from typing import Any, NamedTuple
 
 from auditor.corpus.examples import Correction
@@ -19,26 +14,15 @@ from auditor.corpus.formats.pubtator import chemprot_lines
 from auditor.corpus.formats.spans import EMPTY
 from auditor.corpus.listing import ANNOTATIONS
 from auditor.corpus.parts import Part, splits_named, text_of
-from auditor.errors import AuditorError, some
+from auditor.errors import AuditorError
 from auditor.files.containers import open_container
 from auditor.files.grids import Grid
 from auditor.files.json_files import JsonArray, JsonGroups
-from auditor.files.records import Container, Record, WrongEncoding, column_name, decode_text
-from auditor.files.sources import Source, reader
+from auditor.files.records import Container, Record, WrongEncoding, decode_text
+from auditor.files.sources import Source, open_archives
 from auditor.files.tables import cell_text
 
-PROBED_RECORDS = 500
 GIVEN_ID = re.compile(r"[sd](\d{1,18})e\d+")  # ours, for an example that has none
-WEBANNO = b"#FORMAT=WebAnno"
-CHEMPROT_TABLE = rb"(?m)^\d+\t(T\d+\t\S+\t\d+\t\d+\t|.*\tArg1:T\d+\tArg2:T\d+|[^\t\n]+\t[^\t\n]{200})"
-HOW_RELATIONS_LINK = (
-    "A relation has to give its two entities by name, by span (as Prodigy's `head_span` and `child_span` do), or by "
-    "their place or id in a list `entities`. Numbers of tokens, and entities that only tags mark, are not read."
-)
-
-
-class NoDataset(AuditorError):
-    """A file that is sound, but in none of our formats."""
 
 
 class DatasetFile(NamedTuple):
@@ -71,6 +55,10 @@ class OpenSplit:
     format: Format
     reading: ReadingRules
     patched: Mapping[tuple[Source, int], Record] = field(default_factory=dict)  # by row, documents as a patch left them
+
+    def read_with(self, **rules: Any) -> "OpenSplit":
+        """The same files, with these of the `ReadingRules` changed."""
+        return replace(self, reading=replace(self.reading, **rules))
 
     def records(self) -> Iterator[Record]:
         records = (record for file in self.files for _, record in self._records(file))
@@ -170,7 +158,7 @@ def section_of(record: Any, reading: ReadingRules) -> str:
 
 
 def open_files(part: Part, formats: Sequence[Format], reading: ReadingRules) -> Iterator[DatasetFile]:
-    with reader() as read:
+    with open_archives() as read:
         for source in part.sources:
             data = read(source)
             if part.is_in_tables:
@@ -217,68 +205,8 @@ def open_file(source: Source, data: bytes, formats: Sequence[Format], reading: R
     return DatasetFile(source, data, container)
 
 
-def recognise(file: DatasetFile, formats: Sequence[Format], reading: ReadingRules) -> Format:
-    records = (record for _, record in file.records())
-    # An export may start with any number of texts that nobody has annotated.
-    for record in chain(islice(records, PROBED_RECORDS), islice(filterfalse(_is_unannotated, records), 1)):
-        for format in formats:
-            if holds(format.recognises, record, reading):
-                return format
-    raise NoDataset(_what_was_found(file, formats, reading))
-
-
-def _is_unannotated(record: Any) -> bool:
-    return isinstance(record, dict) and record.get("relations") == [] == record.get("entities")
-
-
 def holds(test: Callable[[Record, ReadingRules], bool], record: Any, reading: ReadingRules) -> bool:
     try:
         return isinstance(record, dict) and test(record, reading)
     except MALFORMED:
         return False
-
-
-def refuse_missing_columns(source: Source, own: list[str], reading: ReadingRules, called: str = "columns") -> None:
-    for ours, theirs in reading.columns:
-        if column_name(theirs) not in map(column_name, own):
-            raise AuditorError(
-                f"{source} has no column {theirs!r}, which --column {ours}={theirs} names. "
-                f"Its {called}: {some(own, most=30)}."
-            )
-
-
-def _what_was_found(file: DatasetFile, formats: Sequence[Format], reading: ReadingRules) -> str:
-    wanted = "a known format" if formats[1:] else f"the {formats[0].name} format"
-    opening = f"{file.source} holds no dataset in {wanted}."
-    if WEBANNO in file.data[:4096]:
-        return f"{opening} It looks like WebAnno TSV, which is not read. Convert it to brat's format, or to a table."
-    if re.search(CHEMPROT_TABLE, file.data[:4096]):
-        return (
-            f"{opening} It looks like ChemProt's or DrugProt's TSV. Name the folder with all three files, whose names "
-            "differ only in `abstracts`, `entities` and `relations`."
-        )
-    called = "columns"
-    first = next((record for _, record in islice(file.records(), 1)), None)
-    if _is_unannotated(first):
-        first = next((record for _, record in file.records() if not _is_unannotated(record)), None)
-        if first is None:
-            return f"{file.source} has no annotations: `entities` and `relations` are empty in every record."
-    if isinstance(grid := file.container, Grid):
-        own = [name for name in grid.header if name] or max(grid.first_rows(), key=len, default=[])
-        if len(own) < 2:
-            return f"{opening} It is plain text, with no columns. For brat, name the folder with the .ann files."
-        if not grid.header:
-            called = "widest row at the top"
-            opening += " No header was recognised."
-        elif first is None:
-            return f"{opening} It has a header, and no rows."
-    elif isinstance(first, dict):
-        own = list(first)
-    else:
-        return f"{opening} " + ("It is empty." if first is None else "Its records are not objects with named fields.")
-    own = [name[:40] for name in own]
-    refuse_missing_columns(file.source, own, reading, called)
-    opening += f" Its {called}: {some(own, most=30)}."
-    if isinstance(first, dict) and isinstance(relations := first.get("relations"), list) and relations:
-        return f"{opening} Its relations are not understood, such as {str(relations[0])[:200]}. {HOW_RELATIONS_LINK}"
-    return f"{opening} {columns.advice(own, reading.columns)}"

@@ -1,7 +1,6 @@
 """A dataset, found by path or by name or given in memory, and its splits."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,18 +8,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from auditor.corpus.dataset_files import OpenSplit, holds, open_files
 from auditor.corpus.discovery import Layout, discover
 from auditor.corpus.entity_types import CONTEXT_FILE, read_context_types
 from auditor.corpus.examples import Corrections, Split
 from auditor.corpus.formats import FORMATS
 from auditor.corpus.formats.base import ReadingRules
-from auditor.corpus.formats.columns import USUAL_NAMES, Given, headings
+from auditor.corpus.formats.columns import USUAL_NAMES
 from auditor.corpus.formats.spans import COUNTINGS
+from auditor.corpus.in_memory import saved
 from auditor.corpus.labels import choose_negative, labels_of, spelled_alike
 from auditor.corpus.listing import AUDIT_DATABASE, list_sources
 from auditor.corpus.options import DataOptions
@@ -41,56 +37,6 @@ KNOWN_FORMATS = {
 }
 
 
-def _saved(given: Any, scratch: Path, columns: Given) -> Path:
-    """A mapping, such as a `DatasetDict`, holds a table for each split."""
-    if not isinstance(given, Mapping):
-        return _save(given, scratch / "table", columns)
-    (folder := scratch / "tables").mkdir()
-    for split, table in given.items():
-        _save(table, folder / re.sub(r"[^\w-]", "_", str(split)), columns)
-    return folder
-
-
-def _save(given: Any, stem: Path, columns: Given) -> Path:
-    if hasattr(given, "features") and hasattr(given, "data") and hasattr(given, "with_format"):
-        given = given.with_format("arrow")[:].replace_schema_metadata(given.features.arrow_schema.metadata)
-    if not isinstance(given, pa.Table):
-        frame = _frame(given, columns)
-        try:
-            given = pa.table({name: _column(frame[name]) for name in frame.columns})
-        except pa.ArrowException:  # Parquet has no lists of mixed kinds, as FewRel's and DyGIE's are
-            frame.to_json(stem.with_suffix(".jsonl"), orient="records", lines=True, default_handler=str)
-            return stem.with_suffix(".jsonl")
-    pq.write_table(given, stem.with_suffix(".parquet"))
-    return stem.with_suffix(".parquet")
-
-
-def _frame(given: Any, columns: Given) -> pd.DataFrame:
-    if isinstance(given, list) and all(isinstance(row, dict) for row in given):
-        given = pd.DataFrame(given)
-    if not isinstance(given, pd.DataFrame):
-        raise AuditorError(
-            "A dataset is a path, a DataFrame, a list of records, a Hugging Face Dataset, or a mapping from splits "
-            f"to such tables, and not a {type(given).__name__}."
-        )
-    frame = given.reset_index(drop=given.index.name != "id" or "id" in given).rename(columns=str)
-    if frame.columns.has_duplicates:
-        raise AuditorError(f"Two columns are named {frame.columns[frame.columns.duplicated()][0]}. Rename one.")
-    label = headings(tuple(frame.columns), columns).get("label")
-    if label and (missing := frame[label].isna().sum()) and missing < len(frame):
-        raise AuditorError(
-            f"{missing:,} of {len(frame):,} labels are missing. pandas reads the labels NA, N/A and None as missing: "
-            "read the file with keep_default_na=False, or pass its path. If those rows have no label, drop them."
-        )
-    return frame
-
-
-def _column(values: pd.Series) -> pa.Array:
-    """Plain cells of mixed kinds become text."""
-    mixed = values.dtype == object and not pd.api.types.is_list_like(next(iter(values.dropna()), None))
-    return pa.array(values.astype("str") if mixed else values, from_pandas=True)
-
-
 @dataclass
 class Dataset:
     """A dataset's files, by split. Nothing is read until it is asked for."""
@@ -108,7 +54,7 @@ class Dataset:
         return self.layout.format.name
 
     def by_sentence(self) -> "Dataset":
-        """As audits and patches that were made of its sentences read it."""
+        """The dataset with its documents read sentence by sentence, as older audits and patches need."""
         return replace(self, layout=replace(self.layout, format=self.layout.format.by_sentence or self.layout.format))
 
     @property
@@ -116,6 +62,7 @@ class Dataset:
         return self.layout.others | self.layout.splits
 
     def audited_split(self, wanted: str | None = None) -> str:
+        """The `wanted` split, or else test, validation, train or the only one. Raises if the user has to choose."""
         splits, rivals = self.layout.splits, self.layout.rivals
         if wanted and str(wanted) in self.parts:
             return next((name for name, part in splits.items() if part is self.parts[str(wanted)]), str(wanted))
@@ -134,7 +81,7 @@ class Dataset:
         raise AuditorError(f"{self.name} holds several datasets: {names}. Choose one with --split.")
 
     def training_split(self, audited: str) -> str | None:
-        """None if it may hold the audited examples, which a model must not be trained on."""
+        """The split to train on. None if there is none, or if it may hold the audited examples."""
         overlaps = audited == WHOLE or "train" in splits_named(audited)
         return "train" if "train" in self.layout.splits and not overlaps else None
 
@@ -221,7 +168,7 @@ def opened(named: Any, options: DataOptions, progress: Progress = SILENT) -> Ite
     """`named` is a path, a known name, or a dataset in memory."""
     reading = _reading_rules(options)
     with TemporaryDirectory() as scratch:
-        place = named if isinstance(named, str | Path) else _saved(named, Path(scratch), reading.columns)
+        place = named if isinstance(named, str | Path) else saved(named, Path(scratch), reading.columns)
         yield _found(place, options, reading, progress)
 
 

@@ -1,28 +1,37 @@
-"""Telling which of the files under a path are a dataset, and which split each is."""
+"""Which of the files under a path are a dataset, which format it is in, and which split each file is.
+
+1. `parts.candidate_parts` groups the files that belong together, such as shards, by their names alone.
+2. Each is opened as its first bytes say (`files/containers.py`): Parquet or Arrow, xlsx, JSON, or delimited text. That
+   gives its *records*: a row, a JSON object or a document each, as a dictionary.
+3. `recognise` shows the first records to each of `FORMATS` in turn. The first that knows one is the file's format.
+4. Files with no labels or in no format are passed over, unless they are named like a split and broken.
+5. A file's name, its folder or its column `split` says which split it is.
+
+`splits.py` then turns a split's records into examples.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, combinations, islice
+from itertools import chain, combinations, filterfalse, islice
 from pathlib import Path, PurePath
 
 from auditor.corpus.dataset_files import (
-    PROBED_RECORDS,
-    NoDataset,
+    DatasetFile,
     holds,
     open_files,
-    recognise,
-    refuse_missing_columns,
     section_of,
 )
 from auditor.corpus.formats import FORMATS
 from auditor.corpus.formats.base import Format, ReadingRules
 from auditor.corpus.parts import WHOLE, Part, candidate_parts, name_pattern, splits_named, standard_split
+from auditor.corpus.unrecognised import NoDataset, is_unannotated, refuse_missing_columns, what_was_found
 from auditor.errors import AuditorError, some
 from auditor.files.sources import Source
 from auditor.progress import Progress
 
-MOST_SECTIONS = 20
+PROBED_RECORDS = 500  # the first of a file, of which one has to show its format
+MOST_SECTIONS = 20  # a column `split` with more values than this means something else
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,7 @@ class Surveyed:
 
 
 def discover(path: Path, listed: list[Source], wanted: str | None, reading: ReadingRules, progress: Progress) -> Layout:
+    """The format and the splits of the files that are `listed` under `path`. `wanted` is the user's --format."""
     formats = []
     for format in [FORMATS[wanted]] if wanted else FORMATS.values():
         formats.append(format)
@@ -72,7 +82,10 @@ def discover(path: Path, listed: list[Source], wanted: str | None, reading: Read
 
 
 def _are_annotators(found: list[Surveyed], reading: ReadingRules) -> bool:
-    """doccano exports a zip with a file for each user. One may be called `test`, but then the documents repeat."""
+    """Whether the files are doccano's export, which has a file for each user.
+
+    A user may be called `test`, so files count as annotators' too if they share most of their documents.
+    """
     if len(found) < 2 or found[0].format.name != "doccano" or any(each.part.section for each in found):
         return False
     documents = [_first_documents(each, reading) for each in found]
@@ -89,6 +102,7 @@ def _first_documents(found: Surveyed, reading: ReadingRules) -> set[tuple[str, s
 
 
 def _survey(part: Part, root: Path, formats: Sequence[Format], reading: ReadingRules) -> list[Surveyed]:
+    """The part's format, and whether it has labels. There is one entry for each split that its records name."""
     files = open_files(part, formats, reading)
     first = next(files)
     format = recognise(first, formats, reading)
@@ -109,13 +123,25 @@ def _survey(part: Part, root: Path, formats: Sequence[Format], reading: ReadingR
     return [Surveyed(replace(part, section=name), format, has, splits_named(name)) for name, has in sections.items()]
 
 
+def recognise(file: DatasetFile, formats: Sequence[Format], reading: ReadingRules) -> Format:
+    """The first of the `formats` that knows one of the file's first records."""
+    records = (record for _, record in file.records())
+    # An export may start with any number of texts that nobody has annotated.
+    for record in chain(islice(records, PROBED_RECORDS), islice(filterfalse(is_unannotated, records), 1)):
+        for format in formats:
+            if holds(format.recognises, record, reading):
+                return format
+    raise NoDataset(what_was_found(file, formats, reading))
+
+
 def _kinds(part: Part, root: Path) -> list[str]:
+    """The standard splits that the file's name has a word for, or else the one that its folder is called."""
     folder = standard_split(part.folder.name) if part.folder != root.parent else None
     return splits_named(part.stem) or ([folder] if folder else [])
 
 
 def _in_one_format(path: Path, found: list[Surveyed], progress: Progress) -> list[Surveyed]:
-    """Those with labels, if any have them. Files that are named as splits decide the format."""
+    """The dataset's own files: those with labels, in the format of the files that are named as splits."""
     labelled = [each for each in found if each.labelled] or found
     names = sorted({each.format.name for each in [each for each in labelled if each.kinds] or labelled})
     if len(names) > 1:
@@ -133,7 +159,7 @@ def _own_name(part: Part) -> str:
 
 
 def _names(found: list[Surveyed], root: Path) -> list[str]:
-    """By which `--split` chooses each: its own name, or its path if another has that name too."""
+    """The name by which `--split` chooses each part. Where two share a name, it is their path."""
     own = [_own_name(each.part) for each in found]
     paths = (each.part.sources[0].location.relative_to(root).as_posix() for each in found)
     return [

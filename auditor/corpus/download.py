@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
 import pooch
 import requests
@@ -21,20 +20,12 @@ MIRRORS = (
 
 def fetch_wikidata_corpus(progress: Progress = SILENT) -> Path:
     """The cached archive, downloaded first if need be. A file with another checksum is never kept."""
-
-    def download(url: str, target: str, _: Any) -> None:
-        with requests.get(url, stream=True, timeout=(10, 60)) as response:
-            response.raise_for_status()
-            size = int(response.headers.get("Content-Length", 0)) or None
-            with progress.task("Downloading the Wikidata corpus", size) as advance, Path(target).open("wb") as file:
-                for chunk in response.iter_content(2**20):
-                    advance(file.write(chunk))
-
     pooch.get_logger().setLevel("WARNING")
     cache, failures = os.environ.get("AUDITOR_CACHE") or pooch.os_cache("auditor"), []
     for url in MIRRORS:
         try:
-            return Path(pooch.retrieve(url, f"sha256:{SHA256}", ARCHIVE, cache, downloader=download))
+            with progress.task("Fetching the Wikidata corpus"):
+                return Path(pooch.retrieve(url, f"sha256:{SHA256}", ARCHIVE, cache))
         except requests.RequestException as error:
             failures.append(type(error).__name__)
         except ValueError:

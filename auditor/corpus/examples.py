@@ -15,14 +15,6 @@ KEY_COLUMNS = ["head_key", "tail_key"]
 DOCUMENT_COLUMNS = ["document", "head_entity", "tail_entity"]
 GAP = " […] "  # where a passage skips sentences
 SKIPPED_COLUMNS = ["id", "file", "row", "reason"]
-NEGATIVE_NAMES = ["p0", "no_relation", "no relation", "no-relation", "norelation", "na", "n/a", "none", "other"]
-# A label with such a name is no relation: a plain one first, and else the class for whatever the other labels leave.
-PLAINLY_NEGATIVE = re.compile(
-    r"p0|n/?a|nan|no|nil|null|nothing|unrelated|(\w+[:-])?(false|none)|(not|non)[-_ ]?related"
-    r"|non?[-_ ]?(rel|relation|relationship|interaction|association|link)s?|无(关系)?|관계.?없음",
-    re.IGNORECASE,
-)
-CATCH_ALL = re.compile(r"others?|unknown|unk", re.IGNORECASE)
 
 
 class Entity(NamedTuple):
@@ -191,12 +183,3 @@ def marked_sentence(example: Any) -> str:
     for position, _, _, tag in sorted(tags, reverse=True):
         text = text[:position] + tag + text[position:]
     return text
-
-
-def negative_label(labels: list[str], default: str | None = None) -> str:
-    """The label that means no relation. A dataset without one gets a name for it, for use in verdicts."""
-    own = [label for label in labels if default and label.casefold() == default.casefold()]
-    plain = sorted(filter(PLAINLY_NEGATIVE.fullmatch, labels), key=lambda label: label.casefold() not in NEGATIVE_NAMES)
-    if found := [*own, *plain, *filter(CATCH_ALL.fullmatch, labels)]:
-        return found[0]
-    return default or ("P0" if all(re.fullmatch(r"P\d+", label) for label in labels) else "no_relation")

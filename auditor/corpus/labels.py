@@ -8,12 +8,21 @@ from typing import Any
 
 import pandas as pd
 
-from auditor.corpus.examples import NEGATIVE_NAMES, PLAINLY_NEGATIVE, Split, negative_label
+from auditor.corpus.examples import Split
 from auditor.errors import AuditorError, some
 from auditor.files.records import literal
 from auditor.files.tables import cell_text
 from auditor.relations.relation import canonical_label
 
+NEGATIVE_NAMES = ["p0", "no_relation", "no relation", "no-relation", "norelation", "na", "n/a", "none", "other"]
+# These names mean no relation.
+PLAINLY_NEGATIVE = re.compile(
+    r"p0|n/?a|nan|no|nil|null|nothing|unrelated|(\w+[:-])?(false|none)|(not|non)[-_ ]?related"
+    r"|non?[-_ ]?(rel|relation|relationship|interaction|association|link)s?|无(关系)?|관계.?없음",
+    re.IGNORECASE,
+)
+# These do if no label has one of the names above.
+CATCH_ALL = re.compile(r"others?|unknown|unk", re.IGNORECASE)
 # Some datasets use these for no relation, and others for a relation.
 PERHAPS_NEGATIVE = re.compile(
     r"negative|neg|not|not?[-_ ].*|.*(false|no.?relation).*|\W+none\W+|irrelevant|o|-1?", re.IGNORECASE
@@ -21,7 +30,7 @@ PERHAPS_NEGATIVE = re.compile(
 
 
 def one_label(value: Any) -> str | None:
-    """None if the value is not one relation."""
+    """A label cell as text, so `["born_in"]` is `born_in`. None if it holds several labels, or an object."""
     if isinstance(value, str) and not value.startswith("["):
         return value.strip()
     if isinstance(value := literal(value), list):
@@ -32,7 +41,10 @@ def one_label(value: Any) -> str | None:
 
 
 def joined_labels(labels: Iterable[str]) -> set[str]:
-    """Such as `born_in|lives_in`. A name may have a comma of its own, so there each piece has to be a label."""
+    """The labels that are several labels joined, such as `born_in|lives_in`.
+
+    One piece has to be a label itself. With a comma all have to be, since a name may have a comma of its own.
+    """
     known = set(labels)
     pieces = {label: [piece.strip() for piece in re.split("[|;,]", label)] for label in known}
     return {
@@ -64,12 +76,22 @@ def labels_of(splits: list[Split]) -> list[str]:
     return sorted({label for split in splits for label in split.examples["label"].unique()})
 
 
+def negative_label(labels: list[str], default: str | None = None) -> str:
+    """The label that means no relation. A dataset without one gets a name for it, for use in verdicts."""
+    own = [label for label in labels if default and label.casefold() == default.casefold()]
+    plain = sorted(filter(PLAINLY_NEGATIVE.fullmatch, labels), key=lambda label: label.casefold() not in NEGATIVE_NAMES)
+    if found := [*own, *plain, *filter(CATCH_ALL.fullmatch, labels)]:
+        return found[0]
+    return default or ("P0" if all(re.fullmatch(r"P\d+", label) for label in labels) else "no_relation")
+
+
 def choose_negative(
     labels: list[str], wanted: str | None, default: str | None = None, *, lists_entities: bool = False
 ) -> str:
-    """Every figure depends on it, so where the labels' names leave it open, the user has to say.
+    """The label that means no relation. Every figure depends on it, so this raises where the names leave it open.
 
-    A format that `lists_entities` can leave out the pairs that have no relation, so its class 0 is a relation.
+    `wanted` is the user's --negative, and `default` the format's own name. Of the labels 0 and 1 it is `0`, except in
+    a format that `lists_entities`: that leaves out the pairs with no relation, so both are relations.
     """
     if wanted is not None:
         return _named_negative(labels, str(wanted), default)
@@ -94,7 +116,10 @@ def choose_negative(
 
 
 def _named_negative(labels: list[str], wanted: str, default: str | None) -> str:
-    """A usual name that no example has says that all labels are relations, unless one of them has another such name."""
+    """The label that --negative names, in the dataset's spelling.
+
+    `--negative no_relation` is also accepted for the labels `raises` and `lowers`, to say that both are relations.
+    """
     by_name = {label.casefold(): label for label in labels}
     if wanted.casefold() in by_name:
         return by_name[wanted.casefold()]

@@ -7,8 +7,7 @@ from itertools import islice
 from typing import Any
 
 ENGLISH = "en"
-SAMPLE = 200
-CHARACTERS = 500
+SAMPLE, CHARACTERS = 200, 500  # texts, and the start of each. They only bound the work
 NOT_ENGLISH = 0.003  # short English sentences that are full of names get as little as 0.02
 FOREIGN_SHARE = 0.25  # with this much of other languages, a multilingual model does better than an English one
 

@@ -16,7 +16,7 @@ from auditor.files.grids import Grid
 from auditor.files.json_files import JsonArray, JsonLines
 from auditor.files.outputs import as_written
 from auditor.files.records import RecordsByRow, decode_json
-from auditor.files.sources import Source, reader, suffix_of, zipped
+from auditor.files.sources import Source, open_archives, suffix_of, zipped
 from auditor.files.writing import json_bytes
 
 TABLE_SUFFIXES = (*FLAT_SUFFIXES, *JSON_SUFFIXES, *COLUMNAR_SUFFIXES)
@@ -95,7 +95,7 @@ def _converted(split: OpenSplit, files: list[DatasetFile], suffix: str) -> bytes
 
 
 def _companions(split: OpenSplit, files: list[DatasetFile]) -> dict[str, bytes]:
-    with reader() as read:
+    with open_archives() as read:
         found = {split.part.name_of(source): read(source) for source in split.part.companions}
     shard, info = files[0].container, "dataset_info.json"
     # It may have new classes, or a new column.

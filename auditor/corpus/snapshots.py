@@ -16,7 +16,7 @@ from auditor.corpus.labels import labels_of, spelled_alike
 from auditor.corpus.options import DataOptions
 from auditor.corpus.parts import WHOLE, Part
 from auditor.files.records import decode_json
-from auditor.files.sources import Source, reader, zipped
+from auditor.files.sources import Source, open_archives, zipped
 from auditor.files.writing import write_json
 from auditor.progress import Progress
 
@@ -116,7 +116,7 @@ def take_snapshot(dataset: Dataset, options: DataOptions, folder: Path, progress
 
 
 def _copy(part: Part, reading: ReadingRules, folder: Path) -> None:
-    with reader() as read:
+    with open_archives() as read:
         files = {part.name_of(source): read(source) for source in (*part.sources, *part.companions)}
     (folder / COPIES).write_bytes(zipped(files))
     names = [[part.name_of(source) for source in sources] for sources in (part.sources, part.companions)]

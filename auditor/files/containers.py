@@ -1,6 +1,6 @@
 """Telling from a file's content which kind it is: Parquet or Arrow, xlsx, JSON of some shape, or delimited text.
 
-Datasets, predictions and verdicts are all opened here. `corpus.dataset_files` then tells a dataset's format.
+Datasets, predictions and verdicts are all opened here.
 """
 
 import codecs

@@ -1,11 +1,10 @@
-"""Writing the records of one or more files as a file of another kind."""
+"""Writing a table, or the records of other files, as the kind of file that a suffix names."""
 
-import csv
-import io
 from collections.abc import Sequence
 from typing import Any
 
 import msgspec
+import pandas as pd
 import pyarrow as pa
 
 from auditor.errors import AuditorError
@@ -17,10 +16,11 @@ from auditor.files.records import Container, Record
 FLAT_SUFFIXES = (".csv", ".tsv", ".xlsx")
 JSON_SUFFIXES = (".json", ".jsonl")
 COLUMNAR_SUFFIXES = (".parquet", ".arrow")
+JSON = msgspec.json.Encoder(enc_hook=lambda value: value.tolist() if hasattr(value, "tolist") else str(value))
 
 
 def converted(containers: Sequence[Container], suffix: str, whole_numbers: Sequence[str] = ()) -> bytes:
-    """`whole_numbers` names the columns that are numbers, though delimited text holds them as text."""
+    """All the containers' records as one file. The columns `whole_numbers` become numbers, where CSV had text."""
     columnar = [each for each in containers if isinstance(each, Columnar)]
     if suffix in COLUMNAR_SUFFIXES and len(columnar) == len(containers):
         tables = [each.table() for each in columnar]
@@ -29,29 +29,38 @@ def converted(containers: Sequence[Container], suffix: str, whole_numbers: Seque
     for record in records:
         record |= {name: int(record[name]) for name in whole_numbers if str(record.get(name)).isdecimal()}
     if suffix in JSON_SUFFIXES:
-        encoder = msgspec.json.Encoder(enc_hook=str)
-        return encoder.encode(records) if suffix == ".json" else encoder.encode_lines(records)
-    names = [name for name in dict.fromkeys(name for record in records for name in record) if name.strip()]
+        return _json(records, suffix)
+    table = pd.DataFrame(records, dtype=object)
+    return file_bytes(table[[name for name in table.columns if name.strip()]], suffix)
+
+
+def file_bytes(table: pd.DataFrame, suffix: str) -> bytes:
+    """The table as a file with this suffix, or as CSV. In a spreadsheet, a list or an object is written as JSON."""
+    if suffix in JSON_SUFFIXES:
+        return _json(table.to_dict("records"), suffix)
     if suffix in COLUMNAR_SUFFIXES:
-        return columnar_bytes(pa.table({name: _column(records, name) for name in names}), suffix)
-    rows = [names, *([_flat(record.get(name)) for name in names] for record in records)]
+        return columnar_bytes(pa.table({name: _column(cells) for name, cells in table.items()}), suffix)
+    flat = table.apply(lambda cells: _flat(cells) if cells.dtype == object else cells)
     if suffix == ".xlsx":
-        return _workbook(rows)
-    output = io.StringIO()
-    csv.writer(output, delimiter="\t" if suffix == ".tsv" else ",").writerows(rows)
-    return output.getvalue().encode()
+        return _workbook([list(flat.columns), *flat.astype(object).where(flat.notna(), None).to_numpy().tolist()])
+    return flat.to_csv(index=False, sep="\t" if suffix == ".tsv" else ",", lineterminator="\r\n").encode()
 
 
-def _flat(value: Any) -> Any:
-    return msgspec.json.encode(value, enc_hook=str).decode() if isinstance(value, list | dict) else value
+def _json(records: list[Record], suffix: str) -> bytes:
+    return JSON.encode(records) if suffix == ".json" else JSON.encode_lines(records)
 
 
-def _column(records: list[Record], name: str) -> pa.Array:
-    values = [record.get(name) for record in records]
+def _flat(cells: pd.Series) -> pd.Series:
+    values = [JSON.encode(cell).decode() if isinstance(cell, list | dict) else cell for cell in cells]
+    return pd.Series(values, cells.index, dtype=object)
+
+
+def _column(cells: pd.Series) -> pa.Array:
+    """Cells of mixed kinds become text."""
     try:
-        return pa.array(values)
+        return pa.array(cells)
     except (pa.ArrowException, OverflowError):
-        return pa.array([None if value is None else str(_flat(value)) for value in values])
+        return pa.array(_flat(cells).astype("str"))
 
 
 def _workbook(rows: list[list[Any]]) -> bytes:
@@ -62,6 +71,7 @@ def _workbook(rows: list[list[Any]]) -> bytes:
             f"xlsx holds at most {XLSX_ROWS:,} rows, and {XLSX_CHARACTERS:,} characters a cell. Use another suffix."
         )
     book = openpyxl.Workbook()
+    book.active.freeze_panes = "A2"
     for number, row in enumerate(rows, start=1):
         for column, value in enumerate(row, start=1):
             set_cell(book.active.cell(number, column), value)

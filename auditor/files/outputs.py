@@ -1,7 +1,6 @@
 """The one door for writing users' files: the format follows the suffix, and inputs and unrecorded work are safe."""
 
 import gzip
-import io
 from collections.abc import Callable, Collection, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -10,8 +9,8 @@ from pathlib import Path
 import pandas as pd
 
 from auditor.errors import CONTROL, AuditorError, some
+from auditor.files.conversion import COLUMNAR_SUFFIXES, JSON_SUFFIXES, file_bytes
 from auditor.files.digests import checksum
-from auditor.files.limits import XLSX_ROWS
 from auditor.files.sources import suffix_of
 from auditor.files.writing import read_json, remove_abandoned, replacing, write_json
 
@@ -32,10 +31,11 @@ def allowed_suffix(path: Path, allowed: Collection[str]) -> str:
 def table_bytes(table: pd.DataFrame, path: Path) -> bytes:
     """A table for people to open. Whatever a cell holds stays text, and spans still mark their words in `text`."""
     suffix = allowed_suffix(path, TABLE_SUFFIXES)
-    if suffix == ".parquet":
-        return table.to_parquet(index=False)
-    if suffix in (".json", ".jsonl"):
-        return table.to_json(orient="records", lines=suffix == ".jsonl", force_ascii=False).encode()
+    return file_bytes(table if suffix in JSON_SUFFIXES + COLUMNAR_SUFFIXES else _guarded(table), suffix)
+
+
+def _guarded(table: pd.DataFrame) -> pd.DataFrame:
+    """With an apostrophe before each cell that looks like a formula, and the spans in `text` moved to match."""
     guarded = table.copy()
     for name in table.columns:
         if not pd.api.types.is_numeric_dtype(table[name]):
@@ -45,12 +45,7 @@ def table_bytes(table: pd.DataFrame, path: Path) -> bytes:
         for name in table.filter(regex="^(head|tail)_(start|end)$"):
             guarded[name] = table[name] + shift
     guarded.columns = _as_text(table.columns)
-    if suffix != ".xlsx":
-        return guarded.to_csv(index=False, sep="\t" if suffix == ".tsv" else ",", lineterminator="\r\n").encode()
-    if len(table) >= XLSX_ROWS:
-        raise AuditorError(f"{path}: {len(table):,} rows do not fit a spreadsheet. End the name in .csv.")
-    guarded.to_excel(workbook := io.BytesIO(), index=False, freeze_panes=(1, 0))
-    return workbook.getvalue()
+    return guarded
 
 
 def as_written(path: Path, content: bytes) -> bytes:
@@ -98,10 +93,10 @@ class Outputs:
             self.write({path: table_bytes(table, path)})
 
     def write(self, files: Mapping[Path, bytes], *, describing: Path | None = None) -> None:
-        """All are checked and on the disk before any takes its place. A name that ends in `.gz` is compressed.
+        """Writes the files together. A name that ends in `.gz` is compressed.
 
-        A write that is killed leaves no old file beside a new one. The file `describing` the others comes last, so
-        where it stands, they all do.
+        If the write is killed, no old file is left beside a new one. The file `describing` the others, such as a
+        card, is put in place last, so if it exists they all do.
         """
         for path in files:
             self.check(path)
@@ -121,7 +116,7 @@ class Outputs:
                 path.resolve().unlink(missing_ok=True)
 
     def write_set(self, folder: Path, files: Mapping[str, bytes]) -> None:
-        """Files whose names the user did not choose. They replace the set that we last wrote here, and nothing else."""
+        """Writes files under names of ours. They replace the set that we last wrote in `folder`, and nothing else."""
         if folder.is_file():
             raise AuditorError(f"{folder} is a file. Give the name of a folder.")
         listed = read_json(folder / CONTENTS) if (folder / CONTENTS).is_file() else {}

@@ -48,7 +48,7 @@ class Source:
 
     def read(self) -> bytes:
         """The whole content, decompressed."""
-        with reader() as read:
+        with open_archives() as read:
             return read(self)
 
     def check_size(self, size: int, compressed: int) -> None:
@@ -67,8 +67,8 @@ def suffix_of(name: str) -> str:
 
 
 @contextmanager
-def reader() -> Iterator[Callable[[Source], bytes]]:
-    """For reading many sources, with each archive opened once."""
+def open_archives() -> Iterator[Callable[[Source], bytes]]:
+    """Yields a function that reads a source. Each zip is opened once, however many of its members are read."""
     with ExitStack() as stack:
         archive = cache(lambda path: stack.enter_context(zipfile.ZipFile(path)))
 

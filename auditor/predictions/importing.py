@@ -12,15 +12,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import NEGATIVE_NAMES, negative_label
-from auditor.corpus.labels import choose_negative
+from auditor.corpus.labels import NEGATIVE_NAMES, choose_negative, negative_label
 from auditor.corpus.listing import list_sources
 from auditor.errors import AuditorError, some
 from auditor.files import limits
 from auditor.files.digests import checksum, digest
+from auditor.files.ids import confusable_ids, unknown_id
 from auditor.files.records import column_name
 from auditor.files.sources import Source
-from auditor.files.tables import confusable_ids, content_hash, table_batches, text_column, unknown_id
+from auditor.files.tables import content_hash, table_batches, text_column
 from auditor.predictions.runs import IMPORTED, Files, Run, save_carried, save_run
 from auditor.relations import PROPERTY
 from auditor.relations.relation import canonical_label

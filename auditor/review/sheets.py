@@ -14,9 +14,10 @@ import pandas as pd
 from auditor.corpus.examples import document_columns, marked_sentence
 from auditor.errors import AuditorError, some
 from auditor.files.digests import digest
+from auditor.files.ids import confusable_ids, unknown_id
 from auditor.files.records import column_name
 from auditor.files.sources import Source
-from auditor.files.tables import confusable_ids, read_table, text_column, unknown_id
+from auditor.files.tables import read_table, text_column
 from auditor.review import label_studio
 from auditor.review.answers import Answers, BadAnswer, audit_answers, in_words, renamed
 from auditor.review.pairs import other_labels

@@ -99,3 +99,29 @@ def nearest(heads: Sequence[Entity], tails: Sequence[Entity], *, apart: bool = T
         return overlap, head.start == tail.start, abs(head.start - tail.start), min(pair)
 
     return min(product(heads[:MENTIONS], tails[:MENTIONS]), key=distance)
+
+
+def fits(text: str, entity: Entity, *, named: bool) -> bool:
+    """Whether the span is on the entity's name, if it is `named`, or else on whole words."""
+    if not 0 <= entity.start < entity.end <= len(text):
+        return False
+    words = text[entity.start : entity.end]
+    if named and entity.name:
+        return same_name(words, entity.name) and (words == words.strip() or words == entity.name)
+    return words == words.strip() and not cuts_word(text, entity.start, entity.end)
+
+
+def is_misnamed(text: str, entity: Entity) -> bool:
+    return bool(entity.name) and entity.start >= 0 and not same_name(text[entity.start : entity.end], entity.name)
+
+
+def moved_to_name(text: str, entity: Entity) -> Entity:
+    """The entity at the nearest mention of its name, if its span has slipped off that.
+
+    A span that lies on other whole words, such as a pronoun, may be meant so, and stays.
+    """
+    if not is_misnamed(text, entity) or not (mentions := find_name(text, entity.name)):
+        return entity
+    start, end = min(mentions, key=lambda span: abs(span[0] - entity.start))
+    shifted = end - start == entity.end - entity.start and abs(start - entity.start) < end - start
+    return entity._replace(start=start, end=end) if shifted or not fits(text, entity, named=False) else entity

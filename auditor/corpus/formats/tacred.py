@@ -21,7 +21,7 @@ from auditor.files.tables import cell_text
 
 ROLES = ("subj", "obj")
 TOKEN_KEYS = ("token", "tokens")
-MANY_SPANS = 200
+MANY_SPANS = 200  # not tuned, and nor are the shares below: TACRED itself has spans of one token at once
 
 
 def _tokens(record: Record) -> list[str]:
@@ -29,7 +29,11 @@ def _tokens(record: Record) -> list[str]:
 
 
 def usual_offsets(records: Sequence[Record]) -> str:
-    """With inclusive ends, an entity of one token ends where it starts, and a name ends as it begins: capitalised."""
+    """Whether the ends are inclusive. They are if any span ends where it starts, as one of a single token then does.
+
+    Otherwise they are if the token at the end is nearly always a word, and capitalised where the first is. In a short
+    file it is enough that most are.
+    """
     alike = []
     for record in records:
         for role in ROLES:

@@ -1,0 +1,63 @@
+"""A dataset that is given in memory is saved to a scratch folder, and then read like any other."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from auditor.corpus.formats.columns import Given, headings
+from auditor.errors import AuditorError
+
+
+def saved(given: Any, scratch: Path, columns: Given) -> Path:
+    """The file that a table was saved as, or the folder for a mapping from splits to tables."""
+    if not isinstance(given, Mapping):
+        return _save(given, scratch / "table", columns)
+    (folder := scratch / "tables").mkdir()
+    for split, table in given.items():
+        _save(table, folder / re.sub(r"[^\w-]", "_", str(split)), columns)
+    return folder
+
+
+def _save(given: Any, stem: Path, columns: Given) -> Path:
+    if hasattr(given, "features") and hasattr(given, "data") and hasattr(given, "with_format"):
+        given = given.with_format("arrow")[:].replace_schema_metadata(given.features.arrow_schema.metadata)
+    if not isinstance(given, pa.Table):
+        frame = _frame(given, columns)
+        try:
+            given = pa.table({name: _column(frame[name]) for name in frame.columns})
+        except pa.ArrowException:  # Parquet has no lists of mixed kinds, as FewRel's and DyGIE's are
+            frame.to_json(stem.with_suffix(".jsonl"), orient="records", lines=True, default_handler=str)
+            return stem.with_suffix(".jsonl")
+    pq.write_table(given, stem.with_suffix(".parquet"))
+    return stem.with_suffix(".parquet")
+
+
+def _frame(given: Any, columns: Given) -> pd.DataFrame:
+    if isinstance(given, list) and all(isinstance(row, dict) for row in given):
+        given = pd.DataFrame(given)
+    if not isinstance(given, pd.DataFrame):
+        raise AuditorError(
+            "A dataset is a path, a DataFrame, a list of records, a Hugging Face Dataset, or a mapping from splits "
+            f"to such tables, and not a {type(given).__name__}."
+        )
+    frame = given.reset_index(drop=given.index.name != "id" or "id" in given).rename(columns=str)
+    if frame.columns.has_duplicates:
+        raise AuditorError(f"Two columns are named {frame.columns[frame.columns.duplicated()][0]}. Rename one.")
+    label = headings(tuple(frame.columns), columns).get("label")
+    if label and (missing := frame[label].isna().sum()) and missing < len(frame):
+        raise AuditorError(
+            f"{missing:,} of {len(frame):,} labels are missing. pandas reads the labels NA, N/A and None as missing: "
+            "read the file with keep_default_na=False, or pass its path. If those rows have no label, drop them."
+        )
+    return frame
+
+
+def _column(values: pd.Series) -> pa.Array:
+    """Plain cells of mixed kinds become text."""
+    mixed = values.dtype == object and not pd.api.types.is_list_like(next(iter(values.dropna()), None))
+    return pa.array(values.astype("str") if mixed else values, from_pandas=True)
