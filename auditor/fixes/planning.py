@@ -86,7 +86,7 @@ def sample_design(fitted: Fitted, changes: pd.DataFrame, promised: float) -> tup
     for band, own in listed.assign(weight=weights / weights.sum()).groupby("band"):
         name = f"changes, part {band} of {BANDS}" if band else "changes accepted before"
         add(own["row"], Stratum(name, len(own), float(from_changes * own["weight"].sum())))
-    others = np.setdiff1d(np.flatnonzero(~fitted.is_reviewed), listed["row"])
+    others = np.flatnonzero(~fitted.is_reviewed & ~np.isin(np.arange(len(strata)), listed["row"]))
     if len(others):
         numbers, parts = stratify(fitted.ranker.missing[others], fitted.probability[others], OTHER_STRATA)
         for number, part in enumerate(parts):

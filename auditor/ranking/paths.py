@@ -20,17 +20,24 @@ def find_paths(examples: pd.DataFrame, labels: np.ndarray, is_related: np.ndarra
     the rows `first_row` and `second_row` that state them. A step is twice its label's code, plus 1 if it is reversed.
     In a sentence, an example's own label is not among its paths.
     """
-    heads, tails = _entities(examples, texts)
-    pairs = pd.DataFrame({"head": heads, "tail": tails, "row": np.arange(len(examples))})
-    facts = pairs.assign(step=2 * labels)[is_related & (heads != tails)].drop_duplicates(["head", "tail", "step"])
-    backward = facts.rename(columns={"head": "tail", "tail": "head"}).assign(step=facts["step"] + 1)
-    steps = pd.concat([facts, backward], ignore_index=True)
-    first = steps.rename(columns={"step": "first", "row": "first_row"})
-    second = steps.groupby("head", sort=False).head(MOST_STEPS)
-    second = second.rename(columns={"head": "middle", "step": "second", "row": "second_row"})
-    chains = first.rename(columns={"tail": "middle"}).merge(second, on="middle").drop(columns="middle")
-    every = pd.concat([first.assign(second=NO_STEP, second_row=NO_STEP), chains[chains["head"] != chains["tail"]]])
-    paths = pairs.merge(every, on=["head", "tail"]).drop(columns=["head", "tail"])
+    heads, tails = np.split(pd.factorize(np.concatenate(_entities(examples, texts)))[0], 2)
+    width = 2 * len(examples)  # more than there are entities, so that one number stands for a pair
+    rows = np.flatnonzero(is_related & (heads != tails))
+    starts, ends = np.append(heads[rows], tails[rows]), np.append(tails[rows], heads[rows])
+    steps = pd.DataFrame({"first": np.append(2 * labels[rows], 2 * labels[rows] + 1), "first_row": np.tile(rows, 2)})
+    direct = steps.assign(pair=starts * width + ends, second=NO_STEP, second_row=NO_STEP)
+
+    onward = np.flatnonzero(np.bincount(starts, minlength=width)[starts] > 1)  # from an entity that can be a middle
+    onward = pd.DataFrame({"middle": starts[onward], "step": onward}).groupby("middle", sort=False).head(MOST_STEPS)
+    first, second = pd.Series(ends, name="middle").reset_index().merge(onward)[["index", "step"]].to_numpy().T
+    chains = steps.iloc[first].assign(
+        pair=starts[first] * width + ends[second],
+        second=steps["first"].to_numpy()[second],
+        second_row=steps["first_row"].to_numpy()[second],
+    )
+    pairs = pd.DataFrame({"pair": heads * width + tails, "row": np.arange(len(examples))})[heads != tails]
+    every = pd.concat([direct, chains[starts[first] != ends[second]]])
+    paths = pairs.merge(every[every["pair"].isin(pairs["pair"])], on="pair").drop(columns="pair")
     if not of_documents(examples):
         paths = paths[(paths["second"] != NO_STEP) | (paths["first"] != 2 * labels[paths["row"]])]
     return paths.reset_index(drop=True)
