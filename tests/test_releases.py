@@ -5,6 +5,7 @@ import json
 import shutil
 import zipfile
 from pathlib import Path
+from unittest import mock
 
 import datasets
 import pandas as pd
@@ -326,3 +327,10 @@ def test_a_dialogue_keeps_its_parallel_lists_in_step():
 def test_no_relation_is_listed_only_where_no_other_label_is_left():
     release(CASES / "nyt10m-relations-list.jsonl", dict.fromkeys(["s0e0", "s2e0"], Correction("NA")))
     assert [each["relations"] for each in written_lines()] == [["/people/person/place_lived"], ["NA"], ["NA"]]
+
+
+def test_a_release_of_many_files_looks_each_input_up_once():
+    inputs = [write(f"set/{number}.ann", "") for number in range(50)]
+    with mock.patch.object(Path, "resolve", autospec=True, side_effect=Path.resolve) as resolve:
+        Outputs(inputs).write({Path("output", each.name): b"" for each in inputs})
+    assert [call.args[0] for call in resolve.call_args_list].count(inputs[0]) == 1

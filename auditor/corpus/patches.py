@@ -70,7 +70,7 @@ class Patch:
 
     @property
     def is_of_sentences(self) -> bool:
-        """The examples of documents have ids of their own kind."""
+        """Whether it was made of an audit of sentences. The examples of whole documents have ids such as `d12e3`."""
         return not all(re.fullmatch(r"d\d+e\d+", id) for id in self.changes)
 
 
@@ -117,7 +117,7 @@ def _once_each(source: Source, entries: Iterable[tuple[str, Correction | None]])
 
 
 def composed(first: Corrections, second: Corrections) -> Corrections:
-    """Both as changes to the file itself, where the `second` are to the examples as the `first` left them."""
+    """Corrections to the file itself that do what the `first` and then the `second` would."""
     changes = dict(first)
     for id, correction in second.items():
         if correction and (earlier := first.get(id)) and earlier.swap:
@@ -130,7 +130,7 @@ def composed(first: Corrections, second: Corrections) -> Corrections:
 def patch_content(
     split: str, fingerprint: str, changes: Corrections, examples: pd.DataFrame | None, all_pairs: bool
 ) -> Any:
-    """`examples` are the split's own, before any patch."""
+    """Our own patch, as JSON's values. `examples` are the split's before any patch, and give the changes' hashes."""
     changed = () if examples is None else contents(examples[examples["id"].isin(changes)]).itertuples()
     keys = {each.id: f"{each.pair:016x} {each.label}" for each in changed}
     entries = [
@@ -163,7 +163,7 @@ def changes_for(split: Split, patch: Patch, progress: Progress, *, by_content: b
 
 
 def _changes_by_content(split: Split, patch: Patch, old: pd.DataFrame, progress: Progress) -> Corrections | None:
-    """For a revised dataset. `old` is the `contents` that the patch was made for."""
+    """The changes to examples that a revised dataset still has, by their new ids. `old` is what it was made for."""
     old, new = old[old["id"].isin(patch.changes)], contents(split.examples)
     places = places_in(new, old)
     same = (places >= 0) & (new["label"].to_numpy()[places] == old["label"].to_numpy())
@@ -179,6 +179,7 @@ def _changes_by_content(split: Split, patch: Patch, old: pd.DataFrame, progress:
 
 
 def patched(split: Split, changes: Mapping[str, Correction | None], *, drop_unlisted: bool) -> Split:
+    """The split with its examples relabelled or turned round. Those that go are listed as skipped."""
     examples = split.examples.copy()
     labels = examples["id"].map({id: change.label for id, change in changes.items() if change})
     turn = examples["id"].isin([id for id, change in changes.items() if change and change.swap])

@@ -56,6 +56,12 @@ def _as_text(cells: pd.Series | pd.Index) -> pd.Series | pd.Index:
     return cells.astype("str").str.replace(CONTROL, " ", regex=True).str.replace(FORMULA, r"'\1", regex=True)
 
 
+def _inode(path: Path) -> tuple[int, int]:
+    """The same for every name of one file."""
+    status = path.stat()
+    return status.st_dev, status.st_ino
+
+
 @dataclass(frozen=True)
 class Outputs:
     inputs: Collection[Path] = ()  # files, and folders with all that they hold
@@ -63,25 +69,29 @@ class Outputs:
     has_unrecorded_work: Callable[[Path], bool] = lambda path: False
     reserved_names: Collection[str] = ()  # in any folder
 
-    def check(self, path: Path) -> None:
-        """Raises if `path` may not be written. Call it before long work; every write calls it again."""
-        if path.is_dir():
-            raise AuditorError(f"{path} is a folder. Give the name of a file.")
-        exists = path.is_file()
-        if (
-            path.name in self.reserved_names
-            or any(
-                path.resolve().is_relative_to(each.resolve()) or (exists and each.exists() and path.samefile(each))
-                for each in self.inputs
-            )
-            or (exists and self.moved_inputs and checksum(path) in self.moved_inputs)
-        ):
-            raise AuditorError(f"{path} is an input or the audit's own, and is never overwritten. Choose another name.")
-        if exists and self.has_unrecorded_work(path):
-            raise AuditorError(
-                f"{path} has verdicts, notes or wording that are not recorded, so it is left as it is. "
-                f"Record them with `auditor verdicts {path}` (wording: `--relations`), or choose another name."
-            )
+    def check(self, *paths: Path) -> None:
+        """Raises if any of the `paths` may not be written. Call it before long work; every write calls it again."""
+        # Each input is looked up once, since a brat dataset and its release both have thousands of files.
+        places = {each.resolve() for each in self.inputs}
+        inodes = {_inode(each) for each in places if each.exists()}
+        for path in paths:
+            if path.is_dir():
+                raise AuditorError(f"{path} is a folder. Give the name of a file.")
+            exists, place = path.is_file(), path.resolve()
+            if (
+                path.name in self.reserved_names
+                or not places.isdisjoint([place, *place.parents])
+                or (exists and _inode(path) in inodes)
+                or (exists and self.moved_inputs and checksum(path) in self.moved_inputs)
+            ):
+                raise AuditorError(
+                    f"{path} is an input or the audit's own, and is never overwritten. Choose another name."
+                )
+            if exists and self.has_unrecorded_work(path):
+                raise AuditorError(
+                    f"{path} has verdicts, notes or wording that are not recorded, so it is left as it is. "
+                    f"Record them with `auditor verdicts {path}` (wording: `--relations`), or choose another name."
+                )
 
     def check_table(self, path: Path | None) -> None:
         if path is not None:
@@ -98,8 +108,7 @@ class Outputs:
         If the write is killed, no old file is left beside a new one. The file `describing` the others, such as a
         card, is put in place last, so if it exists they all do.
         """
-        for path in files:
-            self.check(path)
+        self.check(*files)
         for folder in {path.resolve().parent for path in files}:
             remove_abandoned(folder)
         replaced = []
@@ -127,8 +136,7 @@ class Outputs:
                 "Remove them, or choose another folder."
             )
         stale = [folder / name for name in ours - files.keys()]
-        for path in stale:
-            self.check(path)
+        self.check(*stale)
         self.write({folder / name: content for name, content in files.items()})
         for path in stale:
             path.unlink()

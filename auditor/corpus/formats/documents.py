@@ -14,7 +14,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from auditor.corpus.examples import GAP, Correction, Document, Entity
 from auditor.corpus.formats.base import MALFORMED, DocumentRules, Format, Pair, ReadingRules
-from auditor.corpus.formats.graphs import SENTENCE_END, Graph, Link, Neighbours
+from auditor.corpus.formats.graphs import SENTENCE_END, Graph, Link, Neighbours, graph_format
 from auditor.corpus.formats.names import nearest
 from auditor.corpus.formats.spans import EMPTY
 from auditor.errors import AuditorError
@@ -260,6 +260,8 @@ def document_format(
     ids: Callable[[Record], Iterable[Any]] | None = None,
     **more: Any,
 ) -> Format:
+    """A document that cannot be read stops the reading, since skipping it would hide many facts."""
+
     def pairs(record: Record, reading: ReadingRules) -> Iterator[Pair]:
         try:
             yield from kind(record, reading).pairs()
@@ -268,14 +270,5 @@ def document_format(
             cause = f"it has no {error}" if isinstance(error, KeyError) else error
             raise AuditorError(f"the document {f'{title!r} ' if title else ''}cannot be read: {cause}.") from None
 
-    return Format(
-        name,
-        lambda record, reading: kind.recognises(record),
-        lambda record, reading: kind.labelled(record),
-        pairs,
-        lambda record, corrections, writing: kind(record, writing.reading).corrected(corrections, writing),
-        lists_entities=True,
-        conventions=kind.conventions,
-        documents=DocumentRules(lambda record, reading: kind(record, reading).most_examples(), may_join_mentions, ids),
-        **more,
-    )
+    rules = DocumentRules(lambda record, reading: kind(record, reading).most_examples(), may_join_mentions, ids)
+    return replace(graph_format(name, kind, conventions=kind.conventions, documents=rules, **more), pairs=pairs)
