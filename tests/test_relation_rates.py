@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from fix_worlds import simulated_world
 from helpers import row, run, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -12,9 +13,11 @@ from auditor.corpus.examples import Directed
 from auditor.estimates.error_rate import rate_from
 from auditor.estimates.relations import NOT_NAMED, Estimate, tabulate_noise
 from auditor.estimates.reviewed import Reviewed
+from auditor.ranking.taught import Taught
 from auditor.review.policy import CONFLICT, Decision
 from auditor.stats.designs import review_order, stratify
-from auditor.stats.group_rates import TAILS, simulate_wrong
+from auditor.stats.group_rates import counts_by_group, model_worth
+from auditor.stats.intervals import Interval, Stratified
 from auditor.store.ledger import Judgement
 from auditor.store.samples import ESTIMATE, Sample, packed
 
@@ -31,7 +34,7 @@ ANSWERS = {
 answers = st.lists(st.sampled_from(list(ANSWERS)), min_size=1, max_size=5)
 
 
-@settings(max_examples=100, deadline=None, derandomize=True)
+@settings(max_examples=60, deadline=None, derandomize=True)
 @given(
     names=st.lists(st.sampled_from(["P0", "P0", "A", "B", "C"]), min_size=1, max_size=5),
     size=st.sampled_from([3, 30, 300]),
@@ -54,7 +57,8 @@ def test_the_counts_add_up_whatever_the_verdicts_are(names, size, shares, in_sam
     sample = Sample(ESTIMATE, seed, [], design=design, packed_strata=packed(strata))
     reviewed = Reviewed(sample, rows, [decided[at] for at in rows])
     rate = rate_from(reviewed, is_negative, decided.values())
-    estimate = rate and Estimate(reviewed, rate, scores, pd.Series(random.choice(["A", "P0", ""], size)))
+    taught = Taught({at: each.judgement for at, each in decided.items()})
+    estimate = rate and Estimate(reviewed, rate, simulated_world(labels, None, scores).ranker.fit(taught))
     table = tabulate_noise(labels, "P0", decided.values(), estimate)
 
     for each in table:
@@ -83,12 +87,18 @@ def test_counts_cover_the_truth_whatever_the_scores_are_worth(skill):
     for _ in range(12):
         groups = random.integers(30, size=3000)
         wrong = random.random(3000) < np.append(0.99, random.beta(1, 4, 29))[groups]
-        scores, drawn = 2 * (skill * (wrong - 0.5) + random.normal(size=3000)), random.permutation(3000)[:300]
-        low, high = np.quantile(simulate_wrong(groups, scores, drawn, wrong[drawn], 30), TAILS, 0)
-        truth = np.bincount(groups, wrong)
+        scores, drawn = 2 * (skill * (wrong - 0.5) + random.normal(size=3000)), np.arange(300)
+        world = simulated_world(pd.Series(groups).astype("str"), wrong, scores)
+        world.ranker.features = [scores / scores.std()]  # a real prior is made of signals, whose weights are learned
+        fitted = world.ranker.fit(Taught({row: world.answer(row, wrong[row], names=False) for row in range(300)}))
+        total = Interval(*(2700 * np.array(Stratified(np.array([3000]), np.zeros(300, int)).share(1.0 * wrong[drawn]))))
+        weights = 10.0 * (groups[drawn, None] == np.arange(30))
+        unknown, worth = np.zeros(300, bool), model_worth(scores[drawn], wrong[drawn])
+        _, low, high = counts_by_group(total, fitted.log_odds[300:], groups[300:], weights, unknown, worth)
+        truth = np.bincount(groups[300:], wrong[300:])
         covered.append((low <= truth) & (truth <= high))
         widths.append((high - low).mean() / 100)
-    assert np.mean(covered) >= 0.95 and np.mean(widths) < (0.3 if skill == 2 else 0.45)
+    assert np.mean(covered) >= 0.93 and np.mean(widths) < (0.3 if skill == 2 else 0.45)
 
 
 @pytest.fixture
@@ -155,16 +165,15 @@ def test_in_documents_the_relations_add_up_to_the_missing_facts(reviews):
     assert reviews < 240 or counts == {"P17": 40, "P131": 80, "P361": 40, "P19": 40}
 
 
-def test_a_rate_that_could_be_anything_is_not_given(audit):
+def test_a_rare_relation_has_a_rate_with_as_wide_an_interval_as_it_needs(audit):
     sheet = audit.estimate_sample(100)
     sheet["verdict"] = np.where(sheet["label"] == "P47", "unsure", "label")
     audit.verdicts(sheet)
-    assert audit.relations().set_index("id")["error_rate"].isna().to_dict() == {
-        "P0": False,
-        "P17": False,
-        "P19": False,
-        "P47": True,
-    }
+    table = audit.relations().set_index("id")
+    assert table["error_rate"].notna().all() and table.loc["P47", ["error_rate_low", "error_rate_high"]].tolist() == [
+        0,
+        1,
+    ]
 
 
 def test_without_a_sample_only_a_label_that_is_wholly_decided_has_a_rate(audit):

@@ -16,7 +16,6 @@ from auditor.stats.intervals import (
     Stratified,
     bounded_share,
     reviews_needed,
-    share_where_possible,
 )
 from auditor.store.samples import ESTIMATE, Stratum
 
@@ -110,9 +109,12 @@ def _shares_by_kind(reviewed: Reviewed, is_negative: np.ndarray, decided: Collec
 
 
 def _kind_rate(reviewed: Reviewed, is_negative: np.ndarray, kind: str, share: float) -> Rate | None:
-    """A relation that was only rejected counts as unsupported, and may as well be a wrong relation."""
+    """The interval around a kind's `share`. None if no verdict tells whether there are such errors.
+
+    A relation that was only rejected counts as unsupported, and may as well be a wrong relation.
+    """
     answers, possible = reviewed.is_kind(kind), is_negative == (kind == MISSING)
-    if (rate := share_where_possible(reviewed.sample.strata, possible, reviewed.rows, answers)) is None:
+    if (rate := reviewed.share(possible, answers)) is None:
         return None
     if kind == WRONG_RELATION:
         untold = [
@@ -121,7 +123,7 @@ def _kind_rate(reviewed: Reviewed, is_negative: np.ndarray, kind: str, share: fl
         ]
         if any(untold) and not share:
             return None
-        most = share_where_possible(reviewed.sample.strata, possible, reviewed.rows, answers + untold) or rate
+        most = reviewed.share(possible, answers + untold) or rate
         rate = msgspec.structs.replace(rate, high=most.high, worst_case=most.worst_case)
     return reviewed.with_slips(rate, reviewed.if_slipped(kind)).moved_to(share)
 

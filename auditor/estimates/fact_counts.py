@@ -9,7 +9,7 @@ import numpy as np
 from auditor.corpus.examples import DOCUMENT_COLUMNS, Directed
 from auditor.estimates.reviewed import Reviewed, reviewed_estimate
 from auditor.review.policy import MISSING, Decision, Decisions
-from auditor.stats.intervals import Interval, Rate, Stratified, Z, bounded_share, share_where_possible
+from auditor.stats.intervals import Interval, Rate, Stratified, Z, bounded_share
 
 NOT_NAMED = "(not named)"  # stands for a missing relation that the verdict did not name
 Pair = tuple[str, str, str]  # a document, its head entity and its tail entity
@@ -39,9 +39,9 @@ def fact_counts(decisions: Decisions) -> FactCounts:
     missing = least = wrong = None
     if reviewed := reviewed_estimate(decisions):
         if shown := missing_total(reviewed, shares[reviewed.rows], is_fact[reviewed.rows]):
-            shown = _within(found_missing, unjudged(decisions), shown, reviewed)
+            shown = _within(found_missing, len(unjudged_rows(decisions)), shown, reviewed)
             missing, least = shown if lists_all(reviewed) else None, round(shown.low)
-        if shown and (rate := share_where_possible(reviewed.sample.strata, is_fact, reviewed.rows, reviewed.wrong)):
+        if shown and (rate := reviewed.share(is_fact, reviewed.wrong)):
             rate = reviewed.with_slips(rate, is_fact[reviewed.rows] * (1 - 2 * reviewed.wrong))
             undecided = is_fact.sum() - sum(each.wrong is not None and is_fact[each.row] for each in decisions.values())
             wrong = _within(found_wrong, undecided, _as_count(rate, len(examples)), reviewed)
@@ -55,9 +55,10 @@ def lists_all(reviewed: Reviewed) -> bool:
     return all(_is_closed(each) for each in reviewed.judged[: reviewed.draws] if each and each.wrong is not None)
 
 
-def unjudged(decisions: Decisions) -> int:
+def unjudged_rows(decisions: Decisions) -> np.ndarray:
     """The rows whose pair may lack more facts than their verdicts name."""
-    return decisions.store.dataset.examples - sum(map(_is_closed, decisions.values()))
+    closed = [each.row for each in decisions.values() if _is_closed(each)]
+    return np.delete(np.arange(decisions.store.dataset.examples), closed)
 
 
 def _is_closed(decision: Decision) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from auditor.review.policy import MISSING, UNSUPPORTED, Decision, Decisions
 from auditor.review.sampling import counted_part
 from auditor.review.second_looks import CODES, SampleLooks
-from auditor.stats.intervals import Interval, Rate, Stratified, ratio_total
+from auditor.stats.intervals import Interval, Rate, Stratified, bounded_share, ratio_total, share_where_possible
 from auditor.stats.slips import MOST_LOOKS, NOT_ASKED, allow_for_slips, latest, slip_chances, slip_rate
 from auditor.store.samples import ESTIMATE, Sample, read_samples
 
@@ -52,6 +52,12 @@ class Reviewed:
         sizes = np.array([stratum.size for stratum in self.sample.design])
         return Stratified(sizes, self.sample.strata[self.rows].astype(int))
 
+    @property
+    def weights(self) -> np.ndarray:
+        """For each of the `draws`, how many examples it stands for."""
+        strata = self.design.strata[: self.draws]
+        return self.design.sizes[strata] / self.design.drawn[strata]
+
     @cached_property
     def wrong(self) -> np.ndarray:
         """[draw] 1 if the label is wrong, 0 if it is right, and NaN if no verdict decides that."""
@@ -80,6 +86,17 @@ class Reviewed:
         known = ~np.isnan(self.wrong)
         decided = Stratified(self.design.sizes, self.design.strata[known])
         return allow_for_slips(rate, decided, self.slips[:, known], changes[known], most)
+
+    def share(self, possible: np.ndarray, answers: np.ndarray) -> Rate | None:
+        """The share of all examples that would answer 1, which only the `possible` ones [example] can.
+
+        `answers` [draw] are 1, 0 or NaN. None if no possible example has a known answer. The strata of `fix` mix the
+        kinds of label, so one may have no draw of its possible examples. The strata are then taken whole.
+        """
+        rate = share_where_possible(self.sample.strata, possible, self.rows, answers)
+        if rate or np.isnan(answers[: self.draws][possible[self.rows[: self.draws]]]).all():
+            return rate
+        return bounded_share(self.design.sizes, self.design.strata, answers * possible[self.rows])
 
     def total(self, units: np.ndarray, wrong: np.ndarray, *, undecided: bool = True) -> Interval:
         """How many of all the examples' `units` [example] are wrong, such as their changes or their labels.

@@ -1,80 +1,81 @@
-"""Counts of wrong labels in many groups, most of which have few draws, made to add up to a known total.
-
-A logistic regression on the draws turns each example's score into a chance. Each group shifts the log-odds of all its
-examples by one amount, which its own draws update from a fixed prior. Counts are simulated from those chances.
-"""
+"""Sharing an estimated total out among groups, most of which have few draws, with the help of a model."""
 
 import numpy as np
-import pandas as pd
-from scipy import optimize, special
 
 from auditor.stats.intervals import Interval, Z
 
-SIMULATIONS = 1000
-TAILS = (0.02, 0.98)  # a little wider than 95%, since the model is an approximation
-SHIFTS = np.linspace(-10, 10, 101)  # in log-odds
-SHIFT_PRIOR = -2 * np.log1p((SHIFTS / 1.1) ** 2 / 3)  # Student's t: its tails let a relation be wrong throughout
-PRIOR_DRAWS, LEAST_DRAWS = 10.0, 0.2  # what a guess at the shares is worth, and what any share is at least
+# What a perfect ranking is worth, in random draws of a group. Tuned for coverage on benchmarks/relations.py.
+MODEL_DRAWS = 25.0
 
 
-def simulate_wrong(
-    groups: np.ndarray, scores: np.ndarray, drawn: np.ndarray, wrong: np.ndarray, count: int
+def model_worth(scores: np.ndarray, hits: np.ndarray) -> float:
+    """How many random draws of a group the model counts for, by how well its `scores` foretold the `hits`.
+
+    Both are [draw], and a hit is 1, 0 or NaN. It is `MODEL_DRAWS` at a ROC AUC of 1, and nothing at a half or less. If
+    all the answers are alike, nothing speaks against the model.
+    """
+    high, low = scores[hits == 1], scores[hits == 0]
+    return MODEL_DRAWS * max(0.0, np.sign(high[:, None] - low).mean()) if len(high) and len(low) else MODEL_DRAWS
+
+
+def counts_by_group(
+    total: Interval, log_odds: np.ndarray, groups: np.ndarray, weights: np.ndarray, unknown: np.ndarray, worth: float
 ) -> np.ndarray:
-    """[simulation, group] wrong labels, given which of the `drawn` rows were `wrong` (1 or 0).
+    """[3, group] how many of each group's examples are hits: the estimate, and the ends of its 95% interval.
 
-    `groups` [row] are below `count`, and `scores` [row] are log-odds. The draws' chances may depend on the scores only.
-    This is regression and poststratification (Gelman and Little 1997), with the curve fitted first.
-    A group without draws keeps its prior, and with no draws at all every chance is a half.
+    `total` counts the hits of all groups. `log_odds` and `groups` are [example]. `weights` [draw, group] is how many of
+    the group's examples each draw stands for, and `unknown` [draw] is whether it has no answer. `worth` is the
+    `model_worth`.
+
+    The estimate is the sum of the examples' chances, once all log-odds have moved by the one amount that gives the
+    total (Rosenman, McCartan and Olivella 2023). The interval is Wilson's, widened for the unknown answers and for the
+    total's own interval.
     """
-    random, odds = np.random.default_rng(0), _calibrated(scores, drawn, wrong)
-    posterior = np.tile(SHIFT_PRIOR, (count, 1))
-    np.add.at(posterior, groups[drawn], special.log_expit((2 * wrong[:, None] - 1) * (odds[drawn, None] + SHIFTS)))
-    shifts = np.array([random.choice(SHIFTS, SIMULATIONS, p=special.softmax(each)) for each in posterior])
-    counts = np.tile(np.bincount(groups[drawn], wrong, count).astype(float), (SIMULATIONS, 1))
-    # Rows of one group with about the same chance are simulated at once.
-    cells = pd.DataFrame({"group": groups, "odds": np.round(2 * odds) / 2}).drop(drawn).value_counts()
-    for (group, level), size in cells.sort_index().items():
-        counts[:, group] += random.binomial(size, special.expit(level + shifts[group]))
-    return counts
+    sizes = np.bincount(groups, minlength=weights.shape[1])
+    ends = (total.estimate, total.low, total.high)
+    counts = np.array([np.bincount(groups, _calibrated(log_odds, each), len(sizes)) for each in ends])
+    draws = worth + _effective_draws(weights)
+    low, high = _wilson(counts[0] / sizes.clip(1), draws, sizes)
+    untold = (weights[unknown] > 0).sum(0) / (worth + (weights > 0).sum(0)).clip(1)
+    return _widened(counts, sizes * low * (1 - untold), sizes * (high + untold * (1 - high))).clip(max=total.high)
 
 
-def _calibrated(scores: np.ndarray, drawn: np.ndarray, wrong: np.ndarray) -> np.ndarray:
-    """Log-odds from the draws. Half a wrong and half a right draw are added, so that they are always finite."""
-    from sklearn.linear_model import LogisticRegression  # slow to import
+def parts_of_total(total: Interval, expected: np.ndarray, weights: np.ndarray, worth: float) -> np.ndarray:
+    """[3, group] each group's part of a `total`: the estimate, and the ends of its 95% interval.
 
-    seen = np.append(scores[drawn], [0.0, 0.0])[:, None]
-    fit = LogisticRegression().fit(seen, np.append(wrong, [0, 1]), np.append(np.ones(len(drawn)), [0.5, 0.5]))
-    return fit.decision_function(scores[:, None])
-
-
-def share_out(total: Interval, weights: np.ndarray, parts: np.ndarray, guess: np.ndarray) -> np.ndarray:
-    """[3, group] each group's part of a total: the estimate, and the ends of its 95% interval.
-
-    `parts` [draw, group] divides each draw among the groups, and `weights` [draw] is how many examples it stands for.
-    A share is beta-binomial, on Kish's (1965) effective number of draws, with `guess` [group] as its prior mean.
-    Without draws the shares are the guess. The estimates add up to the total's.
+    The parts are in proportion to what the model has `expected` [group]. `weights` [draw] is how much of the total
+    each draw stands for. The interval is Wilson's for the group's share, on those draws and the model's `worth`,
+    widened for the total's own interval.
     """
-    random = np.random.default_rng(0)
-    hits = PRIOR_DRAWS * guess
-    if len(weights):
-        hits = hits + weights @ parts * weights.sum() / (weights**2).sum()
-    shares = random.beta(hits + LEAST_DRAWS, hits.sum() - hits + LEAST_DRAWS, (SIMULATIONS, len(hits)))
-    totals = np.interp(random.normal(size=(SIMULATIONS, 1)), [-Z, 0, Z], [total.low, total.estimate, total.high])
-    low, high = np.quantile(totals * shares, TAILS, 0)
-    return np.array([total.estimate * hits / hits.sum(), np.floor(low), np.ceil(high)])
+    shares = expected / expected.sum()
+    low, high = _wilson(shares, worth + _effective_draws(weights), total.high)
+    counts = np.outer([total.estimate, total.low, total.high], shares)
+    return _widened(counts, total.estimate * low, total.estimate * high)
 
 
-def apportion(total: float, guesses: np.ndarray, least: np.ndarray, most: np.ndarray) -> np.ndarray:
-    """Counts near the `guesses` that add up to `total`, each between its `least` and its `most`.
+def _effective_draws(weights: np.ndarray) -> np.ndarray:
+    """How many draws of equal weight would tell as much as these `weights` [draw, ...] (Kish 1965). 0 for none."""
+    return weights.sum(0) ** 2 / (weights**2).sum(0).clip(1e-12)
 
-    Every guess's place in its range moves by the same log-odds: the logit shift (Rosenman, McCartan and Olivella 2023).
-    A total that is out of reach gives the nearer ends.
-    """
-    room = most - least
-    if total <= least.sum() + 1e-6:
-        return least
-    if total >= most.sum() - 1e-6:
-        return most
-    odds = special.logit(((guesses - least) / room.clip(1e-9)).clip(1e-6, 1 - 1e-6))
-    shift = optimize.brentq(lambda shift: (least + room * special.expit(odds + shift)).sum() - total, -60, 60)
-    return least + room * special.expit(odds + shift)
+
+def _calibrated(log_odds: np.ndarray, total: float) -> np.ndarray:
+    """Chances that add up to `total`, or come as near to it as chances can."""
+    from scipy import optimize, special  # slow to import
+
+    if not 1e-9 < total < len(log_odds) - 1e-9:
+        return np.full(len(log_odds), float(total > 0.5))
+    shift = optimize.brentq(lambda shift: special.expit(log_odds + shift).sum() - total, -1000, 1000)
+    return special.expit(log_odds + shift)
+
+
+def _wilson(shares: np.ndarray, draws: np.ndarray, sizes: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+    """The ends for the share of hits among `sizes` unseen examples, where `draws` have shown these `shares`."""
+    spread = Z**2 * (1 / np.maximum(draws, 1e-6) + 1 / np.maximum(sizes, 1))
+    reach = np.sqrt(spread * shares * (1 - shares).clip(0) + spread**2 / 4)
+    return (shares + spread / 2 - reach) / (1 + spread), (shares + spread / 2 + reach) / (1 + spread)
+
+
+def _widened(counts: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Two intervals around the same estimates as one: their margins add as squares (Zou and Donner 2008)."""
+    below, above = np.hypot(counts[1:] - counts[0], [low, high] - counts[0])
+    return np.array([counts[0], np.floor(counts[0] - below).clip(0), np.ceil(counts[0] + above)])

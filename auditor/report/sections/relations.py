@@ -16,9 +16,9 @@ from auditor.stats.intervals import Interval
 
 CHARTED, NAMED, EXAMPLES = 10, 3, 5
 RARE = 20  # examples, below which a label that is always wrong is no large problem
-WRONG, MISSING = "Wrong (95% interval)", "Missing (95% interval)"
+WRONG_COLUMN, MISSING_COLUMN = "Wrong (95% interval)", "Missing (95% interval)"
 BORROWED = (
-    "Estimates come from the random sample. Where it has few examples of a relation, they also draw on the ranking. "
+    "The random sample gives the total, and the ranking shares it out, with what it has learned from all the reviews. "
     "Rows are ordered by the low end of the interval."
 )
 LACKING_FACTS = "Missing counts facts. Over all relations, it adds up to the missing facts on the first screen."
@@ -110,11 +110,11 @@ def _worst_table(found: Findings, worst: Ranked, wrong: dict[str, list[int]]) ->
     ]
     return Table(
         "The labels that are most often wrong",
-        ["Label", WRONG, "Wrong examples", "Examples", "Reviewed"],
+        ["Label", WRONG_COLUMN, "Wrong examples", "Examples", "Reviewed"],
         rows,
         f"{BORROWED} Labels with fewer than {RARE} examples come last.",
         name="worst-relations",
-        charted=WRONG,
+        charted=WRONG_COLUMN,
         opens=_openings(found, (each for each, _ in worst), wrong),
     )
 
@@ -125,11 +125,11 @@ def _lacking_table(found: Findings, lacking: Ranked, missed: dict[str, list[int]
     ]
     return Table(
         "The relations that are most often missing",
-        ["Relation", MISSING, "Labelled", "Found by reviews"],
+        ["Relation", MISSING_COLUMN, "Labelled", "Found by reviews"],
         rows,
         sentences(_what_is_missing(found), any(each.label == NOT_NAMED for each, _ in lacking) and UNNAMED, BORROWED),
         name="missing-relations",
-        charted=MISSING,
+        charted=MISSING_COLUMN,
         opens=_openings(found, (each for each, _ in lacking), missed),
     )
 
@@ -162,7 +162,7 @@ def _all_table(found: Findings, relations: list[RelationNoise]) -> Table:
     ]
     return Table(
         "Every label",
-        ["Label", "Examples", "Reviewed", "Found wrong", WRONG, "Wrong examples", MISSING],
+        ["Label", "Examples", "Reviewed", "Found wrong", WRONG_COLUMN, "Wrong examples", MISSING_COLUMN],
         rows,
         sentences(EVERY_LABEL, any(each.missing_count for each in relations) and _what_is_missing(found)),
         name="relation-noise",
