@@ -16,7 +16,7 @@ from helpers import TRUTH, answers, decided, row, run, stored_verdicts, wait_unt
 from reviewing import Client, causes_audit, document_audit, said, small_audit, written
 
 from auditor import Audit, AuditorError
-from auditor.corpus.examples import Directed
+from auditor.corpus.examples import SPAN_COLUMNS, Directed
 from auditor.fixes.stored import Ask, campaign_of
 from auditor.relations.relation import filled, turned
 from auditor.review.policy import CONFLICT, Decisions
@@ -289,7 +289,7 @@ def test_label_studio_swaps_nothing_on_a_guess_even_once_the_wording_is_correcte
 
 
 @pytest.mark.parametrize("by_table", [False, True])
-def test_turning_a_wording_round_keeps_what_reviewers_said(by_table):
+def test_answers_under_a_wording_that_is_turned_round_are_kept_and_asked_again(by_table):
     audit = small_audit(*(row(f"{part} is in Rome.", part, "Rome", "P9999") for part in ("Ostia", "Prati", "Monti")))
     audit.name_relations(pd.DataFrame({"id": ["P9999"], "wording": ["{tail} lies in {head}"]}))
     audit.verdicts(answers(e2="P9999:reversed"), reviewer="Bob")  # a sheet names the relation itself
@@ -309,9 +309,16 @@ def test_turning_a_wording_round_keeps_what_reviewers_said(by_table):
             else:
                 client.post("wording", label="P9999", wording=wording)
             assert history() == ["Not stated: Rome lies in Prati.", "Ostia lies in Rome."]
-        assert [decided()[id].wrong for id in ("e0", "e1", "e2")] == [False, None, True]
+        assert list(decided()) == ["e2"] and [each.judgement for each in stored_verdicts()] == before
+        assert set(audit.suspects()["id"]) == {"e0", "e1"}
+        assert audit.list_verdicts()["standing"].tolist() == ["stands", "wording turned", "wording turned"]
+        assert audit.verdicts(audit.list_verdicts()).added == 0
         client.post("earlier-wording", label="P9999")
-        assert [each.judgement for each in stored_verdicts()] == before
+        assert [decided()[id].wrong for id in ("e0", "e1", "e2")] == [True, True, True]
+        client.post("earlier-wording", label="P9999")
+    audit.revise(audit.examples[["id", "text", "label", *SPAN_COLUMNS]][::-1])
+    assert list(decided()) == ["e2"]
+    assert audit.verdicts(answers(e1="wrong"), reviewer="Ann").added == 1
 
 
 def test_turning_the_wording_of_an_added_fact_leaves_the_pairs_other_facts():
@@ -319,9 +326,9 @@ def test_turning_the_wording_of_an_added_fact_leaves_the_pairs_other_facts():
     fact = audit.examples.query("label == 'P17'")["id"].item()
     with audit.review() as server:
         client = Client(server, "Ann")
-        client.post("verdict", example=fact, holds=["P361"], offered=["P361"])
+        client.post("verdict", example=fact, holds=["P17", "P361"], offered=["P17", "P361"])
         client.post("wording", label="P361", wording=client.post("card", label="P361")["wording"], turn=True)
-    assert decided()[fact].judgement.holds == (Directed("P361", True),) and not decided()[fact].wrong
+    assert decided()[fact].judgement.holds == (Directed("P17"),) and decided()[fact].wrong is False
 
 
 def test_a_label_that_was_confirmed_under_a_guess_stays_confirmed_and_a_no_to_the_guess_does_not_reject_it():
@@ -331,4 +338,4 @@ def test_a_label_that_was_confirmed_under_a_guess_stays_confirmed_and_a_no_to_th
         client.post("verdict", example="e0", holds=["cause:reversed"], offered=["P0", "cause", "cause:reversed"])
         client.post("verdict", example="e1", holds=[], offered=["cause"])
         client.post("wording", label="cause", wording=turned(guess))
-    assert [decided()[id].wrong for id in ("e0", "e1")] == [False, None]
+    assert {id: each.wrong for id, each in decided().items()} == {"e0": False}

@@ -158,7 +158,7 @@ class Desk:
     def _use(self, store: Store) -> None:
         self.store, self.questions = store, Questions(store)
         self.credit = word_credit(store) if has_predictions(store) else {}
-        self.decisions = Decisions(store)  # anew, since a turned wording turns stored verdicts
+        self.decisions = Decisions(store)  # anew, since a turned wording changes which answers count
 
     def _row_of(self, example: str) -> int:
         if (row := int(self.store.rows_of([example])[0])) < 0:

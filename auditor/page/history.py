@@ -62,7 +62,8 @@ def in_statements(questions: Questions, row: int, verdict: Verdict) -> str:
     judgement, (head, tail) = verdict.judgement, questions.names(row)
 
     def statement(relation: Directed) -> str:
-        wording = wording_as_read(questions, verdict, row, relation.label)
+        present = questions.relations[relation.label].statement("{head}", "{tail}")
+        wording = wording_as_read(questions.store, verdict, relation.label) or present
         return filled(wording, *((tail, head) if relation.reversed else (head, tail)))
 
     if judgement.status != "decided":

@@ -16,6 +16,7 @@ from auditor.ranking.taught import ModelAnswer, Taught
 from auditor.review.habits import Habits, find_habits, questions_asked
 from auditor.review.opinions import CONFLICT, combine, opinion, uncorrected
 from auditor.review.pairs import Pair, PairRow, answers_on, in_one_direction, rows_of_pairs
+from auditor.review.rewording import as_it_counts
 from auditor.store.folder import Store
 from auditor.store.ledger import HUMAN, SIMULATED, SOURCES, Judgement, Verdict, read_verdicts, withdrawn_ids
 
@@ -94,12 +95,12 @@ class Decisions(Mapping[str, Decision]):
     def __init__(self, store: Store, *, machine_verdicts: bool = False) -> None:
         self.store, self.negative = store, store.negative
         self.sources = SOURCES if machine_verdicts else (HUMAN, SIMULATED) if store.is_demo else (HUMAN,)
-        self.verdicts: dict[int, Verdict] = {}  # all that are not withdrawn, oldest first
+        self.verdicts: dict[int, Verdict] = {}  # all that are not withdrawn, as they were given, oldest first
         self.evidence: dict[str, Decision] = {}  # what those say who do not decide
         self._decided: dict[str, Decision] = {}
         self.habits = Habits()
         self._despite_habits: dict[str, Decision] = {}
-        self._history: dict[tuple[str, str], list[Verdict]] = defaultdict(list)
+        self._history: dict[tuple[str, str], dict[int, Verdict]] = defaultdict(dict)
         self._mirrors = store.mirrors
         self.refresh()
 
@@ -118,8 +119,13 @@ class Decisions(Mapping[str, Decision]):
         return {id: each for id, each in self.items() if not each.is_open}
 
     def history(self, id: str, version: str = "") -> list[Verdict]:
-        """The example's own verdicts and notes, from every source. With a `version`, those that are set aside."""
-        return self._history.get((id, version), [])
+        """The example's verdicts and notes from every source, as they count. With a `version`, those set aside."""
+        return list(self._history.get((id, version), {}).values())
+
+    def is_outdated(self, verdict: Verdict) -> bool:
+        """Whether some of it no longer counts, since it was given under a wording that has been turned round."""
+        counted = self._history.get((verdict.example, verdict.version), {}).get(verdict.id, verdict)
+        return counted.judgement != verdict.judgement
 
     def next_look(self, id: str) -> str:
         """A name for asking about the example now. It changes with each answer, and does not tell if there was one."""
@@ -132,9 +138,9 @@ class Decisions(Mapping[str, Decision]):
         new = read_verdicts(self.store.database, after=next(reversed(self.verdicts), 0))
         self.verdicts |= {verdict.id: verdict for verdict in new}
         for verdict in gone:
-            self._history[verdict.example, verdict.version].remove(verdict)
+            del self._history[verdict.example, verdict.version][verdict.id]
         for verdict in new:
-            self._history[verdict.example, verdict.version].append(verdict)
+            self._history[verdict.example, verdict.version][verdict.id] = as_it_counts(self.store, verdict)
         if touched := {verdict.example for verdict in [*gone, *new] if not verdict.version}:
             self._decide_again(touched)
             self._look_for_habits()

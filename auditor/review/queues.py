@@ -102,7 +102,7 @@ class Reviewer:
         return " ".join(dict.fromkeys(each.note for each in noted if each.person == self.person))
 
     def reviewed_in(self, queue: str) -> set[str]:
-        return {each.example for each in self.on_page if each.queue == queue}
+        return {each.example for each in self.on_page if each.queue == queue and not self.decisions.is_outdated(each)}
 
     def is_wanted_for(self, id: str, *, shared: bool = False) -> bool:
         """With `shared`, or for second opinions, others' verdicts do not stand in for theirs. A ruling always does."""

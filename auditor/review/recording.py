@@ -19,6 +19,7 @@ from auditor.review.sheets import (
     IN_MEMORY,
     REPLACED_RULING,
     REVISED,
+    REWORDED,
     RULING,
     Sheet,
     open_sheet,
@@ -246,7 +247,8 @@ def verdict_table(store: Store) -> pd.DataFrame:
     for each, example in zip(verdicts, examples.itertuples(), strict=True):
         label, sentence = (each.label, each.sentence) if each.version else (example.label, marked_sentence(example))
         so_far = [one for one in decisions.history(each.example, each.version) if one.id <= each.id]
-        judgement = opinion((one for one in so_far if speaker(one) == speaker(each)), label, store.negative).judgement
+        own = [each] if decisions.is_outdated(each) else [one for one in so_far if speaker(one) == speaker(each)]
+        judgement = opinion(own, label, store.negative).judgement
         said = in_words(judgement, label), each.reviewer, each.source, each.note, standing(each, decisions)
         rows.append((each.example, label, sentence, *said, each.created, each.version or store.dataset.fingerprint))
     table, of_documents = pd.DataFrame(rows, columns=LISTED, dtype="str"), document_columns(examples)
@@ -257,7 +259,10 @@ def verdict_table(store: Store) -> pd.DataFrame:
 
 
 def standing(verdict: Verdict, decisions: Decisions) -> str:
-    if _last_word(verdict, decisions) is not verdict:
+    """In a word or two, whether the verdict counts, and if not, why."""
+    if decisions.is_outdated(verdict):
+        return REWORDED
+    if _last_word(verdict, decisions).id != verdict.id:
         return REPLACED_RULING if verdict.adjudicates else REVISED
     if verdict.adjudicates:
         return RULING + SET_ASIDE if verdict.version else RULING

@@ -1,13 +1,12 @@
-"""Changing the relations' names and wording, without changing what reviewers have said.
+"""Changing the relations' names and wording, and what that means for earlier answers.
 
-On the page a person chooses statements, which are stored as relations with a direction. When a wording is turned round,
-the same statement stands for the other direction, so those verdicts are turned with it. Sheets name the relations
-themselves, and stay as they are.
+On the page a person chooses statements, which are stored as relations with a direction. Once a wording is turned round,
+the same statement stands for the other direction. So those answers stop counting for that relation, and are asked
+again. Sheets name the relations themselves, and still count.
 """
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 
 import msgspec
 
@@ -15,11 +14,11 @@ from auditor.corpus.examples import Directed
 from auditor.errors import AuditorError
 from auditor.relations.relation import turned
 from auditor.review.answers import Answers
-from auditor.review.questions import Questions
 from auditor.signals.stored import audit_relations
 from auditor.store.contents import OwnRelations, StoredRecord
 from auditor.store.folder import Store
-from auditor.store.ledger import Judgement, Verdict, move_verdict, read_verdicts
+from auditor.store.ledger import Judgement, Verdict, read_verdicts
+from auditor.store.versions import new_names
 
 LONGEST = 300  # characters of a wording
 
@@ -29,7 +28,8 @@ class EarlierWording(msgspec.Struct, frozen=True):
     own: str  # the user's wording, if it was theirs
     guessed: bool
     until: int  # the id of the last verdict that was given before it was replaced
-    was_turned: bool  # what replaced it is the same, the other way round
+    is_backwards: bool = False  # what replaced it is the same the other way round, and the direction matters
+    was_turned: bool = False  # 0.3 rewrote the verdicts to fit what replaced it
 
 
 class EarlierWordings(StoredRecord, frozen=True):
@@ -40,7 +40,7 @@ class EarlierWordings(StoredRecord, frozen=True):
 
 
 def earlier_wordings(store: Store, label: str) -> list[EarlierWording]:
-    return (store.state.get(EarlierWordings) or EarlierWordings()).labels.get(label, [])
+    return _all_earlier(store).get(label, [])
 
 
 def describe(store: Store, details: Mapping[str, dict[str, str]]) -> None:
@@ -48,8 +48,7 @@ def describe(store: Store, details: Mapping[str, dict[str, str]]) -> None:
     before, own, verdicts = audit_relations(store), _own(store), read_verdicts(store.database)
     with store.state.together():
         store.state.put(OwnRelations({**own, **details}))
-        after, turned_labels = audit_relations(store), set()
-        earlier = dict((store.state.get(EarlierWordings) or EarlierWordings()).labels)
+        after, earlier = audit_relations(store), _all_earlier(store)
         for label in details:
             old, new = (each[label].statement("{head}", "{tail}") for each in (before, after))
             if old == new and before[label].source == after[label].source:
@@ -59,13 +58,10 @@ def describe(store: Store, details: Mapping[str, dict[str, str]]) -> None:
                 own=own.get(label, {}).get("wording", ""),
                 guessed=before[label].direction_is_guessed,
                 until=verdicts[-1].id if verdicts else 0,
-                was_turned=new == turned(old),
+                is_backwards=new == turned(old) and not after[label].symmetric,
             )
             earlier[label] = [*earlier.get(label, []), replaced]
-            if replaced.was_turned:
-                turned_labels.add(label)
         store.state.put(EarlierWordings(earlier))
-        _turn_verdicts(store, verdicts, turned_labels)
 
 
 def correct_wording(store: Store, label: str, wording: str) -> None:
@@ -87,15 +83,26 @@ def undo_rewording(store: Store, label: str) -> None:
     reword(store, wordings)
 
 
-def wording_as_read(questions: Questions, verdict: Verdict, row: int, label: str) -> str:
-    """The statement that the reviewer had before them, the way round that the verdict's facts now are."""
-    since = _replaced_since(questions.store, verdict, label)
-    if not since:
-        return questions.relations[label].statement("{head}", "{tail}")
-    turns = sum(each.was_turned for each in since)
-    if turns % 2 and _follows_turns(questions, verdict, row, label):
-        return turned(since[0].statement)
-    return since[0].statement
+def wording_as_read(store: Store, verdict: Verdict, label: str) -> str:
+    """The statement that the reviewer had before them, or the empty string if it is still the relation's wording."""
+    if not (since := _replaced_since(store, verdict, label)):
+        return ""
+    return turned(since[0].statement) if sum(each.was_turned for each in since) % 2 else since[0].statement
+
+
+def as_it_counts(store: Store, verdict: Verdict) -> Verdict:
+    """The verdict, without what it says of relations whose wording has since been turned round.
+
+    "No relation" goes with those, since it was an answer to their statements. If nothing is left, it is only a note.
+    """
+    said = verdict.judgement
+    if not (gone := {claim.label for claim in said.named if _is_outdated(store, verdict, claim)}):
+        return verdict
+    gone.add(store.negative)
+    holds, rejected = (tuple(each for each in part if each.label not in gone) for part in (said.holds, said.rejected))
+    return replace(
+        verdict, judgement=Judgement(holds=holds, rejected=rejected) if holds or rejected else Judgement("note")
+    )
 
 
 def reword(store: Store, wordings: Mapping[str, str]) -> None:
@@ -112,46 +119,27 @@ def _own(store: Store) -> dict[str, dict[str, str]]:
     return (store.state.get(OwnRelations) or OwnRelations()).details
 
 
+def _all_earlier(store: Store) -> dict[str, list[EarlierWording]]:
+    """By each label's present name."""
+    stored, names = store.state.get(EarlierWordings) or EarlierWordings(), new_names(store)
+    return {names.get(label, label): wordings for label, wordings in stored.labels.items()}
+
+
 def _replaced_since(store: Store, verdict: Verdict, label: str) -> list[EarlierWording]:
-    return [each for each in earlier_wordings(store, label) if verdict.queue and verdict.id <= each.until]
+    return [each for each in earlier_wordings(store, label) if verdict.id <= each.until] if verdict.queue else []
 
 
-def _follows_turns(questions: Questions, verdict: Verdict, row: int, label: str) -> bool:
-    """Under a guessed wording either direction confirmed the example's own label, and that stays so."""
-    own = questions.examples["label"].iloc[row]
-    confirmed = own in (label, questions.other_way(label)) and Directed(own) in verdict.judgement.holds
-    was_guessed = _replaced_since(questions.store, verdict, label)[0].guessed
-    return not questions.is_symmetric(label) and not (confirmed and was_guessed)
+def _is_outdated(store: Store, verdict: Verdict, claim: Directed) -> bool:
+    """Whether the answer on this claim rests on a wording that now runs the other way.
 
-
-def _turn_verdicts(store: Store, verdicts: list[Verdict], labels: set[str]) -> None:
-    affected = [each for each in verdicts if each.queue and not each.version and labels & _named(each.judgement)]
-    if not affected:
-        return
-    questions = Questions(store)
-    for verdict, row in zip(affected, store.rows_of([each.example for each in affected]), strict=True):
-        turning = {
-            label for label in labels & _named(verdict.judgement) if _follows_turns(questions, verdict, row, label)
-        }
-        if turning:
-            judgement = _turned_facts(questions, row, verdict.judgement, turning)
-            store.state.change(partial(move_verdict, verdict=replace(verdict, judgement=judgement)))
-
-
-def _named(judgement: Judgement) -> set[str]:
-    return {each.label for each in judgement.named}
-
-
-def _turned_facts(questions: Questions, row: int, judgement: Judgement, labels: set[str]) -> Judgement:
-    def restated(relation: Directed) -> Directed:
-        if relation.label not in labels:
-            return relation
-        return questions.answers.directed(relation.label, not relation.reversed)
-
-    # Beside a relation, "no relation" only says that it belongs to the reverse pair, which is now decided again.
-    holds = [restated(each) for each in judgement.holds if each.label != questions.negative]
-    holds = questions.holding(row, holds) if holds else list(judgement.holds)
-    own = Directed(questions.examples["label"].iloc[row])
-    if questions.store.dataset.has_documents and own not in judgement.named and not judgement.complete:
-        holds = [each for each in holds if each.label != questions.negative]  # an added fact denies no other
-    return questions.answers.chosen(holds, map(restated, judgement.named), complete=judgement.complete)
+    It does not if both directions got the same answer, or if it confirmed the label under a guessed wording, which
+    either direction did.
+    """
+    since, said = _replaced_since(store, verdict, claim.label), verdict.judgement
+    if sum(each.is_backwards for each in since) % 2 == 0:
+        return False
+    both_ways = {Directed(claim.label), Directed(claim.label, True)}
+    if both_ways <= set(said.holds) or both_ways <= set(said.rejected):
+        return False
+    own = verdict.label or store.examples["label"].iloc[store.rows_of([verdict.example])[0]]
+    return not (since[0].guessed and claim.label in (own, _other_way(store, own)) and Directed(own) in said.holds)

@@ -43,7 +43,7 @@ FIELDS = (
     "look",
 )
 RECORDED = "recorded: "  # before what is already decided, so that it is never taken for a second opinion
-REVISED, RULING, REPLACED_RULING = "revised", "ruling", "replaced ruling"
+REVISED, RULING, REPLACED_RULING, REWORDED = "revised", "ruling", "replaced ruling", "wording turned"
 IN_MEMORY = "a table"
 REPORTED = {"label_name", "pieces"}  # columns of the examples in a JSON report
 
@@ -110,7 +110,7 @@ def open_sheet(given: Path | pd.DataFrame) -> Sheet:
     recorded = int((is_old & (rows["note"] == "")).sum())
     rows["verdict"] = rows["verdict"].mask(is_old, "")
     rows["look"] = rows["look"].where(rows["look"].str.fullmatch(f"[{ASKED}{SHOWN}][0-9a-f]{{8}}"), "")
-    rows = rows[~rows["standing"].isin([REVISED, REPLACED_RULING])]  # the history in a `verdicts --output`
+    rows = rows[~rows["standing"].isin([REVISED, REPLACED_RULING, REWORDED])]  # the history in a `verdicts --output`
     return Sheet(
         name,
         origin,

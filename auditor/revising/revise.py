@@ -22,6 +22,7 @@ from auditor.fixes.batches import settle
 from auditor.predictions.current import Chosen, carry_predictions, has_predictions, predictions_of
 from auditor.review.answers import in_words, renamed
 from auditor.review.policy import CONFLICT, Decisions
+from auditor.review.rewording import EarlierWordings
 from auditor.review.sampling import counted_part
 from auditor.store.contents import QUESTIONS, STATEMENTS, Audited, NewNames, RecordedFiles, Synthetic
 from auditor.store.datasets import OF_THE_CORPUS, keep_only, read_dataset, switch, with_defaults
@@ -44,6 +45,7 @@ KEPT = OF_THE_CORPUS | {
     Audited.entry,
     RecordedFiles.entry,
     NewNames.entry,
+    EarlierWordings.entry,
     *stored.ENTRIES,
 }
 NEGLIGIBLE = 0.01  # of the examples: if no more have gone or changed, the others' sample still describes them
