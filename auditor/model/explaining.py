@@ -12,7 +12,7 @@ from auditor.model.classifier import Classifier
 from auditor.model.encoders import by_token_budget
 from auditor.model.hardware import Hardware
 from auditor.model.paper_networks import PaperNetwork
-from auditor.model.predicting import predict
+from auditor.model.predicting import TOKEN_BUDGET, predict
 from auditor.progress import Advance
 
 REMOVED_WORDS = 3
@@ -83,7 +83,7 @@ def entity_states(classifier: Classifier, examples: pd.DataFrame, hardware: Hard
     encoder = classifier.network.encoder.to(hardware.device).eval()
     batcher = classifier.batcher(examples, hardware.device)
     means = np.zeros((len(examples), 2, encoder.config.num_hidden_layers + 1, encoder.config.hidden_size), np.float32)
-    for passages in by_token_budget(batcher.lengths, 2048):
+    for passages in by_token_budget(batcher.lengths, TOKEN_BUDGET):
         rows = batcher.rows(passages)
         batch = batcher.batch(rows)
         states = torch.stack(

@@ -16,7 +16,7 @@ from auditor.model.hardware import Hardware
 from auditor.model.inputs import Batcher, in_parts
 from auditor.progress import SILENT, Progress
 
-TOKEN_BUDGET = 2048
+TOKEN_BUDGET = 2048  # for one batch
 BLOCK_SENTENCES, BLOCK_ROWS = 10_000, 100_000
 
 Part = tuple[np.ndarray, np.ndarray]  # rows, and their probabilities
