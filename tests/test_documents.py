@@ -243,6 +243,7 @@ def test_a_release_differs_only_in_what_was_changed(case, indent):
     [
         ("<collection>", '<collection xmlns="urn:bioc"><!-- <relation id="R9"> </passage> -->'),
         ("<key>BioC.key", "<key><![CDATA[</document>]]>"),
+        ("<source>", '<x:relation xmlns:x="urn:other"/><source>'),
         ("</passage>", "<sentence /></passage >"),
         ("</passage>", "<relation id='a>b'/></passage>"),
     ],

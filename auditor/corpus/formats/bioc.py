@@ -68,10 +68,10 @@ class XmlCollection:
         self.text, self.encoding = text, encoding
         self.documents: list[Record] = []
         spans = (match.span() for match in PLACED.finditer(text) if match[1])
+        plain = re.sub(r"(<collection[^>]*\s)xmlns=", r"\1namespace=", text.lstrip(), count=1)  # so tags have none
         places, where = {}, ""
         try:
-            for _, element in iterparse(io.StringIO(text.lstrip())):
-                element.tag = element.tag.rpartition("}")[2]  # without its namespace
+            for _, element in iterparse(io.StringIO(plain)):
                 if element.tag == "id":
                     where = f" in the document {element.text!r}"
                 if element.tag in PLACED_TAGS:
