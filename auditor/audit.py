@@ -36,6 +36,7 @@ from auditor.review.policy import Decisions
 from auditor.review.rewording import describe
 from auditor.review.second_looks import awaiting_a_look
 from auditor.review.sheets import as_sheet
+from auditor.review.standing import verdict_table
 from auditor.revising.revise import revise
 from auditor.signals import reading as reader
 from auditor.signals.stored import audit_relations
@@ -304,7 +305,7 @@ class Audit:
     def list_verdicts(self, output: PathLike | None = None) -> pd.DataFrame:
         """Every verdict, with its reviewer, source, note and standing."""
         store = self._existing()
-        outputs(store).write_table(_path(output), table := recording.verdict_table(store))
+        outputs(store).write_table(_path(output), table := verdict_table(store))
         return table
 
     def undo_verdicts(self) -> recording.Undone:

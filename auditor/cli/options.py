@@ -29,7 +29,7 @@ Csv = Annotated[
 MachineVerdicts = Annotated[
     bool, Option("--machine-verdicts", help="Use model and simulated verdicts where no person has judged.")
 ]
-Reviewer = Annotated[str | None, Option(metavar="NAME", help="Who is reviewing. Default: your login name.")]
+ReviewerName = Annotated[str | None, Option(metavar="NAME", help="Who is reviewing. Default: your login name.")]
 
 Device = Annotated[str | None, Option(metavar="NAME", help="cpu, cuda or mps. Default: the best there is.")]
 EntailmentModel = Annotated[

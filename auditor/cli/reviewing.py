@@ -132,7 +132,7 @@ def verdicts(
     file: Annotated[
         Path | None, Argument(metavar="[FILE]", help="A table with id and verdict, or Label Studio's export.")
     ] = None,
-    reviewer: o.Reviewer = None,
+    reviewer: o.ReviewerName = None,
     source: Annotated[
         str, Option(metavar="NAME", help="Who judged: human, model or simulated. Only people's verdicts decide.")
     ] = "human",

@@ -8,8 +8,8 @@ from auditor.presentation.sentences import Piece, pieces
 from auditor.relations.relation import filled
 from auditor.review.questions import Questions
 from auditor.review.queues import Reviewer
-from auditor.review.recording import standing
 from auditor.review.rewording import wording_as_read
+from auditor.review.standing import standing
 from auditor.store.ledger import Verdict
 
 PAGE = 50

@@ -25,7 +25,7 @@ from auditor.store.ledger import MODEL
 
 VERDICT, GUESS = "verdict", "guess"
 DIGITS = 3  # of a probability
-KINDS = RELABELLED, REMOVED, ADDED = "relabelled", "removed", "added"
+CHANGE_KINDS = RELABELLED, REMOVED, ADDED = "relabelled", "removed", "added"
 
 Writer = Callable[[Corrections], Release]
 
@@ -54,7 +54,7 @@ class Counts(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, changes: pd.DataFrame) -> "Counts":
-        return cls(*(int((changes["change"] == kind).sum()) for kind in KINDS))
+        return cls(*(int((changes["change"] == kind).sum()) for kind in CHANGE_KINDS))
 
     def __str__(self) -> str:
         parts = [f"{count:,} {kind}" for kind, count in msgspec.structs.asdict(self).items() if count]

@@ -19,7 +19,7 @@ from auditor.report.document import LISTED, PRINTED, Headline, Report
 LETTER, PADDING, PLOT = 0.48, 1.0, 6.5  # rem
 WRAPPED = 16  # the characters that a column of words keeps on one line
 LINE_BREAK = re.compile(r"\s|(?<=-)(?=\D)")  # where every browser may wrap
-KINDS = {"table": Table, "headline": Headline, "sentence": Sentence, "share": Share, "shaded": Shaded}
+BLOCK_TYPES = {"table": Table, "headline": Headline, "sentence": Sentence, "share": Share, "shaded": Shaded}
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.filters |= {"text": cell_text, "prose": _prose, "lines": _lines}
-    templates.tests |= {name: lambda value, kind=kind: isinstance(value, kind) for name, kind in KINDS.items()}
+    templates.tests |= {name: lambda value, kind=kind: isinstance(value, kind) for name, kind in BLOCK_TYPES.items()}
     templates.globals |= {"axis_of": axis_of, "needed_width": _needed_width, "LISTED": LISTED, "PRINTED": PRINTED}
     templates.globals |= {"Sentence": Sentence, "Shaded": Shaded, "int": int}
     return templates

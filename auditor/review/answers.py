@@ -1,4 +1,4 @@
-"""Turning what a reviewer wrote into facts, and back into words."""
+"""Turning what a reviewer wrote into a judgement, and back into words."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -123,7 +123,7 @@ def _reads_two_ways(word: str, label: str) -> bool:
 
 
 def in_words(judgement: Judgement, label: str) -> str:
-    """As a reviewer would type it: `Answers.facts` gives the same facts back."""
+    """As a reviewer would type it: `Answers.judgement` gives the same one back."""
     if judgement.status != "decided":
         return judgement.status if judgement.is_answer else ""
     if judgement.complete:

@@ -11,7 +11,7 @@ CONFLICT = Judgement("conflict")
 
 
 def after(earlier: Judgement, answer: Judgement, label: str, negative: str) -> Judgement:
-    """What a reviewer holds of an example with this `label`, once `answer` has followed their `earlier` facts.
+    """What a reviewer holds of an example with this `label`, once `answer` has followed their `earlier` judgement.
 
     A complete list is about every claim, and so is an `unsure` that names none.
     """
@@ -48,7 +48,7 @@ def uncorrected(answers: Iterable[Verdict]) -> list[Verdict]:
 
 
 def opinion(answers: Iterable[Verdict], label: str, negative: str) -> Verdict:
-    """The last of the `answers`, with the facts that they leave together. There must be at least one.
+    """The last of the `answers`, with the judgement that they leave together. There must be at least one.
 
     A complete list that left out the label gave its replacement. It goes if that row's label is confirmed after all.
     """
@@ -66,7 +66,7 @@ def opinion(answers: Iterable[Verdict], label: str, negative: str) -> Verdict:
 
 
 def combine(opinions: list[Judgement], negative: str) -> Judgement:
-    """Several reviewers' facts: their union if no two contradict each other. `unsure` yields to an answer."""
+    """Several reviewers' judgements as one: their union, unless two contradict each other. `unsure` yields."""
     if len(set(opinions)) == 1:
         return opinions[0]
     status, *others = {judgement.status for judgement in opinions} - {"unsure"} or {"unsure"}

@@ -17,10 +17,12 @@ from auditor.review.habits import Habits, find_habits, questions_asked
 from auditor.review.opinions import CONFLICT, combine, opinion, uncorrected
 from auditor.review.pairs import Pair, PairRow, answers_on, in_one_direction, rows_of_pairs
 from auditor.review.rewording import as_it_counts
+from auditor.signals.signal import MISSING, UNSUPPORTED
 from auditor.store.folder import Store
 from auditor.store.ledger import HUMAN, SIMULATED, SOURCES, Judgement, Verdict, read_verdicts, withdrawn_ids
 
-ERROR_KINDS = MISSING, UNSUPPORTED, WRONG_RELATION = "missing", "unsupported", "wrong relation"
+WRONG_RELATION = "wrong relation"
+ERROR_KINDS = MISSING, UNSUPPORTED, WRONG_RELATION
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Decision:
     label: str
     negative: str
     judgement: Judgement
-    opinions: dict[str, Verdict]  # by `Verdict.person`: their last answer, with the facts that all of theirs leave
+    opinions: dict[str, Verdict]  # by `Verdict.person`: their last answer, with the judgement that all theirs leave
     ruling: Verdict | None
     through: frozenset[str]
     answers: list[Verdict]  # one for each time that it was asked, oldest first, with only what was said then

@@ -139,7 +139,7 @@ class Questions:
         labels = other_labels(self.store, [self.examples["id"].iloc[row]])[row] - {self.negative}
         return list(map(Directed, sorted(labels)))
 
-    def task_facts(self, row: int, written: str) -> Judgement:
+    def task_judgement(self, row: int, written: str) -> Judgement:
         """For an answer that lists all the relations that hold, some by their `Option.reverse_value`."""
         guessed = [
             self.answers.relation(f"{label}:reversed").label

@@ -143,9 +143,9 @@ def sheet_verdicts(store: Store, sheet: Sheet, given: Verdict) -> list[Verdict]:
             verdict = Verdict(
                 example.id,
                 row.reviewer or given.reviewer,
-                questions().task_facts(then.row, row.verdict)
+                questions().task_judgement(then.row, row.verdict)
                 if GUESSED_REVERSE in row.verdict
-                else _facts(row, then.label, answers, labels_beside.get(then.row, ())),
+                else _judgement(row, then.label, answers, labels_beside.get(then.row, ())),
                 row.note,
                 through,
                 given.adjudicates or row.standing.startswith(RULING),
@@ -207,7 +207,7 @@ def speaker(verdict: Verdict) -> tuple[object, ...]:
     )
 
 
-def _facts(row: Any, label: str, answers: Answers, labels_beside: Collection[str]) -> Judgement:
+def _judgement(row: Any, label: str, answers: Answers, labels_beside: Collection[str]) -> Judgement:
     """`label` rejects the prediction, unless that is another row's label, which is judged there."""
     if not row.verdict:
         return Judgement("note")

@@ -15,7 +15,7 @@ from auditor.report.findings import Findings
 from auditor.review.policy import MISSING, UNSUPPORTED, WRONG_RELATION
 from auditor.review.reviewers import Reviews
 
-KINDS = {
+KIND_TITLES = {
     MISSING: ("Missing relation", "Missing: a relation holds, and the label says none."),
     UNSUPPORTED: ("Unsupported relation", "Unsupported: the text does not state the label."),
     WRONG_RELATION: ("Wrong relation", "Wrong: the text states another relation."),
@@ -89,7 +89,7 @@ def _measured(found: Findings, rate: ErrorRate) -> list[Block]:
 
 def _by_kind(rate: ErrorRate, examples: int) -> Table:
     """A kind that this dataset cannot have is left out."""
-    possible = {KINDS[kind]: share for kind, share in rate.kinds.items() if not share or share.high}
+    possible = {KIND_TITLES[kind]: share for kind, share in rate.kinds.items() if not share or share.high}
     rows: list[list[Cell]] = [
         [title, Share(share, "not measured"), round(share.estimate * examples) if share else None]
         for (title, _), share in [*possible.items(), (("All wrong labels", ""), rate)]

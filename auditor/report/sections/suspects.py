@@ -13,7 +13,7 @@ from auditor.signals.signal import MISSING, UNSUPPORTED
 
 TITLE = "What should be checked next?"
 PER_KIND = 8
-KINDS = {MISSING: "Relations that may be missing", UNSUPPORTED: "Relations that may be unsupported or wrong"}
+KIND_TITLES = {MISSING: "Relations that may be missing", UNSUPPORTED: "Relations that may be unsupported or wrong"}
 UNCHECKED = "These are the ranking's guesses. No review has checked them, and no rate rests on them."
 
 
@@ -25,7 +25,7 @@ def section(found: Findings) -> Section:
     if not found.predictions:
         return Section("suspects", TITLE, Data())
     taught, suspects, tables = taught_for_suspects(found.decisions), [], []
-    for kind in KINDS:
+    for kind in KIND_TITLES:
         top = found.listing.suspects(taught, PER_KIND, kind)
         suspects += (own := shown(found, top))
         tables.append(_table(found, kind, own, top.index.to_numpy()))
@@ -50,7 +50,7 @@ def _table(found: Findings, kind: str, suspects: list[ShownExample], positions: 
         for each, (relation, adds) in zip(suspects, suggestions, strict=True)
     ]
     columns = [found.dataset.unit.capitalize(), "Label", "Suggested", "Reason", "Wikidata now", "Document", "Id"]
-    return Table(KINDS[kind], columns, rows, name=f"suspects-{kind}", folded=bool(found.rate))
+    return Table(KIND_TITLES[kind], columns, rows, name=f"suspects-{kind}", folded=bool(found.rate))
 
 
 def _advice(found: Findings, kind: str, suggestion: Directed | None) -> str:
