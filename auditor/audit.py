@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 
+from auditor.arguments import Dataset, PathLike, Paths, as_paths, data_options, options_from, takes
 from auditor.corpus.options import DataOptions
 from auditor.errors import AuditorError
 from auditor.estimates.error_rate import error_rate
@@ -18,7 +19,6 @@ from auditor.estimates.relations import relations_with_noise
 from auditor.experiments import running
 from auditor.fixes import rounds
 from auditor.fixes.batches import taught_for_suspects
-from auditor.functions import Dataset, PathLike, Paths, as_paths, data_options, options_from, takes
 from auditor.model.options import ModelOptions, PredictionOptions, TrainingOptions
 from auditor.model.processes import main_process_first, read_together
 from auditor.model.settings import choose_settings

@@ -9,7 +9,7 @@ import pytest
 from helpers import run, write
 
 import auditor
-from auditor.functions import options_from
+from auditor.arguments import options_from
 
 
 @pytest.mark.parametrize(

@@ -49,6 +49,7 @@ LAYERS = [
     "presentation",
     "report",
     "page",
+    "arguments",
     "functions",
     "audit",
     "demo",
