@@ -564,6 +564,8 @@ def test_without_names_a_way_of_counting_is_asked_about_only_if_it_mends_much_of
     }
     with pytest.raises(AuditorError, match="--offsets bytes"):
         read([*plain, in_bytes])
+    stray = in_bytes | {"tail_start": 17}  # bytes would mend its head, and not its tail
+    assert len(read([*plain, stray])) == 21
 
 
 def test_doccanos_files_of_different_texts_are_splits():

@@ -15,7 +15,7 @@ from auditor.files.records import Record
 SAMPLE_PAIRS = 20_000
 PAIRS_A_RECORD = 10
 # Neither is tuned. A wrong way of counting breaks most of the spans that it moves, and sound files have few bad ones.
-MENDED_SHARE = 0.25
+MENDED_SHARE = 0.2
 CUT_SHARE, FEWEST_CUT = 0.8, 10
 
 
@@ -50,7 +50,8 @@ def best_offsets(split: OpenSplit, records: Sequence[Record], candidates: Iterab
     """The way in which the records' positions count: the split's own, or one of the `candidates`.
 
     A candidate is taken only if it puts every span on its name. If one merely does better, this raises, so that the
-    user says. Without names, better means that it puts a good share of the spans that it moves on whole words.
+    user says. Without names, it has to put most of the bad spans on whole words, and those have to be a good share of
+    the spans that it moves.
     """
     spans = _spans(split, records)
     if not (wrong := [span for span in spans if not fits(*span, named=named)]):
@@ -59,7 +60,7 @@ def best_offsets(split: OpenSplit, records: Sequence[Record], candidates: Iterab
     amiss = {offsets: len(spans) - sum(fits(*span, named=named) for span in own) for offsets, own in tried.items()}
     best = min(amiss, key=amiss.__getitem__)
     mended, moved = len(wrong) - amiss[best], len(tried[best]) - sum(map(set(spans).__contains__, tried[best]))
-    if mended <= (0 if named else MENDED_SHARE * moved):
+    if mended <= (0 if named else max(len(wrong) / 2, MENDED_SHARE * moved)):
         return split.reading.offsets
     if named and amiss[best] <= sum(
         bool(text and each.name) and not find_name(text, each.name) for text, each in spans
