@@ -62,9 +62,12 @@ def resolve_types(
     with display.open_audit(audit).together() as opened:
         opened.load(dataset, **reading)
         table = opened.resolve_types(endpoint=endpoint, contact=contact, refresh=refresh, file=types, output=output)
-    rules = table["rule"].value_counts().reset_index(name="entities")
-    typed = (table["type_label"] != "").sum()
-    display.show_frame(f"{typed:,} of {counted(len(table), 'entity', 'entities')} got a type", rules)
+    if table.empty:
+        display.say("There were no types to fill in.")
+    else:
+        rules = table["rule"].value_counts().reset_index(name="entities")
+        typed = (table["type_label"] != "").sum()
+        display.show_frame(f"{typed:,} of {counted(len(table), 'entity', 'entities')} got a type", rules)
     if output:
         display.say(f"Wrote {output}")
     display.hint(

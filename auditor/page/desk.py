@@ -197,7 +197,7 @@ class Desk:
 
         campaign, waiting = settled.campaign, sorted(open_round(settled), key=is_anothers)
         preparing = DRAWING in self._due or campaign.asked < campaign.budget
-        return Queue(FIX, "Checks for bulk fixes", waiting, settled.reviewed, campaign.budget, preparing)
+        return Queue(FIX, "Teaching and measuring the fixes", waiting, settled.reviewed, campaign.budget, preparing)
 
     def _free(self, reviewer: Reviewer, waiting: list[Turn]) -> Turn | None:
         """An example on someone else's screen is passed over, but not for long: if they have gone, it is a gap."""

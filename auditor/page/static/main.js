@@ -22,7 +22,8 @@ function inTurn(action, { doing = "Loading", restMs = 0 } = {}) {
   waiting += 1;
   document.body.ariaBusy = "true";
   turns = turns.then(async () => {
-    const slow = setTimeout(() => hint(`${doing}…`), SLOW_MS);
+    // While it asks for a name, the page waits for the reviewer and not for the server.
+    const slow = setTimeout(() => byId("name-dialog").open || hint(`${doing}…`), SLOW_MS);
     try {
       await action().finally(() => clearTimeout(slow));
       showError();
