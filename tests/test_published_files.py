@@ -144,7 +144,7 @@ def test_square_brackets_mark_the_head_where_they_mostly_come_first():
     assert {*facts([{"text": text, "label": "USED-FOR"} for text in texts])} == {("Rules", "USED-FOR", "parsing")}
 
 
-def test_a_span_that_has_slipped_is_a_fault():
+def test_a_misplaced_span_is_a_fault():
     padded = BASE.assign(text=BASE["text"].mask(BASE["id"] == "r4", " " + BASE["text"]))
     assert findings(padded)["shifted_spans"]["count"] == 1
 
@@ -321,13 +321,13 @@ def test_an_unknown_file_is_described(content, message):
         read(write("input", content))
 
 
-def test_slipped_spans_are_moved_to_their_names():
+def test_misplaced_spans_are_moved_to_their_names():
     examples = read(CASES / "rebel.jsonl", notices := Notices())
     assert examples[["head", "tail"]].to_numpy().tolist()[1:] == [
         ["Tobin Quell", "Port Eddic"],
         ["Port Eddic", "Averby"],
     ]
-    assert "in 2 examples a span had slipped" in notices.text
+    assert "in 2 examples a span was misplaced" in notices.text
     assert findings(CASES / "rebel.jsonl")["moved_spans"]["count"] == 2
 
 

@@ -115,9 +115,9 @@ def _within(split: Split) -> list[dict[str, Any]]:
     in_sentences = not of_documents(examples)
     checks = [
         ("misnamed", "A span is not the entity that the file names", examples["id"].isin(split.misnamed), True),
-        ("moved_spans", "A span has slipped, and is read at its name", examples["id"].isin(split.moved), True),
+        ("moved_spans", "A span is misplaced, and is read at its name", examples["id"].isin(split.moved), True),
         ("garbled_text", "Garbled text, which --encoding may mend", examples["text"].str.contains(GARBLED), False),
-        ("shifted_spans", "A span has slipped: one end is a space, and one is inside a word", shifted, True),
+        ("shifted_spans", "A span is misplaced: one end is a space, and one is inside a word", shifted, True),
         ("cut_words", "A span starts or ends inside a word", cut & ~shifted, False),
         ("duplicates", "Repeats of an earlier example", labelled.duplicated(), True),
         (

@@ -119,7 +119,7 @@ class Dataset:
             progress.notice(f"{read.file}: skipped {counted(len(read.skipped), 'example')}, at {where}: {reasons}.")
         if read.moved:
             progress.notice(
-                f"{read.file}: in {counted(len(read.moved), 'example')} a span had slipped, and was moved to the words "
+                f"{read.file}: in {counted(len(read.moved), 'example')} a span was misplaced, and was moved to the words "
                 f"that the file names ({some(read.moved, most=3)})."
             )
         if read.misnamed:

@@ -2,7 +2,7 @@
 
 1. The first records show the file's conventions, and how its positions count (`offsets.py`).
 2. The format turns each record into pairs: a text, two spans and a label.
-3. A span that has slipped off its entity's name is moved back. A pair that cannot be used is skipped, and `_fault`
+3. A span that is off its entity's name is moved back. A pair that cannot be used is skipped, and `_fault`
    gives the reason.
 4. The rest are the table of examples, in which each label has one spelling.
 """

@@ -116,7 +116,7 @@ def is_misnamed(text: str, entity: Entity) -> bool:
 
 
 def moved_to_name(text: str, entity: Entity) -> Entity:
-    """The entity at the nearest mention of its name, if its span has slipped off that.
+    """The entity at the nearest mention of its name, if its span is misplaced.
 
     A span that lies on other whole words, such as a pronoun, may be meant so, and stays.
     """
