@@ -49,6 +49,7 @@ def sampled(reviewer: Reviewer, size: int, suspects: int = 0, unsure: float = 0)
 
 
 def by_fix(reviewer: Reviewer) -> Played:
+    """The sample is None if `fix` spent all its answers on single suspects."""
     measured = measure(reviewer, teach(reviewer))
     return measured.sample, measured.verdicts
 
@@ -89,5 +90,5 @@ if __name__ == "__main__":
         world, means = world_of(name), {}
         for case, play in CASES.items():
             runs = (play(Reviewer(world, 0, np.random.default_rng(seed))) for seed in range(RUNS))
-            means[case] = pd.DataFrame(scored(world, each) for each in runs).mean()
+            means[case] = pd.DataFrame(scored(world, each) for each in runs if each[0]).mean()
         show(f"{name}: relations with at least {COMMON} examples, and the rare ones", pd.DataFrame(means).T)
