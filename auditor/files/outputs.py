@@ -71,7 +71,7 @@ class Outputs:
 
     def check(self, *paths: Path) -> None:
         """Raises if any of the `paths` may not be written. Call it before long work; every write calls it again."""
-        # Each input is looked up once, since a brat dataset and its release both have thousands of files.
+        # Each input is looked up once, since a dataset and its release may both have thousands of files.
         places = {each.resolve() for each in self.inputs}
         inodes = {_inode(each) for each in places if each.exists()}
         for path in paths:
