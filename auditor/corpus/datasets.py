@@ -119,8 +119,8 @@ class Dataset:
             progress.notice(f"{read.file}: skipped {counted(len(read.skipped), 'example')}, at {where}: {reasons}.")
         if read.moved:
             progress.notice(
-                f"{read.file}: in {counted(len(read.moved), 'example')} a span was misplaced, and was moved to the words "
-                f"that the file names ({some(read.moved, most=3)})."
+                f"{read.file}: in {counted(len(read.moved), 'example')} a span was misplaced, and was moved to the "
+                f"words that the file names ({some(read.moved, most=3)})."
             )
         if read.misnamed:
             progress.notice(
