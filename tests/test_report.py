@@ -91,14 +91,24 @@ def test_a_row_of_table_6_opens_onto_all_its_verdicts_and_notes(audit, browser):
 
 
 def test_the_estimates_are_provisional_until_surprising_answers_have_had_a_second_look(audit):
-    sheet = audit.estimate_sample(200)
-    audit.verdicts(sheet.assign(verdict=["wrong"] * 5 + ["label"] * 195))
-    assert "provisional: 5 surprising answers" in audit.report()["answers"]["How sure"]
-    assert "provisional: 5" in every_form(audit)["error-rate.tex"]
+    sheet = truthfully(audit.estimate_sample(200))
+    least_doubted = sheet["id"].map(audit.examples.set_index("id")["score"]).nsmallest(3).index
+    sheet.loc[least_doubted, "verdict"] = "wrong"
+    audit.verdicts(sheet)
+    again = audit.estimate_sample(200).query("verdict == ''")
+    assert set(sheet["id"][least_doubted]) <= set(again["id"])
+    caveat = f"provisional: {len(again)} surprising answers"
+    assert caveat in audit.report()["answers"]["How sure"] and caveat in every_form(audit)["error-rate.tex"]
     audit.export("release.json")
-    assert Path("release.json.card.md").read_text().count("provisional: 5") == 2  # by the table, and for a paper
-    audit.verdicts(audit.estimate_sample(200).query("verdict == ''").assign(verdict="wrong"))
+    assert Path("release.json.card.md").read_text().count(caveat) == 2  # by the table, and for a paper
+    audit.verdicts(again.assign(verdict=again["id"].map(sheet.set_index("id")["verdict"])))
     assert "provisional" not in audit.report()["answers"]["How sure"]
+
+
+def test_answers_by_habit_give_no_rate_and_the_report_says_why(audit):
+    audit.verdicts(audit.estimate_sample(200).assign(verdict="label"))
+    report = audit.report()
+    assert report["error_rate"] is None and "given by habit" in " ".join(report["caveats"])
 
 
 def test_table_6_counts_unsure_apart(audit):
