@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import pandas as pd
 import pyarrow.parquet as pq
@@ -20,11 +20,14 @@ from auditor.files.digests import code_digest, digest
 from auditor.files.writing import remove
 from auditor.progress import is_main_process
 
-if TYPE_CHECKING:
-    from auditor.store.folder import Store
-
 Inputs = TypeVar("Inputs")
 Value = TypeVar("Value")
+
+
+class HasFolder(Protocol):
+    """The store, which itself is made of artifacts and so cannot be imported here."""
+
+    folder: Path
 
 
 @dataclass(frozen=True)
@@ -33,23 +36,23 @@ class Artifact(Generic[Inputs, Value]):
 
     name: str  # of its subfolder in the audit
     code: tuple[str, ...]  # the packages and modules of ours that decide the result
-    build: Callable[["Store", Inputs, Path], None]
+    build: Callable[[Any, Inputs, Path], None]  # gets the store that asked for it
     read: Callable[[Path], Value]
 
     def key(self, inputs: Inputs) -> str:
         return digest(inputs, code_digest(*self.code))
 
-    def has(self, store: "Store", key: str) -> bool:
+    def has(self, store: HasFolder, key: str) -> bool:
         return (store.folder / self.name / key).exists()
 
-    def current(self, store: "Store", inputs: Inputs) -> Value:
+    def current(self, store: HasFolder, inputs: Inputs) -> Value:
         """The result for these inputs. Any other is removed."""
         key = self.key(inputs)
         value = self.get(store, inputs, key)
         self.keep_only(store, key)
         return value
 
-    def get(self, store: "Store", inputs: Inputs, key: str) -> Value:
+    def get(self, store: HasFolder, inputs: Inputs, key: str) -> Value:
         """The result under `key`, built if it is missing. The key may be one that an earlier release stored."""
         folder = self.make(store, inputs, key)
         try:
@@ -60,7 +63,7 @@ class Artifact(Generic[Inputs, Value]):
                 "If it is damaged, remove that folder, and it is computed again."
             ) from error
 
-    def make(self, store: "Store", inputs: Inputs, key: str) -> Path:
+    def make(self, store: HasFolder, inputs: Inputs, key: str) -> Path:
         """Builds the result under `key` unless it is there, and returns its folder."""
         folder = store.folder / self.name / key
         if folder.exists():
@@ -80,14 +83,14 @@ class Artifact(Generic[Inputs, Value]):
                 unfinished.rename(folder)
         return folder
 
-    def keep_only(self, store: "Store", key: str, needed: Collection[Path] = ()) -> None:
+    def keep_only(self, store: HasFolder, key: str, needed: Collection[Path] = ()) -> None:
         """Removes the other results, except any that holds a path in `needed`."""
         for folder in list((store.folder / self.name).glob("[!.]*")):
             if folder.name != key and not any(path.is_relative_to(folder.resolve()) for path in needed):
                 with suppress(OSError), self._lock(store).acquire(blocking=False):  # or else one is being built
                     remove(folder.rename(folder.with_suffix(".removed")))  # half of it must not pass for a result
 
-    def _lock(self, store: "Store") -> FileLock:
+    def _lock(self, store: HasFolder) -> FileLock:
         return FileLock(store.folder / self.name / ".lock")
 
 

@@ -9,6 +9,7 @@ from auditor.store.folder import Store
 
 def upgrade(store: Store) -> None:
     with store.state.together():
-        for earlier in (format_2, format_3):
-            if (campaign := store.state.get(earlier.Campaign)) is not None:
-                earlier.upgrade(store, campaign)
+        if second := store.state.get(format_2.Format2Campaign):
+            format_2.upgrade(store, second)
+        if third := store.state.get(format_3.Format3Campaign):
+            format_3.upgrade(store, third)

@@ -21,7 +21,7 @@ from auditor.store.folder import Store
 PROPOSED, ASKED = "fix_proposed", "fix_asked"
 
 
-class Campaign(StoredRecord, frozen=True):
+class Format2Campaign(StoredRecord, frozen=True):
     entry = "fix"
     budget: int
     precision: float
@@ -31,7 +31,7 @@ class Campaign(StoredRecord, frozen=True):
     withdrawn: dict[str, tuple[tuple[str, int], ...]]  # each batch's labels and targets
 
 
-def upgrade(store: Store, old: Campaign) -> None:
+def upgrade(store: Store, old: Format2Campaign) -> None:
     """To format 3."""
     kinds = {}
     if (asked := store.state.table(ASKED)) is not None:
@@ -45,11 +45,11 @@ def upgrade(store: Store, old: Campaign) -> None:
         ids = store.examples["id"].iloc[changes.pop("row")].array
         store.state.put_table(format_3.INHERITED, changes.assign(id=ids, version=store.dataset.fingerprint))
     settings = max(old.budget, old.reviews), old.precision, old.reviews, len(old.attempts), old.relations
-    store.state.put(format_3.Campaign(*settings, tuple(old.withdrawn), kinds))
-    store.state.drop([Campaign.entry, PROPOSED, ASKED])
+    store.state.put(format_3.Format3Campaign(*settings, tuple(old.withdrawn), kinds))
+    store.state.drop([Format2Campaign.entry, PROPOSED, ASKED])
 
 
-def _accepted_changes(store: Store, old: Campaign, proposed: pd.DataFrame) -> pd.DataFrame:
+def _accepted_changes(store: Store, old: Format2Campaign, proposed: pd.DataFrame) -> pd.DataFrame:
     """With those that restoring the withdrawn batches would have brought back, as a second pool."""
     decided = {each.row: each for each in Decisions(store).values()}
     proposed = proposed.assign(attempt=np.array(old.attempts, int)[proposed["round"]], logs=proposed["stakes"])
@@ -80,7 +80,7 @@ def _accepted_changes(store: Store, old: Campaign, proposed: pd.DataFrame) -> pd
     return table.assign(adds=False, failed=table["right"] != 1).reset_index()
 
 
-def _named(store: Store, old: Campaign, table: pd.DataFrame) -> pd.DataFrame:
+def _named(store: Store, old: Format2Campaign, table: pd.DataFrame) -> pd.DataFrame:
     """With `target` and `batch`. A relabelling that its own checks did not bear out was a removal."""
     confirmed = (table["right"] == 1).astype(float).where(table["is_check"]).groupby([table["label"], table["targets"]])
     is_borne_out = (confirmed.transform("sum") >= 2) & (confirmed.transform("mean") >= old.precision)

@@ -35,7 +35,7 @@ class OldKind(msgspec.Struct, frozen=True):
     steps: tuple[Directed, ...] = ()
 
 
-class Campaign(StoredRecord, frozen=True):
+class Format3Campaign(StoredRecord, frozen=True):
     entry = "fixing"
     budget: int
     precision: float
@@ -57,7 +57,7 @@ def located(store: Store, name: str) -> pd.DataFrame | None:
     return table.assign(row=rows)
 
 
-def upgrade(store: Store, old: Campaign) -> None:
+def upgrade(store: Store, old: Format3Campaign) -> None:
     decisions = Decisions(store)
     decided = {each.row: each for each in decisions.values()}
     pools = []  # each has a bound of its own
@@ -85,10 +85,10 @@ def upgrade(store: Store, old: Campaign) -> None:
     withdrawn = tuple(changes["kind"][changes["batch"].isin(old.withdrawn)].unique())
     settings = old.budget, old.precision, withdrawn, old.rounds, old.reviews, tuple(waiting)
     store.state.put(stored.Campaign(*settings, teaching_since=old.reviews))
-    store.state.drop([Campaign.entry, TOSSES, ASKS, INHERITED])
+    store.state.drop([Format3Campaign.entry, TOSSES, ASKS, INHERITED])
 
 
-def _as_listed(store: Store, old: Campaign, changes: pd.DataFrame) -> pd.DataFrame:
+def _as_listed(store: Store, old: Format3Campaign, changes: pd.DataFrame) -> pd.DataFrame:
     """A batch keeps its name where its kind would not tell it apart. Format 3 kept no probabilities."""
     titles = set(changes["batch"])
     targets = [[*old.relations, NOTHING][target] for target in changes["target"]]
@@ -112,7 +112,9 @@ def _as_listed(store: Store, old: Campaign, changes: pd.DataFrame) -> pd.DataFra
     )
 
 
-def _accepted(tosses: pd.DataFrame, old: Campaign, decided: dict[int, Decision]) -> tuple[pd.DataFrame, int, float]:
+def _accepted(
+    tosses: pd.DataFrame, old: Format3Campaign, decided: dict[int, Decision]
+) -> tuple[pd.DataFrame, int, float]:
     """The accepted changes with their batches' checks, how many can be wrong, and the share that probably is."""
     listed = tosses.drop_duplicates("row").reset_index(drop=True)
     says, is_unsettled = _verdicts_on(listed, old, decided)
@@ -142,7 +144,9 @@ def _accepted(tosses: pd.DataFrame, old: Campaign, decided: dict[int, Decision])
     return pd.concat([changes, checks[~checks["row"].isin(changes["row"])].assign(is_check=True)]), most_wrong, share
 
 
-def _verdicts_on(listed: pd.DataFrame, old: Campaign, decided: dict[int, Decision]) -> tuple[np.ndarray, np.ndarray]:
+def _verdicts_on(
+    listed: pd.DataFrame, old: Format3Campaign, decided: dict[int, Decision]
+) -> tuple[np.ndarray, np.ndarray]:
     """[change] 1, 0 or NaN for whether its verdict confirms it, and whether its answers still go no, yes, no."""
 
     def confirms(own: Decision, judgement: Judgement, target: int, adds: bool) -> bool | None:
