@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from helpers import row
 
-from auditor.signals.signal import MISSING, UNSUPPORTED
+from auditor.signals.signal import FURTHER, MISSING, UNSUPPORTED
 from auditor.signals.weights import Formula
 
 LABELS = ["P0", "P17", "P19", "P47"]
@@ -31,6 +31,9 @@ TRUE = PAIRS.assign(label=DATA["truth"].replace("wrong", "P0").mask(DATA["truth"
 WEIGHTS = (
     Formula(MISSING, False, intercept=0.5, weights={"model_related": 0.5, "words_related": 0.4}),
     Formula(UNSUPPORTED, False, intercept=-0.7, weights={"model_doubt": 0.8}),
+    Formula(MISSING, False, True, intercept=-1, weights={"model_related": 0.8}),
+    Formula(UNSUPPORTED, False, True, intercept=-1, weights={"model_doubt": 0.8}),
+    Formula(FURTHER, False, True, intercept=-5),
 )
 fixed_weights = mock.patch("auditor.ranking.claims.bundled_weights", lambda: WEIGHTS)
 
@@ -45,9 +48,9 @@ def is_right(changes, truth=TRUTH):
     return (said != "label") & ((changes["corrected"] == "") | (changes["corrected"] == said))
 
 
-def leaning(audit, holds, sureness=5):
+def leaning(audit, holds, sureness=5, others=()):
     """With the predictions of a made-up model, which leans towards the label that `holds` for each example."""
-    labels = sorted({*holds, *audit.examples["label"]})
+    labels = sorted({*holds, *others, *audit.examples["label"]})
     is_true = np.array(holds)[:, None] == labels
     odds = np.exp(np.random.default_rng(0).normal(size=is_true.shape) + sureness * is_true)
     audit.use_probabilities(odds / odds.sum(1, keepdims=True), labels)

@@ -1,197 +1,195 @@
-"""The bound, the acceptance and the planner of `fix`, on arrays and on simulated reviewers."""
+"""What a sample says of a list of changes, on arrays: the cut, the precision and the noise that is left."""
 
-import sys
-from dataclasses import replace
-from itertools import combinations
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from auditor.fixes.acceptance import ASK, REMOVE, TOSS, Trial, table_of
-from auditor.fixes.rules import Bodies, Rules
-from auditor.stats.bound import CAUGHT, MOST_SLIPS, RISK, Bound, Tosses, bounds_over_time, chance_for, checks_needed
-from helpers import row
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from auditor.corpus.examples import Directed
+from auditor.estimates.reviewed import Reviewed
 from auditor.fixes.kinds import Kind
-from auditor.ranking.taught import Finding
+from auditor.fixes.measuring import Accepted, Measured, Precision
 from auditor.relations import Relations
-from auditor.stats.slips import Repeats
+from auditor.review.policy import Decision
+from auditor.stats.intervals import Interval, ratio_total
+from auditor.store.ledger import Judgement
+from auditor.store.samples import ESTIMATE, Sample, Stratum, packed
 
-sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
-from fix_worlds import rounds_of, simulated_world
-
-WRONG, RIGHT, UNSURE = Finding(True), Finding(False), Finding(None)
-
-
-@given(st.floats(0.001, 1), st.floats(0.01, 4), st.floats(0, MOST_SLIPS))
-def test_the_bet_on_a_wrong_change_is_no_better_than_fair(stake, penalty, slips):
-    passes_later = sum((slips * (1 - slips)) ** ties * slips**2 for ties in range(50))
-    chance, caught = chance_for(stake, penalty), (1 - slips) * (1 - passes_later)
-    mean = (1 - chance) * np.exp(stake) + chance * (1 - caught + caught * np.exp(-penalty))
-    assert 0 < chance < 1 and mean <= 1 + 1e-9 and (caught > CAUGHT or mean == pytest.approx(1))
+BAND, BANDS = 200, 4
+NEW = Directed("new")
+REMOVE, RELABEL, RARE = Kind("remove", "old"), Kind("relabel", "old", NEW), Kind("remove")
+STRATA = np.arange(BAND * (BANDS + 2)).clip(max=BAND * BANDS) // BAND
 
 
-@given(st.lists(st.integers(1, 9), min_size=1, max_size=7), st.integers(0, 20))
-def test_most_wrong_is_the_largest_set_within_the_allowance(stakes, allowed):
-    expected = [
-        max(size for size in range(end + 1) if any(sum(each) <= allowed for each in combinations(stakes[:end], size)))
-        for end in range(1, len(stakes) + 1)
-    ]
-    assert Bound(0, np.arange(len(stakes)), np.array(stakes, float), allowed).most_wrong.tolist() == expected
+@dataclass
+class World:
+    """Four bands of changes, of which every second relabels, and then the unlisted examples. `holds` is the truth."""
+
+    holds: np.ndarray
+
+    @classmethod
+    def where(cls, *right):
+        """These shares of each band's changes are right, and a tenth of the unlisted labels is wrong."""
+        rows = np.arange(len(STRATA))
+        is_right = (rows % BAND) < BAND * np.array([*right, 0.1])[STRATA]
+        return cls(np.where(is_right, "new", np.where(rows % 4 == 1, "other", "old")))
+
+    def verdicts(self, rows):
+        return {row: Judgement(holds=(Directed(str(self.holds[row])),), complete=True) for row in map(int, rows)}
+
+    def measured(self, seed=0, checks=20, **settings):
+        random = np.random.default_rng(seed)
+        drawn = np.concatenate([random.permutation(np.flatnonzero(each == STRATA))[:checks] for each in range(5)])
+        return self.after(drawn, **settings)
+
+    def after(self, drawn, **settings):
+        rows, verdicts = np.arange(BAND * BANDS), self.verdicts(drawn)
+        changes = pd.DataFrame({"row": rows, "new": np.where(rows % 2, "new", ""), "band": STRATA[rows] + 1})
+        changes = changes.assign(reversed=False, adds=False, first_premise=-1, second_premise=-1)
+        changes = changes.assign(kind=[REMOVE, RELABEL] * (len(rows) // 2), were_drawn=np.isin(rows, drawn))
+        design = [Stratum(str(at), int(size), 0.2) for at, size in enumerate(np.bincount(STRATA))]
+        sample = Sample(
+            ESTIMATE, -1, list(map(str, drawn)), design=design, packed_strata=packed(STRATA.astype("uint8"))
+        )
+        judged = [Decision(row, "old", "P0", each, {}, None, frozenset(), []) for row, each in verdicts.items()]
+        labels = pd.Series(["old"] * len(STRATA))
+        return Measured(changes, labels, "P0", False, verdicts, Reviewed(sample, drawn, judged), **settings)
+
+    def wrong_changes(self, made):
+        holds = self.holds[made["row"]]
+        return int(np.where(made["new"] == "", holds == "old", holds != "new").sum())
+
+    def noise_left(self, measured):
+        """The true share, and its interval. A verdict mends its own example."""
+        labels, made = np.where(measured.is_reviewed, self.holds, "old"), measured.made
+        labels[made["row"]] = made["new"]
+        count = int((labels != "").sum())
+        left = measured.noise_left(measured.standing, measured.sample, labels=count, rejected=0, undecided=0)
+        return ((labels != "") & (labels != self.holds)).sum() / count, left
 
 
-@pytest.mark.parametrize(("caught", "holds"), [(CAUGHT, True), (0.6, False)])
-def test_the_bound_is_seldom_broken_at_any_time_unless_more_slips_through(caught, holds):
-    random, broken = np.random.default_rng(0), []
-    stakes, penalties = np.full(400, 0.2), np.full(400, 1.0)
-    for _ in range(400):
-        drawn = random.random(400) < chance_for(stakes, penalties)
-        tosses = Tosses(np.arange(400), stakes, penalties, drawn, drawn & (random.random(400) < caught))
-        bounds = bounds_over_time(tosses, 400)
-        broken.append(any(len(each.places) > each.allowed / 0.2 for each in bounds))
-    assert (np.mean(broken) <= RISK + 0.02) == holds and np.mean(broken) > 0.01
+def covers(interval, truth):
+    return interval.low - 1e-9 <= truth <= interval.high + 1e-9
 
 
-def test_more_checks_are_advised_only_where_they_can_help():
-    bound = Bound(0, np.arange(300), np.full(300, 0.2), 8.0)
-    assert 30 < checks_needed(bound, 2, 100, 0.9) < 90 and checks_needed(bound, 10, 100, 0.9) is None
+DRAWS = st.lists(st.tuples(st.integers(0, 2), st.integers(1, 3), st.integers(0, 3) | st.none()), max_size=25)
 
 
-def trial_with(*first_check, size=400, batch="A", others=WRONG):
-    """Every fifth change is a check. The first has these answers, and the `others` have one."""
-    rows = np.arange(size)
-    drawn = rows % 5 == 0
-    columns = {"target": REMOVE, "adds": False, "round": 0, "stake": 0.15, "penalty": 1.3, "forecast": 0.99}
-    tosses = table_of(TOSS, row=rows, drawn=drawn, batch=batch, had_passed=False, **columns)
-    asks = table_of(ASK, row=rows[drawn], round=0, look=1, offered=REMOVE, watched=True, forecast=0.99)
-    looks = {each: [others] for each in rows[drawn].tolist()} | {0: list(first_check)}
-    return Trial(tosses, asks, (), {each: given[-1] for each, given in looks.items() if given}, looks)
+@given(DRAWS)
+def test_a_total_lies_within_its_ends_and_the_units_that_there_are(draws):
+    strata, units, hits = np.array(draws, float).reshape(-1, 3).T
+    total = ratio_total(np.array([100.0, 300, 80]), strata.astype(int), units, np.minimum(hits, units))
+    assert 0 <= total.low <= total.estimate + 1e-9 and total.estimate <= total.high + 1e-9 <= 480 + 1e-6
+
+
+def test_a_total_applies_each_stratums_ratio_and_knows_what_it_has_not_seen():
+    sizes, strata, units, hits = np.array([100, 300]), np.array([0, 0, 1, 1]), np.array([1, 3, 2, 1]), np.ones(4)
+    seen = ratio_total(sizes, strata, units, hits)
+    assert seen.estimate == pytest.approx(100 * 2 / 4 + 300 * 2 / 3)
+    more = ratio_total(np.append(sizes, 50), strata, units, hits)
+    assert (more.low, more.high) == pytest.approx((seen.low, seen.high + 50))
+    assert ratio_total(sizes, strata, units, hits * np.nan) == Interval(200, 0, 400)
+
+
+@pytest.mark.parametrize("share", [0.03, 0.3])
+def test_a_total_covers_where_a_draws_units_are_wrong_together(share):
+    random, strata = np.random.default_rng(0), np.arange(3000) % 2
+    units = random.choice([1, 2, 3], 3000, p=[0.7, 0.2, 0.1])
+    hits = units * (random.random(3000) < share * (0.5 + strata))
+    samples = (random.permutation(3000)[:60] for _ in range(300))
+    totals = [ratio_total(np.bincount(strata, units), strata[at], units[at], hits[at] * 1.0) for at in samples]
+    assert np.mean([covers(each, hits.sum()) for each in totals]) >= 0.93
 
 
 @pytest.mark.parametrize(
-    ("answers", "fails", "again"),
-    [
-        ([WRONG], False, False),
-        ([RIGHT], True, True),
-        ([RIGHT, RIGHT], True, False),
-        ([RIGHT, WRONG], True, True),
-        ([RIGHT, WRONG, WRONG], False, False),
-        ([RIGHT, WRONG, RIGHT], True, True),
-        ([RIGHT, WRONG, RIGHT, RIGHT], True, False),
-        ([RIGHT, WRONG, RIGHT, WRONG, WRONG], False, False),
-        ([RIGHT, UNSURE], True, False),
-        ([WRONG, RIGHT], True, False),
-        ([UNSURE], True, False),
-        ([], True, False),
-    ],
+    ("right", "cut"), [((1, 1, 1, 1), 4), ((1, 1, 1, 0), 3), ((1, 1, 0.1, 0), 2), ((1, 0, 0, 0), 0), ((0,) * 4, 0)]
 )
-def test_a_failed_check_is_asked_until_two_answers_agree(answers, fails, again):
-    trial = trial_with(*answers)
-    assert (trial.coins.failed[0], trial.doubted == [0]) == (fails, again)
-    assert trial.accepted(0.9).most_wrong == (28 if fails else 19)
+def test_a_poor_sample_moves_the_cut_up(right, cut):
+    measured = World.where(*right).measured()
+    assert measured.cut == cut and set(measured.made["band"]) == set(range(1, cut + 1))
 
 
-def test_later_failures_undo_nothing():
-    trial = trial_with(WRONG, size=600)
-    failing = dict.fromkeys(range(400, 600, 5), UNSURE)
-    trial = replace(trial, tosses=trial.tosses.assign(round=np.arange(600) // 400), findings=trial.findings | failing)
-    assert trial.accepted(0.9).size == 320
+def test_the_intervals_cover_after_later_verdicts_and_with_a_batch_left_out():
+    """The later verdicts are chosen by the truth, as a reviewer who hunts for wrong changes would choose them."""
+    world, covered = World.where(0.98, 0.95, 0.85, 0.7), []
+    hunted = world.verdicts(np.flatnonzero(world.holds != "new")[:40:2])
+    for seed in range(100):
+        first = world.measured(seed)
+        for each in (first, replace(first, verdicts={**first.verdicts, **hunted}), replace(first, withdrawn=[REMOVE])):
+            truth, left = world.noise_left(each)
+            wrong = each.precision(each.standing).wrong
+            covered.append((covers(wrong, world.wrong_changes(each.made)), covers(left, truth), len(each.made) > 0))
+    assert (np.mean(covered, axis=0) >= 0.93).all()
 
 
-def test_a_bad_batch_does_not_hide_among_good_ones():
-    trial = trial_with(WRONG, size=1500, batch=np.where(np.arange(1500) % 300 < 5, "bad", "good"))
-    failing = dict.fromkeys([300, 600, 900], UNSURE)
-    trial = replace(trial, findings=trial.findings | failing)
-    assert trial.barred(0.9) == {"bad"} and set(trial.listed["batch"][trial.accepted(0.9).places]) == {"good"}
+def test_a_promise_is_seldom_broken_by_a_list_that_falls_just_short():
+    short, good = World.where(*[0.87] * 4), World.where(1, 1, 0.99, 0.6)
+    assert np.mean([short.measured(seed, 30, promised=0.9).cut > 0 for seed in range(40)]) <= 0.05
+    kept = good.measured(checks=30, promised=0.9)
+    assert kept.cut == 3 and kept.precision(kept.standing).share.low >= 0.9 and replace(kept, promised=0).cut == 4
 
 
-def raised(trial, rows, stake, failing=()):
-    """With another round on these rows, in which every fifth is a check."""
-    tosses = trial.tosses.set_index("row").loc[rows].reset_index()
-    tosses = tosses.assign(round=1, stake=stake, drawn=np.arange(len(rows)) % 5 == 0)
-    findings = {each: UNSURE if each in failing else WRONG for each in tosses["row"][tosses["drawn"]]}
-    return replace(trial.extended(tosses, trial.asks[:0]), findings=trial.findings | findings)
+def test_a_promise_waits_for_the_whole_sample():
+    measured = World.where(1, 1, 1, 1).measured(checks=30, promised=0.9)
+    sample = measured.sample
+    early = replace(measured, sample=replace(sample, rows=sample.rows[:-1], judged=sample.judged[:-1]))
+    assert (measured.cut, early.cut, replace(early, promised=0).cut) == (4, 0, 4)
 
 
-def test_a_change_that_later_rounds_pass_over_does_not_hold_the_others_back():
-    trial = trial_with(WRONG)
-    trial = replace(trial, tosses=trial.tosses.assign(stake=0.02), findings=trial.findings | {1: WRONG, 2: WRONG})
-    assert not trial.accepted(0.9).size
-    rows = [each for each in range(4, 400) if each % 5]
-    accepted = raised(trial, rows, 0.2).accepted(0.9)
-    assert (accepted.size, accepted.most_wrong) == (1 + len(rows) * 4 // 5, 14)
+@settings(max_examples=25)
+@given(
+    st.integers(0, 999), st.lists(st.floats(0.5, 1), min_size=4, max_size=4), st.integers(1, 20), st.integers(0, 300)
+)
+def test_whatever_the_sample_only_unreviewed_changes_above_the_cut_are_made(seed, right, checks, later):
+    world = World.where(*right)
+    measured = world.measured(seed, checks)
+    more = world.verdicts(np.random.default_rng(seed).permutation(len(STRATA))[:later])
+    measured = replace(measured, verdicts={**measured.verdicts, **more})
+    made, precision = measured.made, measured.precision(measured.standing)
+    assert not set(made["row"]) & set(measured.verdicts) and (made["band"] <= measured.cut).all()
+    assert (
+        0 <= precision.wrong.low <= precision.wrong.estimate <= precision.wrong.high <= precision.changes == len(made)
+    )
+    left = world.noise_left(measured)[1]
+    assert 0 <= left.low <= left.estimate <= left.high <= 1
 
 
-def test_a_batch_that_a_later_round_refutes_is_not_accepted_with_the_others():
-    trial = trial_with(WRONG, size=1000, batch=np.where(np.arange(1000) < 25, "bad", "good"))
-    trial = replace(trial, tosses=trial.tosses.assign(stake=0.02, drawn=False))
-    trial = raised(trial, list(range(1000)), 0.2, failing=range(25))
-    assert set(trial.listed["batch"][trial.accepted(0.9).places]) == {"good"}
+def with_a_rare_batch(agreed, checks):
+    """A batch of 100 in a list that is otherwise right, of whose `checks` so many `agreed`."""
+    world, rows = World.where(1, 1, 1, 1), np.arange(0, BAND * BANDS, 8)
+    drawn = rows[np.linspace(0, len(rows) - 1, checks).astype(int)]
+    world.holds[np.random.default_rng(0).permutation(drawn)[agreed:]] = "old"
+    measured = world.after(np.concatenate([drawn, np.arange(1, len(STRATA), 10)]))
+    measured.changes.loc[rows, "kind"] = RARE
+    return measured
 
 
-def planted(seed, size=2000):
-    random = np.random.default_rng(seed)
-    wrong = random.random(size) < 0.5
-    return simulated_world(pd.Series(["R"] * size), wrong, 3 * (3 * (wrong - 0.5) + random.normal(size=size)))
+@pytest.mark.parametrize(("agreed", "is_made"), [(0, False), (1, False), (4, True)])
+def test_a_batch_is_made_unless_its_own_checks_speak_against_it(agreed, is_made):
+    measured = with_a_rare_batch(agreed, 4)
+    assert measured.checks[RARE] == (4, 4 - agreed) and (RARE in set(measured.made["kind"])) == is_made
+    earlier = replace(
+        measured, changes=measured.changes.assign(band=0), accepted=[Accepted(700, Interval(0, 0, 40), 0)]
+    )
+    assert (RARE in set(earlier.made["kind"])) == is_made and RELABEL in set(earlier.made["kind"])
 
 
-@pytest.mark.parametrize("slips", [0, 0.05])
-def test_batches_multiply_the_reviews_and_only_ever_grow(slips):
-    for seed in range(3):
-        world, earlier = planted(seed), set()
-        for trial in rounds_of(world, seed, slips):
-            rows = set(world.bulk(trial)["row"])
-            assert earlier - set(trial.findings) <= rows
-            earlier = rows
-        assert len(trial.asks) == 300 and trial.rounds <= 10 and world.net(trial) > 600
-        assert (~world.bulk(trial)["right"]).sum() <= trial.accepted(0.9).most_wrong
+def test_a_batch_with_better_checks_has_the_better_bound():
+    assert with_a_rare_batch(12, 19).own_precision(RARE) < 0.5 < 0.7 < with_a_rare_batch(44, 47).own_precision(RARE)
 
 
-def test_sure_scores_do_not_pass_changes_that_fall_short():
-    wrong = np.random.default_rng(0).random(2000) < 0.8
-    world = simulated_world(pd.Series(["R"] * 2000), wrong, np.full(2000, 6.0), learns=False)
-    assert not any(trial.accepted(0.9).size for seed in range(3) for trial in rounds_of(world, seed, 0.1))
+def test_a_precision_that_is_counted_anew_allows_for_the_worst():
+    precision = Precision(100, Interval(10, 5, 20))
+    assert precision.of(100) == precision and precision.of(0).share is None
+    assert precision.of(50).wrong == Interval(5, 0, 20) and precision.of(200).wrong == Interval(20, 5, 40)
+    assert "interval 66% to 100%" in str(Precision(3, Interval(0, 0, 1)))
 
 
-def test_where_no_batch_can_pass_the_best_suspects_are_reviewed():
-    wrong = np.arange(1000) < 30
-    world = simulated_world(pd.Series(["R"] * 1000), wrong, np.where(wrong, 1.0, -3.0))
-    *_, trial = rounds_of(world, 0, budget=40)
-    assert trial.tosses.empty and world.net(trial) == 30
-
-
-@pytest.mark.parametrize("slips", [0.02, 0.1])
-def test_slips_are_measured_whatever_the_truth(slips):
-    random = np.random.default_rng(0)
-    first, second = (random.random(20_000) < 0.2) ^ (random.random((2, 20_000)) < slips)
-    rate = Repeats(20_000, int(first.sum()), int(first.sum()), int((first & ~second).sum())).rate
-    assert rate.estimate == pytest.approx(slips, rel=0.1) and rate.high < rate.low + 0.015
-    assert Repeats(10, 1).rate is None
-
-
-def test_an_inverse_rule_names_both_relations():
-    kind = Kind(new=Directed("P527"), steps=(Directed("P361", True),))
-    assert kind.name(Relations("P0")).endswith("the reverse pair has P361 (part of), so this one has P527 (has part)")
-
-
-LACKING = np.full(80, 0.5)
-
-
-def test_verdicts_name_a_rule_that_no_label_shows():
-    sentences = [f"Ulm{at} in Baden{at} in Germany{at}" for at in range(20)]
-    pairs = [(0, 2, "P131"), (2, 4, "P17"), (0, 4, "P0"), (4, 0, "P0")]
-    rows = [row(text, text.split()[a], text.split()[b], label) for text in sentences for a, b, label in pairs]
-    bodies = Bodies(pd.DataFrame(rows).assign(head_type="", tail_type=""), "P0", np.arange(80) // 4)
-    scouts = Rules(bodies, {}, LACKING, 0).scouts(np.full(80, True), 10, np.random.default_rng(0))
-    assert sorted(scouts % 4) == [2, 3]
-    findings = {at: Finding(True, (Directed("P30"),), complete=True) for at in (2, 6, 10, 14)} | {3: RIGHT}
-    rule = Rules(bodies, findings, LACKING, 0).named[0]
-    assert rule.rows.tolist() == list(range(2, 80, 4)) and rule.right > 0.9
-    words = bodies.kind(rule.body, rule.follows).name(Relations("P0"))
-    assert words.startswith("Add P30 by rule: A is located in B, and B is in") and ", so A is " in words
-    spoilt = Rules(bodies, findings | {18: RIGHT, 22: RIGHT}, LACKING, 0).named[0]
-    assert spoilt.right < 0.6
+def test_a_rule_is_told_in_words():
+    inverse = Kind("add", new=Directed("P527"), steps=(Directed("P361", True),)).name(Relations("P0"))
+    assert inverse.endswith("the reverse pair has P361 (part of), so this one has P527 (has part)")
+    chain = Kind("add", new=Directed("P30"), steps=(Directed("P131"), Directed("P17"))).name(Relations("P0"))
+    assert chain.startswith("Add P30 by rule: A is located in B, and B is in") and ", so A is " in chain

@@ -38,7 +38,7 @@ def stated(dataset, name):
 
 def as_listed(changes, examples):
     gone, come = Counter(), Counter()
-    for each in changes.merge(examples[["id", "head", "tail"]]).itertuples():
+    for each in changes.drop(columns=["head", "tail"]).merge(examples[["id", "head", "tail"]]).itertuples():
         if each.change != "added":
             gone[each.head, each.label, each.tail] += 1
         if each.change != "removed":

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from format_files import FILES, facts
 from helpers import run, write
-from planted_pairs import DATA, LABELS, answered, is_right
+from planted_pairs import DATA, PAIRS, TRUE, answered, finish, is_right, leaning
 
 from auditor import Audit, AuditorError
 from auditor.experiments.gains import CHECKED, GUESSED, NOISY, looks_noisy, paired_gain
@@ -19,9 +19,6 @@ from auditor.signals.signal import FURTHER, MISSING, UNSUPPORTED
 from auditor.signals.weights import Formula
 from auditor.stats.scores import score
 from auditor.store.folder import Store
-
-PAIRS = DATA.drop(columns="truth")
-TRUE = PAIRS.assign(label=DATA["truth"].replace("wrong", "P0").mask(DATA["truth"] == "label", DATA["label"]))
 
 
 def weighted(intercept=-1):
@@ -54,13 +51,8 @@ def predicting(audit, labels):
 def fixed_folder(tmp_path_factory):
     """The model is right more often than not, so batches take some of the errors and leave others."""
     audit = Audit(tmp_path_factory.mktemp("guessing") / "audit").load(PAIRS)
-    holds = pd.Index(LABELS).get_indexer(TRUE["label"])
-    odds = np.exp(np.random.default_rng(0).normal(size=(len(DATA), 4)) + 2.8 * np.eye(4)[holds])
-    audit.use_probabilities(odds / odds.sum(1, keepdims=True), LABELS)
-    audit.entail(budget=0)
     with weighted():
-        while (done := audit.fix(seed=0, reviews=80, precision=0.8)).to_review:
-            audit.verdicts(answered(done.sheet))
+        finish(leaning(audit, TRUE["label"], sureness=2.8), reviews=150)
     return audit.folder
 
 
@@ -73,9 +65,9 @@ def test_guesses_come_after_verdicts_and_batches_and_stay_out_of_the_bound(fixed
     fixed.verdicts(answered(fixed.estimate_sample(60)))
     checked = fixed.export("checked.csv")
     result = run("export", "--output", "out.csv", "--best-guess", "--changes", "changes.csv", "--json").json
-    changes = pd.read_csv("changes.csv", dtype="str", keep_default_na=False)
+    changes = pd.read_csv("changes.csv", dtype="str", keep_default_na=False).drop(columns="probability")
     guessed = changes[changes["by"] == "guess"]
-    assert changes.drop(guessed.index).reset_index(drop=True).equals(checked.changes)
+    assert changes.drop(guessed.index).reset_index(drop=True).equals(checked.changes.drop(columns="probability"))
     assert len(guessed) == result["grounds"]["guess"] > 10 and is_right(guessed).mean() > 0.6
     assert not guessed["id"].isin(fixed.list_verdicts()["id"]).any()
     assert all(result[name] == checked.as_dict()[name] for name in ("in_bulk", "most_wrong", "precision_low"))
@@ -93,7 +85,7 @@ def test_guesses_come_after_verdicts_and_batches_and_stay_out_of_the_bound(fixed
 
     card = Path("out.csv.card.md").read_text()
     assert "for training, and not for testing" in card[:150] and f"{len(guessed)} by guess" in card[:500]
-    assert "Said so" in card and "In this release" not in card
+    assert "In this release" not in card
     assert f"we made {len(guessed)} changes that nobody checked" in card
 
 
@@ -106,22 +98,11 @@ def test_a_withdrawn_batch_does_not_come_back_as_guesses(fixed):
     assert len(members) > 20 and not after["id"].isin(members["id"]).any()
 
 
-def test_calibration_is_scored_on_verdicts_that_the_fit_did_not_see():
-    """Coin flips cannot be foreseen, though a fit that had seen them would tell them apart by their sentences."""
-    audit = predicting(Audit().load(PAIRS.iloc[600:1000]), PAIRS["label"].iloc[600:1000])
-    flips = np.random.default_rng(0).choice(["label", "wrong"], 200)
-    audit.verdicts(PAIRS.iloc[800:1000][["id"]].assign(verdict=flips))
-    bands = audit.export("out.csv", best_guess=True).calibration
-    assert sum(band.verdicts for band in bands) == 200
-    assert sum(band.expected for band in bands) == pytest.approx((flips == "wrong").sum(), abs=15)
-    assert all(abs(band.found / band.verdicts - 0.5) < 0.15 for band in bands if band.verdicts > 40)
-
-
 def test_without_verdicts_only_what_the_model_contradicts_is_guessed():
     audit = predicting(Audit().load(PAIRS), TRUE["label"])
     changes = audit.export("out.csv", best_guess=True).changes
     assert len(changes) > 200 and is_right(changes).all()
-    assert "No verdicts calibrate it" in Path("out.csv.card.md").read_text()
+    assert "may be far off if there are few" in Path("out.csv.card.md").read_text()
     assert predicting(Audit("clean").load(TRUE), TRUE["label"]).export("clean.csv", best_guess=True).changes.empty
 
 
@@ -181,7 +162,7 @@ def test_the_methods_paragraph_has_the_audits_own_figures(fixed):
     fixed.report("report.json")
     paragraph = json.loads(Path("report.json").read_text())["methods_paragraph"]
     assert f"> {paragraph}" in Path("out.csv.card.md").read_text().replace("`", "")
-    for figure in (f"{len(DATA):,} examples", f"{rate['estimate']:.1%}", f"than {done.outcome.promise.most_wrong} of"):
+    for figure in (f"{len(DATA):,} examples", f"{rate['estimate']:.1%}", f"{done.outcome.precision.share.low:.1%} to"):
         assert figure in paragraph
     assert "nobody checked" not in paragraph
 

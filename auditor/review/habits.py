@@ -1,8 +1,8 @@
 """Answers that are given by habit: a long stretch of one answer, which contradicts what was nearly certain beforehand.
 
-No figure or change rests on such a stretch, and its surprising answers are asked again. If most of those are taken
-back, the whole stretch is asked again. If they are repeated it stands, since the model can be wrong, unless its
-reviewer rejects most of the labels that are nearly sure to be right.
+No figure or change rests on such a stretch, and its surprising answers are asked again. The whole stretch is asked
+again if half of those are taken back, or if its reviewer usually gives the expected answer elsewhere. Otherwise it
+stands, since the model can be wrong, unless it still rejects many labels that are nearly sure to be right.
 """
 
 from collections.abc import Iterator
@@ -18,6 +18,7 @@ from auditor.store.folder import Store
 from auditor.store.versions import locate, with_version
 
 STRETCH, SURPRISES, ASKED_AGAIN = 30, 2, 6
+MANY, USUALLY = 4, 0.8  # surprising answers in one stretch; the share of expected answers outside it
 SURE, LEAST_DOUBTED = 0.95, 0.2
 
 
@@ -93,20 +94,29 @@ def find_habits(answers: pd.DataFrame) -> Habits:
         runs = list(_runs(own, STRETCH // 2))
         habits.is_monotonous |= any(run.index[-1] == own.index[-1] for run in runs)
         for stretch in (run for run in runs if len(run) >= STRETCH):
-            surprising = stretch[stretch["expected"] == 1 - stretch["first"]]
-            repeated, is_single = surprising[surprising["looks"] > 1], stretch["looks"] == 1
-            if len(surprising) < SURPRISES:
-                continue
-            if len(repeated) < SURPRISES:
-                habits.doubted.update(stretch["id"])
-                habits.to_ask.update(surprising["id"][surprising["looks"] == 1].iloc[:ASKED_AGAIN])
-            elif (repeated["last"] != repeated["first"]).mean() >= 0.5:
-                habits.doubted.update(stretch["id"][is_single])
-                habits.to_ask.update(stretch["id"][is_single])
-                habits.replaced.update(stretch["id"][~is_single])
-            elif (own[own["expected"] == 0].groupby("missing")["last"].mean() > 0.5).any():
-                habits.doubted.update(stretch["id"])
+            _examine(stretch, own.drop(stretch.index), habits)
     return habits
+
+
+def _examine(stretch: pd.DataFrame, others: pd.DataFrame, habits: Habits) -> None:
+    """Adds to `habits` what follows from one stretch. `others` are the rest of its reviewer's answers."""
+    ids, looks, is_surprising = stretch["id"], stretch["looks"], stretch["expected"] == 1 - stretch["first"]
+    is_repeated, is_kept = is_surprising & (looks > 1), stretch["last"] == stretch["first"]
+    if is_surprising.sum() < SURPRISES:
+        return
+    if is_repeated.sum() < SURPRISES:
+        habits.doubted.update(ids)
+        habits.to_ask.update(ids[is_surprising & (looks == 1)].iloc[:ASKED_AGAIN])
+        return
+    alike = others[others["expected"].isin(stretch["expected"][is_surprising])]
+    is_unusual = min(is_surprising.sum(), len(alike)) >= MANY and (alike["last"] == alike["expected"]).mean() >= USUALLY
+    if is_unusual or is_kept[is_repeated].mean() <= 0.5:
+        is_due = (looks == 1) | (is_surprising & is_kept & (looks == 2))  # the habit may have outlasted a second look
+        habits.doubted.update(ids[is_due])
+        habits.to_ask.update(ids[is_due])
+        habits.replaced.update(ids[~is_due])
+    if (is_surprising & is_kept & (stretch["expected"] == 0)).sum() >= MANY:
+        habits.doubted.update(ids)
 
 
 def _runs(answers: pd.DataFrame, shortest: int) -> Iterator[pd.DataFrame]:
