@@ -77,7 +77,7 @@ def test_the_changes_name_their_facts_and_are_counted_alike_everywhere(fixed, fo
 def test_a_rules_fact_goes_with_the_fact_that_it_follows_from(fixed):
     before = in_bulk(fixed)
     title = before[before["by"].str.contains("by rule")]["document"].iloc[0]
-    premises = fixed.examples.query("document == @title and label != 'P0'")
+    premises = fixed.examples.query("label != 'P0'").loc[lambda own: own["document"] == title]
     fixed.verdicts(premises[["id"]].assign(verdict="wrong"), reviewer="Ann")
     for best_guess in (False, True):
         after = fixed.export("out.json", best_guess=best_guess).changes

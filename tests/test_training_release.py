@@ -68,7 +68,10 @@ def test_guesses_come_after_verdicts_and_batches_and_stay_out_of_the_bound(fixed
     changes = pd.read_csv("changes.csv", dtype="str", keep_default_na=False).drop(columns="probability")
     guessed = changes[changes["by"] == "guess"]
     assert changes.drop(guessed.index).reset_index(drop=True).equals(checked.changes.drop(columns="probability"))
-    assert len(guessed) == result["grounds"]["guess"] > 10 and is_right(guessed).mean() > 0.6
+    assert len(guessed) == result["grounds"]["guess"] > 10
+    assert is_right(guessed).mean() == pytest.approx(
+        pd.read_csv("changes.csv")["probability"][guessed.index].mean(), abs=0.15
+    )
     assert not guessed["id"].isin(fixed.list_verdicts()["id"]).any()
     assert all(result[name] == checked.as_dict()[name] for name in ("in_bulk", "most_wrong", "precision_low"))
     assert checked.outcome.left and result["error_rate_after"] is None
