@@ -19,7 +19,6 @@ from auditor.ranking.claims import Ranker
 from auditor.ranking.proposals import Proposals
 from auditor.ranking.suspects import in_order
 from auditor.ranking.taught import Taught
-from auditor.signals.detectors import SIGNALS
 from auditor.signals.weights import Weights, bundled_weights
 from auditor.store.ledger import Judgement
 
@@ -92,9 +91,6 @@ def compare(name: str, *, with_recipe: bool) -> pd.DataFrame:
     results["random"]["errors in 500 reviews"] = REVIEWS * wrong.mean()
     results |= {method: measure(scores[known], wrong, missing) for method, scores in baselines.items()}
     results["auditor"] = ours(noisy, unseen_weights(name))
-    for signal in SIGNALS:
-        if noisy.ranker.signals[features := [each.name for each in signal.features]].any(axis=None):
-            results[f"  without {signal.name}"] = ours(noisy, unseen_weights(name, features))
     results["auditor, with weights that have seen this set"] = ours(noisy, bundled_weights())
     return pd.DataFrame(results).T
 

@@ -40,6 +40,9 @@ class NoisySet:
         named = zip(self.ranker.signals["further"], self.truth["holds"], strict=True)
         return np.array([further in holds.split("|") for further, holds in named], float)
 
+    def with_signals(self, signals: pd.DataFrame) -> "NoisySet":
+        return replace(self, ranker=Ranker(self.ranker.examples, signals, self.ranker.negative))
+
     def subset(self, rows: np.ndarray) -> "NoisySet":
         return replace(self, truth=self.truth.iloc[rows], ranker=self.ranker.subset(rows))
 

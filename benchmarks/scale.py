@@ -15,7 +15,7 @@ from auditor import Audit, Progress
 from auditor.model.frozen import KEPT_BYTES
 from auditor.model.settings import ENGLISH_ENCODER, Settings
 from auditor.progress import Advance
-from auditor.signals.reader import CLAIMS
+from auditor.signals.reader.plan import USUAL_BUDGET
 from auditor.signals.stored import signals_of
 from auditor.store.folder import Store
 
@@ -50,7 +50,7 @@ def projection() -> pd.Series:
     def whole() -> None:
         audit.load(folder / "corpus").resolve_types(file=folder / "types.csv")
         audit.disagreements(epochs=epochs, batch_size=batch_size, entailment_budget=0)
-        audit.entail(budget=CLAIMS["cpu"][1] // PROJECTED_FROM)
+        audit.entail(budget=USUAL_BUDGET["cpu"][1] // PROJECTED_FROM)
         audit.report(folder / "report.html")
 
     total = seconds(whole)

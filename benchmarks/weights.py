@@ -26,14 +26,13 @@ OWN_DEVIATIONS = {("docred", UNSUPPORTED): 10.0}
 TOWARDS_HAND_MADE = 0.5
 
 
-def fit_weights(names: Collection[str], without: Collection[str] = ()) -> Weights:
-    """The features in `without` get no weight."""
-    sets = list(map(noisy_set, names))
+def fit_weights(sets: Collection[NoisySet], without: Collection[str] = ()) -> Weights:
+    """For sentences. The features in `without` get no weight."""
     return tuple(_fit(Formula(kind, read), sets, without) for kind in KINDS for read in (False, True))
 
 
-def document_weights(noisy: NoisySet, for_sentences: Weights) -> Weights:
-    formulas = [_fit(Formula(MISSING, read, in_document=True), [noisy]) for read in (False, True)]
+def document_weights(noisy: NoisySet, for_sentences: Weights, without: Collection[str] = ()) -> Weights:
+    formulas = [_fit(Formula(MISSING, read, in_document=True), [noisy], without) for read in (False, True)]
     facts = ~noisy.ranker.missing
     for formula in for_sentences:
         if formula.kind == UNSUPPORTED and not formula.in_document:
@@ -41,12 +40,16 @@ def document_weights(noisy: NoisySet, for_sentences: Weights) -> Weights:
             shift = TOWARDS_HAND_MADE * (special.logit(noisy.wrong[facts].mean()) - special.logit(expected))
             intercept = round(float(formula.intercept + shift), 3)
             formulas.append(msgspec.structs.replace(formula, in_document=True, intercept=intercept))
-    return (*formulas, _fit(Formula(FURTHER, has_reading=False, in_document=True), [noisy]))
+    return (*formulas, _fit(Formula(FURTHER, has_reading=False, in_document=True), [noisy], without))
 
 
-def unseen_weights(name: str, without: Collection[str] = ()) -> Weights:
-    """Fitted on the sets that share no sentence with this one."""
-    return fit_weights([other for family in FAMILIES if name not in family for other in family], without)
+def unrelated(name: str) -> list[str]:
+    """The sets that share no sentence with this one."""
+    return [other for family in FAMILIES if name not in family for other in family]
+
+
+def unseen_weights(name: str) -> Weights:
+    return fit_weights([noisy_set(other) for other in unrelated(name)])
 
 
 def _fit(formula: Formula, sets: Collection[NoisySet], without: Collection[str] = ()) -> Formula:
@@ -85,6 +88,6 @@ def _fit(formula: Formula, sets: Collection[NoisySet], without: Collection[str] 
 
 if __name__ == "__main__":
     kept = tuple(formula for formula in bundled_weights() if not formula.in_document)
-    sentences = kept if "documents" in sys.argv else fit_weights(NAMES)
+    sentences = kept if "documents" in sys.argv else fit_weights(list(map(noisy_set, NAMES)))
     write_json(FILE, msgspec.to_builtins((*sentences, *document_weights(noisy_set("documents"), sentences))))
     print(FILE.read_text())

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from auditor import Audit
 from auditor.model.entailment import EntailmentModel
 from auditor.model.settings import BASE_READER, SMALL_READER
-from auditor.signals import cascade, reader
-from auditor.signals.cascade import agreement, cropped
-from auditor.signals.reader import choose_reader
+from auditor.signals.reader import answers, plan, small
+from auditor.signals.reader.plan import plan_reading
+from auditor.signals.reader.small import agreement, cropped
 from auditor.signals.stored import ReadSoFar, signal_inputs
 from auditor.store.contents import ReaderChoice
 from auditor.store.folder import Store
@@ -35,7 +35,7 @@ def born(label="P19"):
 @pytest.fixture
 def asked(monkeypatch):
     """How many claims each model reads. A few are enough to compare them here."""
-    for module in (cascade, reader):
+    for module in (small, plan):
         monkeypatch.setattr(module, "FEWEST_COMPARED", 5)
     counts, log_odds = Counter(), EntailmentModel.log_odds
 
@@ -62,7 +62,7 @@ def test_half_a_budget_reads_every_label_and_kept_answers_are_not_asked_again(as
 
 
 def test_the_report_does_not_credit_a_small_reader_that_was_not_trusted(asked, monkeypatch):
-    monkeypatch.setattr(cascade, "TRUSTED", 1.1)
+    monkeypatch.setattr(small, "TRUSTED", 1.1)
     audit = born()
     audit.entail(budget=30)
     report = audit.report()
@@ -80,24 +80,23 @@ def test_answers_of_the_base_reader_alone_stay_and_fill_the_budget(asked):
 
 
 def test_without_the_small_model_the_base_one_gets_the_budget(asked, monkeypatch, tmp_path):
-    monkeypatch.setattr(reader, "SMALL_READER", str(tmp_path))
-    monkeypatch.setitem(reader.REVISIONS, str(tmp_path), "main")
+    monkeypatch.setattr(answers, "SMALL_READER", str(tmp_path))
     audit = born()
     audit.entail(budget=25)
     assert asked == {BASE_READER: 25} and "the base reader works alone" in audit.progress.text
 
 
 def test_guessed_wording_goes_to_the_small_reader_only_if_most_would_go_unread(monkeypatch):
-    monkeypatch.setattr(reader, "FEWEST_COMPARED", 1)
+    monkeypatch.setattr(plan, "FEWEST_COMPARED", 1)
     for label, expected in {"P19": [SMALL_READER, SMALL_READER, None], "cradle": [SMALL_READER, None, None]}.items():
         inputs = signal_inputs(Store(born(label).folder))
-        assert [choose_reader(inputs, ReaderChoice(None, each), "cpu").small_model for each in (10, 30, 60)] == expected
+        assert [plan_reading(inputs, ReaderChoice(None, each), "cpu").small_model for each in (10, 30, 60)] == expected
 
 
 def test_known_wording_gets_less_of_a_scarce_budget_than_guessed_wording():
     for label, expected in {"P19": [1, 10], "cradle": [3, 10]}.items():
         inputs = signal_inputs(Store(born(label).folder))
-        assert [choose_reader(inputs, ReaderChoice(None, each), "cpu").for_wording for each in (12, 40)] == expected
+        assert [plan_reading(inputs, ReaderChoice(None, each), "cpu").for_wording for each in (12, 40)] == expected
 
 
 @given(st.lists(st.text("ab .\n", max_size=90), min_size=3, max_size=3), st.sampled_from(["not", "didn't", "Never"]))
@@ -119,12 +118,10 @@ def test_cropping_leaves_the_words_near_the_entities():
 
 
 def test_the_small_reader_is_trusted_only_if_it_agrees_and_is_put_on_the_base_ones_scale():
-    random, sample, labels = np.random.default_rng(0), np.arange(200), np.arange(400) % 2
+    random, sample = np.random.default_rng(0), np.arange(200)
     base = random.normal(0, 4, 400)
     known = np.where(np.arange(400) < 200, base, np.nan)
-    assert agreement(known, base + random.normal(0, 8, 400), labels, sample) is None
-    assert agreement(known, base, labels, sample[:10]) is None
-    assert agreement(known, np.ones(400), labels, sample) is None
-    np.testing.assert_allclose(agreement(known, base / 3 + 7, labels, sample).combined(known), base)
-    misread = agreement(known, base - 3 * labels, labels, sample)
-    assert np.abs(misread.small + misread.shift - base).mean() < 0.4 < np.abs(misread.small - base).mean()
+    assert agreement(known, base + random.normal(0, 8, 400), sample) is None
+    assert agreement(known, base, sample[:10]) is None
+    assert agreement(known, np.ones(400), sample) is None
+    np.testing.assert_allclose(agreement(known, base / 3 + 7, sample).combined(known), base)

@@ -24,7 +24,6 @@ from auditor.predictions.classifying import model_examples
 from auditor.predictions.current import predictions_of
 from auditor.ranking.suspects import Listing
 from auditor.ranking.taught import Taught
-from auditor.signals.detectors import layout
 from auditor.store.folder import Store
 from auditor.store.ledger import Judgement
 
@@ -163,23 +162,24 @@ def test_verdicts_teach_whether_a_further_fact_holds():
     assert chances[0] < 0.2 and chances[1] > 0.8
 
 
-def test_inverses_and_chains_stay_within_a_document():
+def test_inverses_stay_within_a_document():
     same_names = document(0, [], filler=1) | {"title": "Other"}
     audit = repeating([document(0, FACTS[2:]), same_names, document(1)])
-    table = audit.examples.join(Listing(Store(audit.folder)).signals[["known_inverse", "chain_via", "elsewhere_from"]])
+    table = audit.examples.join(Listing(Store(audit.folder)).signals["known_inverse"])
     assert of_pair(table, "D0", TOWN, LAND)["known_inverse"].item() == 1
-    assert of_pair(table, "D0", PERSON, LAND)["chain_via"].item() == "Town0"
-    other = table[table["document"] == "Other"]
-    assert not other["known_inverse"].any() and set(other["chain_via"]) == {""}
-    assert of_pair(table, "Other", PERSON, TOWN)["elsewhere_from"].item() == "P19"
+    assert not table.loc[table["document"] == "Other", "known_inverse"].any()
 
 
-def test_the_layout_learns_from_other_documents_only():
-    examples = model_examples(Store(loaded(list(map(document, range(40)))).folder))
-    related, own = (examples["label"] != "P0").to_numpy(), (examples["document"] == "D0").to_numpy()
-    odds = layout.related_log_odds(examples, related)
-    assert odds[related].min() > 0 > odds[~related].max()
-    assert (layout.related_log_odds(examples, related ^ own)[own] == odds[own]).all()
+def test_word_patterns_find_a_hidden_fact_and_see_no_evidence():
+    found = []
+    for name, evidence in (("one", [0]), ("other", [0, 1, 2])):
+        documents = [document(number, FACTS if number else FACTS[:3], evidence) for number in range(20)]
+        audit = loaded(documents, name)
+        audit.disagreements(predictions=audit.examples[["id"]].assign(prediction="P0"), entailment_budget=0)
+        table = audit.examples.join(Listing(Store(audit.folder)).signals["words_related"]).query("label == 'P0'")
+        assert table["words_related"].idxmax() == of_pair(table, "D0", PERSON, TOWN).index.item()
+        found.append(table["words_related"])
+    assert found[0].equals(found[1])
 
 
 @pytest.mark.parametrize("facts", [[], FACTS[:1]])

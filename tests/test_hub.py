@@ -17,7 +17,7 @@ from auditor import Audit, AuditorError
 from auditor.model.classifier import Classifier
 from auditor.model.encoders import pretrained, pretrained_tokenizer
 from auditor.model.settings import PRESETS, REVISIONS, SMALL_READER, choose_settings, read_saved
-from auditor.signals.reader import SHORT_NAMES
+from auditor.signals.reader.plan import SHORT_NAMES
 
 
 @pytest.fixture

@@ -12,9 +12,9 @@ from auditor import Audit, AuditorError
 from auditor.model.entailment import EntailmentModel
 from auditor.review import sampling
 from auditor.review.rewording import reword
-from auditor.signals import reader as choice
 from auditor.signals import reading
-from auditor.signals.reader import Student
+from auditor.signals.reader import plan
+from auditor.signals.reader.student import Student
 from auditor.signals.relation_table import relation_table
 from auditor.signals.stored import signal_inputs
 from auditor.store.contents import ReaderChoice
@@ -106,7 +106,7 @@ def test_a_new_wording_is_read_though_kept_answers_fill_the_budget(audit, asked)
 
 
 def test_a_wording_that_was_not_read_has_no_support(audit, monkeypatch):
-    monkeypatch.setattr("auditor.signals.reader.FEWEST_ANSWERS", 5)
+    monkeypatch.setattr("auditor.signals.reader.student.FEWEST_ANSWERS", 5)
     reword(Store(audit.folder), {"P19": "{head} ate {tail} with custard"})
     assert relation_table(Store(audit.folder))["support"].isna().tolist() == [True, False, False]
 
@@ -184,12 +184,12 @@ def test_a_reader_that_fails_is_not_remembered_and_nobody_waits_for_another(audi
 
 def test_the_reader_follows_the_language_and_the_device(monkeypatch):
     def reader(rows, folder):
-        return choice.choose_reader(signal_inputs(Store(imported(rows, folder).folder)), ReaderChoice(), "cpu").model
+        return plan.plan_reading(signal_inputs(Store(imported(rows, folder).folder)), ReaderChoice(), "cpu").model
 
     german = [row("Ulm ist eine Stadt in Deutschland.", "Ulm", "Deutschland", "P17")]
-    assert (reader(ROWS, "english"), reader(german, "german")) == (choice.BASE_READER, choice.MULTILINGUAL_READER)
-    monkeypatch.setattr(choice, "device_kind", lambda device: "cuda")
-    assert (reader(ROWS, "english"), reader(german, "german")) == (choice.LARGE_READER, choice.MULTILINGUAL_READER)
+    assert (reader(ROWS, "english"), reader(german, "german")) == (plan.BASE_READER, plan.MULTILINGUAL_READER)
+    monkeypatch.setattr(plan, "device_kind", lambda device: "cuda")
+    assert (reader(ROWS, "english"), reader(german, "german")) == (plan.LARGE_READER, plan.MULTILINGUAL_READER)
 
 
 def test_the_student_scores_unread_examples_by_what_their_label_needs():

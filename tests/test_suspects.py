@@ -17,8 +17,10 @@ from auditor.ranking.suspects import Listing, in_order
 from auditor.ranking.taught import ModelAnswer, Taught
 from auditor.review.queues import Reviewer
 from auditor.signals.detectors import FEATURES, word_patterns
-from auditor.signals.detectors.structure import implied_relations
-from auditor.signals.weights import bundled_weights
+from auditor.signals.detectors.model_doubt import FLOOR
+from auditor.signals.reasons import reasons
+from auditor.signals.signal import UNSUPPORTED
+from auditor.signals.weights import Formula, bundled_weights
 from auditor.store.folder import Store
 from auditor.store.ledger import Judgement
 
@@ -67,8 +69,9 @@ def test_a_models_overconfidence_does_not_change_the_probabilities():
         audit = Audit(f"audit-{factor}").load(table)
         audit.use_probabilities(expit(factor * np.outer(odds, [-1, 1])), ["P0", "P19"])
         audit.entail(budget=0)
-        found.append(ranker_of(audit).fit(Taught()).probability[labels == "P0"])
-    np.testing.assert_allclose(*found, atol=0.04)
+        found.append(ranker_of(audit).fit(Taught()).probability)
+    within_floor = (labels == "P0") & (expit(-5 * np.abs(odds)) > FLOOR)  # lower probabilities are all read as one
+    np.testing.assert_allclose(found[0][within_floor], found[1][within_floor], atol=0.01)
 
 
 def test_the_list_finds_planted_errors(audit):
@@ -150,29 +153,28 @@ def test_a_labels_only_example_is_doubted_when_the_model_rejects_it():
     assert audit_of(rows, ["born_in"] * 7 + ["none"]).suspects()["label"].iloc[0] == "painted"
 
 
-def places():
-    rows = []
-    for number in range(12):
-        town, county, land = (f"{name}{number}." for name in ("Town", "County", "Land"))
-        text, last = f"{town} {county} {land}", number == 11
-        rows += [row(text, town, county, "P131"), row(text, county, land, "P131")]
-        rows += [row(text, town, land, "P0" if last else "P17"), row(text, county, town, "P0" if last else "has")]
-    return rows
-
-
-def test_inverses_and_chains_are_learned_from_the_labels():
-    implied = implied_relations(Audit().load(pd.DataFrame(places())).examples, "P0")
-    assert implied.iloc[-2]["chain"] > 0.5
-    assert implied.iloc[-1]["inverse_relation"] == "has" and implied.iloc[-1]["inverse"] > 0.3
-
-
 def test_reasons_name_what_they_rest_on_and_claim_nothing_else():
-    audit = audit_of(places())
-    reasons = audit.suspects().set_index("id")["reason"]
-    assert "are linked to County11., by P131 (located in the" in reasons[audit.examples["id"].iloc[-2]]
+    text = "Ulm lies in Swabia ."
+    parts = [row("Bern has Matte .", "Bern", "Matte", "P527"), row("Bern has Matte .", "Matte", "Bern", "P361")]
+    audit = audit_of([row(text, "Ulm", "Swabia", "P361"), row(text, "Swabia", "Ulm", "P0"), *parts])
+    top = audit.suspects(1).iloc[0]
+    assert (top["suggestion"], top["reason"]) == ("P527", "The reverse pair is labelled P361 (part of).")
     bare = Audit("bare")
     bare.disagreements(predictions=pd.DataFrame({"id": ["a", "b"], "label": "P0", "prediction": ["P0", "P17"]}))
     assert bare.suspects()["reason"].tolist() == ["The model predicts P17 (country).", "No signal stands out."]
+
+
+@pytest.mark.parametrize(
+    ("model", "types", "expected"),
+    [(1, 0.1, ["model", "types"]), (0.1, 1, ["types", "model"]), (0, 1, ["types"]), (0, 0, [])],
+)
+def test_the_weights_choose_the_reasons_and_their_order(model, types, expected):
+    rows = [row(f"Ann{n} met Bob .", f"Ann{n}", "Bob", "P26") | {"head_type": "PER"} for n in range(20)]
+    audit = audit_of([rows[0] | {"head_type": "CITY"}, *rows[1:]], ["P22", *["P26"] * 19])
+    listing = Listing(Store(audit.folder))
+    example = next(listing.store.examples.assign(prediction="P22").join(listing.signals).itertuples())
+    weights = (Formula(UNSUPPORTED, False, weights={"model_doubt": model, "unusual_types": types}),)
+    assert [text.split()[1] for text in reasons(example, listing.relations, weights)] == expected
 
 
 def test_word_patterns_learn_from_other_sentences_only():

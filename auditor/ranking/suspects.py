@@ -13,8 +13,7 @@ from auditor.predictions.current import predictions_of
 from auditor.ranking.claims import Fitted, Ranker
 from auditor.ranking.proposals import Proposals
 from auditor.ranking.taught import Taught
-from auditor.signals.detectors import reasons
-from auditor.signals.detectors.further import further_reason
+from auditor.signals.reasons import further_reason, reasons
 from auditor.signals.signal import KINDS, MISSING, UNSUPPORTED
 from auditor.signals.stored import audit_relations, signals_of
 from auditor.store.contents import STATEMENTS
@@ -127,9 +126,11 @@ class Listing:
             zip(_each_row(pd.concat(parts, axis=1)), suggestions.itertuples(), strict=True)
         ):
             taught = {"a language model doubts it": judged[at], "reviewers found similar labels wrong": learned[at]}
-            found = [text for text, added in taught.items() if added > MUCH] + reasons(example, self.relations)
+            found = [text for text, added in taught.items() if added > MUCH] + reasons(
+                example, self.relations, self.ranker.weights
+            )
             if suggested.adds:
-                found = [further_reason(example, suggested.relation, self.relations)]
+                found = [further_reason(example, suggested.relation, self.relations, self.ranker.weights)]
             text = "; ".join(found[:REASONS]) or "no signal stands out"
             texts.append(f"{text[0].upper()}{text[1:]}.")
         return texts

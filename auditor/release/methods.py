@@ -45,7 +45,7 @@ def _ranking(store: Store, quoted: Quote) -> Iterator[str]:
         source = f"a classifier on {model(settings.encoder, settings.revision)}, trained {way}"
     sources = [f"by the self-confidence (Northcutt et al., 2021) of {source}", "by patterns in the labels"]
     if read and read.claims:
-        reader = model(read.reader.model, read.reader.revision)
+        reader = model(read.plan.model, read.plan.revision)
         if small := trusted_small_model(store):
             reader += f" together with {model(small, REVISIONS.get(small))}"
         sources.append(f"by the entailment model {reader}, on a budget of {counted(read.claims, 'claim')}")

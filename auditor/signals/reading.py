@@ -12,16 +12,11 @@ from auditor.files.digests import digest, model_identity
 from auditor.files.writing import remove
 from auditor.model.settings import BASE_READER, LARGE_READER, MULTILINGUAL_READER
 from auditor.predictions.current import has_predictions
-from auditor.signals.reader import (
-    Asker,
-    Claims,
-    Interview,
-    KeptAnswers,
-    Reader,
-    choose_reader,
-    choose_wording,
-    stamp,
-)
+from auditor.signals.reader.answers import Asker, KeptAnswers, stamp
+from auditor.signals.reader.claims import ClaimWriter
+from auditor.signals.reader.interview import Interview
+from auditor.signals.reader.plan import ReadingPlan, plan_reading
+from auditor.signals.reader.wording import choose_wording
 from auditor.signals.stored import (
     ANSWERS,
     WITH_READER,
@@ -84,15 +79,15 @@ def is_read(store: Store) -> bool:
     choice, read = store.state.get(ReaderChoice) or ReaderChoice(), store.state.get(ReadSoFar)
     if choice.budget == 0 or not store.dataset.has_text:
         return read is None
-    return read is not None and read.finished == _signals_key(store, read.reader)
+    return read is not None and read.finished == _signals_key(store, read.plan)
 
 
-def _signals_key(store: Store, reader: Reader) -> str:
-    return WITH_READER.key(reader_sources(store, reader, stamp(_answers_folder(store, reader))))
+def _signals_key(store: Store, plan: ReadingPlan) -> str:
+    return WITH_READER.key(reader_sources(store, plan, stamp(_answers_folder(store, plan))))
 
 
-def _answers_folder(store: Store, reader: Reader) -> Path:
-    return store.folder / ANSWERS / digest(model_identity(reader.model))
+def _answers_folder(store: Store, plan: ReadingPlan) -> Path:
+    return store.folder / ANSWERS / digest(model_identity(plan.model))
 
 
 def _wait_for(store: Store, lock: FileLock) -> None:
@@ -108,55 +103,55 @@ def _wait_for(store: Store, lock: FileLock) -> None:
 
 def _read(store: Store, choice: ReaderChoice) -> None:
     inputs = signal_inputs(store)
-    reader = choose_reader(inputs, choice, store.device)
-    claims, answers = Claims(store.examples), KeptAnswers(_answers_folder(store, reader))
-    _tell_of_language(store, reader)
+    plan = plan_reading(inputs, choice, store.device)
+    writer, answers = ClaimWriter(store.examples), KeptAnswers(_answers_folder(store, plan))
+    _tell_of_language(store, plan)
     before = store.state.get(ReadSoFar)
-    with store.progress.task("Checking what the sentences state", reader.budget) as advance:
-        asker = Asker(reader.model, store.device, claims, answers, advance)
-        wording = choose_wording(claims, inputs.relations, lambda asked: asker.ask(asked, reader.for_wording))
+    with store.progress.task("Checking what the sentences state", plan.budget) as advance:
+        asker = Asker(plan.model, store.device, writer, answers, advance)
+        wording = choose_wording(writer, inputs.relations, lambda asked: asker.ask(asked, plan.for_wording))
         # A choice outlasts the user's own wording, so that undoing theirs brings it back.
         earlier = (store.state.get(ChosenWording) or ChosenWording()).wording
         wording |= {label: each for label, each in earlier.items() if inputs.relations[label].source == "user"}
-        interview = interview_of(store, claims, inputs.relations.choosing(wording), reader)
+        interview = interview_of(store, writer, inputs.relations.choosing(wording), plan)
         signals = interview.signals
         if before and before.folder == answers.folder.name:
             signals = signals_of(store)
             # Kept answers may fill the budget, so a new wording is served before they are counted.
-            asker.ask(interview.newly_worded(answers, reader.budget), asker.spent + reader.budget)
-        if reader.small_model:
+            asker.ask(interview.newly_worded(answers, plan.budget), asker.spent + plan.budget)
+        if plan.small_model:
             asker.ask(interview.wanted(signals, answers), 0)  # kept answers may leave nothing to spend
             _compare_readers(store, interview, asker)
-        rounds = list(_rounds(asker.spent, reader.budget))
+        rounds = list(_rounds(asker.spent, plan.budget))
         if interview.agreement(answers):
-            rounds.append(reader.budget)  # to reread what the small reader leaves in doubt in its last round
+            rounds.append(plan.budget)  # to reread what the small reader leaves in doubt in its last round
         for number, total in enumerate(rounds):
             used = asker.spent
             asker.ask(interview.wanted(signals, answers), total)
-            read = ReadSoFar(reader, answers.folder.name, stamp(answers.folder), asker.spent)
+            read = ReadSoFar(plan, answers.folder.name, stamp(answers.folder), asker.spent)
             with store.state.together():  # only now, so that a model that fails to load is not remembered
                 for record in (choice, ChosenWording(wording), read):
                     store.state.put(record)
                 signals = signals_of(store, interview)
             is_full = asker.spent >= total - 1  # a whole claim may not fit after the small reader's
-            if number == 0 and before is None and is_full and used < total < reader.budget:
+            if number == 0 and before is None and is_full and used < total < plan.budget:
                 store.progress.notice(
                     "The first suspects are ready: `auditor review` and `auditor suspects` work from another terminal."
                 )
-        advance(max(0, reader.budget - asker.spent))
-    store.state.put(replace(read, finished=_signals_key(store, reader)))
+        advance(max(0, plan.budget - asker.spent))
+    store.state.put(replace(read, finished=_signals_key(store, plan)))
     for other in set((store.folder / ANSWERS).glob("[!.]*")) - {answers.folder}:
         remove(other)
     _tell_of_wording(store)
 
 
 def _compare_readers(store: Store, interview: Interview, asker: Asker) -> None:
-    budget = interview.reader.budget
+    budget = interview.plan.budget
     asker.ask(interview.of_labels.iloc[interview.compared], budget)
     try:
         asker.ask(interview.small.iloc[interview.compared], budget)
     except AuditorError:
-        store.progress.notice(f"{interview.reader.small_model} cannot be loaded, so the base reader works alone.")
+        store.progress.notice(f"{interview.plan.small_model} cannot be loaded, so the base reader works alone.")
 
 
 def _rounds(used: int, budget: int) -> Iterator[int]:
@@ -168,14 +163,14 @@ def _rounds(used: int, budget: int) -> Iterator[int]:
     yield budget
 
 
-def _tell_of_language(store: Store, reader: Reader) -> None:
-    if reader.language == ENGLISH:
+def _tell_of_language(store: Store, plan: ReadingPlan) -> None:
+    if plan.language == ENGLISH:
         return
-    found = f"The sentences are not in English (language code {reader.language})"
-    if reader.model == MULTILINGUAL_READER:
-        store.progress.notice(f"{found}, so the multilingual {reader.model} reads them.")
-    elif reader.model in (BASE_READER, LARGE_READER):
-        store.progress.notice(f"{found}, and {reader.model} reads only English. Try --entailment-model multilingual.")
+    found = f"The sentences are not in English (language code {plan.language})"
+    if plan.model == MULTILINGUAL_READER:
+        store.progress.notice(f"{found}, so the multilingual {plan.model} reads them.")
+    elif plan.model in (BASE_READER, LARGE_READER):
+        store.progress.notice(f"{found}, and {plan.model} reads only English. Try --entailment-model multilingual.")
 
 
 def _tell_of_wording(store: Store) -> None:

@@ -13,7 +13,8 @@ from auditor.model.documents import whole_documents
 from auditor.relations import Relations
 from auditor.wikidata.statements import PropertyLinks
 
-KINDS = MISSING, UNSUPPORTED = "missing", "unsupported"  # of a no-relation label, and of any other
+# The kinds of wrong label: "no relation" where one holds, and a relation that does not hold.
+KINDS = MISSING, UNSUPPORTED = "missing", "unsupported"
 FURTHER = "further"  # no kind of wrong label: a document's pair has a fact, and lacks another
 
 
@@ -27,17 +28,19 @@ class SignalInputs:
     votes: bool = False  # the predictions are shares of votes, and not probabilities
     statements: pd.DataFrame | None = None
     links: PropertyLinks = field(default_factory=dict)
-    entailment: pd.DataFrame | None = None  # the other signals, and the reader's log_odds, rival_log_odds and expected
+    entailment: pd.DataFrame | None = None  # the reader's `log_odds`, and what the student `expected`
     documents: tuple[pd.DataFrame, pd.DataFrame] | None = None  # and their mentions
     mirrors: Mirrors = field(default_factory=dict)
 
     @cached_property
-    def missing(self) -> np.ndarray:
+    def no_relation(self) -> np.ndarray:
+        """[example] whether its label is "no relation"."""
         return (self.examples["label"] == self.relations.negative).to_numpy()
 
     @property
-    def whole_documents(self) -> pd.DataFrame | None:
-        return whole_documents(self.examples, *self.documents) if self.documents else None
+    def without_evidence(self) -> pd.DataFrame:
+        """The examples, each with its whole document, since a fact's own passage would give its label away."""
+        return whole_documents(self.examples, *self.documents) if self.documents else self.examples
 
     @cached_property
     def has_text(self) -> bool:
@@ -50,7 +53,6 @@ class Offer(NamedTuple):
     label: pd.Series
     confidence: np.ndarray | float  # that it holds, if the label is wrong
     reversed: np.ndarray | bool = False
-    rule: pd.Series | str = ""  # as in "P800 where the reverse pair is P175", without the relation
 
 
 class Found(NamedTuple):
@@ -67,11 +69,14 @@ class Feature(NamedTuple):
     kind: str
     assumed: float = 0.0  # its weight, if the benchmarks cannot measure it
     needs_reader: bool = False
+    neutral: float = 0.0  # above this value it is a reason to doubt the label
 
 
 class Reason(NamedTuple):
-    strength: float  # about the log-odds that it adds
+    """What these `features` say of one example, in words. Their weights decide whether it is given."""
+
     text: str
+    features: tuple[str, ...]
 
 
 @dataclass(frozen=True)

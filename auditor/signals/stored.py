@@ -12,7 +12,10 @@ from auditor.model.memory import release_freed_memory
 from auditor.predictions.current import Chosen, has_predictions, predictions_of
 from auditor.relations import Relations
 from auditor.signals.detectors import signal_table
-from auditor.signals.reader import Claims, Interview, KeptAnswers, Reader
+from auditor.signals.reader.answers import KeptAnswers
+from auditor.signals.reader.claims import ClaimWriter
+from auditor.signals.reader.interview import Interview
+from auditor.signals.reader.plan import ReadingPlan
 from auditor.signals.signal import SignalInputs
 from auditor.store.artifacts import Artifact
 from auditor.store.contents import STATEMENTS, TYPES, ChosenWording, Fetched, OwnRelations, StoredRecord
@@ -28,7 +31,7 @@ class ReadSoFar(StoredRecord, frozen=True):
     """Replaced after each round of reading, so it also tells when the signals have changed."""
 
     entry = "read_so_far"
-    reader: Reader
+    plan: ReadingPlan = msgspec.field(name="reader")
     folder: str  # of its answers
     stamp: str
     claims: int
@@ -67,17 +70,17 @@ def signal_inputs(store: Store) -> SignalInputs:
     )
 
 
-def interview_of(store: Store, claims: Claims, relations: Relations, reader: Reader) -> Interview:
+def interview_of(store: Store, writer: ClaimWriter, relations: Relations, plan: ReadingPlan) -> Interview:
     patterns = PATTERNS.current(store, _pattern_sources(store))
-    return Interview(replace(signal_inputs(store), relations=relations), patterns, claims, reader)
+    return Interview(replace(signal_inputs(store), relations=relations), patterns, writer, plan)
 
 
 def trusted_small_model(store: Store) -> str | None:
     """The small reader, if its answers are part of the signals. One that was tried and disagreed is not."""
-    if (read := store.state.get(ReadSoFar)) is None or not read.reader.small_model or not has_predictions(store):
+    if (read := store.state.get(ReadSoFar)) is None or not read.plan.small_model or not has_predictions(store):
         return None
-    interview = interview_of(store, Claims(store.examples), audit_relations(store), read.reader)
-    return read.reader.small_model if interview.agreement(KeptAnswers(store.folder / ANSWERS / read.folder)) else None
+    interview = interview_of(store, ClaimWriter(store.examples), audit_relations(store), read.plan)
+    return read.plan.small_model if interview.agreement(KeptAnswers(store.folder / ANSWERS / read.folder)) else None
 
 
 def signals_of(store: Store, interview: Interview | None = None) -> pd.DataFrame:
@@ -87,14 +90,14 @@ def signals_of(store: Store, interview: Interview | None = None) -> pd.DataFrame
         if (read := store.state.get(ReadSoFar)) is None:
             return PATTERNS.current(store, _pattern_sources(store))
         artifact = replace(WITH_READER, build=partial(_add_answers, interview=interview))
-        return artifact.current(store, reader_sources(store, read.reader, read.stamp))
+        return artifact.current(store, reader_sources(store, read.plan, read.stamp))
 
     return store.kept("signals", [*ENTRIES, Chosen.entry, ChosenWording.entry, ReadSoFar.entry], current)
 
 
-def reader_sources(store: Store, reader: Reader, stamp: str) -> Sources:
+def reader_sources(store: Store, plan: ReadingPlan, stamp: str) -> Sources:
     entries = store.state.identities(*ENTRIES, ChosenWording.entry)
-    return Sources(predictions_of(store).run.key, entries, stamp, reader.small_model)
+    return Sources(predictions_of(store).run.key, entries, stamp, plan.small_model)
 
 
 def _pattern_sources(store: Store) -> Sources:
@@ -109,7 +112,7 @@ def _find_patterns(store: Store, sources: Sources, folder: Path) -> None:
 def _add_answers(store: Store, sources: Sources, folder: Path, interview: Interview | None = None) -> None:
     read = store.state.get(ReadSoFar)
     assert read is not None
-    interview = interview or interview_of(store, Claims(store.examples), audit_relations(store), read.reader)
+    interview = interview or interview_of(store, ClaimWriter(store.examples), audit_relations(store), read.plan)
     interview.with_answers(KeptAnswers(store.folder / ANSWERS / read.folder)).to_parquet(folder / FILE)
 
 
@@ -121,4 +124,4 @@ def _load(folder: Path) -> pd.DataFrame:
 
 
 PATTERNS = Artifact("signals/patterns", CODE, _find_patterns, _load)
-WITH_READER = Artifact("signals/read", (*CODE, "signals/reader.py", "signals/cascade.py"), _add_answers, _load)
+WITH_READER = Artifact("signals/read", (*CODE, "signals/reader"), _add_answers, _load)

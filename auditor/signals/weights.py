@@ -29,11 +29,12 @@ class Formula(msgspec.Struct, frozen=True):
     def weight(self, feature: Feature) -> float:
         return self.weights.get(feature.name, feature.assumed)
 
-    def covers(self, signals: pd.DataFrame, missing: np.ndarray) -> np.ndarray:
+    def covers(self, signals: pd.DataFrame, no_relation: np.ndarray) -> np.ndarray:
+        """[example] whether this is its formula."""
         if self.kind == FURTHER:
             return (signals["further"] != "").to_numpy()
         alike = (signals["has_reading"] == self.has_reading) & (signals["in_document"] == self.in_document)
-        return (missing == (self.kind == MISSING)) & alike.to_numpy()
+        return (no_relation == (self.kind == MISSING)) & alike.to_numpy()
 
     def log_odds(self, signals: pd.DataFrame) -> np.ndarray:
         terms = (self.weight(feature) * signals[feature.name].to_numpy() for feature in self.features)
@@ -48,15 +49,15 @@ def bundled_weights() -> Weights:
     return msgspec.json.decode(FILE.read_bytes(), type=Weights)
 
 
-def prior_log_odds(signals: pd.DataFrame, missing: np.ndarray, weights: Weights) -> np.ndarray:
-    """That each example's label is wrong."""
+def prior_log_odds(signals: pd.DataFrame, no_relation: np.ndarray, weights: Weights) -> np.ndarray:
+    """[example] the log-odds that its label is wrong. `no_relation` [example] says which labels are "no relation"."""
     odds = np.zeros(len(signals))
     for formula in weights:
-        if formula.kind != FURTHER and (rows := formula.covers(signals, missing)).any():
+        if formula.kind != FURTHER and (rows := formula.covers(signals, no_relation)).any():
             odds += rows * formula.log_odds(signals)
     return odds
 
 
 def further_log_odds(signals: pd.DataFrame, weights: Weights) -> np.ndarray:
-    """That the relation in `further` holds, for examples that have one."""
+    """[example] the log-odds that the relation in `further` holds, where there is one."""
     return next((each for each in weights if each.kind == FURTHER), Formula(FURTHER, False)).log_odds(signals)

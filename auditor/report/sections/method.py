@@ -60,7 +60,7 @@ def section(found: Findings) -> Section:
     reading = None
     if read := found.store.state.get(ReadSoFar):
         used = {"claims": read.claims, "small_model": trusted_small_model(found.store)}
-        reading = msgspec.convert(msgspec.structs.asdict(read.reader) | used, ReaderUsed)
+        reading = msgspec.convert(msgspec.structs.asdict(read.plan) | used, ReaderUsed)
     sizes = about.examples, about.sentences, about.skipped
     paragraph = methods_paragraph(found.decisions, found.outcome)
     data = Data(__version__, now(), found.store.is_demo, about, *sizes, run, reading, paragraph)

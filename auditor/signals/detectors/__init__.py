@@ -1,22 +1,20 @@
 """One module for each signal, and the table of all their columns. To add one, list it and run benchmarks/weights.py."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import KEY_COLUMNS, entity_codes, of_documents, pair_columns
 from auditor.model.memory import release_freed_memory
-from auditor.relations import Relations
 from auditor.signals.detectors import (
     entailment,
+    entity_facts,
     entity_types,
     further,
-    layout,
+    inverses,
     model_doubt,
     stated,
-    structure,
     word_patterns,
 )
 from auditor.signals.signal import Offer, Signal, SignalInputs
@@ -24,16 +22,15 @@ from auditor.signals.signal import Offer, Signal, SignalInputs
 SIGNALS = (
     model_doubt.SIGNAL,
     word_patterns.SIGNAL,
-    layout.SIGNAL,
-    structure.SIGNAL,
+    entity_facts.SIGNAL,
+    inverses.SIGNAL,
     further.SIGNAL,
     entity_types.SIGNAL,
     stated.SIGNAL,
     entailment.SIGNAL,
 )
 FEATURES = tuple(feature for signal in SIGNALS for feature in signal.features)
-NOTABLE = 0.2
-PLACE = {"": "", "_confidence": 0.0, "_reversed": False, "_rule": ""}  # an empty offer, by its columns' endings
+PLACE = {"": "", "_confidence": 0.0, "_reversed": False}  # an empty offer, by its columns' endings
 
 
 def signal_table(inputs: SignalInputs) -> pd.DataFrame:
@@ -43,7 +40,10 @@ def signal_table(inputs: SignalInputs) -> pd.DataFrame:
 
 
 def _numbered(inputs: SignalInputs) -> pd.DataFrame:
-    """A number for each sentence or document, entity and set of exact duplicates, for every fit. 0 is no entity."""
+    """Codes for each example's `sentence` or document, `head` and `tail`, which are 0 where there is no text.
+
+    Exact duplicates have the same `twin`.
+    """
     examples = inputs.examples
     if not inputs.has_text:
         return pd.DataFrame({"sentence": 0, "head": 0, "tail": 0, "twin": np.arange(len(examples))}, examples.index)
@@ -57,6 +57,7 @@ def _numbered(inputs: SignalInputs) -> pd.DataFrame:
 
 
 def with_signals(table: pd.DataFrame, inputs: SignalInputs, signals: Iterable[Signal]) -> pd.DataFrame:
+    """The table, with these signals' columns and offers."""
     for signal in signals:
         release_freed_memory()
         columns, offers = signal.find(inputs)
@@ -81,9 +82,3 @@ def _with_offer(table: pd.DataFrame, offer: Offer) -> pd.DataFrame:
         changed[f"rival{ending}"] = rival.mask(second, value).mask(first & is_new, suggestion)
         changed[f"suggestion{ending}"] = suggestion.mask(first, value)
     return table.assign(**changed)
-
-
-def reasons(example: Any, relations: Relations) -> list[str]:
-    """Why an example is a suspect, strongest first. It has the columns of the examples, predictions and signals."""
-    found = sorted((reason for signal in SIGNALS for reason in signal.reasons(example, relations)), reverse=True)
-    return [reason.text for reason in found if reason.strength >= NOTABLE]

@@ -21,12 +21,13 @@ def find(inputs: SignalInputs) -> Found:
         typical = seen.groupby(typed["label"]).transform("median")
         usual[typed.index] = np.minimum(usual[typed.index], seen / typical)
     pair = examples["head_type"] + "-" + examples["tail_type"]
-    return Found({"unusual_types": ~inputs.missing * -np.log(usual.clip(RAREST)), "types": pair.mask(pair == "-", "")})
+    unusual = ~inputs.no_relation * -np.log(usual.clip(RAREST))
+    return Found({"unusual_types": unusual, "types": pair.mask(pair == "-", "")})
 
 
 def reasons(example: Any, relations: Relations) -> Iterator[Reason]:
     types = f"{example.head_type or 'none'}, {example.tail_type or 'none'}"
-    yield Reason(0.2 * example.unusual_types, f"the types ({types}) are unusual for it")
+    yield Reason(f"the types ({types}) are unusual for it", ("unusual_types",))
 
 
 SIGNAL = Signal("types", (Feature("unusual_types", UNSUPPORTED, 0.25),), find, reasons)

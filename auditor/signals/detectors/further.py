@@ -1,25 +1,34 @@
 """Whether a document's pair that has a fact lacks a further one, and which. The pair's first row carries it."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import KEY_COLUMNS, Directed, of_documents, swapped
+from auditor.corpus.examples import KEY_COLUMNS, of_documents, swapped
 from auditor.relations import Relations
-from auditor.signals.detectors.structure import CAUTION, inverse_labels
-from auditor.signals.signal import FURTHER, Feature, Found, Signal, SignalInputs
+from auditor.signals.detectors.inverses import inverse_labels
+from auditor.signals.signal import FURTHER, Feature, Found, Reason, Signal, SignalInputs
 
 FLOOR = 1e-4
 RARE = 0.01  # a lower rate of keeping company is as good as none
+CAUTION = 3  # imagined pairs that have a fact without its company
 SOURCES = ["inverse", "company", "model"]
 
 
 def find(inputs: SignalInputs) -> Found:
+    """`further` is the likeliest of three sorts of relation.
+
+    They are the inverse of the reverse pair's fact, one that keeps this fact company on other pairs, and the model's
+    next choice.
+    """
     examples = inputs.examples
     if not of_documents(examples):
-        return Found(dict.fromkeys(["further", "further_source"], pd.Series("", examples.index, dtype="str")))
-    facts = examples.loc[~inputs.missing, [*KEY_COLUMNS, "label", "head_type", "tail_type"]].reset_index(names="row")
+        return Found({"further": pd.Series("", examples.index, dtype="str")})
+    facts = examples.loc[~inputs.no_relation, [*KEY_COLUMNS, "label", "head_type", "tail_type"]].reset_index(
+        names="row"
+    )
     candidates = pd.concat([_inverses(facts, inputs), _company(facts), _next_choices(facts, inputs)])
     candidates = candidates.groupby([*KEY_COLUMNS, "further"])[SOURCES].max().fillna(0).reset_index()
     given = pd.MultiIndex.from_frame(facts[[*KEY_COLUMNS, "label"]])
@@ -37,11 +46,8 @@ def find(inputs: SignalInputs) -> Found:
         "further_company": np.log1p(best["company"] / RARE),
         "further_model": np.log(best["model"].clip(FLOOR)),
     }
-    texts = {"further": best["further"], "further_source": best[SOURCES].idxmax(axis=1)}
-    return Found(
-        {name: column.astype(float).reindex(examples.index, fill_value=0) for name, column in features.items()}
-        | {name: column.astype("str").reindex(examples.index, fill_value="") for name, column in texts.items()}
-    )
+    columns = {name: column.astype(float).reindex(examples.index, fill_value=0) for name, column in features.items()}
+    return Found(columns | {"further": best["further"].astype("str").reindex(examples.index, fill_value="")})
 
 
 def _inverses(facts: pd.DataFrame, inputs: SignalInputs) -> pd.DataFrame:
@@ -63,15 +69,11 @@ def _next_choices(facts: pd.DataFrame, inputs: SignalInputs) -> pd.DataFrame:
     return facts.assign(further=predictions["other_relation"].array, model=predictions["other_probability"].array)
 
 
-def further_reason(example: Any, relation: Directed, relations: Relations) -> str:
-    why = {
-        "inverse": "the reverse pair has its inverse",
-        "company": f"other pairs have it together with {relations.title(example.label)}",
-        "model": "the model gives it a chance",
-        "verdicts": "reviewers found it on similar pairs",
-    }
-    source = example.further_source if relation == Directed(example.further) else "verdicts"
-    return f"the pair may also have {relations.title(relation)}, since {why[source]}"
+def reasons(example: Any, relations: Relations) -> Iterator[Reason]:
+    if example.further:
+        yield Reason("the reverse pair has its inverse", ("further_inverse",))
+        yield Reason(f"other pairs have it together with {relations.title(example.label)}", ("further_company",))
+        yield Reason("the model gives it a chance", ("further_model",))
 
 
 SIGNAL = Signal(
@@ -79,7 +81,8 @@ SIGNAL = Signal(
     (
         Feature("further_inverse", FURTHER, 3.0),
         Feature("further_company", FURTHER, 0.5),
-        Feature("further_model", FURTHER, 0.3),
+        Feature("further_model", FURTHER, 0.3, neutral=np.log(RARE)),
     ),
     find,
+    reasons,
 )

@@ -10,31 +10,30 @@ from auditor.relations import Relations
 from auditor.signals.signal import MISSING, UNSUPPORTED, Feature, Found, Offer, Reason, Signal, SignalInputs
 
 FLOOR = 1e-5
-SURE = 0.85  # the confidence of a suggestion that has all of the model's probability
-SECOND_CHOICE = 0.1
-PRIOR_EXAMPLES = 0.2
-NOTABLE_ODDS = -2.0
+SURE, SECOND_CHOICE = 0.85, 0.1  # the confidence of a suggestion with all of the model's probability, and with none
+PRIOR_EXAMPLES = 0.2  # at the mean confidence of all labels, for each label's threshold
+NOTABLE_ODDS = -2.0  # of some relation holding; lower ones are no reason to doubt "no relation"
+# Chosen on `docred`, `mixed` and `pgr`.
 LEAST_TEMPERING = 0.1
 TRUST = 5  # leaves the odds alone where noisy labels explain the misfit as well as overconfidence does
 
 
 def find(inputs: SignalInputs) -> Found:
-    missing, predicted = inputs.missing, _predicted(inputs)
+    no_relation, predicted = inputs.no_relation, _predicted(inputs)
     columns = {
-        "model_related": missing * related_log_odds(inputs),
-        "model_doubt": (~missing & predicted) * _label_doubt(inputs, predicted),
+        "model_related": no_relation * related_log_odds(inputs),
+        "model_doubt": (~no_relation & predicted) * _label_doubt(inputs, predicted),
     }
     return Found(columns, list(_offers(inputs, predicted)))
 
 
 def related_log_odds(inputs: SignalInputs) -> np.ndarray:
-    """Of some relation holding, averaged over both directions where both were predicted."""
-    related = inputs.predictions["related_probability"]
-    both = (related + inputs.predictions.get("reverse_related", related).fillna(related)) / 2
-    probability, predicted = _softened(both, inputs).clip(FLOOR, 1 - FLOOR), _predicted(inputs)
+    """[example] the model's log-odds that some relation holds, tempered to fit the labels."""
+    probability = _softened(inputs.predictions["related_probability"], inputs).clip(FLOOR, 1 - FLOOR)
+    predicted = _predicted(inputs)
     odds = np.log(probability / (1 - probability))
-    odds *= _tempering(odds[predicted], ~inputs.missing[predicted])
-    others = odds[predicted & inputs.missing]
+    odds *= _tempering(odds[predicted], ~inputs.no_relation[predicted])
+    others = odds[predicted & inputs.no_relation]
     return np.where(predicted, odds, others.mean() if len(others) else NOTABLE_ODDS)
 
 
@@ -52,8 +51,8 @@ def _tempering(odds: np.ndarray, related: np.ndarray) -> float:
     with_relation, without = (np.bincount(level_of, each, len(levels)) for each in (related, ~related))
 
     def misfit(guess: np.ndarray) -> float:
-        factor, unsupported, missing = guess
-        labelled = unsupported + (1 - unsupported - missing) * expit(factor * levels)
+        factor, unsupported, no_relation = guess
+        labelled = unsupported + (1 - unsupported - no_relation) * expit(factor * levels)
         return -float(with_relation @ np.log(labelled) + without @ np.log(1 - labelled) + TRUST * np.log(factor))
 
     return float(minimize(misfit, [1, 0.05, 0.05], bounds=[(LEAST_TEMPERING, 1), (FLOOR, 0.5), (FLOOR, 0.9)]).x[0])
@@ -86,9 +85,9 @@ def _label_doubt(inputs: SignalInputs, predicted: np.ndarray) -> np.ndarray:
 def _offers(inputs: SignalInputs, predicted: np.ndarray) -> Iterator[Offer]:
     """The model's best labels other than the given one; for a no-relation pair, in either direction."""
     table, labels, negative = inputs.predictions, inputs.examples["label"], inputs.relations.negative
-    missing, asked = inputs.missing, inputs.missing & predicted
+    no_relation, asked = inputs.no_relation, inputs.no_relation & predicted
     instead = table["prediction"].where(predicted & (table["prediction"] != labels), negative)
-    yield Offer(instead.mask(missing, ""), 0.5)
+    yield Offer(instead.mask(no_relation, ""), 0.5)
     related = (table["related_probability"] + table.get("reverse_related", pd.Series(0.0, table.index)).fillna(0)).clip(
         FLOOR
     )
@@ -107,12 +106,14 @@ def reasons(example: Any, relations: Relations) -> Iterator[Reason]:
     if not getattr(example, "predicted", True):
         return
     if example.prediction != example.label:
-        strength = max(0.5, example.model_doubt / 2, 1 + example.model_related / 2 if example.model_related else 0)
-        yield Reason(strength, f"the model predicts {relations.title(example.prediction)}")
-    elif example.label == relations.negative and example.relation_1 and example.model_related > NOTABLE_ODDS:
-        yield Reason(0.3, f"the model's second choice is {relations.title(example.relation_1)}")
+        yield Reason(f"the model predicts {relations.title(example.prediction)}", ("model_related", "model_doubt"))
+    elif example.label == relations.negative and example.relation_1:
+        yield Reason(f"the model's second choice is {relations.title(example.relation_1)}", ("model_related",))
 
 
 SIGNAL = Signal(
-    "routing model", (Feature("model_related", MISSING, 0.5), Feature("model_doubt", UNSUPPORTED, 0.5)), find, reasons
+    "routing model",
+    (Feature("model_related", MISSING, 0.5, neutral=NOTABLE_ODDS), Feature("model_doubt", UNSUPPORTED, 0.5)),
+    find,
+    reasons,
 )

@@ -11,6 +11,8 @@ from auditor.relations import Relations
 from auditor.signals.signal import MISSING, UNSUPPORTED, Feature, Found, Offer, Reason, Signal, SignalInputs
 from auditor.wikidata.statements import is_not_stated, stated_relations, with_statements
 
+CONFIDENCE = 0.95  # above every other offer
+
 
 def find(inputs: SignalInputs) -> Found:
     """`now_stated`: a relation links a no-relation pair. `not_stated`: the label no longer links its pair."""
@@ -23,22 +25,22 @@ def find(inputs: SignalInputs) -> Found:
     linking = np.full(len(examples), "", object)
     is_reversed, not_stated = np.zeros((2, len(examples)), bool)
     for row, forward, backward, label, listed_once in asked.itertuples():
-        if not inputs.missing[row]:
+        if not inputs.no_relation[row]:
             not_stated[row] = is_not_stated(label, forward, backward, links)
             continue
         ahead = [*forward.split("|"), *sorted(stated_relations(forward, backward, links))]
         ways = [*map(Directed, ahead), *(Directed(id, True) for id in backward.split("|") if listed_once)]
         linking[row], is_reversed[row] = next((way for way in ways if way.label in labels), Directed(""))
-    offer = Offer(pd.Series(linking, dtype="str"), 0.95, is_reversed, "where Wikidata now states it")
+    offer = Offer(pd.Series(linking, dtype="str"), CONFIDENCE, is_reversed)
     return Found({"now_stated": linking != "", "not_stated": not_stated}, [offer])
 
 
 def reasons(example: Any, relations: Relations) -> Iterator[Reason]:
     if example.now_stated:  # no offer is surer, so it is the suggestion
         suggestion = Directed(example.suggestion, example.suggestion_reversed)
-        yield Reason(2.0, f"Wikidata now states {relations.title(suggestion)}")
+        yield Reason(f"Wikidata now states {relations.title(suggestion)}", ("now_stated",))
     if example.not_stated:
-        yield Reason(0.5, "Wikidata does not state it now")
+        yield Reason("Wikidata does not state it now", ("not_stated",))
 
 
 SIGNAL = Signal(

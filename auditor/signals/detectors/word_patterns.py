@@ -1,6 +1,7 @@
 """A second opinion on whether a pair is related at all, from a linear model of its types, distance and nearby words.
 
-It errs differently from the routing model, so the two together are better than either.
+It errs differently from the routing model, so the two together are better than either. Its features and its
+penalty were chosen on the benchmarks of missing relations.
 """
 
 from collections.abc import Iterator
@@ -22,14 +23,12 @@ CLOSE_WORDS = 12
 
 def find(inputs: SignalInputs) -> Found:
     odds = np.full(len(inputs.examples), np.nan)
-    if inputs.documents:  # a passage may come from a fact's evidence, and would give the label away
-        return Found({"has_word_pattern": ~np.isnan(odds)})
     if inputs.has_text:
-        rows = np.flatnonzero(inputs.missing)
-        odds[rows] = related_log_odds(inputs.examples, inputs.relations.negative, rows)
+        rows = np.flatnonzero(inputs.no_relation)
+        odds[rows] = related_log_odds(inputs.without_evidence, inputs.relations.negative, rows)
     # With no second opinion, the first takes its weight.
     either = np.where(np.isnan(odds), model_doubt.related_log_odds(inputs), odds)
-    return Found({"words_related": inputs.missing * either, "has_word_pattern": ~np.isnan(odds)})
+    return Found({"words_related": inputs.no_relation * either, "has_word_pattern": ~np.isnan(odds)})
 
 
 def related_log_odds(examples: pd.DataFrame, negative: str, rows: np.ndarray) -> np.ndarray:
@@ -105,10 +104,10 @@ def _shape(text: str, start: int, end: int) -> str:
 
 
 def reasons(example: Any, relations: Relations) -> Iterator[Reason]:
-    if example.has_word_pattern and example.words_related > 0:
+    if example.has_word_pattern:
         typed = example.head_type and example.tail_type
         pairs = f"{example.head_type}-{example.tail_type} pairs" if typed else "pairs"
-        yield Reason(0.3 + example.words_related / 3, f"{pairs} with such words around them usually have a relation")
+        yield Reason(f"{pairs} with such words around them usually have a relation", ("words_related",))
 
 
 SIGNAL = Signal("word patterns", (Feature("words_related", MISSING, 0.3),), find, reasons)

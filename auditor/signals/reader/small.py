@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 SMALL_COST = 0.2  # of a cropped claim, in claims that the base model reads
 
@@ -33,9 +34,8 @@ def _words(text: str) -> list[str]:
 
 FEWEST_COMPARED, MOST_COMPARED = 30, 300
 COMPARING_SHARE = 0.2  # of the budget, at most
-TRUSTED = 0.65
-PRIOR_CLAIMS = 20  # on which the readers agree, for each label's own
-DOUBT = 7.0  # the log-odds within which a label would be reread if the readers did not agree at all
+TRUSTED = 0.65  # the correlation is over 0.8 on `webred` and `kbp`, and below this on `pgr`
+DOUBT = 7.0  # the log-odds within which a label would be reread if the readers did not agree at all; chosen on `kbp`
 
 
 def sample_size(budget: int) -> int:
@@ -44,28 +44,25 @@ def sample_size(budget: int) -> int:
 
 
 class Trust(NamedTuple):
-    """Of the two readers on a random sample of the claims."""
+    """How well the two readers agree on a random sample of the claims, and the small one's answers."""
 
     correlation: float
     small: np.ndarray  # its log-odds of every claim on the base reader's scale, or NaN
-    shift: np.ndarray  # what the base reader usually adds to that, for the claim's label
 
     def combined(self, base: np.ndarray) -> np.ndarray:
-        """The two err differently, so their mean is better than the base one's answer. NaN if neither has answered."""
-        base, weight = np.where(np.isnan(base), self.small + self.shift, base), self.correlation**2
-        return np.where(np.isnan(self.small), base, (base + weight * self.small) / (1 + weight))
+        """[claim] the mean of the answers that it has, since the two readers err differently. NaN if it has none."""
+        return pd.DataFrame({"base": base, "small": self.small}).mean(axis=1).to_numpy()
 
     def to_reread(self, log_odds: np.ndarray) -> np.ndarray:
         """Where the small reader has answered, and the base one might overturn these log-odds of a wrong label."""
         return ~np.isnan(self.small) & (np.abs(log_odds) < DOUBT * (1 - self.correlation))
 
 
-def agreement(base: np.ndarray, small: np.ndarray, labels: np.ndarray, sample: np.ndarray) -> Trust | None:
-    """Pearson's correlation of the two readers' log-odds at the places in `sample`. `labels` are codes.
+def agreement(base: np.ndarray, small: np.ndarray, sample: np.ndarray) -> Trust | None:
+    """Compares the two readers' log-odds [claim], which are NaN where there is no answer.
 
-    The small reader's are given the base one's mean and deviation. It misreads some wordings throughout, which each
-    label's mean difference shows. Rereadings would bias all this, since they are not random.
-    None if the small reader is not to be trusted: they agree too little, or there are too few answers to tell.
+    Only the places in `sample` count, since rereadings are not random. The small reader's answers are given the base
+    one's mean and deviation there. None if Pearson's correlation is too low, or there are too few answers to tell.
     """
     sample = sample[~np.isnan(base + small)[sample]]
     if len(sample) < FEWEST_COMPARED or base[sample].std() == 0 or small[sample].std() == 0:
@@ -74,5 +71,4 @@ def agreement(base: np.ndarray, small: np.ndarray, labels: np.ndarray, sample: n
     if correlation < TRUSTED:
         return None
     scaled = base[sample].mean() + (small - small[sample].mean()) * base[sample].std() / small[sample].std()
-    sums, counts = (np.bincount(labels[sample], each, labels.max() + 1) for each in ((base - scaled)[sample], None))
-    return Trust(correlation, scaled, (sums / (counts + PRIOR_CLAIMS))[labels])
+    return Trust(correlation, scaled)
