@@ -57,7 +57,9 @@ class Estimate:
     def missing(self) -> Interval | None:
         """How many examples are wrongly labelled as having no relation."""
         share, examples = self.rate.kinds[MISSING], len(self.fitted.probability)
-        return share and Interval(share.estimate * examples, share.low * examples, share.high * examples)
+        if share is None:
+            return None
+        return Interval(share.estimate * examples, share.low * examples, share.high * examples)
 
 
 @dataclass(frozen=True)
