@@ -78,9 +78,9 @@ def test_a_pair_gets_its_nearest_mentions(entities, breaks):
         heads, tails = (mentions[mentions["entity"] == each] for each in (pair.head_entity, pair.tail_entity))
         ways = product(heads.itertuples(), tails.itertuples())
         nearest = min((abs(head.sentence - tail.sentence), abs(head.start - tail.start)) for head, tail in ways)
-        assert (pair.sentences_apart, abs(pair.head_start - pair.tail_start)) == nearest
+        head_in, tail_in = np.searchsorted(starts, [pair.head_start, pair.tail_start], "right")
+        assert (abs(head_in - tail_in), abs(pair.head_start - pair.tail_start)) == nearest
         assert pair.head_start in set(heads["start"]) and pair.tail_start in set(tails["start"])
-        assert pair.shared_sentences == len(set(heads["sentence"]) & set(tails["sentence"]))
         assert pair.head_mentions == tuple(zip(heads["start"], heads["end"], strict=True))
 
 

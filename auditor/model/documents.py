@@ -21,8 +21,7 @@ MENTION_COLUMNS = ["head_mentions", "tail_mentions"]
 def whole_documents(examples: pd.DataFrame, documents: pd.DataFrame, mentions: pd.DataFrame) -> pd.DataFrame:
     """The examples, with their document as `text`, and their nearest mentions as the offsets.
 
-    `sentences_apart` is between those mentions, and `shared_sentences` name both entities. For head and tail,
-    `_mentions` has the entity's spans, and `_rank` counts the entities named before it.
+    `head_mentions` and `tail_mentions` have all the spans of each entity.
     """
     mentions = mentions.sort_values(["document", "start", "end"], kind="stable", ignore_index=True)
     entity_of, entities = pd.factorize(pd.MultiIndex.from_frame(mentions[["document", "entity"]]))
@@ -30,34 +29,24 @@ def whole_documents(examples: pd.DataFrame, documents: pd.DataFrame, mentions: p
         entities.get_indexer(pd.MultiIndex.from_frame(examples[["document", f"{role}_entity"]])) for role in ROLES
     )
     starts, ends = mentions["start"].to_numpy(np.int32), mentions["end"].to_numpy(np.int32)
-    first_entity = pd.Series(entity_of).groupby(mentions["document"]).transform("min").to_numpy()
     sentence_starts = dict(zip(documents["document"], documents["sentence_starts"], strict=True))
     members = mentions.groupby("document").indices
     nearest = np.zeros((len(examples), 2), int)
-    sentence_of, shared = np.zeros(len(mentions), np.int32), np.zeros(len(examples), np.int32)
     for document, rows in examples.groupby("document").indices.items():
         own = members[document]
-        first = first_entity[own[0]]
+        first = entity_of[own].min()
         entity, head, tail = entity_of[own] - first, heads[rows] - first, tails[rows] - first
-        sentence_of[own] = np.searchsorted(sentence_starts[document], starts[own], "right")
-        nearest[rows] = own[_nearest_mentions(entity, starts[own], ends[own], sentence_of[own])[head, tail]]
-        named = np.zeros((entity.max() + 1, sentence_of[own].max() + 1), np.float32)
-        named[entity, sentence_of[own]] = 1
-        shared[rows] = (named @ named.T)[head, tail]
+        sentence = np.searchsorted(sentence_starts[document], starts[own], "right")
+        nearest[rows] = own[_nearest_mentions(entity, starts[own], ends[own], sentence)[head, tail]]
     spans = pd.Series(list(zip(starts.tolist(), ends.tolist(), strict=True))).groupby(entity_of).agg(tuple).to_numpy()
     codes, texts = pd.factorize(documents["text"])
     places = pd.Index(documents["document"]).get_indexer(examples["document"])
-    columns = {
-        "text": pd.Categorical.from_codes(codes[places], texts),  # each is held once
-        "sentences_apart": np.abs(sentence_of[nearest[:, 0]] - sentence_of[nearest[:, 1]]),
-        "shared_sentences": shared,
-    }
+    columns = {"text": pd.Categorical.from_codes(codes[places], texts)}  # each is held once
     for role, entity, mention in zip(ROLES, (heads, tails), nearest.T, strict=True):
         columns |= {
             f"{role}_start": starts[mention],
             f"{role}_end": ends[mention],
             f"{role}_mentions": spans[entity],
-            f"{role}_rank": (entity - first_entity[mention]).astype(np.int32),
         }
     return examples.assign(**columns)
 

@@ -9,7 +9,8 @@ later package:
 - `review.rewording.EarlierWordings`: what each relation said before it was reworded.
 - `fixes.stored.Campaign`: the settings and rounds of `fix`.
 - `fixes.stored.Frozen` and the table `changes`: its list of changes.
-- `fixes.upgrades`: the `Campaign` and tables of earlier releases' `fix`, until they are converted.
+- `fixes.upgrades.format_2.Format2Campaign` and `fixes.upgrades.format_3.Format3Campaign`, with their tables: the `fix`
+  of earlier releases, until it is converted.
 - `page.releases.Releases`: the releases that the page has written.
 """
 
