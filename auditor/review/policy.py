@@ -19,7 +19,7 @@ from auditor.review.pairs import Pair, PairRow, answers_on, in_one_direction, ro
 from auditor.review.rewording import as_it_counts
 from auditor.signals.signal import MISSING, UNSUPPORTED
 from auditor.store.folder import Store
-from auditor.store.ledger import HUMAN, SIMULATED, SOURCES, Judgement, Verdict, read_verdicts, withdrawn_ids
+from auditor.store.ledger import HUMAN, MODEL, SIMULATED, SOURCES, Judgement, Verdict, read_verdicts, withdrawn_ids
 
 WRONG_RELATION = "wrong relation"
 ERROR_KINDS = MISSING, UNSUPPORTED, WRONG_RELATION
@@ -165,11 +165,11 @@ class Decisions(Mapping[str, Decision]):
                         results[row.id] = found
 
     def _look_for_habits(self) -> None:
-        """Only an example that one person has answered can be by habit. A ruling stands in any case."""
+        """Only an example that one person has answered can be by habit. A ruling, or a model's answer, is not."""
         own = {
             each.row: (id, each.answers[0].person, each.label == self.negative, len(said), said[0], said[-1])
             for id, each in self._decided.items()
-            if not (each.is_shared or each.ruling) and len(each.opinions) == 1
+            if not (each.is_shared or each.ruling) and len(each.opinions) == 1 and each.answers[0].source != MODEL
             if (said := [is_wrong(one.judgement, each.label, self.negative) for one in each.answers])[0] is not None
         }
         answers = pd.DataFrame(own.values(), own.keys(), ["id", "person", "missing", "looks", "first", "last"]).astype(
