@@ -130,7 +130,7 @@ def test_slips_come_round_again_blind_and_do_not_reach_the_rate(audit):
 
 
 def test_a_second_look_stays_in_its_own_list_and_a_suspect_keeps_its_reasons(audit):
-    sheet = audit.estimate_sample(60)
+    sheet = audit.estimate_sample(28)  # too few alike answers to be taken for a habit
     with audit.review() as server:
         client, suspects = Client(server, "Ann"), Client(server, "Ann", "suspects")
         for id, label in sheet[["id", "label"]][:-1].itertuples(index=False):

@@ -137,7 +137,7 @@ class Desk:
         if any(each.recording == answer.token for each in earlier):
             return
         self._check_is_current(answer, earlier)
-        judgement, note = self._facts(row, answer), answer.note.strip()
+        judgement, note = self._judgement(row, answer), answer.note.strip()
         if earlier and queue not in (ASIDE, CONFLICTS):
             note = note or earlier[-1].note
         through = queues.sample_kinds(Turn(answer.example, queue), read_samples(self.store.database, ESTIMATE))
@@ -219,7 +219,7 @@ class Desk:
             if self.questions.relations[label].statement("{head}", "{tail}") != wording:
                 raise Outdated(f"The wording of {label} has just changed. Read it, and answer again.")
 
-    def _facts(self, row: int, answer: Answer) -> Judgement:
+    def _judgement(self, row: int, answer: Answer) -> Judgement:
         relation = self.questions.answers.relation
         if answer.status == "unsure":
             return Judgement("unsure", unsure_of=tuple(map(relation, answer.offered)))

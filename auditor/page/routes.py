@@ -21,6 +21,7 @@ from auditor.page.desk import Desk
 from auditor.page.documents import example_between
 from auditor.page.history import History, history
 from auditor.page.messages import Acceptance, Answer, Effort, ReleaseChoice, Search, Sender, Wanted, Wording
+from auditor.page.panels import WordingCard, wording_card
 from auditor.page.releases import releases, report_of, write_release
 from auditor.page.screens import Screen, screen
 from auditor.relations.relation import turned
@@ -125,21 +126,21 @@ def routes(desk: Desk, offered_name: str) -> Blueprint:
         return search(desk.questions, desk.row_of(sent.example), sent.search)
 
     @answers("/card", Wording)
-    def card(reviewer: Reviewer, place: str, sent: Wording) -> steps.WordingCard:
-        return steps.wording_card(desk, sent.label, sent.example)
+    def card(reviewer: Reviewer, place: str, sent: Wording) -> WordingCard:
+        return wording_card(desk, sent.label, sent.example)
 
     @answers("/wording", Wording)
-    def reword(reviewer: Reviewer, place: str, sent: Wording) -> steps.WordingCard:
+    def reword(reviewer: Reviewer, place: str, sent: Wording) -> WordingCard:
         label = desk.questions.answers.relation(sent.label).label
         correct_wording(desk.store.reopened(), label, turned(sent.wording) if sent.turn else sent.wording)
         desk.read_new_wording()
-        return steps.wording_card(desk, label, sent.example)
+        return wording_card(desk, label, sent.example)
 
     @answers("/earlier-wording", Wording)
-    def earlier_wording(reviewer: Reviewer, place: str, sent: Wording) -> steps.WordingCard:
+    def earlier_wording(reviewer: Reviewer, place: str, sent: Wording) -> WordingCard:
         undo_rewording(desk.store.reopened(), sent.label)
         desk.read_new_wording()
-        return steps.wording_card(desk, sent.label, sent.example)
+        return wording_card(desk, sent.label, sent.example)
 
     @answers("/time", Effort)
     def share_time(reviewer: Reviewer, place: str, sent: Effort) -> None:

@@ -6,7 +6,8 @@ from auditor.page.choices import Choice, choice
 from auditor.page.desk import Deal, Desk
 from auditor.page.documents import Stretch, document_of
 from auditor.page.history import Entry, entry, in_statements
-from auditor.page.steps import STEPS, Step, panel, steps
+from auditor.page.panels import panel
+from auditor.page.steps import STEPS, Step, steps
 from auditor.presentation.sentences import Piece, pieces
 from auditor.review.queues import ASIDE, CONFLICTS, FIX, JUDGE, SUSPECTS, Reviewer, Turn
 from auditor.store.ledger import Verdict

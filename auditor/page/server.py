@@ -20,8 +20,8 @@ from auditor import presentation
 from auditor.errors import AuditorError
 from auditor.page.background import Work
 from auditor.page.desk import Desk, Outdated
+from auditor.page.panels import FILTERS
 from auditor.page.routes import routes
-from auditor.page.steps import FILTERS
 from auditor.predictions.current import predictions_of
 from auditor.review.answers import BadAnswer
 from auditor.store.folder import Store

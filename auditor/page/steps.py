@@ -1,54 +1,20 @@
-"""The six steps from a file to a release: where each stands, and what it shows when it asks no question."""
+"""The six steps from a file to a release: where each stands, and how the user's time is shared among them."""
 
-import shlex
-from collections.abc import Iterable, Mapping
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping
 
 import msgspec
-import numpy as np
-import pandas as pd
-from flask import render_template
 
-from auditor.corpus.examples import Directed
-from auditor.errors import AuditorError, counted
-from auditor.estimates.error_rate import error_rate
-from auditor.estimates.fact_counts import fact_counts
-from auditor.files.writing import read_json
-from auditor.fixes.batches import EXAMPLES, settle
-from auditor.fixes.stored import BUDGET, promised_precision, started
-from auditor.page.choices import choice
+from auditor.errors import AuditorError
+from auditor.fixes.stored import started
 from auditor.page.desk import Desk
-from auditor.page.releases import newest_release, releases, report_of
-from auditor.predictions.current import has_predictions, predictions_of
-from auditor.presentation.sentences import Sentence, pieces
-from auditor.presentation.words import about, between
-from auditor.relations.relation import SLOT, turned
-from auditor.release.outcome import VERDICT, Counts, Request, outcome_of, requests
+from auditor.page.releases import releases
 from auditor.review.queues import FIX, MEASURE, Queue
-from auditor.review.rewording import earlier_wordings
 from auditor.store.contents import Allowance, OwnRelations
 
 READ, WORDING, CHANGES, RELEASE = "read", "wording", "changes", "release"
 STEPS = {READ: "Data", WORDING: "Wording", MEASURE: "Noise", FIX: "Fix", CHANGES: "Changes", RELEASE: "Release"}
 ANSWERS_A_MINUTE = 10  # our guess, which the page states
-MINUTES = (15, 45, 90, 180)
 SAMPLE_SHARE, SMALLEST_SAMPLE = 1 / 3, 50
-FIRST_EXAMPLES, TYPICAL_EXAMPLES, LOOKED_AT = 5, 2, 12
-PRECISIONS = (0.95, 0.9, 0.8, 0)
-COMMON_SHARE, MOST_WORDINGS = 0.01, 20
-
-FILTERS = {
-    "number": "{:,}".format,
-    "percent": "{:.1%}".format,
-    "floored": lambda share: f"{int(100 * share + 1e-9)}%",  # a lower bound is never rounded up
-    "counted": counted,
-    "quoted": shlex.quote,
-    "about": about,
-    "between": between,
-    "marks": lambda marked: Sentence.from_marks(marked).pieces,
-    "slots": lambda wording: zip(SLOT.split(wording), [*SLOT.findall(wording), ""], strict=True),
-}
 
 
 class Step(msgspec.Struct, frozen=True):
@@ -56,11 +22,6 @@ class Step(msgspec.Struct, frozen=True):
     title: str
     left: int  # answers
     is_done: bool
-
-
-class WordingCard(msgspec.Struct, frozen=True):
-    wording: str
-    html: str
 
 
 def steps(desk: Desk, lists: Mapping[str, Queue], place: str = "") -> list[Step]:
@@ -71,9 +32,9 @@ def steps(desk: Desk, lists: Mapping[str, Queue], place: str = "") -> list[Step]
     if allowance and not measuring.total:
         left[MEASURE] = allowance.measuring
     if allowance and not started(desk.store):
-        left[FIX] = min(allowance.fixing, _unreviewed(desk))
+        left[FIX] = min(allowance.fixing, unreviewed(desk))
     passed = list(STEPS)[: list(STEPS).index(place)] if place in STEPS else []
-    is_fixed = (started(desk.store) or not _unreviewed(desk)) and not fixing.has_work
+    is_fixed = (started(desk.store) or not unreviewed(desk)) and not fixing.has_work
     is_released = next(reversed(releases(desk.decisions).values()), False)
     done = {
         READ: READ in passed or has_begun or desk.store.state.get(OwnRelations) is not None,
@@ -86,83 +47,8 @@ def steps(desk: Desk, lists: Mapping[str, Queue], place: str = "") -> list[Step]
     return [Step(name, title, left.get(name, 0), done[name]) for name, title in STEPS.items()]
 
 
-def _unreviewed(desk: Desk) -> int:
+def unreviewed(desk: Desk) -> int:
     return desk.store.dataset.examples - len(desk.decisions.reviewed)
-
-
-def panel(desk: Desk, place: str, lists: Mapping[str, Queue]) -> str:
-    if place in lists and lists[place].preparing:
-        return render_template("waiting.html")
-    if place not in STEPS:
-        others = [each for each in lists.values() if each.has_work]
-        return render_template("finished.html", finished=lists[place], others=others)
-    if place == READ:
-        return _read(desk)
-    if place == WORDING:
-        return _wording(desk)
-    if place == MEASURE:
-        return _measure(desk, lists[MEASURE])
-    if place == FIX:
-        return _fix(desk, lists[FIX])
-    if place == CHANGES:
-        return _changes(desk, lists[FIX])
-    return _release(desk, lists)
-
-
-def _read(desk: Desk) -> str:
-    """The examples are of the commonest labels, so that a wrong column or offset shows in any of them."""
-    store, labels = desk.store, desk.questions.counts.index[:FIRST_EXAMPLES]
-    by_label = [np.flatnonzero(store.examples["label"] == label) for label in labels]
-    each = -(-FIRST_EXAMPLES // len(labels))
-    rows = [row for own in by_label for row in own[:: max(1, len(own) // each)][:each]][:FIRST_EXAMPLES]
-    return render_template(
-        "read.html",
-        dataset=store.dataset,
-        check=read_json(store.data.folder / "check.json"),
-        documents=len(store.documents) if store.dataset.has_documents else 0,
-        relations=len(desk.questions.labels),
-        unrelated=desk.questions.counts.get(store.negative, 0),
-        examples=[_example(desk, row) for row in rows],
-    )
-
-
-def _example(desk: Desk, row: int) -> dict[str, Any]:
-    example, (head, tail) = desk.store.examples.iloc[row], desk.questions.names(row)
-    title = desk.questions.relations.title(example.label)
-    return {"pieces": pieces(example, None, shorten=True), "head": head, "tail": tail, "title": title}
-
-
-def _wording(desk: Desk) -> str:
-    questions = desk.questions
-    counts = questions.counts[questions.labels]
-    common = counts.index[counts >= COMMON_SHARE * counts.sum()][:MOST_WORDINGS]
-    labels = dict.fromkeys(questions.offered_as(Directed(label)).label for label in common)
-    cards = [wording_card(desk, label).html for label in sorted(labels, key=questions.is_guessed, reverse=True)]
-    guessed = sum(map(questions.is_guessed, labels))
-    return render_template("wording.html", cards=cards, guessed=guessed, others=len(counts) - len(common))
-
-
-def wording_card(desk: Desk, label: str, besides: str = "") -> WordingCard:
-    """Its examples show which way round the dataset uses the label. The example `besides` is being judged blind."""
-    store, relation = desk.store, choice(desk.questions, Directed(label))
-    rows = np.flatnonzero(store.examples["label"] == relation.label)
-    count = len(rows)
-    if has_predictions(store):
-        rows = rows[np.argsort(-predictions_of(store).table["label_probability"].to_numpy()[rows], kind="stable")]
-    texts = store.examples["text"].iloc[rows[: LOOKED_AT**2]].drop_duplicates()
-    if besides:
-        texts = texts[texts != store.examples["text"].iloc[desk.row_of(besides)]]
-    shortest = texts.iloc[:LOOKED_AT].str.len().nsmallest(TYPICAL_EXAMPLES).index
-    html = render_template(
-        "card.html",
-        relation=relation,
-        count=count,
-        besides=besides,
-        is_own=desk.questions.relations[relation.label].source == "user",
-        has_earlier=bool(earlier_wordings(store, relation.label)),
-        examples=[_example(desk, row) for row in shortest],
-    )
-    return WordingCard(relation.wording, html)
 
 
 def allowance_for(minutes: int, examples: int) -> Allowance:
@@ -172,87 +58,3 @@ def allowance_for(minutes: int, examples: int) -> Allowance:
     answers = min(minutes * ANSWERS_A_MINUTE, max(2, examples))
     measuring = min(max(round(SAMPLE_SHARE * answers), SMALLEST_SAMPLE), answers)
     return Allowance(measuring, answers - measuring)
-
-
-def _measure(desk: Desk, sample: Queue) -> str:
-    if sample.total:
-        rate, dataset = error_rate(desk.decisions), desk.store.dataset
-        facts = fact_counts(desk.decisions) if dataset.has_documents else None
-        return render_template("measured.html", rate=rate, facts=facts, drawn=sample.total, dataset=dataset)
-    offers = {minutes: allowance_for(minutes, desk.store.dataset.examples) for minutes in MINUTES}
-    return render_template("time.html", offers=offers, pace=60 // ANSWERS_A_MINUTE)
-
-
-def _fix(desk: Desk, checks: Queue) -> str:
-    allowance = desk.store.state.get(Allowance)
-    reviews = min(allowance.fixing if allowance and allowance.fixing else BUDGET, _unreviewed(desk))
-    return render_template("fix.html", done=checks.done, reviews=reviews, precision=promised_precision(desk.store))
-
-
-def _changes(desk: Desk, checks: Queue) -> str:
-    settled = settle(desk.decisions)
-    asked = requests(desk.decisions, settled.changes)
-    outcome = outcome_of(desk.decisions, settled, asked, desk.store.snapshot.tried)
-    own = {id: each for id, each in asked.items() if each.by == VERDICT}
-
-    def shown(changes: pd.DataFrame) -> list[dict[str, Any]]:
-        return [
-            _change(desk, each.row, [Directed(each.new, each.reversed)] if each.new else [], keeps_label=each.adds)
-            for each in changes.sample(min(EXAMPLES, len(changes)), random_state=0).itertuples()
-        ]
-
-    return render_template(
-        "changes.html",
-        settled=settled,
-        outcome=outcome,
-        # A batch keeps its place when it is left out.
-        batches=sorted(settled.batches, key=lambda each: (each.status not in ("accepted", "withdrawn"), -each.size)),
-        examples={settled.names[kind]: shown(changes) for kind, changes in settled.members.items()},
-        by_verdict=Counts.of(outcome.changes[outcome.changes["by"] == VERDICT]),
-        more=BUDGET,
-        own_examples=[_own_change(desk, id, each) for id, each in list(own.items())[:EXAMPLES]],
-        precisions=sorted({*PRECISIONS, settled.measured.promised}, reverse=True),
-        left=checks.left,
-        unreviewed=_unreviewed(desk),
-    )
-
-
-def _own_change(desk: Desk, id: str, request: Request) -> dict[str, Any]:
-    row, correction = desk.row_of(id), request.correction
-    if correction is None:
-        return _change(desk, row, [], keeps_label=False)
-    new = Directed(correction.label, correction.swap)
-    if new == Directed(desk.decisions[id].label):
-        return _change(desk, row, correction.also, keeps_label=True)
-    return _change(desk, row, [new, *correction.also], keeps_label=False)
-
-
-def _change(desk: Desk, row: int, new: Iterable[Directed], *, keeps_label: bool) -> dict[str, Any]:
-    """The example, with the statement that goes and those that come."""
-    old = [] if keeps_label else [Directed(desk.store.examples["label"].iloc[row])]
-    return {**_example(desk, row), "old": _wordings(desk, old), "new": _wordings(desk, new)}
-
-
-def _wordings(desk: Desk, relations: Iterable[Directed]) -> list[str]:
-    offered = [choice(desk.questions, each) for each in relations if each.label != desk.store.negative]
-    return [turned(each.wording) if each.reversed else each.wording for each in offered]
-
-
-def _release(desk: Desk, lists: Mapping[str, Queue]) -> str:
-    written = releases(desk.decisions)
-    newest = next(reversed(written), None)
-    is_current = newest is not None and written[newest]
-    released = newest_release(desk.decisions) if is_current else None
-    return render_template(
-        "release.html",
-        dataset=desk.store.dataset,
-        folder=desk.store.folder.resolve(),
-        name=(newest or Path(desk.store.dataset.file)).name,
-        is_current=is_current,
-        earlier={path: each for path, each in written.items() if not (released and path == newest)},
-        released=released,
-        newest=newest,
-        has_report=newest is not None and report_of(newest).exists(),
-        before=error_rate(desk.decisions),
-        left=lists[MEASURE].left + lists[FIX].left,
-    )

@@ -53,18 +53,18 @@ def removal_test(credit: Mapping[str, Any]) -> str:
     )
 
 
-def verdict_words(facts: Judgement, relations: Relations) -> str:
-    if facts.status != "decided":
-        return STATUSES[facts.status]
+def verdict_words(judgement: Judgement, relations: Relations) -> str:
+    if judgement.status != "decided":
+        return STATUSES[judgement.status]
 
     def titles(members: Iterable[Directed]) -> list[str]:
         return ["no relation" if each.label == relations.negative else relations.title(each) for each in members]
 
-    if facts.holds:
-        return f"{listed(titles(facts.holds))} {'holds' if len(facts.holds) == 1 else 'hold'}"
-    rejected = titles(each for each in facts.rejected if each.label != relations.negative)
+    if judgement.holds:
+        return f"{listed(titles(judgement.holds))} {'holds' if len(judgement.holds) == 1 else 'hold'}"
+    rejected = titles(each for each in judgement.rejected if each.label != relations.negative)
     return joined(
         ", but ",
         rejected and f"{listed(rejected)} {'does' if len(rejected) == 1 else 'do'} not hold",
-        Directed(relations.negative) in facts.rejected and "some relation holds",
+        Directed(relations.negative) in judgement.rejected and "some relation holds",
     )

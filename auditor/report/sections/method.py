@@ -27,7 +27,7 @@ ESTIMATOR = (
 )
 STRATA = (
     "Labels are grouped into strata by how much the ranking doubts them, from doubt 1, the least. Doubted strata are "
-    "sampled more heavily, so the sample has a higher share of errors than the dataset. Seed: {}."
+    "sampled more heavily, so the sample has a higher share of errors than the dataset."
 )
 
 
@@ -75,7 +75,8 @@ def section(found: Findings) -> Section:
 def _strata(rate: ErrorRate) -> Table:
     rows = [(each.name, each.size, each.reviewed, each.wrong) for each in rate.strata]
     columns = ["Stratum", "Examples", "Reviewed", "Wrong"]
-    return Table("The sample's strata", columns, rows, STRATA.format(rate.seed), "strata", folded=True)
+    drawn = f"Seed: {rate.seed}." if rate.seed >= 0 else "`auditor fix` drew it, with strata for its list of changes."
+    return Table("The sample's strata", columns, rows, f"{STRATA} {drawn}", "strata", folded=True)
 
 
 def _provenance(found: Findings, data: Data) -> Table:
