@@ -1,12 +1,14 @@
 """What `fix` removes, and whether its intervals hold.
 
-Usage: fixing.py [gain|promise|widths|coverage|guarantee|scale]...
+Usage: fixing.py [gain|promise|ablations|widths|coverage|guarantee|scale]...
 """
 
 import sys
 import time
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -34,10 +36,11 @@ from auditor.corpus.examples import Directed
 from auditor.estimates.error_rate import rate_from
 from auditor.fixes.measuring import Measured
 from auditor.ranking.claims import Ranker
+from auditor.ranking.paths import find_paths
 from auditor.stats.intervals import Interval, Rate
 
 RUNS, SAMPLES = 20, 50  # the coverage is of so many samples of each run's list
-PROMISED = 0.9
+FEW_RUNS, PROMISED = 4, 0.9
 SETS = {
     "webred": (0, 0.05, RATER),
     "kbp": (0, 0.05, RATER),
@@ -71,15 +74,15 @@ def real_world(name: str) -> World:
     return World(ranker, whole.wrong[rows] == 1, holds, confirming)
 
 
-def played(world: World, slips: float | str, promised: float = 0) -> dict[str, float]:
-    errors, runs = 1 if world.ranker.in_documents else world.wrong.sum(), []
-    for seed in range(RUNS):
+def played(world: World, slips: float | str, promised: float = 0, runs: int = RUNS) -> dict[str, float]:
+    errors, results = 1 if world.ranker.in_documents else world.wrong.sum(), []
+    for seed in range(runs):
         reviewer = Reviewer(world, slips, np.random.default_rng(seed))
         done = measure(reviewer, teach(reviewer, BUDGET, promised))
         right = world.are_right(done.made)
         gain = net(world, released(world, done.verdicts, done.made)) / errors
-        runs.append((gain, len(right), right.sum(), (done.made["new"] != "").sum()))
-    gains, changes, right, named = np.array(runs).T
+        results.append((gain, len(right), right.sum(), (done.made["new"] != "").sum()))
+    gains, changes, right, named = np.array(results).T
     return {
         "net": gains.mean(),
         "worst run": gains.min(),
@@ -100,6 +103,33 @@ def promise() -> pd.DataFrame:
     """The same with `--precision 0.9`."""
     cells = [(name, each) for name in ("webred", "kbp", "mixed") for each in SETS[name]]
     return pd.DataFrame({(name, each): played(real_world(name), each, PROMISED) for name, each in cells}).T
+
+
+def ablations() -> pd.DataFrame:
+    """The mean gain over `FEW_RUNS` with 5% of slips, where one part of the model or of its teaching is taken out."""
+
+    def no_paths(*given: np.ndarray) -> pd.DataFrame:
+        return find_paths(*given).iloc[:0]
+
+    parts = {
+        "nothing": [],
+        "weights for paths": [("ranking.claims.find_paths", no_paths)],
+        "weights for types, entities and texts": [("ranking.claims.NARROW", 0.0)],
+        "new weights for the signals": [("ranking.claims.SLOPE", 0.0)],
+        "the allowance for slips": [("ranking.regression.SLIPS", 1e-9)],
+        "asking for what other claims learn": [("ranking.teaching.SPREAD", 0.0)],
+        "single reviews where they mend more": [("fixes.planning._is_quicker_singly", lambda *given: False)],
+    }
+    results = {}
+    for part, patches in parts.items():
+        with ExitStack() as stack:
+            for target, value in patches:
+                stack.enter_context(mock.patch(f"auditor.{target}", value))
+            worlds = {
+                name: replace(real_world(name), ranker=real_world(name).ranker.subset(slice(None))) for name in SETS
+            }
+            results[part] = {name: played(world, 0.05, runs=FEW_RUNS)["net"] for name, world in worlds.items()}
+    return pd.DataFrame(results).T
 
 
 def figures(world: World, done: Measured) -> dict[str, tuple[Interval | Rate | None, float]]:
@@ -195,6 +225,6 @@ def scale() -> pd.Series:
 
 
 if __name__ == "__main__":
-    for part in (gain, promise, widths, coverage, guarantee, scale):
+    for part in (gain, promise, ablations, widths, coverage, guarantee, scale):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             show(f"{part.__name__}: {part.__doc__}", part())
