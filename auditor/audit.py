@@ -34,7 +34,7 @@ from auditor.review import recording, sampling
 from auditor.review.outputs import outputs, remember_input
 from auditor.review.policy import Decisions
 from auditor.review.rewording import describe
-from auditor.review.second_looks import awaiting_a_look
+from auditor.review.second_looks import ask_again, awaiting_a_look
 from auditor.review.sheets import as_sheet
 from auditor.review.standing import verdict_table
 from auditor.revising.revise import revise
@@ -499,5 +499,6 @@ def _handed_out(
     decisions: Decisions, table: pd.DataFrame, output: PathLike | None, again: Collection[str] = ()
 ) -> pd.DataFrame:
     sheet = as_sheet(decisions, table, again)
+    ask_again(decisions, set(table["id"]).intersection(again))
     outputs(decisions.store).write_table(_path(output), sheet)
     return sheet

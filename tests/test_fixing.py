@@ -4,6 +4,7 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import run
@@ -298,3 +299,13 @@ def test_cleaning_is_scored_on_verdicts_that_neither_model_saw(fixed, encoder):
 
 def test_cleaning_needs_verdicts(fresh):
     assert "sample --estimate" in run("experiment", "cleaning", ok=False).err
+
+
+def test_tables_with_only_ids_and_verdicts_give_second_looks_once(fresh):
+    random, asked = np.random.default_rng(1), Counter()
+    for _ in range(15):
+        sheet = answered(fresh.fix(reviews=BUDGET, seed=0).sheet)[["id", "verdict"]]
+        sheet["verdict"] = sheet["verdict"].mask(random.random(len(sheet)) < 0.1, "wrong")
+        asked.update(sheet["id"])
+        assert [fresh.verdicts(sheet).added for _ in range(2)] == [len(sheet), 0]
+    assert asked.total() == BUDGET and max(asked.values()) > 1

@@ -151,10 +151,14 @@ def test_a_row_that_is_asked_again_is_one_further_look_however_it_is_recorded(au
     assert looks_taken() == dict.fromkeys(sheet["id"][[typed_over, *again]], 2)
 
 
-def test_a_repeat_without_its_look_is_no_second_look_and_is_pointed_out(audit):
+def test_a_file_without_looks_gives_a_second_one_only_once_it_is_asked_for(audit):
     write("bare.csv", truthfully(audit.estimate_sample(200))[["id", "verdict"]].to_csv())
-    assert "`look` column" not in run("verdicts", "bare.csv").err
-    assert "`look` column" in run("verdicts", "bare.csv").err and not looks_taken()
+    for _ in range(2):
+        run("verdicts", "bare.csv")
+        again = audit.estimate_sample(200).query("verdict == ''")
+    assert len(again) and not looks_taken()
+    write("again.csv", truthfully(again)[["id", "verdict"]].to_csv())
+    assert audit.verdicts("again.csv").second_looks == 0 and looks_taken()
 
 
 @pytest.mark.parametrize("columns", [["id", "verdict"], ["id", "verdict", "look"]])

@@ -181,12 +181,4 @@ REMARKS = {
     "revised": "{verdicts} revised this reviewer's earlier answers. If the file is another person's or a model's, "
     "run `auditor verdicts --undo`, and add --reviewer NAME or --source model.",
     "outdated": "{verdicts} came from this file before, and later answers have replaced them. The later ones stand.",
-    "unmarked": "{verdicts} only repeated earlier answers. Second looks need the sheet's `look` column.",
-    "set_aside": "Kept, and not applied: {verdicts} on examples that a revision has changed or removed.",
-    "overruled": "{verdicts} differed from a ruling, which stands. --adjudicate changes a ruling.",
-    "rulings_replaced": "{verdicts} replaced an earlier ruling. `auditor verdicts --undo` brings it back.",
-    "conflicts": "Reviewers conflict on {examples}. Settle that in `auditor review`, or with --adjudicate.",
-    "second_looks": "{examples} of the error-rate sample should be judged once more, to catch slips. Run the same "
-    "`auditor fix` or `auditor sample --estimate` again: its sheet leaves those rows empty. `auditor review` asks "
-    "them too.",
 }

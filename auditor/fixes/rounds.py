@@ -26,7 +26,7 @@ from auditor.ranking.suspects import Listing
 from auditor.review.habits import remember_questions, sure_questions
 from auditor.review.policy import Decisions
 from auditor.review.queues import FIX, Turn
-from auditor.review.second_looks import SampleLooks
+from auditor.review.second_looks import SampleLooks, ask_again
 from auditor.review.sheets import as_sheet
 from auditor.signals.reading import read_claims
 from auditor.stats.designs import review_order
@@ -148,6 +148,7 @@ class _Round:
             return replace(self.campaign, budget=self.campaign.asked)
         remember_questions(self.store, rows, self.fitted)
         ids, offered = self.store.examples["id"].iloc[rows].tolist(), self._offered(rows)
+        ask_again(self.settled.decisions, ids)
         asks = tuple(
             Ask(id, self.settled.decisions.next_look(id), offered[row]) for id, row in zip(ids, rows, strict=True)
         )

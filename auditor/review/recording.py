@@ -13,10 +13,11 @@ from auditor.errors import AuditorError, counted
 from auditor.review.answers import in_words
 from auditor.review.opinions import CONFLICT, contradict, opinion
 from auditor.review.policy import Decisions
-from auditor.review.second_looks import awaiting_a_look
+from auditor.review.second_looks import awaiting_a_look, open_looks
 from auditor.review.sheets import (
     IN_MEMORY,
     Sheet,
+    is_recorded,
     open_sheet,
     recorded_files,
     sheet_verdicts,
@@ -26,7 +27,7 @@ from auditor.store.contents import RecordedFiles
 from auditor.store.folder import Store
 from auditor.store.ledger import ASKED, HUMAN, SOURCES, Judgement, Verdict, add_verdicts, withdraw_verdicts
 
-COUNTED = ("revised", "overruled", "rulings_replaced", "set_aside", "outdated", "unmarked")
+COUNTED = ("revised", "overruled", "rulings_replaced", "set_aside", "outdated")
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,6 @@ class Recorded:
     rulings_replaced: int
     set_aside: int  # among the added: those for examples that a revision has changed or removed
     outdated: int  # among the unchanged: rows that were recorded from this file before, and revised since
-    unmarked: int  # among the unchanged: rows that may be meant as second looks, but have no `look` to say so
     conflicts: int  # examples that await a ruling
     second_looks: int  # examples of the error-rate sample that await another answer
     habit: str  # what the reviewer must be told, if answers may have been given by habit
@@ -68,7 +68,7 @@ def record_sheet(
     sheet, decisions = open_sheet(given), Decisions(store)
     rows = _rows(decisions, sheet, Verdict("", name, Judgement(), adjudicates=adjudicates, source=source))
     counts: Counter[str] = Counter()
-    new, awaited = [], awaiting_a_look(decisions)
+    new = []
     for row in rows:
         verdict = row.verdict
         if row.is_outdated:
@@ -82,8 +82,6 @@ def record_sheet(
             counts["set_aside"] += bool(verdict.version)
             if row.decision and row.contradicts(row.decision.ruling):
                 counts["rulings_replaced" if verdict.adjudicates else "overruled"] += 1
-        else:
-            counts["unmarked"] += verdict.example in awaited and not verdict.look
     if counts["unsigned"]:
         me = default_reviewer()
         raise AuditorError(
@@ -114,6 +112,10 @@ def adds_nothing(store: Store, sheet: Sheet) -> bool:
 def _rows(decisions: Decisions, sheet: Sheet, given: Verdict) -> list["_Row"]:
     store = decisions.store
     verdicts = sheet_verdicts(store, sheet, given)
+    looks = {} if is_recorded(store, sheet) else open_looks(decisions)
+    verdicts = [
+        each if each.look or each.version else replace(each, look=looks.get(each.example, "")) for each in verdicts
+    ]
     labels = store.examples["label"].iloc[store.rows_of([each.example for each in verdicts])].tolist()
     return [_Row(each, each.label or label, decisions) for each, label in zip(verdicts, labels, strict=True)]
 

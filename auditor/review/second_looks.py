@@ -10,7 +10,8 @@ from auditor.review.policy import Decision, Decisions, is_wrong
 from auditor.review.queues import Reviewer, Turn, estimate_name
 from auditor.review.sampling import lot
 from auditor.stats.slips import MOST_LOOKS, NOT_ASKED, RIGHT, UNCLEAR, WRONG, needs_another_look
-from auditor.store.ledger import Verdict
+from auditor.store.contents import AskedAgain
+from auditor.store.ledger import ASKED, Verdict
 from auditor.store.samples import ESTIMATE, Sample, read_samples
 
 RESTS = range(6, 16)  # how many other verdicts come between two looks; it varies, so that there is no rhythm
@@ -53,6 +54,19 @@ def awaiting_a_look(decisions: Decisions) -> set[str]:
     samples = read_samples(decisions.store.database, ESTIMATE)
     surprising = {last.example for sample in samples for _, last in SampleLooks(decisions, sample).doubted}
     return surprising | decisions.habits.to_ask
+
+
+def ask_again(decisions: Decisions, ids: Iterable[str]) -> None:
+    """Call it as these are handed out, so that their next answer is a further look even in a table without `look`."""
+    earlier = (decisions.store.state.get(AskedAgain) or AskedAgain()).looks
+    if looks := {id: decisions.next_look(id) for id in ids if id in decisions}:
+        decisions.store.state.put(AskedAgain(earlier | looks))
+
+
+def open_looks(decisions: Decisions) -> dict[str, str]:
+    """By id, the `look` of each example that has been handed out again, and not answered since."""
+    looks = (decisions.store.state.get(AskedAgain) or AskedAgain()).looks
+    return {id: ASKED + look for id, look in looks.items() if look == decisions.next_look(id)}
 
 
 class SecondLook(NamedTuple):

@@ -118,6 +118,13 @@ class RecordedFiles(StoredRecord, frozen=True):
     stamps: dict[str, str] = {}
 
 
+class AskedAgain(StoredRecord, frozen=True):
+    """By id, the `look` under which an example that had an answer was last handed out for another."""
+
+    entry = "asked_again"
+    looks: dict[str, str] = {}
+
+
 class Allowance(StoredRecord, frozen=True):
     """How the answers that the user has time for are shared."""
 
