@@ -203,7 +203,7 @@ def test_the_changes_of_single_answers_are_shown_as_the_release_makes_them(audit
     assert 0 < unrelated < len(changes)
     with audit.clean(reviewer="Ann") as server:
         card = Tab(context, server.url + "#changes")["#own-changes"]
-        expect(card).to_contain_text(f"no relation: {unrelated}. Given another relation: {len(changes) - unrelated}.")
+        expect(card).to_contain_text(f"{len(changes)} relabelled. Relabelled as no relation: {unrelated}.")
         expect(card.locator("li:has(del, ins)")).to_have_count(min(5, len(changes)))
 
 

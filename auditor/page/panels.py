@@ -148,6 +148,7 @@ def _changes(desk: Desk, checks: Queue) -> str:
     asked = requests(desk.decisions, settled.changes)
     outcome = outcome_of(desk.decisions, settled, asked, desk.store.snapshot.tried)
     own = {id: each for id, each in asked.items() if each.by == VERDICT}
+    by_verdict = outcome.changes[outcome.changes["by"] == VERDICT]
 
     def shown(changes: pd.DataFrame) -> list[dict[str, Any]]:
         return [
@@ -162,7 +163,8 @@ def _changes(desk: Desk, checks: Queue) -> str:
         # A batch keeps its place when it is left out.
         batches=sorted(settled.batches, key=lambda each: (each.status not in ("accepted", "withdrawn"), -each.size)),
         examples={settled.names[kind]: shown(changes) for kind, changes in settled.members.items()},
-        by_verdict=Counts.of(outcome.changes[outcome.changes["by"] == VERDICT]),
+        by_verdict=Counts.of(by_verdict),
+        unrelated=int((by_verdict["corrected"] == desk.store.negative).sum()),
         more=BUDGET,
         own_examples=[_own_change(desk, id, each) for id, each in list(own.items())[:EXAMPLES]],
         precisions=sorted({*PRECISIONS, settled.measured.promised}, reverse=True),
