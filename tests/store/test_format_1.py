@@ -14,7 +14,7 @@ from auditor.review.second_looks import awaiting_a_look
 
 @pytest.fixture(autouse=True)
 def study(own_folder):
-    shutil.unpack_archive(Path(__file__).parent / "data/format1/study.zip")
+    shutil.unpack_archive(Path(__file__).parents[1] / "data/format1/study.zip")
 
 
 def assert_as_before(report):

@@ -238,7 +238,7 @@ def test_a_reversed_choice_counts_against_the_label_only_when_it_must(label, cho
 
 @pytest.mark.parametrize(("name", "label"), [("bc5cdr.PubTator.txt", "CID"), ("biored.PubTator", "Bind")])
 def test_a_relation_without_a_direction_is_the_same_in_reverse(name, label):
-    text = (Path(__file__).parent / "data" / "cases" / name).read_text().replace("Positive_Correlation", "Bind")
+    text = (Path(__file__).parents[1] / "data" / "cases" / name).read_text().replace("Positive_Correlation", "Bind")
     path, releases = write(name, text), []
     for number, verdict in enumerate((label, f"{label}:reversed")):
         audit = Audit(f"audit{number}").load(path)

@@ -14,7 +14,7 @@ from auditor.files.writing import read_json
 
 @pytest.fixture(autouse=True)
 def study(own_folder):
-    shutil.unpack_archive(Path(__file__).parent / "data/format2/study.zip")
+    shutil.unpack_archive(Path(__file__).parents[1] / "data/format2/study.zip")
 
 
 def read(path):

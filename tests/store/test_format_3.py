@@ -18,7 +18,7 @@ AUDITS = {"audit": "csv", "open": "csv", "docred": "json"}
 
 @pytest.fixture(autouse=True)
 def study(own_folder):
-    shutil.unpack_archive(Path(__file__).parent / "data/format3/study.zip")
+    shutil.unpack_archive(Path(__file__).parents[1] / "data/format3/study.zip")
 
 
 def read(path):

@@ -108,7 +108,7 @@ def test_a_batch_keeps_its_withdrawal_and_its_checks_when_its_relation_is_rename
 
 
 def test_a_batch_that_the_second_release_withdrew_stays_out_under_a_new_name():
-    shutil.unpack_archive(Path(__file__).parent / "data/format2/study.zip")
+    shutil.unpack_archive(Path(__file__).parents[1] / "data/format2/study.zip")
     audit = Audit()
     before = [(each.status, each.size) for each in audit.fix_status().settled.batches]
     audit.name_relations(pd.DataFrame({"id": audit.examples["label"].unique(), "name": "renamed"}))
@@ -304,8 +304,8 @@ def test_cleaning_needs_verdicts(fresh):
 def test_tables_with_only_ids_and_verdicts_give_second_looks_once(fresh):
     random, asked = np.random.default_rng(1), Counter()
     for _ in range(15):
-        sheet = answered(fresh.fix(reviews=BUDGET, seed=0).sheet)[["id", "verdict"]]
+        sheet = answered(fresh.fix(reviews=300, seed=0).sheet)[["id", "verdict"]]
         sheet["verdict"] = sheet["verdict"].mask(random.random(len(sheet)) < 0.1, "wrong")
         asked.update(sheet["id"])
         assert [fresh.verdicts(sheet).added for _ in range(2)] == [len(sheet), 0]
-    assert asked.total() == BUDGET and max(asked.values()) > 1
+    assert asked.total() == 300 and max(asked.values()) > 1

@@ -136,7 +136,7 @@ def test_the_results_of_earlier_releases_are_used_as_they_are(format):
         paths = (path for name in ("data", "runs") for path in Path("audit", name).glob("*/*"))
         return {path: path.stat().st_mtime_ns for path in paths}
 
-    shutil.unpack_archive(Path(__file__).parent / f"data/format{format}/study.zip")
+    shutil.unpack_archive(Path(__file__).parents[1] / f"data/format{format}/study.zip")
     before = files()
     assert Audit().evaluate()["examples"] == len(Audit().examples)
     assert before and files() == before

@@ -526,7 +526,7 @@ def test_a_pairs_other_fact_goes_with_no_relation_and_not_for_want_of_a_tick(vis
 
 
 def test_a_pair_without_a_direction_is_picked_in_either_order(visit):
-    audit = Audit().load(Path(__file__).parent / "data" / "cases" / "bc5cdr.PubTator.txt")
+    audit = Audit().load(Path(__file__).parents[1] / "data" / "cases" / "bc5cdr.PubTator.txt")
     audit.disagreements(predictions=audit.examples[["id"]].assign(prediction=audit.examples["label"]))
     audit.entail(budget=0)
     tab, opened = visit(audit), set()

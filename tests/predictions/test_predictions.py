@@ -153,7 +153,7 @@ def test_another_name_for_no_relation_is_no_disagreement(audit):
 
 
 def test_a_label_without_a_probability_column_is_pointed_out():
-    cases = Path(__file__).parent / "data/cases"
+    cases = Path(__file__).parents[1] / "data/cases"
     notices = run("disagreements", cases / "base.csv", "--predictions", cases / "missing-column-pred.csv").err
     assert "no probability column for the label works_for" in notices
 

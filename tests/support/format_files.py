@@ -22,7 +22,7 @@ from auditor.files.outputs import Outputs
 from auditor.files.sources import zipped
 from auditor.progress import SILENT
 
-CASES = Path(__file__).parent / "data" / "cases"
+CASES = Path(__file__).parents[1] / "data" / "cases"
 SENTENCES = [["🙂", "Ulm", "lies", "in", "Germany"], ["In", "Pisa", "Galileo", "Galilei", "was", "born"]]
 FACTS = [((1, 2), (4, 5), "P17"), ((2, 4), (1, 2), "P19")]
 EACH = [(words, *fact) for words, fact in zip(SENTENCES, FACTS, strict=True)]
