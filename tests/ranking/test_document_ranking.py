@@ -182,9 +182,10 @@ def test_word_patterns_find_a_hidden_fact_and_see_no_evidence():
     assert found[0].equals(found[1])
 
 
-@pytest.mark.parametrize("facts", [[], FACTS[:1]])
-def test_documents_with_no_fact_or_a_single_one_are_ranked(encoder, facts):
-    audit = loaded([document(0, facts), document(1, [])])
+def test_documents_need_a_fact_and_are_ranked_with_a_single_one(encoder):
+    with pytest.raises(AuditorError, match="has no facts"):
+        loaded([document(0, []), document(1, [])], "bare")
+    audit = loaded([document(0, FACTS[:1]), document(1, [])])
     audit.disagreements(encoder=encoder, epochs=1, entailment_budget=0)
     assert audit.suspects(0)["score"].between(0, 1).sum() == 24
 
