@@ -21,14 +21,15 @@ BANDS = 4  # equal parts of the list, after any of which it can be cut
 OTHER_STRATA = 4
 FROM_CHANGES = {"estimate": 0.45, "promise": 0.8}  # the share of the draws, by what the sample must give
 UNPROMISING = 0.1
-BULK = 0.8  # the probability from which a change will probably be made without being asked about
+WITHIN_REACH = 1.5  # errors for each answer, up to which a dataset may be reviewed one by one
+BULK = 0.9  # the probability from which a change will probably be made without being asked about
 TEACHING_FINDS, MEASURING_FINDS = 0.5, 0.1  # the share of answers that find a wrong label
 
 
 def teaching_round(proposals: Proposals, budget: int, left: int, *, promises: bool) -> list[int]:
     """The rows to ask about next, when `left` answers remain of a `budget`. Empty once it is time to measure."""
     fitted, measuring = proposals.fitted, _measuring(budget, promises)
-    if singly := _is_quicker_singly(fitted, left, measuring):
+    if singly := _is_quicker_singly(fitted, budget, left, measuring):
         measuring = 0
     size = min(left - measuring, max(SMALLEST_ROUND, ceil((budget - measuring) / TEACHING_ROUNDS)))
     if size < 1:
@@ -44,8 +45,13 @@ def likeliest_errors(fitted: Fitted, count: int, besides: Collection[int] = ()) 
     return rows[np.argsort(-fitted.probability[rows], kind="stable")[:count]].tolist()
 
 
-def _is_quicker_singly(fitted: Fitted, left: int, measuring: int) -> bool:
-    """Whether spending all that is `left` on the likeliest errors would mend more than a list and its sample."""
+def _is_quicker_singly(fitted: Fitted, budget: int, left: int, measuring: int) -> bool:
+    """Whether spending all that is `left` on the likeliest errors would mend more than a list and its sample.
+
+    Where errors far outnumber the answers it never does, since teaching finds more changes than are likely now.
+    """
+    if fitted.probability.sum() > WITHIN_REACH * budget:
+        return False
     doubts = fitted.probability[~fitted.is_reviewed]
     with_list = (2 * doubts[doubts > BULK] - 1).sum() + TEACHING_FINDS * max(0, left - measuring)
     with_list += MEASURING_FINDS * min(left, measuring)
