@@ -1,13 +1,12 @@
 """What a step or a list shows when it asks no question, as HTML."""
 
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
-import pandas as pd
 from flask import render_template
 
 from auditor.corpus.examples import Directed
@@ -15,8 +14,8 @@ from auditor.errors import counted
 from auditor.estimates.error_rate import error_rate
 from auditor.estimates.fact_counts import fact_counts
 from auditor.files.writing import read_json
-from auditor.fixes.batches import EXAMPLES, settle
 from auditor.fixes.stored import BUDGET, promised_precision
+from auditor.page.changes import changes_panel
 from auditor.page.choices import choice
 from auditor.page.desk import Desk
 from auditor.page.releases import newest_release, releases, report_of
@@ -24,15 +23,13 @@ from auditor.page.steps import ANSWERS_A_MINUTE, CHANGES, READ, STEPS, WORDING, 
 from auditor.predictions.current import has_predictions, predictions_of
 from auditor.presentation.sentences import Sentence, pieces
 from auditor.presentation.words import about, between
-from auditor.relations.relation import SLOT, turned
-from auditor.release.outcome import VERDICT, Counts, Request, outcome_of, requests
+from auditor.relations.relation import SLOT
 from auditor.review.queues import FIX, MEASURE, Queue
 from auditor.review.rewording import earlier_wordings
 from auditor.store.contents import Allowance
 
 MINUTES = (15, 45, 90, 180)
 FIRST_EXAMPLES, TYPICAL_EXAMPLES, LOOKED_AT = 5, 2, 12
-PRECISIONS = (0.95, 0.9, 0.8, 0)
 COMMON_SHARE, MOST_WORDINGS = 0.01, 20
 
 FILTERS = {
@@ -68,7 +65,7 @@ def panel(desk: Desk, place: str, lists: Mapping[str, Queue]) -> str:
     if place == FIX:
         return _fix(desk, lists[FIX])
     if place == CHANGES:
-        return _changes(desk, lists[FIX])
+        return changes_panel(desk, lists[FIX])
     return _release(desk, lists)
 
 
@@ -141,57 +138,6 @@ def _fix(desk: Desk, checks: Queue) -> str:
     allowance = desk.store.state.get(Allowance)
     reviews = min(allowance.fixing if allowance and allowance.fixing else BUDGET, unreviewed(desk))
     return render_template("fix.html", done=checks.done, reviews=reviews, precision=promised_precision(desk.store))
-
-
-def _changes(desk: Desk, checks: Queue) -> str:
-    settled = settle(desk.decisions)
-    asked = requests(desk.decisions, settled.changes)
-    outcome = outcome_of(desk.decisions, settled, asked, desk.store.snapshot.tried)
-    own = {id: each for id, each in asked.items() if each.by == VERDICT}
-    by_verdict = outcome.changes[outcome.changes["by"] == VERDICT]
-
-    def shown(changes: pd.DataFrame) -> list[dict[str, Any]]:
-        return [
-            _change(desk, each.row, [Directed(each.new, each.reversed)] if each.new else [], keeps_label=each.adds)
-            for each in changes.sample(min(EXAMPLES, len(changes)), random_state=0).itertuples()
-        ]
-
-    return render_template(
-        "changes.html",
-        settled=settled,
-        outcome=outcome,
-        # A batch keeps its place when it is left out.
-        batches=sorted(settled.batches, key=lambda each: (each.status not in ("accepted", "withdrawn"), -each.size)),
-        examples={settled.names[kind]: shown(changes) for kind, changes in settled.members.items()},
-        by_verdict=Counts.of(by_verdict),
-        unrelated=int((by_verdict["corrected"] == desk.store.negative).sum()),
-        more=BUDGET,
-        own_examples=[_own_change(desk, id, each) for id, each in list(own.items())[:EXAMPLES]],
-        precisions=sorted({*PRECISIONS, settled.measured.promised}, reverse=True),
-        left=checks.left,
-        unreviewed=unreviewed(desk),
-    )
-
-
-def _own_change(desk: Desk, id: str, request: Request) -> dict[str, Any]:
-    row, correction = desk.row_of(id), request.correction
-    if correction is None:
-        return _change(desk, row, [], keeps_label=False)
-    new = Directed(correction.label, correction.swap)
-    if new == Directed(desk.decisions[id].label):
-        return _change(desk, row, correction.also, keeps_label=True)
-    return _change(desk, row, [new, *correction.also], keeps_label=False)
-
-
-def _change(desk: Desk, row: int, new: Iterable[Directed], *, keeps_label: bool) -> dict[str, Any]:
-    """The example, with the statement that goes and those that come."""
-    old = [] if keeps_label else [Directed(desk.store.examples["label"].iloc[row])]
-    return {**_example(desk, row), "old": _wordings(desk, old), "new": _wordings(desk, new)}
-
-
-def _wordings(desk: Desk, relations: Iterable[Directed]) -> list[str]:
-    offered = [choice(desk.questions, each) for each in relations if each.label != desk.store.negative]
-    return [turned(each.wording) if each.reversed else each.wording for each in offered]
 
 
 def _release(desk: Desk, lists: Mapping[str, Queue]) -> str:
