@@ -24,6 +24,7 @@ from auditor.model.processes import main_process_first, read_together
 from auditor.model.settings import choose_settings
 from auditor.overview import Overview, annotated_examples, overview, rows_of_interest
 from auditor.predictions import classifying, current
+from auditor.predictions.guesses import guesses_of, predict_if_useful
 from auditor.predictions.importing import probability_table
 from auditor.progress import SILENT, Progress, is_main_process
 from auditor.ranking.suspects import Listing
@@ -211,20 +212,27 @@ class Audit:
         """Has the reader check what the sentences state. A `budget` of 0 claims leaves it out."""
         read_together(lambda: reader.read_claims(self._existing(), model, budget), self.device)
 
+    @takes(DataOptions)
     def suspects(
         self,
         n: int = 0,
         *,
+        dataset: Dataset | None = None,
         kind: str | None = None,
         output: PathLike | None = None,
         relations: Table | None = None,
         entailment_model: str | None = None,
         entailment_budget: int | None = None,
+        **reading: Any,
     ) -> pd.DataFrame:
-        """Unreviewed examples, most likely wrong first; all of them for 0. `kind` is missing or unsupported."""
+        """Unreviewed examples, most likely wrong first; all of them for 0. `kind` is missing or unsupported.
+
+        A `dataset` starts the audit. A classifier is trained only where it would add to the ranking.
+        """
+        if dataset is not None or reading or relations is not None:
+            self._start(dataset, relations, reading)
         outputs(self._existing()).check_table(_path(output))
-        if relations is not None:
-            _reword(self._store(), relations)
+        predict_if_useful(self._store())
         self.entail(model=entailment_model, budget=entailment_budget)
         store = self._existing()
         decisions = Decisions(store)
@@ -269,7 +277,7 @@ class Audit:
 
         store = self._existing()
         page = ReviewPage(store, port, reviewer)
-        if not reader.is_read(store):
+        if not reader.is_ranked(store):
             self.progress.notice(
                 "The reader has not finished, so the ranking of suspects is weaker. Run `auditor suspects` to finish "
                 "it. The page will then update itself."
@@ -289,11 +297,8 @@ class Audit:
         """Loads the dataset, and serves the page of `review` from its first step, while the labels are scored."""
         from auditor.page.server import ReviewPage
 
-        with self.together():
-            self.load(dataset, **reading)
-            if relations is not None:
-                _reword(self._store(), relations)
-        return ReviewPage(self._existing(), port, reviewer, predict=_predict_once)
+        self._start(dataset, relations, reading)
+        return ReviewPage(self._existing(), port, reviewer, predict=predict_if_useful)
 
     def verdicts(
         self, table: Table, *, reviewer: str | None = None, source: str = HUMAN, adjudicate: bool = False
@@ -341,7 +346,7 @@ class Audit:
         """Asks Wikidata what links the entities of the top `n` suspects and of all samples."""
         store, service = self._existing(), enriching.Service(endpoint, contact, refresh)
         with store.changing():
-            labels = current.predictions_of(store).run.labels
+            labels = guesses_of(store).labels
             return msgspec.to_builtins(enriching.fetch_statements(store, service, rows_of_interest(store, n), labels))
 
     def evaluate(self, *, corrected: bool = False, machine_verdicts: bool = False) -> dict[str, Any]:
@@ -454,12 +459,18 @@ class Audit:
         wrong = sum(bool(each.wrong) for each in reviewed.values())
         return {
             "dataset": f"{about.dataset.name}, {about.dataset.examples:,} examples",
-            "predictions": about.predictions or "none yet: call disagreements()",
+            "predictions": about.predictions or "none: disagreements() makes them",
             "reviewed": f"{len(reviewed):,} examples, {wrong:,} found wrong. {decisions.caveat}".strip(),
             "wrong labels": f"{rate.estimate:.1%} (95% interval {rate.low:.1%} to {rate.high:.1%})"
             if rate
             else "not measured: review an estimate_sample()",
         }
+
+    def _start(self, dataset: Dataset | None, relations: Table | None, reading: dict[str, Any]) -> None:
+        with self.together():
+            self.load(dataset, **reading)
+            if relations is not None:
+                _reword(self._store(), relations)
 
     def _read_afterwards(self, model: str | None = None, budget: int | None = None) -> None:
         due = self._reader_due or ReaderChoice()
@@ -483,16 +494,9 @@ def _table(table: Table) -> Path | pd.DataFrame:
 def _reword(store: Store, table: Table) -> None:
     with store.changing():
         given = _table(table)
-        predicted = current.predictions_of(store).run.labels if current.has_predictions(store) else []
-        labels = {*store.examples["label"].unique(), *predicted}
+        labels = {*store.examples["label"].unique(), *guesses_of(store).labels}
         describe(store, read_relation_details(given, labels, audit_relations(store)))
         remember_input(store, "relations", given)
-
-
-def _predict_once(store: Store) -> None:
-    if not current.has_predictions(store):
-        with store.changing():
-            current.predict(store, {})
 
 
 def _handed_out(

@@ -13,6 +13,7 @@ from auditor.predictions.runs import IMPORTED, Files, Loaded, Trained
 from auditor.ranking.suspects import Listing
 from auditor.review.answers import in_words
 from auditor.review.policy import Decisions
+from auditor.signals.reading import has_ranking
 from auditor.store.folder import Store
 from auditor.store.samples import read_samples
 
@@ -47,6 +48,7 @@ def annotated_examples(store: Store) -> pd.DataFrame:
     table, decisions = store.examples.copy(deep=False), Decisions(store)
     if has_predictions(store):
         table = table.assign(**predictions_of(store).table.filter(["prediction", "confidence", "flagged"]))
+    if has_ranking(store):
         table["score"] = Listing(store).scores(decisions.taught())
 
     def column(values: dict[int, object], dtype: str) -> pd.Series:
@@ -67,4 +69,5 @@ def rows_of_interest(store: Store, suspects: int) -> np.ndarray:
     """The sampled examples, those that the report shows, and the top suspects; 0 is all of them."""
     sampled = store.rows_of([id for sample in read_samples(store.database) for id in sample.examples])
     ranked = Listing(store).ranked(Decisions(store).taught())[: suspects or None]
-    return np.unique(np.concatenate([sampled, example_rows(store), ranked]))
+    shown = example_rows(store) if has_predictions(store) else ranked[:0]
+    return np.unique(np.concatenate([sampled, shown, ranked]))

@@ -56,6 +56,9 @@ def sample(
 
 
 def suspects(
+    *,
+    dataset: o.OptionalDataset = None,
+    reading: o.ForData,
     n: Annotated[int, Option("-n", metavar="N", min=0, help="How many; 0 for all.")] = 50,
     kind: Annotated[str | None, Option(metavar="NAME", help="missing or unsupported. Default: both.")] = None,
     output: o.Csv = None,
@@ -65,14 +68,16 @@ def suspects(
     device: o.Device = None,
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
-    """List unreviewed examples, most likely wrong first."""
+    """Rank a dataset's labels, and list the unreviewed ones, most likely wrong first."""
     table = display.open_audit(audit, device).suspects(
         n,
+        dataset=dataset,
         kind=kind,
         output=output,
         relations=relations,
         entailment_model=entailment_model,
         entailment_budget=entailment_budget,
+        **reading,
     )
     _deliver(
         audit, table, output, f"{len(table):,} suspects", ["id", "score", "label", "suggestion", "sentence", "reason"]

@@ -8,6 +8,7 @@ import numpy as np
 from auditor.corpus.examples import Directed
 from auditor.predictions.categories import CONFUSED_GROUP, GROUPS, TOP_PER_GROUP, top_pairs
 from auditor.predictions.current import categories_of, predictions_of
+from auditor.predictions.guesses import guesses_of
 from auditor.review.policy import Decision, Decisions
 from auditor.review.sampling import category_order, counted_part
 from auditor.stats.intervals import Rate, bounded_share
@@ -117,7 +118,7 @@ def category_rates(decisions: Decisions) -> tuple[list[Category], list[CategoryG
 
 def judged_by_category(decisions: Decisions) -> dict[tuple[str, str], list[str]]:
     """The ids that have verdicts, by label and prediction."""
-    predicted = predictions_of(decisions.store).table["prediction"].iloc[[each.row for each in decisions.values()]]
+    predicted = guesses_of(decisions.store).table["prediction"].iloc[[each.row for each in decisions.values()]]
     judged = defaultdict(list)
     for (id, decision), prediction in zip(decisions.items(), predicted.tolist(), strict=True):
         judged[decision.label, prediction].append(id)

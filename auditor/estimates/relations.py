@@ -15,7 +15,6 @@ import pandas as pd
 from auditor.estimates.error_rate import ErrorRate, error_rate
 from auditor.estimates.fact_counts import NOT_NAMED, fact_counts, missing_facts, unjudged_rows
 from auditor.estimates.reviewed import Reviewed, reviewed_estimate
-from auditor.predictions.current import has_predictions
 from auditor.ranking.claims import Fitted
 from auditor.ranking.proposals import Proposals
 from auditor.ranking.suspects import Listing
@@ -95,7 +94,7 @@ def relations_with_noise(decisions: Decisions) -> pd.DataFrame:
 def noise_by_relation(decisions: Decisions) -> list[RelationNoise]:
     """Every label, commonest first, and then the missing relations that no label has."""
     store, estimate, facts = decisions.store, None, None
-    if has_predictions(store) and (rate := error_rate(decisions)) and (reviewed := reviewed_estimate(decisions)):
+    if (rate := error_rate(decisions)) and (reviewed := reviewed_estimate(decisions)):
         estimate = Estimate(reviewed, rate, Listing(store).fitted(decisions.taught()))
     if store.dataset.has_documents:
         facts = Lacking(missing_facts(decisions), unjudged_rows(decisions), fact_counts(decisions).missing)

@@ -22,6 +22,7 @@ from auditor.predictions.classifying import (
     without_sentences,
 )
 from auditor.predictions.current import Chosen, predictions_of
+from auditor.predictions.guesses import guesses_of
 from auditor.release.best_guess import refuse_test_split
 from auditor.store.contents import CREDITED_WORDS, Credit, Experiments
 from auditor.store.folder import Store
@@ -40,7 +41,7 @@ CLEANING_SEEDS = 3  # its intervals must allow for the luck of training, which o
 
 def current_credit(store: Store) -> Credit | None:
     credit = store.state.get(Credit)
-    return credit if credit and credit.run == predictions_of(store).run.key else None
+    return credit if credit and credit.run == guesses_of(store).key else None
 
 
 def word_credit(store: Store) -> dict[str, str]:

@@ -21,6 +21,7 @@ from auditor.fixes.batches import Settled, settle
 from auditor.fixes.kinds import Kind
 from auditor.fixes.listing import in_batches, likely_changes
 from auditor.fixes.stored import Ask, Campaign, save_list, started
+from auditor.predictions.guesses import predict_if_useful
 from auditor.ranking.proposals import Proposals
 from auditor.ranking.suspects import Listing
 from auditor.review.habits import remember_questions, sure_questions
@@ -129,6 +130,7 @@ def draw_round(store: Store, seed: int | None = None) -> None:
         campaign = settled.campaign
         if campaign.asked >= campaign.budget or settled.waiting:
             return
+        predict_if_useful(store)
         read_claims(store)
         random = np.random.default_rng(seed if seed is None else [seed, campaign.asked])
         store.state.put(_Round(settled, random).drawn())

@@ -14,14 +14,13 @@ from auditor.fixes.rounds import choose, draw_round, open_round
 from auditor.page.background import Background, Work
 from auditor.page.messages import Answer
 from auditor.page.suspects import Suspects
-from auditor.predictions.current import has_predictions
 from auditor.review import queues
 from auditor.review.policy import Decisions
 from auditor.review.questions import Questions
 from auditor.review.queues import ASIDE, CONFLICTS, FIX, MEASURE, SUSPECTS, Queue, Reviewer, Turn
 from auditor.review.sampling import draw_estimate
 from auditor.review.second_looks import second_looks
-from auditor.signals.reading import has_started, read_claims
+from auditor.signals.reading import has_ranking, has_started, read_claims
 from auditor.store.contents import Allowance
 from auditor.store.folder import Store
 from auditor.store.ledger import Judgement, Verdict, add_verdicts, withdraw_verdicts
@@ -105,7 +104,7 @@ class Desk:
             each for each in read_samples(self.store.database, ESTIMATE) if settled.is_over or not each.is_of_fix
         ]
         looks = second_looks(reviewer, estimates)
-        if place == SUSPECTS and has_predictions(self.store):
+        if place == SUSPECTS and has_ranking(self.store):
             # While a new wording is read, its relation has no evidence, so the last ranking serves.
             last_serves = REREADING in self._due and self.suspects.queue(reviewer).waiting
             if not last_serves:
@@ -121,7 +120,7 @@ class Desk:
             listed = source.waiting if (source := lists.get(asked.queue or place)) else []
             unlisted = Turn(asked.example, asked.queue or ASIDE)
             turn = next((each for each in listed if each.example == asked.example), unlisted)
-        elif place in lists and has_predictions(self.store):
+        elif place in lists and has_ranking(self.store):
             second_look = next((look.turn for look in looks if look.is_due and look.turn.queue == place), None)
             turn = second_look or self._free(reviewer, lists[place].waiting)
         if reviewer.name:
@@ -157,7 +156,7 @@ class Desk:
 
     def _use(self, store: Store) -> None:
         self.store, self.questions = store, Questions(store)
-        self.credit = word_credit(store) if has_predictions(store) else {}
+        self.credit = word_credit(store)
         self.decisions = Decisions(store)  # anew, since a turned wording changes which answers count
 
     def _row_of(self, example: str) -> int:
@@ -181,7 +180,7 @@ class Desk:
         lists = {each.name: each for each in found}
         if SAMPLING in self._due or (self.store.state.get(Allowance) and not lists[MEASURE].total):
             lists[MEASURE] = replace(lists[MEASURE], preparing=True)
-        if not has_predictions(self.store):
+        if not has_ranking(self.store):
             lists[SUSPECTS] = replace(lists[SUSPECTS], preparing=True)
         return lists
 

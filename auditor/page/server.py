@@ -22,8 +22,8 @@ from auditor.page.background import Work
 from auditor.page.desk import Desk, Outdated
 from auditor.page.panels import FILTERS
 from auditor.page.routes import routes
-from auditor.predictions.current import predictions_of
 from auditor.review.answers import BadAnswer
+from auditor.signals.reading import has_ranking
 from auditor.store.folder import Store
 
 LOOPBACK = "127.0.0.1"
@@ -41,8 +41,8 @@ class ReviewPage:
 
     def __init__(self, store: Store, port: int, reviewer: str | None, *, predict: Work | None = None) -> None:
         """With a job to `predict` the labels, the page runs it and then the reader, and leads from the first step."""
-        if predict is None:
-            predictions_of(store)  # without them there is nothing to review, and this says so
+        if predict is None and not has_ranking(store):
+            raise AuditorError(f"The labels in {store.folder} are not ranked yet. Run `auditor clean`.")
         self._desk, self._sockets = Desk(store, leads=predict is not None), dict[int, Any]()
         app = review_app(self._desk, (reviewer or "").strip())
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a request has to wait

@@ -9,7 +9,7 @@ import pandas as pd
 
 from auditor.corpus.examples import Directed, marked_sentence
 from auditor.errors import AuditorError
-from auditor.predictions.current import predictions_of
+from auditor.predictions.guesses import guesses_of
 from auditor.ranking.claims import Fitted, Ranker
 from auditor.ranking.proposals import Proposals
 from auditor.ranking.taught import Taught
@@ -55,7 +55,7 @@ def in_order(proposals: Proposals, kind: str | None = None) -> pd.DataFrame:
 class Listing:
     def __init__(self, store: Store) -> None:
         self.store, self.relations = store, audit_relations(store)
-        self._predictions, self._statements = predictions_of(store).table, store.state.table(STATEMENTS)
+        self._predictions, self._statements = guesses_of(store).table, store.state.table(STATEMENTS)
         self._proposals: Proposals | None = None
 
     @cached_property
@@ -101,7 +101,8 @@ class Listing:
 
     def rows(self, rows: np.ndarray | list[int]) -> pd.DataFrame:
         """id, label, prediction, their names, the marked sentence, and what Wikidata states if it was asked."""
-        examples, predictions = (self.store.examples.iloc[rows], self._predictions["prediction"].iloc[rows])
+        examples, guesses = self.store.examples.iloc[rows], self._predictions.iloc[rows]
+        predictions = guesses["prediction"].where(guesses.get("predicted", pd.Series(True, guesses.index)), "")
         names = {label: self.relations[label].name for label in {*examples["label"].unique(), *predictions.unique()}}
         table = examples[["id", "label"]].assign(
             prediction=predictions,

@@ -13,7 +13,7 @@ from auditor.corpus.rewriting import PROBABILITY
 from auditor.errors import AuditorError
 from auditor.fixes.batches import Settled
 from auditor.fixes.listing import LIKELY, likely_changes
-from auditor.predictions.current import predictions_of
+from auditor.predictions.guesses import guesses_of
 from auditor.ranking.proposals import Proposals
 from auditor.ranking.suspects import Listing
 from auditor.release.outcome import DIGITS, GUESS, VERDICT, Request, requests
@@ -92,7 +92,7 @@ def guessed_changes(proposals: Proposals, model_f1: float) -> pd.DataFrame:
 
 
 def model_f1(store: Store) -> float:
-    return score(store.examples["label"], predictions_of(store).table["prediction"], store.negative).f1
+    return score(store.examples["label"], guesses_of(store).table["prediction"], store.negative).f1
 
 
 def refuse_test_split(store: Store) -> None:

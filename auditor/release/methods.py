@@ -12,6 +12,7 @@ from auditor.predictions.current import has_predictions, predictions_of
 from auditor.release.outcome import GUESS, VERDICT, Counts, Outcome
 from auditor.review.policy import Decisions
 from auditor.review.reviewers import reviews
+from auditor.signals.reading import has_ranking
 from auditor.signals.stored import ReadSoFar, trusted_small_model
 from auditor.stats.intervals import Interval, Rate
 from auditor.store.folder import Store
@@ -31,25 +32,26 @@ def methods_paragraph(decisions: Decisions, outcome: Outcome, quoted: Quote = st
 
 
 def _ranking(store: Store, quoted: Quote) -> Iterator[str]:
-    if not has_predictions(store):
+    if not has_ranking(store):
         return
 
     def model(name: str, revision: str | None) -> str:
         name = PurePath(name).name if PurePath(name).is_absolute() else name  # a path would tell of the user's machine
         return f"{quoted(name)} (revision {revision[:7]})" if revision else quoted(name)
 
-    run, read = predictions_of(store).run, store.state.get(ReadSoFar)
-    source = "imported predictions"
-    if settings := run.settings:
-        way = f"in {settings.folds}-fold cross-validation" if run.method == OUT_OF_FOLD else "on other sentences"
-        source = f"a classifier on {model(settings.encoder, settings.revision)}, trained {way}"
-    sources = [f"by the self-confidence (Northcutt et al., 2021) of {source}", "by patterns in the labels"]
-    if read and read.claims:
+    sources = ["by patterns in the labels"]
+    if has_predictions(store):
+        run, source = predictions_of(store).run, "imported predictions"
+        if settings := run.settings:
+            way = f"in {settings.folds}-fold cross-validation" if run.method == OUT_OF_FOLD else "on other sentences"
+            source = f"a classifier on {model(settings.encoder, settings.revision)}, trained {way}"
+        sources.insert(0, f"by the self-confidence (Northcutt et al., 2021) of {source}")
+    if (read := store.state.get(ReadSoFar)) and read.claims:
         reader = model(read.plan.model, read.plan.revision)
         if small := trusted_small_model(store):
             reader += f" together with {model(small, REVISIONS.get(small))}"
         sources.append(f"by the entailment model {reader}, on a budget of {counted(read.claims, 'claim')}")
-    yield f"Labels were ranked {', '.join(sources[:-1])}, and {sources[-1]}."
+    yield f"Labels were ranked {', and '.join(filter(None, [', '.join(sources[:-1]), sources[-1]]))}."
 
 
 def _reviewing(decisions: Decisions) -> Iterator[str]:

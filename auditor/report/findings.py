@@ -18,6 +18,7 @@ from auditor.ranking.suspects import Listing
 from auditor.release.outcome import Outcome, outcome_of, requests
 from auditor.review.policy import Decisions
 from auditor.review.reviewers import Reviews, reviews
+from auditor.signals.reading import has_ranking
 from auditor.signals.stored import audit_relations
 
 
@@ -29,6 +30,10 @@ class Findings:
     @cached_property
     def predictions(self) -> Predictions | None:
         return predictions_of(self.store) if has_predictions(self.store) else None
+
+    @cached_property
+    def has_ranking(self) -> bool:
+        return has_ranking(self.store)
 
     @property
     def ensemble(self) -> str:
@@ -73,7 +78,7 @@ class Findings:
 
     @cached_property
     def _credit(self) -> dict[str, str]:
-        return word_credit(self.store) if self.predictions else {}
+        return word_credit(self.store)
 
     def sentences(self, rows: Sequence[int] | np.ndarray) -> list[Sentence]:
         examples = self.store.examples.iloc[rows].itertuples()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from auditor.corpus.examples import Directed
-from auditor.predictions.current import has_predictions, predictions_of
+from auditor.predictions.guesses import guesses_of
 from auditor.relations import PROPERTY, property_named
 from auditor.store.folder import Store
 from auditor.store.ledger import Judgement
@@ -104,8 +104,7 @@ class Answers:
 
 
 def audit_answers(store: Store) -> Answers:
-    predicted = predictions_of(store).run.labels if has_predictions(store) else []
-    return Answers([*predicted, *store.examples["label"].unique()], store.negative)
+    return Answers([*guesses_of(store).labels, *store.examples["label"].unique()], store.negative)
 
 
 def renamed(relation: Directed, names: Mapping[str, str]) -> Directed:

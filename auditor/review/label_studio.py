@@ -17,7 +17,7 @@ from auditor.files.records import decode_json
 from auditor.files.sources import Source
 from auditor.files.tables import cell_text
 from auditor.files.writing import json_bytes
-from auditor.predictions.current import predictions_of
+from auditor.predictions.guesses import guesses_of
 from auditor.review.answers import is_also_a_word
 from auditor.review.policy import Decisions
 from auditor.review.questions import Question, Questions
@@ -39,7 +39,7 @@ ANOTHER = "another"
 
 def dealt_together(store: Store, rows: np.ndarray) -> np.ndarray:
     """The categories of a sample mixed, each in its own order."""
-    categories = [store.examples["label"].iloc[rows], predictions_of(store).table["prediction"].iloc[rows]]
+    categories = [store.examples["label"].iloc[rows], guesses_of(store).table["prediction"].iloc[rows]]
     places = categories[0].groupby(categories).cumcount().to_numpy()
     return rows[np.argsort(places + np.random.default_rng(0).random(len(rows)))]
 

@@ -15,7 +15,7 @@ import pandas as pd
 
 from auditor.corpus.examples import Directed, marked_sentence, reverse_rows
 from auditor.errors import AuditorError
-from auditor.predictions.current import predictions_of
+from auditor.predictions.guesses import guesses_of
 from auditor.predictions.summaries import ALTERNATIVES
 from auditor.relations.relation import turned
 from auditor.review.answers import audit_answers
@@ -67,7 +67,7 @@ class Questions:
 
     @cached_property
     def alternatives(self) -> pd.DataFrame:
-        return predictions_of(self.store).table[["prediction", *ALTERNATIVES]]
+        return guesses_of(self.store).table[["prediction", *ALTERNATIVES]]
 
     def statements(self, row: int, claim: Directed | None = None, also: Sequence[Directed] = ()) -> list[Directed]:
         """The claim, and then its alternatives in shuffled order, with `also` among them.

@@ -9,7 +9,8 @@ import numpy as np
 
 from auditor.errors import AuditorError
 from auditor.predictions.categories import parse_pair, top_pairs
-from auditor.predictions.current import categories_of, has_predictions, predictions_of
+from auditor.predictions.current import categories_of, predictions_of
+from auditor.predictions.guesses import predict_if_useful
 from auditor.ranking.suspects import Listing
 from auditor.review.habits import remember_questions
 from auditor.review.policy import Decision, Decisions
@@ -70,7 +71,7 @@ def draw_estimate(decisions: Decisions, size: int, seed: int) -> list[str]:
     rows = review_order(sample.strata, sample.design, abs(seed) + (len(versions(store)) << 32), size)
     ids = _extended(sample.examples, store.examples["id"].iloc[rows].tolist(), size)
     save_samples(store, [replace(sample, examples=ids, sizes=[len(ids)])])
-    if (new := ids[len(sample.examples) :]) and has_predictions(store):
+    if new := ids[len(sample.examples) :]:
         remember_questions(store, store.rows_of(new), Listing(store).fitted(decisions.taught()))
     return ids
 
@@ -78,7 +79,7 @@ def draw_estimate(decisions: Decisions, size: int, seed: int) -> list[str]:
 def _final_scores(decisions: Decisions) -> np.ndarray:
     """Strata are fixed for good, so they wait for the reader, whichever command is running it."""
     store = decisions.store
-    predictions_of(store)  # their absence is no failure of the reader's
+    predict_if_useful(store)
     try:
         read_claims(store, wait=True)
     except AuditorError as error:

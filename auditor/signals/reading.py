@@ -12,6 +12,7 @@ from auditor.files.digests import digest, model_identity
 from auditor.files.writing import remove
 from auditor.model.settings import BASE_READER, LARGE_READER, MULTILINGUAL_READER
 from auditor.predictions.current import has_predictions
+from auditor.predictions.guesses import awaits_classifier
 from auditor.signals.reader.answers import Asker, KeptAnswers, stamp
 from auditor.signals.reader.claims import ClaimWriter
 from auditor.signals.reader.interview import Interview
@@ -71,7 +72,17 @@ def read_claims(store: Store, model: str | None = None, budget: int | None = Non
 
 def has_started(store: Store) -> bool:
     """Whether the ranking rests on the reader's answers, so that a new wording has to be read too."""
-    return store.state.get(ReadSoFar) is not None and has_predictions(store)
+    return store.state.get(ReadSoFar) is not None
+
+
+def has_ranking(store: Store) -> bool:
+    """Whether the labels are ranked well enough to ask about, if only roughly."""
+    return has_predictions(store) or has_started(store) or is_ranked(store)
+
+
+def is_ranked(store: Store) -> bool:
+    """Whether no model has anything left to add."""
+    return not awaits_classifier(store) and is_read(store)
 
 
 def is_read(store: Store) -> bool:

@@ -9,7 +9,8 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from auditor.model.memory import release_freed_memory
-from auditor.predictions.current import Chosen, has_predictions, predictions_of
+from auditor.predictions.current import Chosen
+from auditor.predictions.guesses import guesses_of
 from auditor.relations import Relations
 from auditor.signals.detectors import signal_table
 from auditor.signals.reader.answers import KeptAnswers
@@ -57,12 +58,12 @@ def audit_relations(store: Store, *, with_choices: bool = True) -> Relations:
 
 def signal_inputs(store: Store) -> SignalInputs:
     """With each label's first wording, since the reader's choices depend on this."""
-    predictions = predictions_of(store)
+    guesses = guesses_of(store)
     return SignalInputs(
         store.examples,
-        predictions.table,
+        guesses.table,
         audit_relations(store, with_choices=False),
-        votes=not predictions.run.has_probabilities,
+        votes=guesses.are_votes,
         statements=store.state.table(STATEMENTS),
         links=(store.state.get(Fetched) or Fetched()).links,
         documents=(store.documents, store.mentions) if store.dataset.has_documents else None,
@@ -77,7 +78,7 @@ def interview_of(store: Store, writer: ClaimWriter, relations: Relations, plan: 
 
 def trusted_small_model(store: Store) -> str | None:
     """The small reader, if its answers are part of the signals. One that was tried and disagreed is not."""
-    if (read := store.state.get(ReadSoFar)) is None or not read.plan.small_model or not has_predictions(store):
+    if (read := store.state.get(ReadSoFar)) is None or not read.plan.small_model:
         return None
     interview = interview_of(store, ClaimWriter(store.examples), audit_relations(store), read.plan)
     return read.plan.small_model if interview.agreement(KeptAnswers(store.folder / ANSWERS / read.folder)) else None
@@ -97,11 +98,11 @@ def signals_of(store: Store, interview: Interview | None = None) -> pd.DataFrame
 
 def reader_sources(store: Store, plan: ReadingPlan, stamp: str) -> Sources:
     entries = store.state.identities(*ENTRIES, ChosenWording.entry)
-    return Sources(predictions_of(store).run.key, entries, stamp, plan.small_model)
+    return Sources(guesses_of(store).key, entries, stamp, plan.small_model)
 
 
 def _pattern_sources(store: Store) -> Sources:
-    return Sources(predictions_of(store).run.key, store.state.identities(*ENTRIES))
+    return Sources(guesses_of(store).key, store.state.identities(*ENTRIES))
 
 
 def _find_patterns(store: Store, sources: Sources, folder: Path) -> None:

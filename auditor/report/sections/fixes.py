@@ -102,7 +102,7 @@ def _campaign(found: Findings) -> str:
 def _steps(found: Findings) -> list[str]:
     settled, left, has_changes = found.settled, found.outcome.left, len(found.outcome.changes)
     export = [WRITE] if has_changes and found.dataset.has_text else []
-    if not found.predictions or (found.rate and not (left and left.estimate)):
+    if not found.has_ranking or (found.rate and not (left and left.estimate)):
         return export
     if not started(found.store):
         return [f"Fix labels in checked batches. {found.reviewing('fix')}", *export]

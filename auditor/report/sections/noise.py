@@ -140,8 +140,8 @@ def _who_judged(found: Findings) -> str:
 
 def _steps(found: Findings, waiting: str) -> list[str]:
     steps, reviewed = [], reviewed_estimate(found.decisions)
-    if not found.predictions:
-        steps.append("Run `auditor disagreements`. Samples, suspects and fixes need its predictions.")
+    if not found.has_ranking:
+        steps.append("Run `auditor suspects`. Samples and fixes follow its ranking.")
     if reviewed is None:
         steps.append(f"Measure the noise. {found.reviewing('sample --estimate 400')}")
     elif waiting:

@@ -22,7 +22,7 @@ class Data(msgspec.Struct, frozen=True):
 
 
 def section(found: Findings) -> Section:
-    if not found.predictions:
+    if not found.has_ranking:
         return Section("suspects", TITLE, Data())
     taught, suspects, tables = taught_for_suspects(found.decisions), [], []
     for kind in KIND_TITLES:
