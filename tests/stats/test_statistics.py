@@ -220,7 +220,7 @@ def test_a_kind_of_error_is_no_commoner_than_the_labels_that_can_have_it():
     labels = ["P19"] * 20 + ["P0"] * 380
     table = pd.DataFrame(row(f"Ann saw Rome {at}", "Ann", "Rome", label, id=at) for at, label in enumerate(labels))
     audit = Audit().load(table)
-    audit.disagreements(predictions=table[["id"]].assign(prediction=labels))
+    audit.disagreements(predictions=table[["id"]].assign(prediction=labels), entailment_budget=0)
     audit.verdicts(audit.estimate_sample(30).assign(verdict="label"))
     assert 0 < audit.error_rate()["kinds"]["unsupported"]["high"] < 0.05
 
