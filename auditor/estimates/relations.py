@@ -190,12 +190,15 @@ def _missing_counts(found: pd.Series, lacking: Lacking, estimate: Estimate | Non
 def _expected_missing(found: pd.Series, rows: np.ndarray, fitted: Fitted) -> np.ndarray:
     """For each name in `found`, its share of what these `rows` lack: the sum of its open claims' probabilities.
 
-    As large a share stays unnamed as verdicts have left unnamed, so that no relation is made up where none was named.
+    What pairs without any claim may lack is shared as verdicts have found it. As large a share stays unnamed as
+    verdicts have left unnamed, so that no relation is made up where none was named.
     """
     claims = Proposals(fitted).of(rows)
     by_label = claims[claims["outcome"].isna()].groupby("label")["probability"].sum()
     is_named = np.asarray(found.index != NOT_NAMED)
-    proposed = (by_label.reindex(found.index, fill_value=0).to_numpy(float) + 1e-9) * is_named
+    unclaimed = fitted.probability[np.setdiff1d(rows[fitted.ranker.missing[rows]], claims["row"])].sum()
+    proposed = by_label.reindex(found.index, fill_value=0) + unclaimed * found / max(found.sum(), 1)
+    proposed = (proposed.to_numpy(float) + 1e-9) * is_named
     unnamed = found[NOT_NAMED] / found.sum() if NOT_NAMED in found else 0
     return np.where(is_named, (1 - unnamed) * proposed / max(proposed.sum(), 1e-9), unnamed)
 
