@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import (
+    ABSENT_COLUMNS,
     KEY_COLUMNS,
     PAIR_COLUMNS,
     Split,
@@ -68,7 +69,7 @@ def examples_as_read(splits: list[Split]) -> pd.DataFrame:
         split.examples.assign(split=split.name, **{role: mentions(split.examples, role) for role in ("head", "tail")})
         for split in splits
     ]
-    table = pd.concat(tables, ignore_index=True).drop(columns=KEY_COLUMNS, errors="ignore")
+    table = pd.concat(tables, ignore_index=True).drop(columns=KEY_COLUMNS + ABSENT_COLUMNS, errors="ignore")
     first = ["id", "split", "text", "head", "tail", "label"]
     return table[[*first, *table.columns.drop(first)]]
 
@@ -101,6 +102,7 @@ def _within(split: Split) -> list[dict[str, Any]]:
     pair = examples.groupby(pair_columns(examples), sort=False).ngroup()
     labelled = pd.DataFrame({"pair": pair, "label": pd.factorize(examples["label"])[0]})
     same_span = (examples["head_start"] == examples["tail_start"]) & (examples["head_end"] == examples["tail_end"])
+    same_span &= examples["head_end"] > 0
     overlap = (examples["head_start"] < examples["tail_end"]) & (examples["tail_start"] < examples["head_end"])
     label_count = labelled.groupby("label")["pair"].transform("size")
     chunks = (examples.iloc[start : start + CHUNK_ROWS] for start in range(0, len(examples), CHUNK_ROWS))
@@ -127,6 +129,7 @@ def _within(split: Split) -> list[dict[str, Any]]:
             in_sentences,
         ),
         ("same_span", "Head and tail on the same span", same_span, in_sentences),
+        ("absent_names", "A name is not in the text", examples[["head_end", "tail_end"]].min(axis=1) == 0, False),
         ("overlapping_spans", "Head and tail overlap", overlap & ~same_span, False),
         ("rare_labels", f"Labels with fewer than {RARE_BELOW} examples", label_count < RARE_BELOW, False),
         (

@@ -20,7 +20,7 @@ from auditor.corpus.differences import Difference, Statement, compare, statement
 from auditor.corpus.examples import Correction, Corrections, Directed
 from auditor.corpus.formats import tacred
 from auditor.corpus.formats.base import UNLISTED, Writing
-from auditor.corpus.labels import labels_of, negative_label, one_label
+from auditor.corpus.labels import labels_of, negative_label, one_label, predicate_key
 from auditor.corpus.options import DataOptions
 from auditor.corpus.patches import DROPPED, composed, patch_content, read_patch
 from auditor.corpus.rewriting import add_probabilities, output_files
@@ -65,7 +65,7 @@ def corrected_records(
     """
     if patched and split.format.has_documents:
         return corrected_records(with_documents_patched(split, patched, negative), corrections, negative, {}, symmetric)
-    split, both = with_conventions(split), composed(patched, corrections)
+    split, both, corrections = with_conventions(split), composed(patched, corrections), dict(corrections)
 
     @cache
     def lists_negatives() -> bool:
@@ -91,6 +91,8 @@ def corrected_records(
         records[source][number] = [record]
     release = Release()
     for row in split.rows_with(both):
+        corrections |= _as_spelled(row, corrections, split)
+        both |= _as_spelled(row, both, split)
         after = records[row.file.source][row.number] = corrected(row, both, writing)
         if asked := {id: corrections[id] for id, _ in row.pairs if id in corrections}:
             examples = {id: statement_of(pair, unlisted) for id, pair in row.pairs}
@@ -103,6 +105,22 @@ def corrected_records(
         release.differences = [fact for each in release.differences for fact in _fact_by_fact(each)]
     release.notices = [f"{what}: {count:,}." for what, count in writing.notices.items()]
     return records, release
+
+
+def _as_spelled(row: Row, corrections: Corrections, split: OpenSplit) -> Corrections:
+    """The row's corrections, in which an example's own label is spelled as it is there, so that it stays as it is."""
+    if split.reading.rules_of_0_3:
+        return {}
+    spelled: Corrections = {}
+    for id, pair in row.pairs:
+        if (correction := corrections.get(id)) and (own := one_label(pair.label)):
+            key = predicate_key(own)
+            first, *also = (
+                Directed(own, turned) if predicate_key(label) == key else Directed(label, turned)
+                for label, turned in correction.relations
+            )
+            spelled[id] = Correction(*first, tuple(also))
+    return spelled
 
 
 def _fact_by_fact(difference: Difference) -> list[Difference]:

@@ -17,7 +17,7 @@ from auditor.corpus.formats.base import ReadingRules
 from auditor.corpus.formats.columns import USUAL_NAMES
 from auditor.corpus.formats.spans import COUNTINGS
 from auditor.corpus.in_memory import saved
-from auditor.corpus.labels import choose_negative, labels_of, spelled_alike
+from auditor.corpus.labels import choose_negative, labels_of, negative_label, spelled_alike
 from auditor.corpus.listing import AUDIT_DATABASE, list_sources
 from auditor.corpus.options import DataOptions
 from auditor.corpus.parts import SPLIT_WORDS, WHOLE, Part, splits_named, standard_split
@@ -150,7 +150,12 @@ class Dataset:
 
     def negative(self, labels: list[str], progress: Progress = SILENT) -> str:
         format = self.layout.format
-        negative = choose_negative(labels, self.wanted_negative, format.negative, lists_entities=format.lists_entities)
+        if format.lists_triples and self.wanted_negative is None:  # an open predicate may be `not part of`
+            negative = negative_label(labels)
+        else:
+            negative = choose_negative(
+                labels, self.wanted_negative, format.negative, lists_entities=format.lists_entities
+            )
         if negative not in labels and self.wanted_negative is None:
             notice = "No label seems to mean no relation. If one does, name it with --negative."
             if format.lists_entities and not format.has_documents:

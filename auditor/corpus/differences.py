@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from auditor.corpus.examples import Correction, Directed
 from auditor.corpus.formats.base import UNLISTED, Pair
+from auditor.corpus.formats.spans import NOT_FOUND
 from auditor.corpus.labels import one_label
 
 
@@ -26,7 +27,7 @@ class Statement(NamedTuple):
     """What a file says of one ordered pair. A pair that it does not list has the empty label."""
 
     text: str
-    head: Hashable  # a span of the text, or an entity of the record's document
+    head: Hashable  # a span of the text, a name that it lacks, or an entity of the record's document
     tail: Hashable
     label: str
 
@@ -47,7 +48,8 @@ def statement_of(pair: Pair, unlisted: str = UNLISTED) -> Statement:
         label = ""
     if pair.document:
         return Statement("", *pair.entities, label)
-    return Statement(str(pair.text), pair.head[:2], pair.tail[:2], label)
+    head, tail = (each.name if each.start == NOT_FOUND else each[:2] for each in (pair.head, pair.tail))
+    return Statement(str(pair.text), head, tail, label)
 
 
 def compare(

@@ -108,7 +108,8 @@ def _survey(part: Part, root: Path, formats: Sequence[Format], reading: ReadingR
     format = recognise(first, formats, reading)
     following = (record for file in chain([first], files) for _, record in file.records())
     leading = next(following)
-    refuse_missing_columns(first.source, list(leading) if isinstance(leading, dict) else [], reading)
+    if not format.lists_triples:  # whose keys may be those of its triples
+        refuse_missing_columns(first.source, list(leading) if isinstance(leading, dict) else [], reading)
     records = chain([leading], following)
     if not section_of(leading, reading):
         labelled = any(holds(format.labelled, record, reading) for record in records)

@@ -3,17 +3,22 @@
 import hashlib
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from auditor.corpus.passages import GAP, nearest_words, own_stems, passage_parts
+
+ROLES = ("head", "tail")
 SPAN_COLUMNS = ["head_start", "head_end", "tail_start", "tail_end"]
 PAIR_COLUMNS = ["text", *SPAN_COLUMNS]
+# The name of an entity that the text does not have, whose span is then empty. Only triples by name have these.
+ABSENT_COLUMNS = ["head_absent", "tail_absent"]
 # An entity's key is a hash of its document's text and of its concept id or first mention, so it outlasts renumbering.
 KEY_COLUMNS = ["head_key", "tail_key"]
 DOCUMENT_COLUMNS = ["document", "head_entity", "tail_entity"]
-GAP = " […] "  # where a passage skips sentences
 SKIPPED_COLUMNS = ["id", "file", "row", "reason"]
 
 
@@ -85,9 +90,29 @@ def of_documents(examples: pd.DataFrame) -> bool:
     return "head_key" in examples
 
 
+def by_name(examples: pd.DataFrame) -> bool:
+    """Whether they are triples by name, whose text may be long and need not have their entities."""
+    return "head_absent" in examples
+
+
 def pair_columns(examples: pd.DataFrame) -> list[str]:
     """What makes two examples be about one ordered pair: a sentence and its spans, or a document's two entities."""
-    return KEY_COLUMNS if of_documents(examples) else PAIR_COLUMNS
+    if of_documents(examples):
+        return KEY_COLUMNS
+    return PAIR_COLUMNS + ABSENT_COLUMNS if by_name(examples) else PAIR_COLUMNS
+
+
+def absent_names(examples: pd.DataFrame, role: str) -> list[str]:
+    """For each example, the head's or the tail's name if the text does not have it, and else the empty string."""
+    return examples[f"{role}_absent"].fillna("").tolist() if by_name(examples) else [""] * len(examples)
+
+
+def names(example: Any) -> tuple[str, str]:
+    """The head's and the tail's."""
+    return (
+        getattr(example, "head_absent", "") or example.text[example.head_start : example.head_end],
+        getattr(example, "tail_absent", "") or example.text[example.tail_start : example.tail_end],
+    )
 
 
 def document_columns(examples: pd.DataFrame) -> pd.DataFrame:
@@ -106,6 +131,7 @@ def fingerprint(examples: pd.DataFrame) -> str:
     hasher.update(examples[SPAN_COLUMNS].to_numpy("<i8").tobytes())
     if of_documents(examples):
         hasher.update(examples[KEY_COLUMNS].to_numpy("<i8").tobytes())
+    hasher.update("\0".join(filter(None, absent_names(examples, "head") + absent_names(examples, "tail"))).encode())
     return "fp" + hasher.hexdigest()[:16]  # the letters keep spreadsheets from reading a number
 
 
@@ -129,7 +155,8 @@ def sentence_keys(texts: pd.Series) -> np.ndarray:
 
 def mentions(examples: pd.DataFrame, role: str) -> list[str]:
     columns = (examples[name].tolist() for name in ("text", f"{role}_start", f"{role}_end"))
-    return [text[start:end] for text, start, end in zip(*columns, strict=True)]
+    rows = zip(absent_names(examples, role), *columns, strict=True)
+    return [absent or text[start:end] for absent, text, start, end in rows]
 
 
 def entity_codes(examples: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
@@ -142,6 +169,13 @@ def entity_codes(examples: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         keys.append(key)
     codes = pd.factorize(pd.concat(keys))[0]
     return codes[: len(examples)], codes[len(examples) :]
+
+
+def entity_places(examples: pd.DataFrame) -> np.ndarray:
+    """[head or tail, example] a number that tells an entity from the others of its text, in the order of the text."""
+    columns = [name.removeprefix("head_") for name in pair_columns(examples) if name.startswith("head_")]
+    both = pd.concat(examples[[f"{role}_{name}" for name in columns]].set_axis(columns, axis=1) for role in ROLES)
+    return both.groupby(columns).ngroup().to_numpy().reshape(2, -1)
 
 
 def reverse_rows(examples: pd.DataFrame) -> np.ndarray:
@@ -159,27 +193,62 @@ def swapped(examples: pd.DataFrame) -> pd.DataFrame:
     return examples.rename(columns=lambda name: re.sub("^(head|tail)(?=_)", lambda role: other[role[0]], name))
 
 
-def segments(example: Any, cuts: tuple[int, ...] = ()) -> list[tuple[str, str]]:
-    """The sentence in pieces, each with its role: `head`, `tail`, `head tail` or none."""
-    spans = {"head": (example.head_start, example.head_end), "tail": (example.tail_start, example.tail_end)}
-    edges = sorted({0, len(example.text), *spans["head"], *spans["tail"], *cuts})
+class Marked(NamedTuple):
+    """A text, and where the head and the tail are in it, as start, end and role."""
+
+    text: str
+    marks: list[tuple[int, int, str]]
+
+
+def passage(example: Any, *, whole: bool = False) -> Marked:
+    """The example's text. Of a triple by name it is the sentences that matter, unless the `whole` is wanted.
+
+    Where a name is not in the text, the words that come nearest to it are marked.
+    """
+    marks = [(example.head_start, example.head_end, "head"), (example.tail_start, example.tail_end, "tail")]
+    if not hasattr(example, "head_absent"):
+        return Marked(example.text, marks)
+    text, (head, tail) = example.text, names(example)
+    spans = (mark[:2] if mark[1] else nearest_words(text, name) for mark, name in zip(marks, (head, tail), strict=True))
+    marks = [(*span, role) for span, role in zip(spans, ROLES, strict=True) if span]
+    if whole:
+        return Marked(text, marks)
+    shown, moved = "", []
+    for low, high in passage_parts(text, [mark[:2] for mark in marks], own_stems(head) | own_stems(tail)):
+        shown = shown.rstrip() + GAP if shown else ""
+        shift = len(shown) - low
+        moved += [(start + shift, end + shift, role) for start, end, role in marks if low <= start < high]
+        shown += text[low:high]
+    return Marked(shown, moved)
+
+
+def as_shown(example: Any) -> Marked:
+    """The `passage`, followed by a note of each name that the text does not have."""
+    text, marks = passage(example)
+    for role in ROLES:
+        if name := getattr(example, f"{role}_absent", ""):
+            text = f"{text.rstrip()} (This name is not in the text: {name})"
+            marks.append((len(text) - len(name) - 1, len(text) - 1, role))
+    return Marked(text, marks)
+
+
+def segments(marked: Marked, cuts: tuple[int, ...] = ()) -> list[tuple[str, str]]:
+    """The text in pieces, each with its role: `head`, `tail`, `head tail` or none."""
+    text, marks = marked
+    edges = sorted({0, len(text), *(edge for mark in marks for edge in mark[:2]), *cuts})
     return [
-        (example.text[start:end], " ".join(role for role, (low, high) in spans.items() if low <= start < high))
-        for start, end in zip(edges, edges[1:], strict=False)
+        (text[start:end], " ".join(sorted({role for low, high, role in marks if low <= start < high})))
+        for start, end in pairwise(edges)
     ]
 
 
 def marked_sentence(example: Any) -> str:
-    """The sentence as plain text, with `[H]head[/H]` and `[T]tail[/T]`."""
+    """The example `as_shown`, in plain text with `[H]head[/H]` and `[T]tail[/T]`."""
     if not example.text:
         return ""
-    tags = [
-        (example.head_start, 1, -example.head_end, "[H]"),
-        (example.tail_start, 1, -example.tail_end, "[T]"),
-        (example.head_end, 0, -2 * example.head_start + 1, "[/H]"),
-        (example.tail_end, 0, -2 * example.tail_start, "[/T]"),
-    ]
-    text = example.text
+    text, marks = as_shown(example)
+    tags = [(start, 1, -end, f"[{role[0].upper()}]") for start, end, role in marks]
+    tags += [(end, 0, -2 * start + (role == "head"), f"[/{role[0].upper()}]") for start, end, role in marks]
     for position, _, _, tag in sorted(tags, reverse=True):
         text = text[:position] + tag + text[position:]
     return text

@@ -54,13 +54,18 @@ def joined_labels(labels: Iterable[str]) -> set[str]:
     }
 
 
+def predicate_key(label: str) -> str:
+    """The same for `works for`, `WORKS_FOR`, `works-for` and `worksFor`."""
+    return re.sub(r"(?<=[^\W\d_])[\s_-]+(?=[^\W_])", "", label.casefold())
+
+
 def one_spelling(labels: pd.Series, settled: Iterable[str] = ()) -> pd.Series:
-    """Labels that differ only in case take their settled spelling, or else their commonest."""
+    """Labels with the same `predicate_key` take their settled spelling, or else their commonest."""
     counts = labels.value_counts()
     spellings: dict[str, str] = {}
     for label in [*settled, *counts.index]:
-        spellings.setdefault(label.casefold(), canonical_label(label))
-    return labels.map({label: spellings[label.casefold()] for label in counts.index}).astype("str")
+        spellings.setdefault(predicate_key(label), canonical_label(label))
+    return labels.map({label: spellings[predicate_key(label)] for label in counts.index}).astype("str")
 
 
 def spelled_alike(splits: list[Split]) -> list[Split]:
@@ -120,10 +125,10 @@ def _named_negative(labels: list[str], wanted: str, default: str | None) -> str:
 
     `--negative no_relation` is also accepted for the labels `raises` and `lowers`, to say that both are relations.
     """
-    by_name = {label.casefold(): label for label in labels}
-    if wanted.casefold() in by_name:
-        return by_name[wanted.casefold()]
-    if (wanted == default or wanted.casefold() in NEGATIVE_NAMES) and by_name.keys().isdisjoint(NEGATIVE_NAMES):
+    spelled = {label.casefold(): label for label in labels}
+    if wanted.casefold() in spelled:
+        return spelled[wanted.casefold()]
+    if (wanted == default or wanted.casefold() in NEGATIVE_NAMES) and spelled.keys().isdisjoint(NEGATIVE_NAMES):
         return canonical_label(wanted)
     raise AuditorError(
         f"No example has the label {wanted!r} that --negative names. The labels: {some(labels, most=10)}."

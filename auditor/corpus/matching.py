@@ -5,7 +5,7 @@ import hashlib
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import pair_columns
+from auditor.corpus.examples import ABSENT_COLUMNS, pair_columns
 
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -15,12 +15,18 @@ def contents(examples: pd.DataFrame) -> pd.DataFrame:
     pair = np.zeros(len(examples), np.uint64)
     for name in pair_columns(examples):
         if name == "text":
-            codes, texts = pd.factorize(examples["text"])
-            hashes = b"".join(hashlib.blake2b(text.encode(), digest_size=8).digest() for text in texts.tolist())
-            pair = np.frombuffer(hashes, "<u8")[codes]
+            pair = _hashes(examples[name])
+        elif name in ABSENT_COLUMNS:
+            pair = np.where(examples[name] == "", pair, (pair ^ _hashes(examples[name])) * MIXER)
         else:
             pair = (pair ^ examples[name].to_numpy(np.uint64)) * MIXER
     return examples[["id", "label"]].assign(pair=pair).reset_index(drop=True)
+
+
+def _hashes(column: pd.Series) -> np.ndarray:
+    codes, texts = pd.factorize(column)
+    hashes = b"".join(hashlib.blake2b(text.encode(), digest_size=8).digest() for text in texts.tolist())
+    return np.frombuffer(hashes, "<u8")[codes]
 
 
 def places_in(new: pd.DataFrame, old: pd.DataFrame) -> np.ndarray:

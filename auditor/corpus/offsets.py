@@ -38,7 +38,7 @@ def sampled_pairs(split: OpenSplit, records: Sequence[Record]) -> list[Pair]:
 
 def _spans(split: OpenSplit, records: Sequence[Record]) -> list[tuple[str, Entity]]:
     pairs = sampled_pairs(split, records)
-    return [(pair.text, each) for pair in pairs for each in (pair.head, pair.tail) if each != NOT_FOUND]
+    return [(pair.text, each) for pair in pairs for each in (pair.head, pair.tail) if each.start != NOT_FOUND]
 
 
 def gives_names(split: OpenSplit, records: Sequence[Record]) -> bool:

@@ -26,7 +26,7 @@ class FileOptions(msgspec.Struct, frozen=True):
     split: Annotated[str | None, Help("NAME", "The split to use: test, validation, train, or a file's name.")] = None
     negative: Annotated[str | None, Help("LABEL", "The label that means no relation. Default: recognised.")] = None
     columns: Annotated[
-        dict[str, str], Help("OURS=THEIRS", "A table's name for a column, as in text=sentence. May repeat.", "--column")
+        dict[str, str], Help("OURS=THEIRS", "A file's own column or key, as in text=sentence. May repeat.", "--column")
     ] = {}
     offsets: Annotated[
         str | None,

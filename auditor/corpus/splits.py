@@ -21,11 +21,13 @@ import pandas as pd
 from auditor.corpus.dataset_files import OpenSplit, Row, holds
 from auditor.corpus.document_tables import DocumentTables
 from auditor.corpus.examples import (
+    ABSENT_COLUMNS,
     DOCUMENT_COLUMNS,
     KEY_COLUMNS,
     SKIPPED_COLUMNS,
     SPAN_COLUMNS,
     Correction,
+    Entity,
     Split,
 )
 from auditor.corpus.formats import columns, table
@@ -35,6 +37,7 @@ from auditor.corpus.formats.names import fits, is_misnamed, moved_to_name
 from auditor.corpus.formats.spans import COUNTINGS, NOT_FOUND
 from auditor.corpus.labels import joined_labels, negative_label, one_label, one_spelling
 from auditor.corpus.offsets import best_offsets, gives_names, refuse_cut_words, sampled_pairs
+from auditor.corpus.unrecognised import TRIPLE_KEYS
 from auditor.errors import AuditorError, some
 from auditor.files import limits
 from auditor.files.records import Record
@@ -48,6 +51,7 @@ COLUMNS = ["id", "text", "label"]
 COLUMNS += [f"{role}_{field}" for role in ("head", "tail") for field in ("start", "end", "type", "id")]
 NUMBER_TYPES = dict.fromkeys([*SPAN_COLUMNS, "row"], "int32") | dict.fromkeys(KEY_COLUMNS, "int64")
 CHUNK_ROWS = 50_000
+FEWEST_FOUND = 0.05  # of the heads, and of the tails. Even a poor model copies far more of its names
 NO_LABEL = "the label is empty"
 NOT_ONE_LABEL = "the label is not one relation: give each its own row"
 
@@ -99,7 +103,7 @@ def with_conventions(split: OpenSplit) -> OpenSplit:
     with suppress(*MALFORMED):  # reading the split reports it
         split = replace(split, reading=split.format.conventions(labelled, split.reading))
     pairs = sampled_pairs(split, first)
-    texts = {pair.text for pair in pairs if (pair.head, pair.tail) != (NOT_FOUND, NOT_FOUND)}
+    texts = {pair.text for pair in pairs if (pair.head.start, pair.tail.start) != (NOT_FOUND, NOT_FOUND)}
     # Most sentences decide, so that an English one keeps the spaces between the Chinese words that it quotes.
     unspaced = sum(5 * len(UNSPACED_SCRIPTS.findall(text)) > len(text) for text in texts)
     return split.read_with(
@@ -167,7 +171,9 @@ class _Examples:
         self.seen: dict[str, tuple[int, int]] = {}
         self.sentences = 0
         self.documents = DocumentTables()
-        self.columns = COLUMNS + (DOCUMENT_COLUMNS + KEY_COLUMNS if self.split.format.has_documents else [])
+        self.by_name = split.format.lists_triples or split.format.is_table
+        self.columns = COLUMNS + (ABSENT_COLUMNS if self.by_name else [])
+        self.columns += DOCUMENT_COLUMNS + KEY_COLUMNS if split.format.has_documents else []
         for row in _with_text_limited(self.split).rows():
             self._add(row)
             if len(self.rows) >= CHUNK_ROWS:
@@ -188,11 +194,15 @@ class _Examples:
                 moved, misnamed, doubtful = (head, tail) != pair[1:3], True, True
                 pair = pair._replace(head=head, tail=tail)
             label = one_label(pair.label)
-            if reason := _fault(pair, label, row) or (pair.id and self._repeat(id, hash((*pair[:3], label)), row)):
+            reason = _fault(pair, label, row, by_name=self.by_name and label != UNLISTED)
+            if reason := reason or (pair.id and self._repeat(id, hash((*pair[:3], label)), row)):
                 self.skipped.append((id, row.file.source.name, row.number, reason))
                 doubtful |= reason.endswith("range")
                 continue
-            cells = self.documents.cells(document, *pair.entities) if document else ()
+            cells: tuple[Any, ...] = self.documents.cells(document, *pair.entities) if document else ()
+            if self.by_name:
+                cells = tuple(each.name if each.start == NOT_FOUND else "" for each in (head, tail))
+                head, tail = (Entity(0, 0, *each[2:4]) if each.start == NOT_FOUND else each for each in (head, tail))
             self.rows.append((id, text, label, *head[:4], *tail[:4], *cells, row.file.source.name, row.number))
             if moved:
                 self.moved.append(id)
@@ -200,7 +210,7 @@ class _Examples:
                 if entity.name and self.named:
                     if misnamed and is_misnamed(text, entity):
                         self.misnamed[id] = entity.name
-                elif not text.isascii() and len(self.doubtful) < SAMPLE_RECORDS:
+                elif entity.end and not text.isascii() and len(self.doubtful) < SAMPLE_RECORDS:
                     doubtful = doubtful or not fits(text, entity, named=False)
         if doubtful and len(self.doubtful) < SAMPLE_RECORDS:
             self.doubtful.append(row.record)
@@ -231,11 +241,14 @@ class _Examples:
     def table(self, negative: str | None) -> pd.DataFrame:
         examples, part = pd.concat(self.chunks, ignore_index=True), self.split.part
         labels = [label for label in examples["label"].unique().tolist() if label != UNLISTED]
-        if len(labels) > limits.LABELS:
+        is_open = self.split.format.lists_triples
+        if self.by_name and not examples.empty:
+            examples = self._with_names_checked(examples)
+        if len(labels) > limits.LABELS and not is_open:
             raise AuditorError(
                 f"{part} has {len(labels):,} labels, over the limit of {limits.LABELS:,}. Check the column."
             )
-        if joined := joined_labels(labels):
+        if not is_open and (joined := joined_labels(labels)):
             several = examples["label"].isin(joined)
             places = examples[several][["id", "file", "row"]].itertuples(index=False)
             self.skipped += [(id, file, row, NOT_ONE_LABEL) for id, file, row in places]
@@ -246,18 +259,35 @@ class _Examples:
             raise AuditorError(f"{part}: the id {examples['id'][twice].iloc[0]!r} stands twice. Give every row an id.")
         name = negative or negative_label(labels, self.split.format.negative)
         examples["label"] = examples["label"].where(examples["label"] != UNLISTED, str(name))
-        return examples[self.columns].assign(label=one_spelling(examples["label"]))
+        return examples.drop(columns=["file", "row"]).assign(label=one_spelling(examples["label"]))
+
+    def _with_names_checked(self, examples: pd.DataFrame) -> pd.DataFrame:
+        """A table whose names are all in its texts is like any other. If hardly any is, the keys were mistaken."""
+        found = (examples[ABSENT_COLUMNS] == "").mean()
+        if found.max() == 0 or (found.min() < FEWEST_FOUND and len(examples) * FEWEST_FOUND >= 1):
+            column = str(found.idxmin())
+            first = examples[examples[column] != ""].iloc[0]
+            raise AuditorError(
+                f"{self.split.part}: nearly always the {column.removesuffix('_absent')}'s name is not in the text, as "
+                f"{first[column][:80]!r} is not in {first['text'][:80]!r}. {self._advice()}"
+            )
+        return examples.drop(columns=ABSENT_COLUMNS) if self.split.format.is_table and found.min() == 1 else examples
 
     def _why_none(self) -> str:
         if {reason for *_, reason in self.skipped} == {NO_LABEL}:
             return "Every label is empty or withheld. Name a split that has labels."
         reasons = some((f"row {row}: {reason}" for _, _, row, reason in self.skipped), most=3, separator="; ")
-        if self.split.format.is_table and (own := list(next(self.split.records(), {}))):
-            return f"{reasons}. Its columns: {some(own, most=30)}. {columns.advice(own, self.split.reading.columns)}"
+        if self.split.format.is_table:
+            return f"{reasons}. {self._advice()}"
         return reasons or "It lists no relations. With --all-pairs, every pair of its entities is an example."
 
+    def _advice(self) -> str:
+        own = list(next(self.split.records(), {}))
+        advice = columns.advice(own, self.split.reading.columns) if self.split.format.is_table else TRIPLE_KEYS
+        return f"Its columns: {some(own, most=30)}. {advice}"
 
-def _fault(pair: Pair, label: str | None, row: Row) -> str:
+
+def _fault(pair: Pair, label: str | None, row: Row, *, by_name: bool) -> str:
     """Why the pair cannot be an example, or the empty string."""
     text = pair.text
     if pair.unusable:
@@ -270,11 +300,12 @@ def _fault(pair: Pair, label: str | None, row: Row) -> str:
             f"{limits.SENTENCE_CHARACTERS:,} characters. Split it into sentences."
         )
     for role, entity in (("head", pair.head), ("tail", pair.tail)):
-        if not 0 <= entity.start <= entity.end <= len(text):
-            return (
-                f"the {role}'s name is not in the text" if entity == NOT_FOUND else f"the {role}'s span is out of range"
-            )
-        if not text[entity.start : entity.end].strip():
+        if entity.start == NOT_FOUND:
+            if not (by_name and text.strip()):
+                return f"the {role}'s name is not in the text"
+        elif not 0 <= entity.start <= entity.end <= len(text):
+            return f"the {role}'s span is out of range"
+        elif not text[entity.start : entity.end].strip():
             return f"the {role}'s span is empty"
     if label is None:
         return NOT_ONE_LABEL

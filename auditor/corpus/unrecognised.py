@@ -19,6 +19,10 @@ HOW_RELATIONS_LINK = (
     "A relation has to give its two entities by name, by span (as Prodigy's `head_span` and `child_span` do), or by "
     "their place or id in a list `entities`. Numbers of tokens, and entities that only tags mark, are not read."
 )
+TRIPLE_KEYS = (
+    "If it has texts with triples, name the keys, as in --column text=KEY --column triples=KEY, and those within a "
+    "triple with --column head=KEY --column label=KEY --column tail=KEY. In a list, the key is a place from 0."
+)
 
 
 class NoDataset(AuditorError):
@@ -68,8 +72,16 @@ def what_was_found(file: DatasetFile, formats: Sequence[Format], reading: Readin
     else:
         return f"{opening} " + ("It is empty." if first is None else "Its records are not objects with named fields.")
     own = [name[:40] for name in own]
-    refuse_missing_columns(file.source, own, reading, called)
+    if not (listed := _has_list(first)):
+        refuse_missing_columns(file.source, own, reading, called)
     opening += f" Its {called}: {some(own, most=30)}."
     if isinstance(first, dict) and isinstance(relations := first.get("relations"), list) and relations:
-        return f"{opening} Its relations are not understood, such as {str(relations[0])[:200]}. {HOW_RELATIONS_LINK}"
-    return f"{opening} {columns.advice(own, reading.columns)}"
+        opening += f" Its relations are not understood, such as {str(relations[0])[:200]}. {HOW_RELATIONS_LINK}"
+    return f"{opening} {TRIPLE_KEYS if listed else columns.advice(own, reading.columns)}"
+
+
+def _has_list(record: Any) -> bool:
+    """Whether the record has a list of lists or of objects, at any depth, as a text's triples are."""
+    values = list(record.values()) if isinstance(record, dict) else []
+    lists = (each for each in values if isinstance(each, list) and each)
+    return any(isinstance(each[0], list | dict) for each in lists) or any(map(_has_list, values))

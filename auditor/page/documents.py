@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import GAP
+from auditor.corpus.passages import GAP
 from auditor.errors import AuditorError
 from auditor.store.folder import Store
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from auditor.corpus.examples import marked_sentence, segments
+from auditor.corpus.examples import as_shown, marked_sentence, segments
 
 CONTEXT_CHARACTERS = 200
 ROLES = {"H": "head", "T": "tail"}
@@ -53,9 +53,10 @@ def pieces(example: Any, credit: str | None, *, shorten: bool) -> list[Piece]:
 
     `credit` is the example's entry in `word_credit`. With `shorten`, a long piece loses its middle.
     """
-    words = json.loads(credit or "[]")
+    shown = as_shown(example)
+    words = json.loads(credit) if credit and shown.text.startswith(example.text) else []
     found, position = [], 0
-    for text, role in segments(example, tuple(edge for start, end, _ in words for edge in (start, end))):
+    for text, role in segments(shown, tuple(edge for start, end, _ in words for edge in (start, end))):
         share = next((share for start, end, share in words if start <= position < end), 0)
         position += len(text)
         if shorten and len(text) > 2 * CONTEXT_CHARACTERS:

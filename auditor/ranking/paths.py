@@ -7,7 +7,7 @@ cannot tell which paths make rules, but a few verdicts on a path's pairs can.
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import KEY_COLUMNS, of_documents
+from auditor.corpus.examples import KEY_COLUMNS, entity_places, of_documents
 
 NO_STEP = -1
 MOST_STEPS = 30  # from one entity; a hub's further relations would make the join quadratic
@@ -47,6 +47,5 @@ def _entities(examples: pd.DataFrame, texts: np.ndarray) -> list[np.ndarray]:
     """Numbers for the heads and the tails, which are shared only within a document or a sentence."""
     if of_documents(examples):
         return [examples[key].to_numpy() for key in KEY_COLUMNS]
-    width = int(examples[["head_end", "tail_end"]].to_numpy().max()) + 1
-    spans = ((examples[f"{role}_start"], examples[f"{role}_end"]) for role in ("head", "tail"))
-    return [(texts.astype(np.int64) * width + start.to_numpy()) * width + end.to_numpy() for start, end in spans]
+    places = entity_places(examples)
+    return list(texts.astype(np.int64) * (places.max() + 1) + places)

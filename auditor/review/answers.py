@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from auditor.corpus.examples import Directed
+from auditor.corpus.labels import predicate_key
 from auditor.predictions.guesses import guesses_of
 from auditor.relations import PROPERTY, property_named
 from auditor.store.folder import Store
@@ -27,12 +28,13 @@ class Answers:
         labels = [*labels, negative]
         self.known |= {id.casefold(): label for label in labels if (id := property_named(label))}
         self.known |= {label.casefold(): label for label in labels}
+        self.respelled = {predicate_key(label): label for label in labels}
 
     def relation(self, written: str) -> Directed:
         """A label of the dataset or any Wikidata property, perhaps with `:reversed`."""
         name, turned = re.subn(r"\s*:\s*reversed$", "", written.strip(), flags=re.IGNORECASE)
         label = self.known.get(name.casefold(), name.upper() if PROPERTY.fullmatch(name.upper()) else None)
-        if label is None:
+        if (label := label or self.respelled.get(predicate_key(name))) is None:
             raise BadAnswer(
                 f"{written.strip()!r} is not a label of this dataset, a Wikidata property, or one of {', '.join(WORDS)}"
             )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from auditor.corpus.examples import KEY_COLUMNS, SPAN_COLUMNS, Directed
+from auditor.corpus.examples import KEY_COLUMNS, Directed, entity_places
 from auditor.corpus.symmetry import Mirrors
 from auditor.review.opinions import opinion
 from auditor.store.folder import Store
@@ -40,8 +40,8 @@ def rows_of_pairs(store: Store, ids: Collection[str]) -> list[list[PairRow]]:
     else:
         texts = examples["text" if store.dataset.has_text else "id"]
         rows = np.flatnonzero(texts.isin(texts.iloc[asked].unique()))
-        spans = examples[SPAN_COLUMNS].iloc[rows].to_numpy().tolist()
-        entities = [((text, *at[:2]), (text, *at[2:])) for text, at in zip(texts.iloc[rows], spans, strict=True)]
+        places = zip(texts.iloc[rows], *entity_places(examples.iloc[rows]), strict=True)
+        entities = [((text, head), (text, tail)) for text, head, tail in places]
     pairs: dict[frozenset[object], list[PairRow]] = defaultdict(list)
     columns = (examples[name].iloc[rows].tolist() for name in ("id", "label"))
     for row, id, label, (head, tail) in zip(rows.tolist(), *columns, entities, strict=True):

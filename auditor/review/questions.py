@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import Directed, marked_sentence, reverse_rows
+from auditor.corpus.examples import Directed, marked_sentence, names, reverse_rows
 from auditor.errors import AuditorError
 from auditor.predictions.guesses import guesses_of
 from auditor.predictions.summaries import ALTERNATIVES
@@ -149,8 +149,7 @@ class Questions:
         return self.answers.chosen(self.holding(row, chosen, guessed), (), complete=True)
 
     def names(self, row: int) -> tuple[str, str]:
-        example = self.examples.iloc[row]
-        return example.text[example.head_start : example.head_end], example.text[example.tail_start : example.tail_end]
+        return names(self.examples.iloc[row])
 
     def is_guessed(self, label: str) -> bool:
         return label != self.negative and self.relations[label].direction_is_guessed

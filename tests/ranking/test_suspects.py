@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
 from auditor import Audit
-from auditor.corpus.examples import Directed, segments
+from auditor.corpus.examples import Directed, as_shown, segments
 from auditor.fixes.listing import likely_changes
 from auditor.ranking.proposals import Proposals
 from auditor.ranking.suspects import Listing, in_order
@@ -32,7 +32,7 @@ def learned(tmp_path_factory):
     audit = Audit(folder / "audit").load(write_corpus(folder / "corpus"))
     examples = audit.examples
     texts = [
-        " ".join(getattr(each, f"{role}_type") + role if role else text for text, role in segments(each))
+        " ".join(getattr(each, f"{role}_type") + role if role else text for text, role in segments(as_shown(each)))
         for each in examples.itertuples()
     ]
     words, folds = CountVectorizer().fit_transform(texts), GroupKFold(3).split(examples, groups=examples["text"])

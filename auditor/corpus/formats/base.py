@@ -141,6 +141,11 @@ class Format:
         return self.name == "table"
 
     @property
+    def lists_triples(self) -> bool:
+        """Its labels may be open: whatever a language model chose to write."""
+        return self.name == "triples"
+
+    @property
     def lists_facts(self) -> bool:
         """It has no labels to replace, and a pair that it does not list has no relation."""
         return self.has_documents or self.name == "docred"

@@ -26,6 +26,7 @@ USUAL_NAMES = {
     "split": ["split"],
     "text": ["text", "sentence", "sent"],
     "tokens": ["tokens", "token"],
+    "triples": ["triples", "triplets"],
     "label": ["label", "relation", "rel", "relation_type", "predicate", "labels"],
 } | {
     role + ours: [prefix + ending for prefix in PREFIXES[role] for ending in endings]
@@ -84,7 +85,7 @@ def locates(columns: dict[str, str], role: str) -> bool:
 def is_header(names: set[str], given: Given) -> bool:
     """A part of a table's columns is enough, so that the message can name the missing ones."""
     columns = headings(tuple(sorted(names)), given)
-    others = sum(name.startswith((*ROLES, "label")) for name in columns)
+    others = sum(name.startswith((*ROLES, "label", "triples")) for name in columns)
     return has_text(columns) and others >= 1 or others >= 4
 
 

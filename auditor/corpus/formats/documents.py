@@ -12,11 +12,12 @@ from functools import cached_property
 from itertools import chain, combinations, count, permutations
 from typing import Any, ClassVar, NamedTuple
 
-from auditor.corpus.examples import GAP, Correction, Document, Entity
+from auditor.corpus.examples import Correction, Document, Entity
 from auditor.corpus.formats.base import MALFORMED, DocumentRules, Format, Pair, ReadingRules
-from auditor.corpus.formats.graphs import SENTENCE_END, Graph, Link, Neighbours, graph_format
+from auditor.corpus.formats.graphs import Graph, Link, Neighbours, graph_format
 from auditor.corpus.formats.names import nearest
 from auditor.corpus.formats.spans import EMPTY
+from auditor.corpus.passages import GAP, SENTENCE_END
 from auditor.errors import AuditorError
 from auditor.files import limits
 from auditor.files.records import Record

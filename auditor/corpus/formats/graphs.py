@@ -15,6 +15,7 @@ from auditor.corpus.examples import Correction, Entity
 from auditor.corpus.formats.base import UNLISTED, Format, Pair, ReadingRules, Writing, rows_of, set_rows
 from auditor.corpus.formats.names import nearest
 from auditor.corpus.formats.spans import OUT_OF_RANGE
+from auditor.corpus.passages import SENTENCE_END
 from auditor.errors import AuditorError
 from auditor.files import limits
 from auditor.files.records import Record
@@ -22,7 +23,6 @@ from auditor.files.tables import cell_text
 
 PARAGRAPH = 400  # characters; a longer one is split into sentences
 LINE_END = re.compile(r"\n\s*(?=[^\sa-z])|\n\s*\n\s*")  # a line that goes on in lower case was only wrapped
-SENTENCE_END = re.compile(r"(?:(?<=[^\s.]{4})|(?<=[\d\s)\]%]))[.!?][\"'”’)\]]*\s+(?=[^\sa-z])|[。！？]\s*")
 NOWHERE = [OUT_OF_RANGE]
 Neighbours = tuple[int, Collection[Any]]  # a sentence's number, and its entities
 

@@ -22,6 +22,7 @@ ESCAPED_TOKENS = {
 }
 ESCAPE = re.compile("|".join(ESCAPED_TOKENS), re.IGNORECASE)
 PUNCTUATION = re.compile(r"[\W_]+")
+SIGNIFICANT = re.compile(r"^-|\d+(?:\.\d+)?|[+#]")
 MENTIONS = 50  # of one name that are considered
 
 
@@ -43,6 +44,13 @@ def _bare(text: str) -> str:
 def same_name(words: str, name: str) -> bool:
     """Datasets respell names: `belle_harbor`, `bud frye field`, `St. Louis` for the tokens `St . Louis`."""
     return words == name or words.lower() == name or _bare(words) == _bare(name)
+
+
+def stands_for(text: str, entity: Entity) -> bool:
+    """Whether the span can be shown in place of the entity's name. `India` in `Indiana` cannot, nor `3.5` for `35`."""
+    words = text[entity.start : entity.end]
+    own, named = (SIGNIFICANT.findall(re.sub(r"[\s,_]", "", each)) for each in (words, entity.name))
+    return entity.start >= 0 and own == named and bool(_whole(text, [entity[:2]]))
 
 
 def inside_word(text: str, position: int) -> bool:

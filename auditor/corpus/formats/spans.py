@@ -15,7 +15,7 @@ from auditor.files.tables import cell_text
 
 EMPTY = Entity(0, 0)
 OUT_OF_RANGE = Entity(-1, -1)
-NOT_FOUND = Entity(-2, -2)
+NOT_FOUND = -2  # both ends of an entity whose name is not in the text
 UNKNOWN_TYPES = ("UNK", "unk")
 
 
@@ -90,7 +90,9 @@ class Text:
         if start is not None and cell_text(start):
             at = self.span(start, whole(start) + 1 - self.counting.end + self.counting.start).start
             spans = [span for span in spans if span[0] == at] or [(at, at + len(name))]
-        return [entity(*span, type, id, name) for span in spans] or [NOT_FOUND if name else EMPTY]
+        return [entity(*span, type, id, name) for span in spans] or [
+            entity(NOT_FOUND, NOT_FOUND, type, id, name) if name else EMPTY
+        ]
 
     def described(self, fields: Record, type: Any = None) -> list[Entity]:
         """The mentions of an entity that is given as an object, under any of the usual keys."""

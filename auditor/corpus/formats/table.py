@@ -84,6 +84,8 @@ def _text(row: Record, reading: ReadingRules) -> Text:
 def _mentions(text: Text, row: Record, role: str) -> list[Entity]:
     name, start, end, span, type, id = KEYS[role]
     details = row.get(type), row.get(id)
+    if end in row and name in row and cell_text(row[end]) == "0":  # `check --output` for a name that the text lacks
+        return text.named(row[name], None, *details)
     if end in row:
         return [text.span(whole(row[start], start), whole(row[end], end), *details, row.get(name))]
     if isinstance(places := literal(row.get(span)), list | tuple):

@@ -1,114 +1,120 @@
-"""Triple lists (NYT, WebNLG, DuIE) as CasRel, TPLinker, CoType and others ship them. Entities go by name."""
+"""A text and its triples, as language models write them and as NYT, WebNLG and DuIE come. Entities go by name."""
 
+import json
 import re
-from functools import lru_cache
+from dataclasses import replace
 from typing import Any
 
-from auditor.corpus.formats.base import ReadingRules, blank_like, first_key, first_value, rows_of, set_rows
+from auditor.corpus.examples import Entity
+from auditor.corpus.formats.base import MALFORMED, ReadingRules, blank_like, first_key, first_value, rows_of, set_rows
 from auditor.corpus.formats.graphs import Graph, Link, graph_format
-from auditor.corpus.formats.spans import NAME_KEYS, SPAN_KEYS, Text
-from auditor.files.records import Record
+from auditor.corpus.formats.names import stands_for
+from auditor.corpus.formats.spans import NAME_KEYS, NOT_FOUND, SPAN_KEYS, START_KEYS, Text
+from auditor.corpus.formats.triple_keys import DETAILS, LIST_KEYS, NOT_A_TRIPLE, layout_of, list_field, text_field
+from auditor.files.records import Record, column_name, literal
+from auditor.files.tables import cell_text
 from auditor.relations import PROPERTY, property_named
 
-TEXT_KEYS = ("text", "sentText", "sentence", "tokens", "token")
-LIST_KEYS = ("spo_details", "triple_list", "relation_list", "spo_list", "relationMentions", "triples", "triplets")
-LABEL_KEYS = ("predicate", "relation", "label", "type", "rel", 1)
-# What a triple says of its two entities, under each of the pairs of keys that are in use.
-DETAILS: dict[str, list[tuple[Any, Any]]] = {
-    "name": [("subject", "object"), ("em1Text", "em2Text"), ("head", "tail"), ("h", "t"), ("subj", "obj"), (0, 2)],
-    "char_span": [("subj_char_span", "obj_char_span")],
-    "tok_span": [("subj_tok_span", "obj_tok_span")],
-    "type": [("subject_type", "object_type"), ("head_type", "tail_type")],
-    "emId": [("em1Id", "em2Id")],
-}
-# ETL-span's `spo_details` are lists of seven.
-SEVEN_KEYS = {"start": (0, 4), "end": (1, 5), "type": (2, 6)}
-SEVEN_LABEL = 3
 WRAPPER = "@value"  # DuIE puts one round an object
-
-
-@lru_cache(maxsize=64)
-def _layout(keys: tuple[Any, ...]) -> tuple[Any, dict[str, tuple[Any, Any]]]:
-    """A triple's key for its label, and its keys for each detail."""
-    if keys == tuple(range(7)):
-        return SEVEN_LABEL, dict(SEVEN_KEYS)
-    details = {detail: pair for detail, pairs in DETAILS.items() for pair in pairs if set(pair) <= set(keys)}
-    label = next((key for key in LABEL_KEYS if key in keys), None)
-    if label is None or "name" not in details:
-        raise ValueError("a triple needs a subject, a predicate and an object")
-    return label, details
-
-
-def _layout_of(item: Any) -> tuple[Any, dict[str, tuple[Any, Any]]]:
-    return _layout(tuple(item if isinstance(item, dict) else range(len(item))))
+BLANK = "(blank)"  # for a name that was left empty
+NODE_KEYS = ("entity", "value", "id")  # name an entity that has nothing else, as in LangChain's graphs
 
 
 def _unwrapped(value: Any) -> Any:
     return value[WRAPPER] if isinstance(value, dict) and WRAPPER in value else value
 
 
-def _list_key(record: Record) -> str:
-    return first_key(record, (*LIST_KEYS, "relations")) or "triple_list"
+def _items(value: Any) -> list[Any]:
+    """The list may also be spelled out in a text, be stored by column, or be a lone triple."""
+    value = literal(value)
+    is_lone = isinstance(value, dict) and not all(isinstance(each, list) for each in value.values())
+    return [value] if value and (is_lone or isinstance(value, tuple)) else rows_of(value)
+
+
+def _listed(record: Record, reading: ReadingRules) -> list[Any]:
+    field = list_field(record, reading.columns)
+    return _items(field.value) if field else []
+
+
+def recognises(record: Record, reading: ReadingRules) -> bool:
+    if not (text_field(record, reading.columns) and (field := list_field(record, reading.columns))):
+        return False
+    if not (items := _items(field.value)):
+        return column_name(field.key) in LIST_KEYS
+    layouts = ((item, layout.details) for item in items if (layout := layout_of(item, reading.columns)))
+    # Two numbers point to something else.
+    return any("name" not in keys or any(type(item[key]) is not int for key in keys["name"]) for item, keys in layouts)
 
 
 class Triples(Graph):
-    """An entity's key is its first mention's span."""
+    """An entity's key is its first mention's span, if the text has its name."""
 
     def __init__(self, record: Record, reading: ReadingRules) -> None:
         super().__init__(record, reading)
-        self.sentence = Text(record[first_key(record, TEXT_KEYS) or "text"], reading)
+        text, field = text_field(record, reading.columns), list_field(record, reading.columns)
+        if text is None or field is None:
+            raise ValueError(f"it has no {'list of triples' if text else 'text'}")
+        self.field, self.sentence = field, Text(text.value, reading)
         self.text, self.mentions = self.sentence.text, {}
         self.details: dict[Any, Record] = {}
         listed = rows_of(record.get("entity_list") or record.get("entityMentions"))
         self.listed = {each["text"]: each for each in listed}
-        self.links = [self._link(item) for item in rows_of(record[_list_key(record)])]
+        self.links = [self._link(item) for item in _items(field.value)]
         for each in listed if reading.all_pairs else ():
             self._entity({detail: each[detail] for detail in DETAILS if detail in each} | {"name": each["text"]})
 
-    @classmethod
-    def recognises(cls, record: Record) -> bool:
-        if first_key(record, TEXT_KEYS) is None:
-            return False
-        items = rows_of(record.get(_list_key(record)))
-        if not items:
-            return _list_key(record) in record and _list_key(record) in LIST_KEYS
-        if not isinstance(first := items[0], list | dict):
-            return False
-        names = _layout_of(first)[1].get("name")
-        return not names or any(type(first[key]) is not int for key in names)  # two numbers point to something else
-
-    @classmethod
-    def labelled(cls, record: Record) -> bool:
-        return bool(rows_of(record.get(_list_key(record))))
-
     def _link(self, item: Any) -> Link:
-        label_key, keys = _layout_of(item)
-        head = self._entity({detail: _unwrapped(item[pair[0]]) for detail, pair in keys.items()})
-        tail = self._entity({detail: _unwrapped(item[pair[1]]) for detail, pair in keys.items()})
-        label = item[label_key]
+        no_triple = Link(None, None, "", item, unusable=NOT_A_TRIPLE)
+        if (layout := layout_of(item, self.reading.columns)) is None:
+            return no_triple
+        # With a fourth word, nobody can say where the names end.
+        is_long = isinstance(item, list) and isinstance(item[0], str) and any(type(each) is str for each in item[3:])
+        if is_long and not (self.reading.columns or self.reading.rules_of_0_3):
+            return no_triple
+        try:
+            head, tail = (
+                self._entity({detail: _unwrapped(item[pair[side]]) for detail, pair in layout.details.items()})
+                for side in (0, 1)
+            )
+            label = item[layout.label]
+        except MALFORMED:
+            return no_triple
         return Link(head, tail, first_value(label, NAME_KEYS) if isinstance(label, dict) else label, item)
 
     def _entity(self, details: Record) -> Any:
         name = details.get("name")
         if isinstance(name, dict):
+            if not first_key(name, (*NAME_KEYS, *SPAN_KEYS, *START_KEYS)):
+                name = name | {"name": first_value(name, NODE_KEYS)}
             mentions = self.sentence.described(name, details.get("type"))
         else:
-            if not details.get("type") and name in self.listed:
+            if name in self.listed and not details.get("type"):
                 details["type"] = first_value(self.listed[name], ("type", "label"))
             type = None if details.get("type") == "DEFAULT" else details.get("type")
             if "char_span" in details or "start" in details:
                 mentions = self.sentence.described(details | {"type": type})
             else:
-                mentions = self.sentence.named(name, type=type)
+                mentions = self._named(name, type)
         key = mentions[0][:2] if mentions[0].start >= 0 else repr(details)
         if key not in self.mentions:
             self.mentions[key], self.details[key] = mentions, details
         return key
 
+    def _named(self, name: Any, type: Any) -> list[Entity]:
+        if name is None or self.reading.rules_of_0_3:
+            return self.sentence.named(name, type=type)
+        mentions = self.sentence.named(cell_text(name) or BLANK, type=type)
+        return [each for each in mentions if stands_for(self.text, each)] or [
+            mentions[0]._replace(start=NOT_FOUND, end=NOT_FOUND)
+        ]
+
     def written(self, link: Link) -> Any:
-        like = link.item or next((each.item for each in self.links), None) or self._first_triple(link)
-        item = like.copy()
-        label_key, keys = _layout_of(like)
+        usable = (each.item for each in self.links if not each.unusable)
+        like = link.item or next(usable, None) or self._first_triple(link)
+        item = like.copy() if isinstance(like, dict) else list(like)
+        layout = layout_of(like, self.reading.columns)
+        assert layout is not None
+        label_key, keys = layout
         if link.item is None and isinstance(like, dict):
             item = blank_like(like, [label_key, *(key for pair in keys.values() for key in pair)], self.writing)
         old = like[label_key]
@@ -146,7 +152,13 @@ class Triples(Graph):
         return dict.fromkeys(["subject", "object", "predicate", *spans])
 
     def stored(self, links: list[Link]) -> list[Record]:
-        set_rows(self.record, _list_key(self.record), self.items(links))
+        (holder, key), old, items = self.field, self.field.value, self.items(links)
+        if isinstance(old, str):
+            holder[key] = json.dumps(items, ensure_ascii=False)
+        elif _items(old) == [old]:
+            holder[key] = items[0] if len(items) == 1 else items
+        else:
+            set_rows(holder, key, items)
         if {"spo_details", "spo_list"} <= self.record.keys():
             places = (self.placed(link) for link in links)
             self.record["spo_list"] = [
@@ -156,4 +168,8 @@ class Triples(Graph):
         return [self.record]
 
 
-FORMAT = graph_format("triples", Triples)
+FORMAT = replace(
+    graph_format("triples", Triples),
+    recognises=recognises,
+    labelled=lambda record, reading: bool(_listed(record, reading)),
+)

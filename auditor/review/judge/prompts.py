@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from auditor.corpus.examples import GAP, Directed, marked_sentence
+from auditor.corpus.examples import Directed, marked_sentence
+from auditor.corpus.passages import GAP
 from auditor.review.questions import Question
 
 INSTRUCTIONS = (

@@ -2,20 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import SPAN_COLUMNS, mentions, of_documents
+from auditor.corpus.examples import SPAN_COLUMNS, by_name, mentions, names, of_documents, passage
 from auditor.model.settings import REVISIONS, SMALL_READER
 from auditor.relations import Relations
 from auditor.relations.relation import filled, turned
 from auditor.signals.reader.small import cropped
-
-if TYPE_CHECKING:
-    pass
-
 
 CONTEXT_CHARACTERS = 200  # on each side of an entity
 PASSAGE_CONTEXT = 500  # a passage is chosen for its sentences, so little of it can go
@@ -56,13 +52,17 @@ class ClaimWriter:
         """The sentences, and the statements."""
         sentences, statements = [], []
         for example, claim in zip(self.examples.iloc[claims["row"]].itertuples(), claims.itertuples(), strict=True):
-            text, spans = example.text, ((example.head_start, example.head_end), (example.tail_start, example.tail_end))
-            sentence = _around(text, min(spans), max(spans), self.context)
-            if claim.is_small:  # a long gap with a negation would be kept whole
-                sentence = min(cropped(text, min(spans), max(spans)), sentence, key=len)
-            sentences.append(sentence)
-            statements.append(filled(claim.wording, *(text[start:end][:CONTEXT_CHARACTERS] for start, end in spans)))
+            sentences.append(self._sentence(example, is_small=claim.is_small))
+            statements.append(filled(claim.wording, *(name[:CONTEXT_CHARACTERS] for name in names(example))))
         return sentences, statements
+
+    def _sentence(self, example: Any, *, is_small: bool) -> str:
+        if by_name(self.examples):
+            return passage(example).text
+        spans = sorted([(example.head_start, example.head_end), (example.tail_start, example.tail_end)])
+        sentence = _around(example.text, spans[0], spans[1], self.context)
+        # A long gap with a negation would be kept whole.
+        return min(cropped(example.text, *spans), sentence, key=len) if is_small else sentence
 
     @cached_property
     def _pair_keys(self) -> np.ndarray:
