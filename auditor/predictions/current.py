@@ -99,6 +99,15 @@ def predict(store: Store, training: dict[str, Any]) -> None:
         )
 
 
+def predict_alongside(store: Store) -> None:
+    """Trains the default model without holding the audit, so that reviewing goes on. A choice made meanwhile stands."""
+    recipe = classifying.recipe_for(store, choose_settings())
+    PREDICTIONS.make(store, recipe, PREDICTIONS.key(recipe))
+    store.state.forget()
+    if not has_predictions(store) and recipe.examples == examples_identity(store):
+        _choose(store, recipe, _build)
+
+
 def carry_predictions(store: Store, old: Predictions, recipe: Recipe, version: str) -> None:
     """Keeps the predictions for an earlier `version` of the dataset, for the examples that it still has."""
 

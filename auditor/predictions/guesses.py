@@ -5,9 +5,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from auditor.files.digests import digest
-from auditor.predictions.current import Chosen, has_predictions, predict, predictions_of
+from auditor.predictions.current import has_predictions, predict_alongside, predictions_of
 from auditor.predictions.runs import examples_identity
 from auditor.predictions.summaries import ALTERNATIVES
+from auditor.store.contents import TYPES
 from auditor.store.folder import Store
 
 RARE = 2  # examples of a label, from which nothing can be learned out of fold
@@ -26,15 +27,20 @@ def guesses_of(store: Store) -> Guesses:
     if has_predictions(store):
         found = predictions_of(store)
         return Guesses(found.run.key, found.table, found.run.labels, not found.run.has_probabilities)
-    return store.kept("guesses", [Chosen.entry], lambda: _none_predicted(store))
+    return store.kept("guesses", [TYPES], lambda: _none_predicted(store))
 
 
 def _none_predicted(store: Store) -> Guesses:
-    labels = store.examples["label"]
-    table = pd.DataFrame({"prediction": labels, "predicted": False, "label_probability": 1.0}).assign(
-        **dict.fromkeys([*ALTERNATIVES, "other_relation"], ""),
-        **dict.fromkeys(["related_probability", "relation_probability", "other_probability"], 0.0),
-    )
+    """The likeliest relations are then the commonest ones between the example's types."""
+    examples, labels = store.examples, store.examples["label"]
+    types = examples.groupby(["head_type", "tail_type"], sort=False).ngroup().rename("types")
+    shares = labels[labels != store.negative].groupby(types).value_counts(normalize=True).reset_index()
+    places = shares.groupby("types").cumcount()
+    table = pd.DataFrame({"prediction": labels, "predicted": False, "label_probability": 1.0})
+    for place, name in enumerate(ALTERNATIVES):
+        table[name] = types.map(shares[places == place].set_index("types")["label"]).astype("str").fillna("")
+    table["relation_probability"] = types.map(shares.groupby("types")["proportion"].max()).fillna(0)
+    table = table.assign(related_probability=1.0, other_relation="", other_probability=0.0)
     return Guesses(digest(examples_identity(store)), table, labels.unique().tolist())
 
 
@@ -49,5 +55,4 @@ def awaits_classifier(store: Store) -> bool:
 
 def predict_if_useful(store: Store) -> None:
     if awaits_classifier(store):
-        with store.changing():
-            predict(store, {})
+        predict_alongside(store)

@@ -12,7 +12,7 @@ from auditor.files.digests import digest, model_identity
 from auditor.files.writing import remove
 from auditor.model.settings import BASE_READER, LARGE_READER, MULTILINGUAL_READER
 from auditor.predictions.current import has_predictions
-from auditor.predictions.guesses import awaits_classifier
+from auditor.predictions.guesses import awaits_classifier, predict_if_useful
 from auditor.signals.reader.answers import Asker, KeptAnswers, stamp
 from auditor.signals.reader.claims import ClaimWriter
 from auditor.signals.reader.interview import Interview
@@ -31,11 +31,25 @@ from auditor.signals.stored import (
 from auditor.store.contents import ChosenWording, ReaderChoice
 from auditor.store.folder import Store
 
-FIRST_ROUND = 300
+ROUGH, FIRST_ROUND = 100, 300  # claims, after the wording
 GROWTH = 4  # of the claims read, from one round to the next
 
 
-def read_claims(store: Store, model: str | None = None, budget: int | None = None, *, wait: bool = False) -> None:
+def rank_roughly(store: Store) -> None:
+    """Well enough to teach on, in seconds: the wording is settled, and a few hundred labels are read."""
+    if not has_started(store):
+        read_claims(store, wait=True, roughly=True)
+
+
+def finish_ranking(store: Store) -> None:
+    """Runs each model that has something left to add, or waits for the command that does."""
+    predict_if_useful(store)
+    read_claims(store, wait=True)
+
+
+def read_claims(
+    store: Store, model: str | None = None, budget: int | None = None, *, wait: bool = False, roughly: bool = False
+) -> None:
     """Reads what is not yet read. The audit remembers a `model` and a `budget`.
 
     If another command is reading, the work is left to it, unless we are to `wait` until all is read.
@@ -53,7 +67,7 @@ def read_claims(store: Store, model: str | None = None, budget: int | None = Non
     except Timeout:
         if wait:
             _wait_for(store, lock)
-            read_claims(store, model, budget, wait=True)
+            read_claims(store, model, budget, wait=True, roughly=roughly)
         elif choice != last:
             raise AuditorError(f"Another command is reading {store.folder}. Wait for it, or stop it.") from None
         else:
@@ -67,7 +81,7 @@ def read_claims(store: Store, model: str | None = None, budget: int | None = Non
                 store.state.put(choice)
                 store.state.drop([ReadSoFar.entry])
         else:
-            _read(store, choice)
+            _read(store, choice, roughly)
 
 
 def has_started(store: Store) -> bool:
@@ -112,13 +126,14 @@ def _wait_for(store: Store, lock: FileLock) -> None:
     store.state.forget()
 
 
-def _read(store: Store, choice: ReaderChoice) -> None:
+def _read(store: Store, choice: ReaderChoice, roughly: bool) -> None:
     inputs = signal_inputs(store)
     plan = plan_reading(inputs, choice, store.device)
     writer, answers = ClaimWriter(store.examples), KeptAnswers(_answers_folder(store, plan))
     _tell_of_language(store, plan)
     before = store.state.get(ReadSoFar)
-    with store.progress.task("Checking what the sentences state", plan.budget) as advance:
+    expected = min(plan.budget, plan.for_wording + FIRST_ROUND) if roughly else plan.budget
+    with store.progress.task("Checking what the sentences state", expected) as advance:
         asker = Asker(plan.model, store.device, writer, answers, advance)
         wording = choose_wording(writer, inputs.relations, lambda asked: asker.ask(asked, plan.for_wording))
         # A choice outlasts the user's own wording, so that undoing theirs brings it back.
@@ -136,6 +151,8 @@ def _read(store: Store, choice: ReaderChoice) -> None:
         rounds = list(_rounds(asker.spent, plan.budget))
         if interview.agreement(answers):
             rounds.append(plan.budget)  # to reread what the small reader leaves in doubt in its last round
+        if roughly:
+            rounds = [min(plan.budget, asker.spent + ROUGH)]
         for number, total in enumerate(rounds):
             used = asker.spent
             asker.ask(interview.wanted(signals, answers), total)
@@ -145,10 +162,12 @@ def _read(store: Store, choice: ReaderChoice) -> None:
                     store.state.put(record)
                 signals = signals_of(store, interview)
             is_full = asker.spent >= total - 1  # a whole claim may not fit after the small reader's
-            if number == 0 and before is None and is_full and used < total < plan.budget:
+            if number == 0 and not (before or roughly) and is_full and used < total < plan.budget:
                 store.progress.notice(
                     "The first suspects are ready: `auditor review` and `auditor suspects` work from another terminal."
                 )
+        if roughly:
+            return
         advance(max(0, plan.budget - asker.spent))
     store.state.put(replace(read, finished=_signals_key(store, plan)))
     for other in set((store.folder / ANSWERS).glob("[!.]*")) - {answers.folder}:

@@ -22,7 +22,14 @@ from auditor.store.artifacts import Artifact
 from auditor.store.contents import STATEMENTS, TYPES, ChosenWording, Fetched, OwnRelations, StoredRecord
 from auditor.store.folder import Store
 
-CODE = ("signals/detectors", "signals/signal.py", "relations", "corpus/symmetry.py", "model/documents.py")
+CODE = (
+    "signals/detectors",
+    "signals/signal.py",
+    "relations",
+    "corpus/symmetry.py",
+    "model/documents.py",
+    "predictions/guesses.py",
+)
 ENTRIES = (TYPES, STATEMENTS, Fetched.entry, OwnRelations.entry)
 FILE = "signals.parquet"
 ANSWERS = "readings"

@@ -301,12 +301,12 @@ def test_the_released_keys_and_files_stay_and_can_be_written_again(reviewed):
     assert scores["F1 low"] == pytest.approx(report["corrected_scores"]["estimated_f1"]["low"])
 
 
-def test_without_predictions_it_has_the_verdicts_and_asks_for_predictions():
+def test_without_a_ranking_it_has_the_verdicts_and_asks_for_one():
     audit = Audit().load(write_corpus(sentences=30))
     audit.verdicts(audit.examples[["id"]].head(3).assign(verdict="wrong"), reviewer="Ann")
     result = run("report", "--json", "--tables", "tables")
     assert (result.json["run"], result.json["error_rate"], result.json["verdicts"]["wrong"]) == (None, None, 3)
-    assert "Not measured" in result.err and "`auditor disagreements`" in result.err
+    assert "Not measured" in result.err and "`auditor suspects`" in result.err
     assert len(pd.read_csv("tables/found-wrong.csv")) == 3
 
 

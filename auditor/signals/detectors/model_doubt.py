@@ -85,17 +85,17 @@ def _label_doubt(inputs: SignalInputs, predicted: np.ndarray) -> np.ndarray:
 def _offers(inputs: SignalInputs, predicted: np.ndarray) -> Iterator[Offer]:
     """The model's best labels other than the given one; for a no-relation pair, in either direction."""
     table, labels, negative = inputs.predictions, inputs.examples["label"], inputs.relations.negative
-    no_relation, asked = inputs.no_relation, inputs.no_relation & predicted
+    no_relation = inputs.no_relation
     instead = table["prediction"].where(predicted & (table["prediction"] != labels), negative)
     yield Offer(instead.mask(no_relation, ""), 0.5)
     related = (table["related_probability"] + table.get("reverse_related", pd.Series(0.0, table.index)).fillna(0)).clip(
         FLOOR
     )
-    yield Offer(table["relation_1"].where(asked, ""), _confidence(table["relation_probability"] / related))
+    yield Offer(table["relation_1"].where(no_relation, ""), _confidence(table["relation_probability"] / related))
     if "reverse_relation" in table:
-        backward = table["reverse_relation"].fillna("").where(asked, "")
+        backward = table["reverse_relation"].fillna("").where(no_relation, "")
         yield Offer(backward, _confidence(table["reverse_probability"] / related), reversed=True)
-    yield Offer(table["relation_2"].where(asked, ""), SECOND_CHOICE)
+    yield Offer(table["relation_2"].where(no_relation, ""), SECOND_CHOICE)
 
 
 def _confidence(share: pd.Series) -> np.ndarray:
