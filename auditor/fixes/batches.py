@@ -27,8 +27,8 @@ from auditor.ranking.taught import Taught
 from auditor.review.policy import Decisions
 from auditor.signals.stored import audit_relations
 from auditor.store.folder import Store
-from auditor.store.ledger import MODEL, Judgement
-from auditor.store.samples import ESTIMATE, read_samples
+from auditor.store.ledger import MODEL
+from auditor.store.samples import ESTIMATE, Sample, read_samples
 
 EXAMPLES = 5
 
@@ -54,8 +54,7 @@ def settle(decisions: Decisions) -> "Settled":
 
 def taught_for_suspects(decisions: Decisions) -> Taught:
     """What the verdicts teach, with the examples that batches change taken off the suspects."""
-    taught, rows = decisions.taught(), settle(decisions).measured.made["row"].tolist()
-    return replace(taught, verdicts={**taught.verdicts, **dict.fromkeys(rows, Judgement("unsure"))})
+    return decisions.taught().passing_over(settle(decisions).measured.made["row"].tolist())
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,9 +83,14 @@ class Settled:
         return self.reviewed >= self.campaign.budget
 
     @cached_property
+    def sample(self) -> Sample | None:
+        """That measures the list."""
+        seed = (self.store.state.get(Frozen) or Frozen()).seed
+        return next((each for each in read_samples(self.store.database, ESTIMATE) if each.seed == seed), None)
+
+    @cached_property
     def measured(self) -> Measured:
-        store, frozen = self.store, self.store.state.get(Frozen) or Frozen()
-        sample = next((each for each in read_samples(store.database, ESTIMATE) if each.seed == frozen.seed), None)
+        store, frozen, sample = self.store, self.store.state.get(Frozen) or Frozen(), self.sample
         return Measured(
             stored_list(store),
             store.examples["label"],

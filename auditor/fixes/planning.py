@@ -28,7 +28,7 @@ TEACHING_FINDS, MEASURING_FINDS = 0.5, 0.1  # the share of answers that find a w
 
 def teaching_round(proposals: Proposals, budget: int, left: int, *, promises: bool) -> list[int]:
     """The rows to ask about next, when `left` answers remain of a `budget`. Empty once it is time to measure."""
-    fitted, measuring = proposals.fitted, _measuring(budget, promises)
+    fitted, measuring = proposals.fitted, measuring_share(budget, promises)
     if singly := _is_quicker_singly(fitted, budget, left, measuring):
         measuring = 0
     size = min(left - measuring, max(SMALLEST_ROUND, ceil((budget - measuring) / TEACHING_ROUNDS)))
@@ -58,7 +58,7 @@ def _is_quicker_singly(fitted: Fitted, budget: int, left: int, measuring: int) -
     return bool(fitted.probability[likeliest_errors(fitted, left)].sum() > with_list)
 
 
-def _measuring(budget: int, promises: bool) -> int:
+def measuring_share(budget: int, promises: bool) -> int:
     wanted = budget / 2 if promises else np.clip(budget - ENOUGH_TEACHING, LEAST_MEASURING * budget, budget / 2)
     return int(np.clip(wanted, SMALLEST_SAMPLE, MOST_MEASURING))
 

@@ -7,6 +7,7 @@ is left of the budget goes to second looks, and last to single suspects.
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import dropwhile
 from typing import Any
 
 import msgspec
@@ -20,13 +21,12 @@ from auditor.fixes import planning
 from auditor.fixes.batches import Settled, settle
 from auditor.fixes.kinds import Kind
 from auditor.fixes.listing import in_batches, likely_changes
-from auditor.fixes.stored import Ask, Campaign, save_list, started
+from auditor.fixes.stored import Ask, Campaign, promised_precision, save_list, started
 from auditor.predictions.guesses import predict_if_useful
 from auditor.ranking.proposals import Proposals
 from auditor.ranking.suspects import Listing
 from auditor.review.habits import remember_questions, sure_questions
 from auditor.review.policy import Decisions
-from auditor.review.queues import FIX, Turn
 from auditor.review.second_looks import SampleLooks, ask_again
 from auditor.review.sheets import as_sheet
 from auditor.signals.reading import read_claims
@@ -35,6 +35,7 @@ from auditor.store.folder import Store
 from auditor.store.samples import ESTIMATE, Sample, insert_sample, packed, read_samples
 
 LEAST_PRECISION = 0.5
+AHEAD = 5  # answers, which last longer than drawing a round does
 FEWEST_FOR_A_LIST = 2 * planning.SMALLEST_SAMPLE  # answers; fewer go to single suspects
 
 
@@ -92,10 +93,6 @@ def fixing_state(store: Store) -> Fixing:
     return Fixing(_sheet(settled), settled)
 
 
-def open_round(settled: Settled) -> list[Turn]:
-    return [Turn(ask.id, FIX, suggestions=ask.offered) for ask in settled.waiting]
-
-
 def choose(
     store: Store,
     *,
@@ -127,19 +124,53 @@ def draw_round(store: Store, seed: int | None = None) -> None:
     """Unless one is open or the budget is spent. Without a `seed`, nobody can foresee the draws."""
     with store.changing():
         settled = settle(Decisions(store))
-        campaign = settled.campaign
-        if campaign.asked >= campaign.budget or settled.waiting:
+        if not is_round_due(settled):
             return
         predict_if_useful(store)
         read_claims(store)
-        random = np.random.default_rng(seed if seed is None else [seed, campaign.asked])
-        store.state.put(_Round(settled, random).drawn())
+        store.state.put(_Round(settled, seed).drawn())
+
+
+def draw_ahead(store: Store, seed: int | None = None) -> None:
+    """As `draw_round`, for a reviewer who must not wait: before the last few answers, and on the ranking as it is."""
+    with store.changing():
+        settled = settle(Decisions(store))
+        if is_round_due(settled, AHEAD):
+            store.state.put(_Round(settled, seed).drawn())
+
+
+def is_round_due(settled: Settled, unanswered: int = 0) -> bool:
+    return settled.campaign.asked < settled.campaign.budget and len(settled.waiting) <= unanswered
+
+
+def teaching_share(budget: int, *, promises: bool) -> int:
+    """How many of a list's answers teach, unless single suspects turn out to be quicker. The others measure."""
+    return budget - planning.measuring_share(budget, promises) if budget >= FEWEST_FOR_A_LIST else budget
+
+
+def teaching_answers(settled: Settled) -> int:
+    """How many of the budget's answers come before the newest list's sample. Until that is drawn, as planned."""
+    campaign, sample = settled.campaign, settled.sample
+    if sample and campaign.frozen_for and not _starts_a_list(campaign):
+        drawn = set(sample.examples)
+        return campaign.asked - len(list(dropwhile(lambda ask: ask.id not in drawn, campaign.asks)))
+    since = campaign.asked if campaign.frozen_for else campaign.teaching_since
+    planned = since + teaching_share(campaign.budget - since, promises=bool(promised_precision(settled.store)))
+    return planned if campaign.asked <= planned else campaign.budget
+
+
+def _starts_a_list(campaign: Campaign) -> bool:
+    """Whether enough answers have been added since the list was frozen to teach again."""
+    return bool(campaign.frozen_for) and campaign.budget - campaign.frozen_for >= FEWEST_FOR_A_LIST
 
 
 class _Round:
-    def __init__(self, settled: Settled, random: np.random.Generator) -> None:
-        self.settled, self.store, self.random, self.campaign = settled, settled.store, random, settled.campaign
-        self.fitted = Listing(self.store).fitted(settled.decisions.taught())
+    def __init__(self, settled: Settled, seed: int | None) -> None:
+        self.settled, self.store, self.campaign = settled, settled.store, settled.campaign
+        self.random = np.random.default_rng(seed if seed is None else [seed, self.campaign.asked])
+        # Questions that are still open count as reviewed, so that none is drawn twice.
+        self.open = self.store.rows_of([ask.id for ask in settled.waiting]).tolist()
+        self.fitted = Listing(self.store).fitted(settled.decisions.taught().passing_over(self.open))
         self.proposals, self.changes = Proposals(self.fitted), settled.measured.changes
         self.left, self.promises = self.campaign.budget - self.campaign.asked, bool(settled.measured.promised)
 
@@ -162,11 +193,12 @@ class _Round:
     def _asked_again(self) -> list[int]:
         decisions, sample = self.settled.decisions, self.settled.measured.sample
         slips = [last.example for _, last in SampleLooks(decisions, sample.sample).doubted] if sample else []
-        return self.random.permutation(self.store.rows_of(sorted(decisions.habits.to_ask) or slips)).tolist()
+        rows = self.store.rows_of(sorted(decisions.habits.to_ask) or slips)
+        return self.random.permutation(rows[~np.isin(rows, self.open)]).tolist()
 
     def _new_rows(self) -> list[int]:
         campaign = self.campaign
-        if campaign.frozen_for and campaign.budget - campaign.frozen_for >= FEWEST_FOR_A_LIST:
+        if _starts_a_list(campaign):
             self.campaign = campaign = replace(campaign, teaching_since=campaign.asked, frozen_for=0)
         budget = campaign.budget - campaign.teaching_since
         if campaign.frozen_for or budget < FEWEST_FOR_A_LIST or self.left < planning.SMALLEST_ROUND:

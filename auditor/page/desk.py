@@ -7,24 +7,29 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
+import msgspec
+
 from auditor.errors import AuditorError
 from auditor.experiments.running import word_credit
 from auditor.fixes.batches import Settled, settle
-from auditor.fixes.rounds import choose, draw_round, open_round
+from auditor.fixes.rounds import AHEAD, draw_ahead, is_round_due
+from auditor.fixes.stored import campaign_of, stored_list
 from auditor.page.background import Background, Work
 from auditor.page.messages import Answer
 from auditor.page.suspects import Suspects
+from auditor.page.teaching import teach_and_measure
+from auditor.predictions.guesses import predict_if_useful
+from auditor.progress import SILENT
 from auditor.review import queues
 from auditor.review.policy import Decisions
 from auditor.review.questions import Questions
 from auditor.review.queues import ASIDE, CONFLICTS, FIX, MEASURE, SUSPECTS, Queue, Reviewer, Turn
 from auditor.review.sampling import draw_estimate
 from auditor.review.second_looks import second_looks
-from auditor.signals.reading import has_ranking, has_started, read_claims
-from auditor.store.contents import Allowance
+from auditor.signals.reading import has_ranking, has_started, is_ranked, read_claims
 from auditor.store.folder import Store
 from auditor.store.ledger import Judgement, Verdict, add_verdicts, withdraw_verdicts
-from auditor.store.samples import CATEGORY, ESTIMATE, Sample, read_samples
+from auditor.store.samples import CATEGORY, ESTIMATE, read_samples
 
 HELD_SECONDS = 120
 SCORING, REREADING = "Scoring the labels", "Reading the new wording"
@@ -46,7 +51,8 @@ class Desk:
 
     def __init__(self, store: Store, *, leads: bool = False) -> None:
         self.leads = leads
-        self.lock, self.background = threading.Lock(), Background(store.progress)
+        self.lock = threading.Lock()
+        self.scoring, self.drawing = Background(store.progress), Background(SILENT)
         self._use(store)
         self.suspects = Suspects()
         self._due: set[str] = set()
@@ -54,16 +60,22 @@ class Desk:
         self.row_of = cache(self._row_of)
 
     def close(self) -> None:
-        self.background.stop()
+        self.drawing.stop()
+        self.scoring.stop()
         self.suspects.stop()
 
     @property
     def jobs(self) -> list[Future[Any]]:
-        return [*self.background.unfinished, *filter(None, [self.suspects.job])]
+        return [*self.scoring.unfinished, *self.drawing.unfinished, *filter(None, [self.suspects.job])]
+
+    @property
+    def is_scoring(self) -> bool:
+        return bool(self._due - {DRAWING, SAMPLING})
 
     def refresh(self) -> None:
         """Takes in what other commands and other reviewers have done."""
-        self._due = self.background.due()  # first, so that a job which has ended is seen with its results
+        # First, so that a job which has ended is seen with its results.
+        self._due = self.scoring.due() | self.drawing.due()
         store = self.store.reopened()
         if store.dataset.fingerprint != self.store.dataset.fingerprint:
             raise AuditorError(f"{store.folder} now holds a different dataset. Start the command again.")
@@ -73,47 +85,46 @@ class Desk:
         self.decisions.refresh()
 
     def score(self, predict: Work) -> None:
-        self.background.start(f"{SCORING}, part 1 of 2", self.store, predict)
-        self.background.start(f"{SCORING}, part 2 of 2", self.store, partial(read_claims, wait=True))
+        self.scoring.start(f"{SCORING}, part 1 of 2", self.store, predict)
+        self.scoring.start(f"{SCORING}, part 2 of 2", self.store, partial(read_claims, wait=True))
 
-    def draw_sample(self, size: int) -> None:
-        """Or extends it. It comes after the scoring, since its strata follow the scores."""
-        self.background.start(SAMPLING, self.store, lambda store: draw_estimate(Decisions(store), size, seed=0))
+    def draw_sample(self, size: int, seed: int) -> None:
+        """Or extends it. A new one comes after the scoring, since its strata follow the scores."""
+        is_new = all(each.seed != seed for each in read_samples(self.store.database, ESTIMATE))
+        worker = self.scoring if is_new else self.drawing
+        worker.start(SAMPLING, self.store, lambda store: draw_estimate(Decisions(store), size, seed))
 
-    def draw_checks(self, budget: int | None = None) -> None:
-        def draw(store: Store) -> None:
-            choose(store, reviews=budget)
-            draw_round(store)
-
-        self.background.start(DRAWING, self.store, draw)
+    def add_reviews(self, count: int) -> None:
+        """To the budget of `fix`. It takes no lock, which the scoring may be holding."""
+        campaign = campaign_of(store := self.store.reopened())
+        store.state.put(msgspec.structs.replace(campaign, budget=campaign.budget + count))
 
     def read_new_wording(self) -> None:
-        """Until it is read its relation has no evidence, so the next round of checks comes after it."""
+        """Until it is read its relation has no evidence, so the list of changes comes after it."""
 
         def read(store: Store) -> None:
             if has_started(store):
                 read_claims(store, wait=True)
 
         self.refresh()
-        self.background.start(REREADING, self.store, read)
+        self.scoring.start(REREADING, self.store, read)
 
     def deal(self, reviewer: Reviewer, place: str, asked: Turn | None = None) -> Deal:
         """`place` is a list, or a step that has none. The reviewer may have `asked` for an example."""
         settled = settle(self.decisions)
-        estimates = [
+        # Until `fix` is over, its own rounds deal its sample.
+        samples = [
             each for each in read_samples(self.store.database, ESTIMATE) if settled.is_over or not each.is_of_fix
         ]
-        looks = second_looks(reviewer, estimates)
+        looks = second_looks(reviewer, samples)
         if place == SUSPECTS and has_ranking(self.store):
             # While a new wording is read, its relation has no evidence, so the last ranking serves.
             last_serves = REREADING in self._due and self.suspects.queue(reviewer).waiting
             if not last_serves:
                 self.suspects.keep_up(self.store, self.decisions)
-        lists = self._lists(reviewer, settled, estimates, [look.turn for look in looks])
-        if (allowance := self.store.state.get(Allowance)) and not (lists[MEASURE].total or SAMPLING in self._due):
-            self.draw_sample(allowance.measuring)
-        if place == FIX and lists[FIX].preparing and not (lists[FIX].waiting or DRAWING in self._due):
-            self.draw_checks()
+        lists = self._lists(reviewer, settled, queues.measure_queue(reviewer, samples, [each.turn for each in looks]))
+        if place in (FIX, MEASURE) and is_round_due(settled, AHEAD):
+            self._draw_round(is_teaching=lists[FIX].preparing)
         turn = None
         if asked:
             # Where its list still waits for it, it is asked as that list asks.
@@ -156,7 +167,7 @@ class Desk:
 
     def _use(self, store: Store) -> None:
         self.store, self.questions = store, Questions(store)
-        self.credit = word_credit(store)
+        self.credit, self.listed_changes = word_credit(store), stored_list(store)
         self.decisions = Decisions(store)  # anew, since a turned wording changes which answers count
 
     def _row_of(self, example: str) -> int:
@@ -164,39 +175,26 @@ class Desk:
             raise AuditorError("This audit has no such example. Reload the page.")
         return row
 
-    def _lists(
-        self, reviewer: Reviewer, settled: Settled, estimates: list[Sample], second_looks: list[Turn]
-    ) -> dict[str, Queue]:
+    def _draw_round(self, *, is_teaching: bool) -> None:
+        """The reader goes on beside it. Only a new wording is waited for, or its relation would have no changes."""
+        if not (self._due or is_ranked(self.store)):
+            self.score(predict_if_useful)
+        if has_ranking(self.store) and DRAWING not in self._due and (is_teaching or REREADING not in self._due):
+            self.drawing.start(DRAWING, self.store, draw_ahead)
+
+    def _lists(self, reviewer: Reviewer, settled: Settled, sampled: Queue) -> dict[str, Queue]:
         categories = read_samples(self.store.database, CATEGORY)
+        teaching, measuring = teach_and_measure(reviewer, settled, sampled)
+        suspects = self.suspects.queue(reviewer)
         found = [
-            Queue(MEASURE, "Error-rate sample", [], 0, 0),  # until it is drawn
-            *(queues.estimate_queue(reviewer, sample, second_looks) for sample in estimates),
-            self._checks(reviewer, settled),
+            teaching,
+            replace(measuring, preparing=measuring.preparing or SAMPLING in self._due),
             *([queues.category_queue(reviewer, categories)] if categories else []),
-            self.suspects.queue(reviewer),
+            replace(suspects, preparing=suspects.preparing or not has_ranking(self.store)),
             *([queues.judge_queue(reviewer)] if self.decisions.evidence else []),
             queues.conflicts_queue(reviewer),
         ]
-        lists = {each.name: each for each in found}
-        if SAMPLING in self._due or (self.store.state.get(Allowance) and not lists[MEASURE].total):
-            lists[MEASURE] = replace(lists[MEASURE], preparing=True)
-        if not has_ranking(self.store):
-            lists[SUSPECTS] = replace(lists[SUSPECTS], preparing=True)
-        return lists
-
-    def _checks(self, reviewer: Reviewer, settled: Settled) -> Queue:
-        """They count against the whole budget, since rounds mean nothing to the reviewer.
-
-        Another person's second look comes last: only they can take a slip back, and anyone else would dispute it.
-        """
-
-        def is_anothers(turn: Turn) -> bool:
-            decision = self.decisions.get(turn.example)
-            return decision is not None and reviewer.person not in decision.opinions
-
-        campaign, waiting = settled.campaign, sorted(open_round(settled), key=is_anothers)
-        preparing = DRAWING in self._due or campaign.asked < campaign.budget
-        return Queue(FIX, "Teaching and measuring the fixes", waiting, settled.reviewed, campaign.budget, preparing)
+        return {each.name: each for each in found}
 
     def _free(self, reviewer: Reviewer, waiting: list[Turn]) -> Turn | None:
         """An example on someone else's screen is passed over, but not for long: if they have gone, it is a gap."""

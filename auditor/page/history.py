@@ -32,18 +32,11 @@ class History(msgspec.Struct, frozen=True):
 
 
 def history(desk: Desk, reviewer: Reviewer, search: str, skip: int) -> History:
-    """Newest first. `search` is looked for in the id, the sentence, the relations and the note."""
-    found = reviewer.verdicts[::-1]
-    if words := search.casefold().split():
-        texts = desk.store.examples["text"].iloc[desk.store.rows_of([each.example for each in found])]
-        found = [
-            each
-            for each, text in zip(found, texts, strict=True)
-            if all(word in _searched(desk.questions, each, text) for word in words)
-        ]
-    shown = found[skip : skip + PAGE]
-    rows = desk.store.rows_of([each.example for each in shown])
-    return History([entry(desk, each, row) for each, row in zip(shown, rows, strict=True)], len(found))
+    """Newest first. `search` is looked for in all that an entry shows, and in its relations' names."""
+    verdicts, words = reviewer.verdicts[::-1], search.casefold().split()
+    rows = desk.store.rows_of([each.example for each in verdicts])
+    found = [pair for pair in zip(verdicts, rows, strict=True) if not words or _has_all(words, desk, *pair)]
+    return History([entry(desk, *pair) for pair in found[skip : skip + PAGE]], len(found))
 
 
 def entry(desk: Desk, verdict: Verdict, row: int) -> Entry:
@@ -77,6 +70,8 @@ def in_statements(questions: Questions, row: int, verdict: Verdict) -> str:
     return " ".join(f"Not stated: {statement(each)}" for each in judgement.rejected)
 
 
-def _searched(questions: Questions, verdict: Verdict, text: str) -> str:
-    relations = map(questions.relations.title, verdict.judgement.holds)
-    return " ".join([verdict.example, text, verdict.note, verdict.judgement.status, *relations]).casefold()
+def _has_all(words: list[str], desk: Desk, verdict: Verdict, row: int) -> bool:
+    shown = in_statements(desk.questions, row, verdict), verdict.note, standing(verdict, desk.decisions)
+    relations = map(desk.questions.relations.title, verdict.judgement.holds)
+    text = " ".join([verdict.example, desk.store.examples["text"].iloc[row], *shown, *relations]).casefold()
+    return all(word in text for word in words)

@@ -55,6 +55,7 @@ class Wording(msgspec.Struct, frozen=True):
 class Effort(msgspec.Struct, frozen=True):
     minutes: Count = 0
     reviews: Count = 0
+    seed: int = 0  # of a sample
 
 
 class Acceptance(msgspec.Struct, frozen=True):

@@ -10,25 +10,30 @@ import numpy as np
 from flask import render_template
 
 from auditor.corpus.examples import Directed
+from auditor.corpus.parts import splits_named
 from auditor.errors import counted
 from auditor.estimates.error_rate import error_rate
 from auditor.estimates.fact_counts import fact_counts
+from auditor.estimates.reviewed import reviewed_estimate
 from auditor.files.writing import read_json
-from auditor.fixes.stored import BUDGET, promised_precision
+from auditor.fixes.batches import settle
+from auditor.fixes.rounds import teaching_share
+from auditor.fixes.stored import promised_precision
 from auditor.page.changes import changes_panel
 from auditor.page.choices import choice
 from auditor.page.desk import Desk
 from auditor.page.releases import newest_release, releases, report_of
-from auditor.page.steps import ANSWERS_A_MINUTE, CHANGES, READ, STEPS, WORDING, allowance_for, unreviewed
+from auditor.page.steps import ANSWERS_A_MINUTE, CHANGES, READ, RELEASE, STEPS, WORDING, answers_in, unreviewed
 from auditor.predictions.current import has_predictions, predictions_of
 from auditor.presentation.sentences import Sentence, pieces
 from auditor.presentation.words import about, between
 from auditor.relations.relation import SLOT
+from auditor.release.outcome import outcome_of, requests
 from auditor.review.queues import FIX, MEASURE, Queue
 from auditor.review.rewording import earlier_wordings
-from auditor.store.contents import Allowance
 
-MINUTES = (15, 45, 90, 180)
+MINUTES = (15, 30, 60, 120)
+SAMPLE = 200  # answers, where `fix` draws none
 FIRST_EXAMPLES, TYPICAL_EXAMPLES, LOOKED_AT = 5, 2, 12
 COMMON_SHARE, MOST_WORDINGS = 0.01, 20
 
@@ -50,9 +55,16 @@ class WordingCard(msgspec.Struct, frozen=True):
     html: str
 
 
+def is_preparing(desk: Desk, place: str, lists: Mapping[str, Queue]) -> bool:
+    """With no answers, a release has only the models to go on, so it waits for them."""
+    if place == RELEASE:
+        return desk.is_scoring and not desk.decisions
+    return place in lists and lists[place].preparing
+
+
 def panel(desk: Desk, place: str, lists: Mapping[str, Queue]) -> str:
-    if place in lists and lists[place].preparing:
-        return render_template("waiting.html")
+    if is_preparing(desk, place, lists):
+        return render_template("waiting.html", awaited="best guess" if place == RELEASE else "questions")
     if place not in STEPS:
         others = [each for each in lists.values() if each.has_work]
         return render_template("finished.html", finished=lists[place], others=others)
@@ -61,11 +73,11 @@ def panel(desk: Desk, place: str, lists: Mapping[str, Queue]) -> str:
     if place == WORDING:
         return _wording(desk)
     if place == MEASURE:
-        return _measure(desk, lists[MEASURE])
+        return _measure(desk, lists)
     if place == FIX:
-        return _fix(desk, lists[FIX])
+        return _teach(desk, lists)
     if place == CHANGES:
-        return changes_panel(desk, lists[FIX])
+        return changes_panel(desk, lists[FIX] if lists[FIX].left else lists[MEASURE])
     return _release(desk, lists)
 
 
@@ -125,19 +137,36 @@ def wording_card(desk: Desk, label: str, besides: str = "") -> WordingCard:
     return WordingCard(relation.wording, html)
 
 
-def _measure(desk: Desk, sample: Queue) -> str:
-    if sample.total:
-        rate, dataset = error_rate(desk.decisions), desk.store.dataset
-        facts = fact_counts(desk.decisions) if dataset.has_documents else None
-        return render_template("measured.html", rate=rate, facts=facts, drawn=sample.total, dataset=dataset)
-    offers = {minutes: allowance_for(minutes, desk.store.dataset.examples) for minutes in MINUTES}
-    return render_template("time.html", offers=offers, pace=60 // ANSWERS_A_MINUTE)
+def _teach(desk: Desk, lists: Mapping[str, Queue]) -> str:
+    if lists[FIX].total or not unreviewed(desk):
+        return render_template("taught.html", done=lists[FIX].done, left=lists[MEASURE].left)
+    precision, budgets = promised_precision(desk.store), {each: answers_in(each, desk) for each in MINUTES}
+    offers = {each: (budget, teaching_share(budget, promises=bool(precision))) for each, budget in budgets.items()}
+    is_test = "test" in splits_named(desk.store.dataset.split)
+    return render_template(
+        "time.html", offers=offers, pace=60 // ANSWERS_A_MINUTE, precision=precision, is_test=is_test
+    )
 
 
-def _fix(desk: Desk, checks: Queue) -> str:
-    allowance = desk.store.state.get(Allowance)
-    reviews = min(allowance.fixing if allowance and allowance.fixing else BUDGET, unreviewed(desk))
-    return render_template("fix.html", done=checks.done, reviews=reviews, precision=promised_precision(desk.store))
+def _measure(desk: Desk, lists: Mapping[str, Queue]) -> str:
+    dataset, teaching, reviewed = desk.store.dataset, lists[FIX], reviewed_estimate(desk.decisions)
+    if teaching.has_work or reviewed is None:
+        size, is_whole = max(2, min(SAMPLE, dataset.examples)), not unreviewed(desk)
+        return render_template("unmeasured.html", teaching=teaching, size=size, is_whole=is_whole)
+    settled = settle(desk.decisions)
+    outcome = outcome_of(desk.decisions, settled, requests(desk.decisions, settled.changes), desk.store.snapshot.tried)
+    sample = settled.sample or reviewed.sample
+    return render_template(
+        "measured.html",
+        rate=error_rate(desk.decisions),
+        facts=fact_counts(desk.decisions) if dataset.has_documents else None,
+        outcome=outcome,
+        sample=sample,
+        is_largest=sample.seed == reviewed.sample.seed,
+        is_taught=bool(teaching.total),
+        unreviewed=unreviewed(desk),
+        dataset=dataset,
+    )
 
 
 def _release(desk: Desk, lists: Mapping[str, Queue]) -> str:
@@ -157,4 +186,5 @@ def _release(desk: Desk, lists: Mapping[str, Queue]) -> str:
         has_report=newest is not None and report_of(newest).exists(),
         before=error_rate(desk.decisions),
         left=lists[MEASURE].left + lists[FIX].left,
+        has_answers=bool(desk.decisions),
     )

@@ -1,7 +1,7 @@
 """The page's requests, and their replies."""
 
 from collections.abc import Callable
-from concurrent.futures import wait
+from concurrent.futures import FIRST_COMPLETED, wait
 from dataclasses import replace
 from typing import TypeVar
 
@@ -14,7 +14,6 @@ from auditor.errors import AuditorError
 from auditor.estimates.error_rate import error_rate
 from auditor.files.digests import digest
 from auditor.fixes.rounds import choose
-from auditor.fixes.stored import campaign_of
 from auditor.page import steps
 from auditor.page.choices import Choice, search
 from auditor.page.desk import Desk
@@ -49,7 +48,7 @@ def routes(desk: Desk, offered_name: str) -> Blueprint:
                     abort(421, "This page is of another audit than the one that is served now. Reload it.")
                 reply = at_desk(sender, lambda reviewer: handle(reviewer, sender.place, sent))
                 if isinstance(reply, Screen) and reply.preparing:
-                    wait(desk.jobs, PATIENCE_SECONDS)
+                    wait(desk.jobs, PATIENCE_SECONDS, FIRST_COMPLETED)
                     place = reply.place
                     reply = at_desk(sender, lambda reviewer: screen(desk, reviewer, place))
                 return _json(reply)
@@ -72,7 +71,8 @@ def routes(desk: Desk, offered_name: str) -> Blueprint:
 
     @pages.post("/activity")
     def activity() -> Response:
-        return _json(desk.background.activity())
+        scoring = desk.scoring.activity()
+        return _json(msgspec.structs.replace(scoring, failure=scoring.failure or desk.drawing.activity().failure))
 
     @pages.get("/report")
     def report() -> BaseResponse:
@@ -142,17 +142,13 @@ def routes(desk: Desk, offered_name: str) -> Blueprint:
         desk.read_new_wording()
         return wording_card(desk, sent.label, sent.example)
 
-    @answers("/time", Effort)
-    def share_time(reviewer: Reviewer, place: str, sent: Effort) -> None:
-        desk.store.reopened().state.put(steps.allowance_for(sent.minutes, desk.store.dataset.examples))
+    @answers("/checks", Effort)
+    def add_reviews(reviewer: Reviewer, place: str, sent: Effort) -> None:
+        desk.add_reviews(sent.reviews or steps.answers_in(sent.minutes, desk))
 
     @answers("/sample", Effort)
-    def extend_sample(reviewer: Reviewer, place: str, sent: Effort) -> None:
-        desk.draw_sample(sent.reviews)
-
-    @answers("/checks", Effort)
-    def add_checks(reviewer: Reviewer, place: str, sent: Effort) -> None:
-        desk.draw_checks(campaign_of(desk.store).budget + sent.reviews)
+    def draw_sample(reviewer: Reviewer, place: str, sent: Effort) -> None:
+        desk.draw_sample(sent.reviews, sent.seed)
 
     @answers("/batches", Acceptance)
     def accept(reviewer: Reviewer, place: str, sent: Acceptance) -> None:
@@ -165,7 +161,8 @@ def routes(desk: Desk, offered_name: str) -> Blueprint:
 
     @answers("/retry", Wanted)
     def retry(reviewer: Reviewer, place: str, sent: Wanted) -> None:
-        desk.background.retry()
+        desk.scoring.retry()
+        desk.drawing.retry()
 
     return pages
 

@@ -2,14 +2,15 @@
 
 import msgspec
 
+from auditor.corpus.examples import Directed
 from auditor.page.choices import Choice, choice
 from auditor.page.desk import Deal, Desk
 from auditor.page.documents import Stretch, document_of
 from auditor.page.history import Entry, entry, in_statements
-from auditor.page.panels import panel
-from auditor.page.steps import STEPS, Step, steps
+from auditor.page.panels import is_preparing, panel
+from auditor.page.steps import RELEASE, STEPS, Step, steps
 from auditor.presentation.sentences import Piece, pieces
-from auditor.review.queues import ASIDE, CONFLICTS, FIX, JUDGE, SUSPECTS, Reviewer, Turn
+from auditor.review.queues import ASIDE, CONFLICTS, FIX, JUDGE, MEASURE, SUSPECTS, Reviewer, Turn
 from auditor.store.ledger import Verdict
 from auditor.store.samples import ESTIMATE
 
@@ -48,6 +49,7 @@ class Screen(msgspec.Struct, frozen=True):
     last: Entry | None  # what undo would take back
     undone: str  # the answer that it has just taken back
     caveat: str
+    habit: str  # that answers may have been given by habit
 
 
 def screen(
@@ -65,10 +67,11 @@ def screen(
         [Listed(each.name, each.title, each.done, each.total, each.has_work) for each in deal.queues.values()],
         _shown(desk, reviewer, deal.turn, undone) if deal.turn else None,
         "" if deal.turn else panel(desk, place, deal.queues),
-        bool(queue and queue.preparing and not deal.turn),
+        not deal.turn and is_preparing(desk, place, deal.queues),
         entry(desk, last, desk.row_of(last.example)) if last else None,
         in_statements(desk.questions, desk.row_of(undone.example), undone) if undone else "",
-        desk.decisions.caveat,
+        desk.decisions.machine_caveat,
+        str(desk.decisions.habits),
     )
 
 
@@ -78,8 +81,7 @@ def _first_place(desk: Desk, deal: Deal) -> str:
     if waiting[0] != SUSPECTS or not desk.leads:
         return waiting[0]
     all_steps = steps(desk, deal.queues)
-    done = [at for at, step in enumerate(all_steps[:-1]) if step.is_done]
-    return all_steps[done[-1] + 1 if done else 0].name
+    return RELEASE if all_steps[-1].is_done else next(step.name for step in all_steps if not step.is_done)
 
 
 def _shown(desk: Desk, reviewer: Reviewer, turn: Turn, undone: Verdict | None) -> Shown:
@@ -90,15 +92,17 @@ def _shown(desk: Desk, reviewer: Reviewer, turn: Turn, undone: Verdict | None) -
     further, suggestions = None, turn.suggestions
     if turn.queue == SUSPECTS:
         reason, wikidata, suggestion, adds = desk.suspects.about(desk.store, turn.example, row)
-        evidence.append(f"Labelled {questions.relations.title(example.label)}. {reason}")
-        if wikidata:
-            evidence.append(f"Wikidata now: {wikidata}")
         further, suggestions = suggestion if adds else None, (suggestion,) if suggestion else ()
+    if turn.queue == MEASURE and not suggestions:
+        suggestions = _listed(desk, row)
     # What they named at their last look is offered again, so that they can take a slip back.
     verdicts += [each for each in reviewer.verdicts_on(turn.example) if each.queue != ASIDE][-1:]
     suggested = questions.askable(row, suggestions)
     named = [relation for each in verdicts for relation in each.judgement.holds]
     statements = questions.statements(row, further, [*suggested, *named, *questions.other_facts(row)])
+    if turn.queue == SUSPECTS:
+        evidence.append(f"{_suspicion(desk, example.label, statements)}. {reason}")
+        evidence += [f"Wikidata now: {wikidata}"] if wikidata else []
     document = document_of(desk.store, row)
     # A document's pair often has several facts. The sample counts them, and `fix` finds its rules from them.
     wants_all = bool(document) and turn.queue.startswith((ESTIMATE, FIX))
@@ -117,6 +121,20 @@ def _shown(desk: Desk, reviewer: Reviewer, turn: Turn, undone: Verdict | None) -
         seen=next(reversed(desk.decisions.verdicts), 0),
         note=undone.note if undone else reviewer.note_shown(turn),
     )
+
+
+def _suspicion(desk: Desk, label: str, statements: list[Directed]) -> str:
+    """Names the relation that is asked about, since the reasons may be about others."""
+    title = desk.questions.relations.title
+    if statements and statements[0] != desk.questions.offered_as(Directed(label)):
+        return f"Labelled {title(label)}, but it may have {title(statements[0].label)}"
+    return f"Labelled {title(label)}"
+
+
+def _listed(desk: Desk, row: int) -> tuple[Directed, ...]:
+    """What the list of changes would give it. A sample that is extended checks those too."""
+    changes = desk.listed_changes
+    return tuple(map(Directed._make, changes.loc[changes["row"] == row, ["new", "reversed"]].itertuples(index=False)))
 
 
 def _verdicts_shown(desk: Desk, reviewer: Reviewer, turn: Turn) -> list[Verdict]:

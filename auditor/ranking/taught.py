@@ -1,6 +1,6 @@
 """What reviews have shown so far, as the ranking learns from it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -19,3 +19,7 @@ class Taught:
 
     verdicts: Mapping[int, Judgement] = field(default_factory=dict)
     answers: Mapping[int, ModelAnswer] = field(default_factory=dict)
+
+    def passing_over(self, rows: Iterable[int]) -> "Taught":
+        """With these rows counted as reviewed, though they teach nothing."""
+        return Taught({**dict.fromkeys(rows, Judgement("unsure")), **self.verdicts}, self.answers)

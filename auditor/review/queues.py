@@ -13,7 +13,7 @@ from auditor.store.ledger import HUMAN, Verdict
 from auditor.store.samples import CATEGORY, ESTIMATE, Sample
 
 FIX, SUSPECTS, CONFLICTS, JUDGE = "fix", "suspects", "conflicts", "judge"
-MEASURE = f"{ESTIMATE}-0"  # the error-rate sample of the default seed
+MEASURE = f"{ESTIMATE}-0"  # every error-rate sample, and the questions of `fix` from its sample on
 ASIDE = "aside"  # an example that the reviewer opened, and no list dealt
 SHOWING_NOTES = (ASIDE, CONFLICTS)  # the others ask blind, so an answer there cannot take a note back
 SHARED_ONE_IN = 5  # of a sample's examples go to every reviewer, to measure their agreement
@@ -45,16 +45,12 @@ class Queue:
 
 
 def sample_kinds(turn: Turn, estimates: Iterable[Sample]) -> tuple[str, ...]:
-    """For `Verdict.through`. The sample of `fix` is dealt with its other rounds."""
+    """For `Verdict.through`. A sample of `fix` may also be dealt with its other rounds."""
     if turn.queue == CATEGORY:
         return (CATEGORY,)
     own = [each for each in estimates if turn.example in each.examples]
-    is_dealt = any(turn.queue == estimate_name(each) or (turn.queue == FIX and each.is_of_fix) for each in own)
+    is_dealt = any(turn.queue.startswith(ESTIMATE) or (turn.queue == FIX and each.is_of_fix) for each in own)
     return (ESTIMATE,) if is_dealt else ()
-
-
-def estimate_name(sample: Sample) -> str:
-    return f"{ESTIMATE}-{sample.seed}"
 
 
 def standing_notes(history: Iterable[Verdict]) -> list[Verdict]:
@@ -112,14 +108,11 @@ class Reviewer:
         return (shared or self.second_opinions) and not each.ruling and self.person not in each.opinions
 
 
-def estimate_queue(reviewer: Reviewer, sample: Sample, second_looks: Sequence[Turn]) -> Queue:
+def measure_queue(reviewer: Reviewer, samples: Iterable[Sample], second_looks: Sequence[Turn]) -> Queue:
     """Second looks are not counted, since a count that grew would tell that an answer was unexpected."""
-    title = "Error-rate sample" + (
-        " of the fixes" if sample.is_of_fix else f", seed {sample.seed}" if sample.seed else ""
-    )
-    name, new = estimate_name(sample), _unreviewed(reviewer, sample.examples)
-    waiting = _turns(new, name) + [turn for turn in second_looks if turn.queue == name]
-    return Queue(name, title, waiting, len(sample.examples) - len(new), len(sample.examples))
+    drawn = dict.fromkeys(id for sample in samples for id in sample.examples)
+    new = _unreviewed(reviewer, drawn)
+    return Queue(MEASURE, "Measuring", [*_turns(new, MEASURE), *second_looks], len(drawn) - len(new), len(drawn))
 
 
 def category_queue(reviewer: Reviewer, samples: Iterable[Sample]) -> Queue:
@@ -153,7 +146,7 @@ def conflicts_queue(reviewer: Reviewer) -> Queue:
 def judge_queue(reviewer: Reviewer) -> Queue:
     decisions, seen = reviewer.decisions, reviewer.reviewed_in(JUDGE)
     waiting = _turns((id for id in differing(decisions) if id not in seen and not decisions[id].ruling), JUDGE)
-    return Queue(JUDGE, "Where a model differs from people", waiting, len(seen), len(seen) + len(waiting))
+    return Queue(JUDGE, "Where a model differs", waiting, len(seen), len(seen) + len(waiting))
 
 
 def _unreviewed(reviewer: Reviewer, sampled: Iterable[str]) -> list[str]:

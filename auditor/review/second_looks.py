@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from auditor.review.policy import Decision, Decisions, is_wrong
-from auditor.review.queues import Reviewer, Turn, estimate_name
+from auditor.review.queues import MEASURE, Reviewer, Turn
 from auditor.review.sampling import lot
 from auditor.stats.slips import MOST_LOOKS, NOT_ASKED, RIGHT, UNCLEAR, WRONG, needs_another_look
 from auditor.store.contents import AskedAgain
@@ -83,7 +83,7 @@ def second_looks(reviewer: Reviewer, estimates: Iterable[Sample]) -> list[Second
         again = [last for _, last in SampleLooks(decisions, sample).doubted]
         again += [decisions[id].answers[-1] for id in decisions.habits.to_ask.intersection(sample.examples)]
         looks += [
-            SecondLook(last.id, Turn(last.example, estimate_name(sample)), since[last.id] >= _rest(last))
+            SecondLook(last.id, Turn(last.example, MEASURE), since[last.id] >= _rest(last))
             for last in again
             if last.id in since
         ]

@@ -125,14 +125,6 @@ class AskedAgain(StoredRecord, frozen=True):
     looks: dict[str, str] = {}
 
 
-class Allowance(StoredRecord, frozen=True):
-    """How the answers that the user has time for are shared."""
-
-    entry = "allowance"
-    measuring: int
-    fixing: int
-
-
 class Experiments(StoredRecord, frozen=True):
     """The last result of each experiment, by its name."""
 

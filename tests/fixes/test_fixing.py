@@ -12,7 +12,6 @@ from planted_pairs import BUDGET, DATA, PAIRS, answered, finish, in_bulk, is_rig
 
 from auditor import Audit, AuditorError
 from auditor.corpus.examples import Directed
-from auditor.fixes.rounds import open_round
 
 
 def checks(audit):
@@ -256,12 +255,10 @@ def test_corrected_scores_ignore_batches(fixed):
 
 def test_a_question_offers_the_change_that_it_checks(taught):
     sheet = taught.fix().sheet
-    turns = open_round(taught.fix_status().settled)
-    assert [turn.example for turn in turns] == sheet["id"].tolist()
+    asks = taught.fix_status().settled.waiting
+    assert [ask.id for ask in asks] == sheet["id"].tolist()
     filled = sheet[sheet["id"].isin(checks(taught)["id"]) & (sheet["label"] == "P0")]
-    assert set(filled["suggestion"]) == {"P19"} and {turns[at].suggestions[0] for at in filled.index} == {
-        Directed("P19")
-    }
+    assert set(filled["suggestion"]) == {"P19"} and {asks[at].offered[0] for at in filled.index} == {Directed("P19")}
 
 
 def test_batches_follow_their_examples_into_a_new_version(fixed):

@@ -11,19 +11,21 @@ import numpy as np
 import pandas as pd
 import pytest
 import requests
-from helpers import TRUTH, decided, free_port, row, run, stored_verdicts, wait_until, write, write_corpus
+from filelock import FileLock
+from helpers import TRUTH, decided, free_port, row, run, stored_verdicts, truthfully, wait_until, write, write_corpus
 from planted_pairs import fixed_weights
 from playwright.sync_api import expect
 from reviewing import CAUSES, Client, Tab, causes_audit, command, document_audit, small_audit
 
 from auditor import Audit, AuditorError, Progress
 from auditor.corpus.examples import Directed
-from auditor.fixes.rounds import draw_round
+from auditor.fixes.rounds import AHEAD, draw_ahead
 from auditor.page.background import Background
-from auditor.page.steps import allowance_for
+from auditor.signals.stored import ANSWERS
 from auditor.store.contents import ReaderChoice
 from auditor.store.folder import Store
 from auditor.store.ledger import Judgement
+from auditor.store.samples import read_samples
 
 READING = "Checking what the sentences state"
 
@@ -70,7 +72,7 @@ def test_a_file_is_scored_behind_the_page_and_an_interrupted_run_goes_on(context
         expect(tab["#panel"]).to_contain_text("How much time")
         tab.settle()
         tab.press("1")
-        expect(tab["nav [aria-current]"]).to_contain_text("50 left")
+        expect(tab["nav [aria-current]"]).to_contain_text("left")
         server.send_signal(signal.SIGINT)
         assert server.wait(120) == 0
     with command(*arguments):
@@ -78,9 +80,9 @@ def test_a_file_is_scored_behind_the_page_and_an_interrupted_run_goes_on(context
         for _ in range(3):
             answer_truly(tab, TRUTH)  # the same tab goes on by itself
     with command("clean", *arguments[2:]) as (_, url):
-        expect(Tab(context, url)["#count"]).to_contain_text("3 of 50")
+        expect(Tab(context, url)["#count"]).to_contain_text("Teaching: 3 of")
     assert Audit().relations().set_index("id")["wording"]["P17"] == "{head} belongs to {tail}"
-    assert [each.through for each in stored_verdicts()] == [("estimate",)] * 3
+    assert [each.queue for each in stored_verdicts()] == ["fix"] * 3
 
 
 def test_the_page_follows_the_progress_of_a_real_reading(context):
@@ -130,7 +132,7 @@ def test_a_guessed_wording_is_turned_round_and_back_in_the_second_step(context):
         tab.settle()
         tab.go("estimate-0")
         expect(tab["#claim"]).not_to_contain_text("guessed")
-        tab.press("ArrowLeft")
+        tab.go("wording")
         tab["[data-post='/earlier-wording']"].click()
         expect(tab[".card"]).to_contain_text("guessed wording")
 
@@ -140,8 +142,8 @@ def test_the_release_has_the_counts_of_its_card_and_never_leaves_its_folder(audi
     original = Path("corpus/sentences.json").read_bytes()
     with audit.clean(reviewer="Ann") as server:
         tab = Tab(context, server.url)
-        expect(tab["nav [aria-current]"]).to_contain_text("Fix")
-        tab.press("ArrowLeft")
+        expect(tab["nav [aria-current]"]).to_contain_text("Teach")
+        tab.press("ArrowRight")
         expect(tab["#panel h2"]).to_contain_text(f"{audit.error_rate()['estimate']:.1%}")
         tab.go("release")
         for name in ("../../corpus/sentences.json", "..", "audit.sqlite", "clean.xlsx"):
@@ -227,17 +229,96 @@ def test_the_page_never_writes_over_an_input_in_its_own_folder():
         assert "is an input" in requests.post(server.url + "release", json={"name": path.name}).json()["error"]
 
 
-@pytest.mark.parametrize("examples", [3, 60, 5000])
-@pytest.mark.parametrize("minutes", [1, 15, 45, 600])
-def test_the_answers_fit_the_time_and_the_dataset(minutes, examples):
-    allowance = allowance_for(minutes, examples)
-    assert allowance.measuring >= 2 and allowance.measuring + allowance.fixing == min(10 * minutes, examples)
+def answer_all(server, place, truth):
+    client, asked = Client(server, "Ann", place), []
+    while question := client.next():
+        client.answer(question, truth[question["id"]])
+        asked.append(question["id"])
+    return asked
 
 
-@pytest.mark.parametrize("examples", [1, 40, 150, 449, 5000])
-def test_more_time_never_gives_a_step_fewer_answers(examples):
-    offers = [allowance_for(minutes, examples) for minutes in range(1, 200)]
-    assert np.diff([(each.measuring, each.fixing) for each in offers], axis=0).min() >= 0
+@fixed_weights
+def test_one_sample_ends_in_three_figures_and_more_answers_extend_it(context, monkeypatch):
+    monkeypatch.setattr("auditor.page.desk.draw_ahead", partial(draw_ahead, seed=0))
+    audit, truth = planted_audit(sampled=0)
+    with audit.clean(reviewer="Ann") as server:
+        tab = Tab(context, server.url + "#estimate-0")
+        expect(tab["#panel h2"]).to_have_text("Teaching comes first")
+        tab.press("Enter")
+        expect(tab["[data-shortcut='1']"]).to_contain_text("113 answers to teach 37 to measure")
+        tab.press("1")
+        expect(tab["nav small:visible"]).to_have_text(["113 left", "37 left"])
+        taught = answer_all(server, "fix", truth)
+        assert len(set(taught)) == len(taught) == 113
+        assert not set(taught) & set(answer_all(server, "estimate-0", truth))
+        [sample] = read_samples(Store(audit.folder).database)
+        assert sample.is_of_fix and len(sample.known_rows) == 113
+
+        tab.go("estimate-0")
+        exported = audit.export("same.csv").as_dict()
+        figures = audit.error_rate(), exported["error_rate_after"], exported["measured_precision"]
+        expect(tab[".rates b"]).to_have_text([f"{each['estimate']:.1%}" for each in figures])
+        total = int(tab["#narrower button"].first.get_attribute("value"))
+        tab["#narrower button"].first.click()
+        assert tab.example
+        expect(tab["nav [aria-current]"]).to_contain_text(f"{total - len(sample.examples)} left")
+        answer_all(server, "estimate-0", truth)
+    assert (audit.error_rate()["seed"], audit.error_rate()["reviewed"]) == (-1, total)
+
+
+def test_the_next_round_is_drawn_before_the_last_answers_and_while_the_reader_is_busy():
+    audit, truth = planted_audit(sampled=0)
+    store = Store(audit.folder)
+    (store.folder / ANSWERS).mkdir(exist_ok=True)
+    with FileLock(store.folder / ANSWERS / ".lock"), audit.review() as server:
+        store.state.put(ReaderChoice(budget=6))  # as if another command were reading these
+        client = Client(server, "Ann", "fix")
+        client.post("checks", minutes=30)
+        client.next()
+        first = audit.fix_status().to_review
+        for _ in range(first - AHEAD):
+            client.answer(question := client.next(), truth[question["id"]])
+        wait_until(lambda: audit.fix_status().to_review > AHEAD)
+        assert client.post("activity")["job"] and audit.fix_status().sheet["id"].is_unique
+
+
+def test_where_all_answers_went_to_single_suspects_a_sample_is_offered(audit, context):
+    with audit.clean(reviewer="Ann") as server:
+        Client(server, "Ann").post("checks", minutes=1)
+        assert len(answer_all(server, "fix", TRUTH)) == 10
+        tab = Tab(context, server.url)
+        expect(tab["#panel h2"]).to_have_text("The noise is not measured yet")
+        tab["[name=reviews]"].fill("40")
+        tab.press("Enter")
+        assert tab.example
+        answer_all(server, "estimate-0", TRUTH)
+        tab.reload()
+        expect(tab[".rates th"]).to_have_text(["Wrong labels before", "Wrong labels left after the changes"])
+
+
+def test_an_audit_that_began_with_a_sample_finishes_it_and_goes_on_to_teach(audit, context):
+    audit.verdicts(truthfully(audit.estimate_sample(50)[:20]), reviewer="Ann")
+    with Store(audit.folder).database.transaction() as connection:  # as 0.3 shared the time
+        connection.execute("INSERT INTO state VALUES ('allowance', ?)", ['{"measuring":50,"fixing":100}'])
+    with audit.clean(reviewer="Ann") as server:
+        tab = Tab(context, server.url)
+        expect(tab["#count"]).to_contain_text("20 of 50")
+        answer_all(server, "estimate-0", TRUTH)
+        tab.reload()
+        tab.press("Enter", "1")
+        assert tab.example
+        expect(tab["#count"]).to_contain_text("Teaching: 0 of")
+
+
+def test_with_no_time_the_best_guess_is_offered_and_explained(audit, context):
+    with audit.clean(reviewer="Ann") as server:
+        tab = Tab(context, server.url + "#fix")
+        expect(tab["#no-time"]).to_contain_text("Nobody checks it")
+        tab.press("0")
+        expect(tab["[data-default]"]).to_contain_text("Best guess, for training")
+        tab.settle()
+        tab.press("Enter")
+        expect(tab["#panel h2"]).to_have_text("Your release for training is written")
 
 
 def test_a_step_with_nothing_left_to_ask_is_passed(context):
@@ -247,9 +328,9 @@ def test_a_step_with_nothing_left_to_ask_is_passed(context):
         tab = Tab(context, server.url)
         expect(tab["nav [aria-current]"]).to_contain_text("Changes")
         expect(tab["#panel [href='#fix'], #panel [name=reviews]"]).to_have_count(0)
-        tab.press("ArrowLeft")
+        tab.go("fix")
         expect(tab["#panel h2"]).to_have_text("Every example has been reviewed")
-        tab.press("Enter")
+        tab.press("Enter", "Enter")
         expect(tab["nav [aria-current]"]).to_contain_text("Changes")
 
 
@@ -292,7 +373,7 @@ def test_the_help_begins_with_what_most_people_need():
     assert listed[:5] == ["clean", "demo", "resolve-types", "disagreements", "sample"] and len(listed) == 21
 
 
-def planted_audit():
+def planted_audit(sampled=40):
     """Most of P47 is unsupported, and a third of the pairs without a relation have P19. The model knows."""
     labels = np.repeat(["P0", "P17", "P19", "P47"], [600, 100, 100, 200])
     truth = np.where(np.arange(1000) < 200, "P19", np.where(np.arange(1000) >= 820, "P0", labels))
@@ -305,25 +386,26 @@ def planted_audit():
     audit.use_probabilities(0.01 + 0.96 * (truth[:, None] == np.array(list(verbs))), list(verbs))
     audit.entail(budget=0)
     truth = pd.Series(truth, audit.examples["id"])
-    measure(audit, 40, truth)
+    if sampled:
+        measure(audit, sampled, truth)
     return audit, truth
 
 
 @fixed_weights
 def test_checks_go_round_after_round_and_a_batch_can_be_left_out_and_brought_back(context, monkeypatch):
-    monkeypatch.setattr("auditor.page.desk.draw_round", partial(draw_round, seed=0))
+    monkeypatch.setattr("auditor.page.desk.draw_ahead", partial(draw_ahead, seed=0))
     audit, truth = planted_audit()
     measured = len(stored_verdicts())
     with audit.clean(reviewer="Ann") as server:
         tab = Tab(context, server.url + "#fix")
-        tab["[name=reviews]"].fill("120")
+        tab["input[name=minutes]"].fill("12")
         tab.press("Enter")
         answers, added = 0, []
         while not any(decided()[each.example].kind == "missing" for each in added):  # one key checks a missing relation
             expect(tab["#evidence"]).to_be_empty()
             answer_truly(tab, truth)
             answers += 1
-            expect(tab["nav [aria-current]"]).to_contain_text(f"{120 - answers} left")
+            expect(tab["nav [aria-current]"]).to_contain_text(f"{90 - answers} left")
             added = [
                 each for each in stored_verdicts()[measured:] if each.judgement == Judgement(holds=(Directed("P19"),))
             ]
@@ -332,9 +414,10 @@ def test_checks_go_round_after_round_and_a_batch_can_be_left_out_and_brought_bac
         tab["#wording-card [name=wording]"].fill("{head} has to do with {tail}")
         tab.press("Enter", "Escape")
         expect(tab["#claim"]).to_contain_text("has to do with")
-        client = Client(server, "Ann", "fix")
-        while question := client.next():
-            client.answer(question, truth[question["id"]])
+        for step in ("fix", "estimate-0"):
+            client = Client(server, "Ann", step)
+            while question := client.next():
+                client.answer(question, truth[question["id"]])
 
         tab.go("changes")
         settled = audit.fix_status().settled
@@ -355,7 +438,7 @@ def test_checks_go_round_after_round_and_a_batch_can_be_left_out_and_brought_bac
         card.get_by_text("Bring back").click()
         expect(card).to_contain_text("will be made")
         assert audit.fix_status().settled.changes.equals(settled.changes)
-    assert len(stored_verdicts()) == measured + 120
+    assert settled.reviewed == 120
 
 
 def test_where_nothing_passes_the_page_says_why_and_offers_the_choice(context):
@@ -375,4 +458,4 @@ def test_where_nothing_passes_the_page_says_why_and_offers_the_choice(context):
         tab["#advice [name=reviews]"].fill("30")
         tab.press("Enter")
         assert tab.example
-        expect(tab["#count"]).to_contain_text("100 of 130")
+        expect(tab["nav [aria-current]"]).to_contain_text("30 left")

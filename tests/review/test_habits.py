@@ -142,7 +142,7 @@ def test_the_page_tells_of_one_key_in_a_row_and_asks_again(fresh):
     with fresh.review() as server:
         client = Client(server, "Ann")
         while (screen := client.post("next"))["question"] and screen["question"]["queue"] == "estimate-0":
-            told.append(screen["caveat"])
+            told.append(screen["habit"])
             dealt.append(id := screen["question"]["id"])
             client.answer(screen["question"], holds[id] if any(told) else "P0")
     noticed = [SAID in each for each in told].index(True)

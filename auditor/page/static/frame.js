@@ -30,6 +30,7 @@ export function drawFrame(screen, { followsAnswer = false } = {}) {
   Object.assign(byId("progress"), { max: list?.total || 1, value: list?.done ?? 0, hidden: !list?.total });
   byId("count").textContent = list ? count(list) : "";
   byId("caveat").textContent = byId("caveat").title = screen.caveat;
+  Object.assign(byId("habit"), { textContent: screen.habit, hidden: !screen.habit });
   document.querySelector("footer [data-key=z]").hidden = !screen.last && !screen.question;
   drawRate(list, followsAnswer);
   say(lastVerdict(screen));

@@ -27,6 +27,8 @@ export function listen(actionFor) {
     event.preventDefault();
     if (!event.repeat) action();
   });
+  // The second click of a double click would fall on whatever the first has put under the pointer.
+  byId("question").addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), { capture: true });
   document.addEventListener("click", ({ target }) => {
     const button = target.closest("[data-key]");
     if (!button) return;

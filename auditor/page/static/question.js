@@ -9,6 +9,7 @@ const SIZES = [1.4, 1.25, 1.1, 1];
 const ROLES = { conflicts: "Your answer is the ruling. ", aside: "Outside the list. " };
 const { negative } = document.body.dataset;
 const written = ({ label, reversed }) => (reversed ? `${label}:reversed` : label);
+const hasMoreBelow = (box) => box.scrollHeight - box.scrollTop - box.clientHeight > 1;
 let showsCredit = false;
 
 // `page.save(answer)` stores an answer, `page.open(wanted)` shows another example, and `page.reword(choices)` edits.
@@ -134,7 +135,13 @@ export class Question {
     else this.page.open({});
   }
 
+  // An answer rejects the options that are not ticked, so none may be out of sight.
   #decide(holds, offered) {
+    const options = byId("options");
+    if (this.inFull && !this.isAdding && hasMoreBelow(options)) {
+      options.scrollBy(0, options.clientHeight / 2);
+      return hint("There are more choices. Look at these too, and answer again.");
+    }
     const relied = [...this.statements.slice(0, 1), ...holds].filter(({ wording }) => wording);
     const wordings = Object.fromEntries(relied.map(({ label, wording }) => [label, wording]));
     this.#save({ holds: holds.map(written), offered: offered.map(written), wordings });
@@ -173,8 +180,10 @@ export class Question {
     this.fit();
   }
 
-  // The largest type in which the text shows whole. One that is too long for any starts at its first entity.
+  // The largest type in which the options and the text show whole. A text too long for any starts at its first entity.
   fit() {
+    byId("question").classList.remove("tight");
+    byId("question").classList.toggle("tight", hasMoreBelow(byId("options")) || byId("options").scrollTop > 0);
     const box = byId("sentence");
     for (const size of SIZES) {
       box.style.setProperty("--size", `${size}rem`);
@@ -280,6 +289,7 @@ export class Question {
     if (found !== this.results.found) return;
     byId("results").replaceChildren(...rows);
     byId("results").hidden = false;
+    byId("results").children[current].scrollIntoView({ block: "nearest" });
     byId("search").ariaExpanded = "true";
   }
 
@@ -302,7 +312,9 @@ export class Question {
     const listed = this.statements.find((choice) => text(choice) === text(found));
     if (!listed) this.statements.push(found);
     this.ticked.add(listed ?? found);
+    this.#closeSearch();
     this.#change({});
+    if (!listed) byId("options").scrollTop = byId("options").scrollHeight;
   }
 }
 
