@@ -76,7 +76,10 @@ def screen(
 
 
 def _first_place(desk: Desk, deal: Deal) -> str:
-    """A sample or a round that waits. Otherwise `review` opens the suspects, and `clean` the first step to do."""
+    """For any address that names no place: a sample or a round that waits.
+
+    Otherwise `review` opens the suspects, and `clean` the first step to do.
+    """
     waiting = [each.name for each in deal.queues.values() if each.has_work]
     if waiting[0] != SUSPECTS or not desk.leads:
         return waiting[0]

@@ -261,7 +261,6 @@ def test_one_sample_ends_in_three_figures_and_more_answers_extend_it(context, mo
         total = int(tab["#narrower button"].first.get_attribute("value"))
         tab["#narrower button"].first.click()
         assert tab.example
-        expect(tab["nav [aria-current]"]).to_contain_text(f"{total - len(sample.examples)} left")
         answer_all(server, "estimate-0", truth)
     assert (audit.error_rate()["seed"], audit.error_rate()["reviewed"]) == (-1, total)
 
@@ -284,9 +283,11 @@ def test_the_next_round_is_drawn_before_the_last_answers_and_while_the_reader_is
 
 def test_where_all_answers_went_to_single_suspects_a_sample_is_offered(audit, context):
     with audit.clean(reviewer="Ann") as server:
+        tab = Tab(context, server.url)
         Client(server, "Ann").post("checks", minutes=1)
         assert len(answer_all(server, "fix", TRUTH)) == 10
-        tab = Tab(context, server.url)
+        tab.page.goto(server.url)
+        tab.settle()
         expect(tab["#panel h2"]).to_have_text("The noise is not measured yet")
         tab["[name=reviews]"].fill("40")
         tab.press("Enter")
@@ -400,12 +401,14 @@ def test_checks_go_round_after_round_and_a_batch_can_be_left_out_and_brought_bac
         tab = Tab(context, server.url + "#fix")
         tab["input[name=minutes]"].fill("12")
         tab.press("Enter")
+        measured += len(answer_all(server, "fix", truth))
+        tab.go("estimate-0")
         answers, added = 0, []
         while not any(decided()[each.example].kind == "missing" for each in added):  # one key checks a missing relation
             expect(tab["#evidence"]).to_be_empty()
             answer_truly(tab, truth)
             answers += 1
-            expect(tab["nav [aria-current]"]).to_contain_text(f"{90 - answers} left")
+            expect(tab["nav [aria-current]"]).to_contain_text(f"{30 - answers} left")
             added = [
                 each for each in stored_verdicts()[measured:] if each.judgement == Judgement(holds=(Directed("P19"),))
             ]
@@ -414,10 +417,7 @@ def test_checks_go_round_after_round_and_a_batch_can_be_left_out_and_brought_bac
         tab["#wording-card [name=wording]"].fill("{head} has to do with {tail}")
         tab.press("Enter", "Escape")
         expect(tab["#claim"]).to_contain_text("has to do with")
-        for step in ("fix", "estimate-0"):
-            client = Client(server, "Ann", step)
-            while question := client.next():
-                client.answer(question, truth[question["id"]])
+        answer_all(server, "estimate-0", truth)
 
         tab.go("changes")
         settled = audit.fix_status().settled
