@@ -12,7 +12,7 @@ import pandas as pd
 from common import show
 from noisy_sets import FAMILIES, NAMES, NoisySet, noisy_set
 from sklearn.metrics import average_precision_score, roc_auc_score
-from weights import document_weights, fit_weights, unrelated
+from weights import fit_weights, held_out_weights, unrelated
 
 from auditor.signals.detectors import SIGNALS, entailment, model_doubt
 from auditor.signals.reader.answers import KeptAnswers
@@ -43,11 +43,9 @@ def figures(sets: Sets, without: Collection[str] = ()) -> pd.Series:
 
 def _of_documents(noisy: NoisySet, without: Collection[str]) -> dict[str, float]:
     """The AP of the pairs with no fact, and of the further facts that are offered."""
-    half = pd.factorize(noisy.ranker.examples["document"])[0] % 2
     signals, no_fact = noisy.ranker.signals, noisy.ranker.missing
-    wrong, further = np.zeros((2, len(half)))
-    for number in (0, 1):
-        own, weights = half == number, document_weights(noisy.subset(np.flatnonzero(half != number)), (), without)
+    wrong, further = np.zeros((2, len(signals)))
+    for own, weights in held_out_weights(noisy, without):
         wrong[own] = prior_log_odds(signals, no_fact, weights)[own]
         further[own] = further_log_odds(signals, weights)[own]
     offered = (signals["further"] != "").to_numpy()

@@ -16,6 +16,7 @@ from auditor import Audit
 from auditor.corpus.examples import DOCUMENT_COLUMNS
 
 WORK = Path(os.environ.get("AUDITOR_BENCHMARK_WORK", Path(__file__).parent / "work"))
+DOCUMENT_SETS = {"documents": "documents.json", "chemdisgene": "abstracts.pubtator"}
 
 AUDITOR = [sys.executable, "-m", "auditor"]
 # A child's peak memory starts from its parent's, so each command is started by a small process of its own.
@@ -43,9 +44,10 @@ def truth(name: str, ids: pd.Series) -> np.ndarray:
     )
 
 
-def document_truth(examples: pd.DataFrame, negative: str) -> pd.DataFrame:
-    """For the examples of `documents`, as a truth.csv would have it: `id`, `wrong` and `holds`."""
-    facts = pd.read_csv(data_path("bench/documents/facts.csv"), dtype=str)
+def document_truth(examples: pd.DataFrame, negative: str, name: str = "documents") -> pd.DataFrame:
+    """As a truth.csv would have it: `id`, `wrong` and `holds`. A document that has no true fact is left out."""
+    facts = pd.read_csv(data_path(f"bench/{name}/facts.csv"), dtype=str)
+    examples = examples[examples["document"].isin(facts["document"])]
     by_pair = facts.groupby(DOCUMENT_COLUMNS)["relation"].agg("|".join).rename("holds")
     holds = examples[DOCUMENT_COLUMNS].join(by_pair, on=DOCUMENT_COLUMNS)["holds"].fillna("")
     wrong = [label not in (own or negative).split("|") for label, own in zip(examples["label"], holds, strict=True)]
@@ -57,8 +59,8 @@ def default_audit(name: str, seed: int = 0) -> Audit:
     audit = Audit(WORK / name)
     if name == "tacred":
         audit.disagreements(predictions=data_path("bench/tacred/predictions"))
-    elif name == "documents":
-        audit.load(data_path("bench/documents/documents.json")).disagreements(seed=seed)
+    elif name in DOCUMENT_SETS:
+        audit.load(data_path(f"bench/{name}/{DOCUMENT_SETS[name]}")).disagreements(seed=seed)
     else:
         audit.load(data_path(f"bench/{name}")).disagreements(seed=seed)
     audit.entail()

@@ -11,10 +11,10 @@ from pathlib import Path
 import msgspec
 import numpy as np
 import pandas as pd
-from common import cost_of, data_path, show
+from common import DOCUMENT_SETS, cost_of, data_path, show
 from noisy_sets import NoisySet, noisy_set
-from sklearn.metrics import average_precision_score
-from weights import document_weights
+from sklearn.metrics import average_precision_score, roc_auc_score
+from weights import document_weights, held_out_weights, other_documents
 
 from auditor.corpus.examples import DOCUMENT_COLUMNS
 from auditor.ranking.claims import Ranker
@@ -58,26 +58,27 @@ def measure(table: pd.DataFrame) -> dict[str, float]:
         "pairs with a fact": average_precision_score(related["lacks"], related["further"]),
         "all pairs, by score": average_precision_score(pairs["lacks"], pairs["score"]),
         "wrong facts": average_precision_score(facts["wrong"], facts["probability"]),
+        "their ROC AUC": roc_auc_score(facts["wrong"], facts["probability"]),
         f"lacking in top {TOP}": top["lacks"].mean(),
         "right suggestions there": top["suggestion_holds"].mean(),
     }
 
 
-def compare() -> pd.DataFrame:
-    noisy = noisy_set("documents")
-    half = pd.factorize(noisy.ranker.examples["document"])[0] % 2
-    first, second = (noisy.subset(np.flatnonzero(half == number)) for number in (0, 1))
-    sentences = tuple(formula for formula in bundled_weights() if not formula.in_document)
+def compare(name: str) -> pd.DataFrame:
+    """On the documents that have truth."""
+    noisy = noisy_set(name)
+    noisy = noisy.subset(np.flatnonzero(~np.isnan(noisy.wrong)))
     shipped = scored(noisy, bundled_weights())
     chance = shipped.assign(score=0.0, probability=0.0, further=0.0).sample(frac=1, random_state=0)
     model = noisy.ranker.signals["model_related"] + noisy.ranker.signals["model_doubt"]
-    halves = [scored(own, document_weights(other, sentences)) for own, other in ((first, second), (second, first))]
+    halves = [scored(noisy.subset(rows), weights) for rows, weights in held_out_weights(noisy)]
     assumed = tuple(msgspec.structs.replace(formula, weights={}) for formula in bundled_weights())
     tables = {
         "random": chance,
         "the routing model alone": shipped.assign(score=model, probability=model, further=0.0),
         "the weights that the signals assume": scored(noisy, assumed),
-        "weights fitted on the other half of the documents": pd.concat(halves),
+        "weights fitted on the other set": scored(noisy, document_weights(other_documents(name))),
+        "and on the other half of the documents": pd.concat(halves),
         "the shipped weights, which have seen this set": shipped,
     }
     return pd.DataFrame({name: measure(table) for name, table in tables.items()}).T
@@ -111,4 +112,5 @@ if __name__ == "__main__":
     elif options.time:
         show("Audits", pd.DataFrame({"docred": audited(data_path("bench/docred")), "documents": audited(path)}).T)
     else:
-        show("documents", compare())
+        for name in DOCUMENT_SETS:
+            show(name, compare(name))

@@ -12,7 +12,7 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
-from common import data_path, show
+from common import DOCUMENT_SETS, data_path, show
 from fix_worlds import (
     BUDGET,
     RATER,
@@ -48,6 +48,7 @@ SETS = {
     "pgr": (0, 0.05),
     "docred": (0, 0.05),
     "documents": (0, 0.05),
+    "chemdisgene": (0, 0.05),
 }
 
 
@@ -55,10 +56,10 @@ SETS = {
 def real_world(name: str) -> World:
     """The rows that have truth, as a dataset of their own. The signals are the whole set's, with unseen weights.
 
-    No other set has documents, so `documents` has the shipped weights.
+    The two sets of documents have the shipped weights.
     """
     whole = noisy_set(name)
-    rows, weights = np.flatnonzero(~np.isnan(whole.wrong)), None if name == "documents" else unseen_weights(name)
+    rows, weights = np.flatnonzero(~np.isnan(whole.wrong)), None if name in DOCUMENT_SETS else unseen_weights(name)
     ranker = Ranker(whole.ranker.examples, whole.ranker.signals, whole.store.negative, weights).subset(rows)
     holds = {
         at: tuple(Directed(each.removesuffix(":reversed"), each.endswith(":reversed")) for each in text.split("|"))
@@ -95,7 +96,7 @@ def played(world: World, slips: float | str, promised: float = 0, runs: int = RU
 
 
 def gain() -> pd.DataFrame:
-    """Errors removed less right labels lost, as a share of the errors. For `documents` it is a count of facts."""
+    """Errors removed less right labels lost, as a share of the errors. For documents it is a count of facts."""
     return pd.DataFrame({(name, each): played(real_world(name), each) for name in SETS for each in SETS[name]}).T
 
 

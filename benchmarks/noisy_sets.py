@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from common import WORK, data_path, default_audit, document_truth
+from common import DOCUMENT_SETS, WORK, data_path, default_audit, document_truth
 
 from auditor import Audit
 from auditor.predictions.current import predictions_of
@@ -18,6 +18,7 @@ FAMILIES = (("docred", "webred", "mixed"), ("kbp", "kbp-guessed"), ("korean",), 
 NAMES = tuple(name for family in FAMILIES for name in family)
 # Random noise is easier for a model to see than real noise, and the two kbp sets are one.
 WORTH = {"conll04-planted": 0.3, "kbp": 0.5, "kbp-guessed": 0.5}
+WORTH["chemdisgene"] = 0.3  # it has a third as many documents with truth as `documents`
 PLANTED_SENTENCES = 600
 HIDDEN, SWAPPED, INVENTED = 0.25, 0.06, 0.1  # as shares of the true relations
 
@@ -38,7 +39,7 @@ class NoisySet:
     def further_holds(self) -> np.ndarray:
         """1 where the further relation that the signals name does hold."""
         named = zip(self.ranker.signals["further"], self.truth["holds"], strict=True)
-        return np.array([further in holds.split("|") for further, holds in named], float)
+        return np.where(np.isnan(self.wrong), np.nan, [further in holds.split("|") for further, holds in named])
 
     def with_signals(self, signals: pd.DataFrame) -> "NoisySet":
         return replace(self, ranker=Ranker(self.ranker.examples, signals, self.ranker.negative))
@@ -51,9 +52,9 @@ class NoisySet:
 def noisy_set(name: str) -> NoisySet:
     if name == "conll04-planted":
         audit, truth = _planted()
-    elif name == "documents":
+    elif name in DOCUMENT_SETS:
         audit = default_audit(name)
-        truth = document_truth(audit.examples, Store(audit.folder).negative)
+        truth = document_truth(audit.examples, Store(audit.folder).negative, name)
     else:
         audit = _guessed() if name == "kbp-guessed" else default_audit(name)
         truth = pd.read_csv(data_path(f"bench/{name.removesuffix('-guessed')}/truth.csv"), dtype={"id": str})

@@ -8,6 +8,8 @@ from collections.abc import Collection
 
 import msgspec
 import numpy as np
+import pandas as pd
+from common import DOCUMENT_SETS
 from noisy_sets import FAMILIES, NAMES, NoisySet, noisy_set
 from scipy import optimize, special
 
@@ -21,9 +23,8 @@ WEIGHT_DEVIATION = 2.0
 SET_DEVIATION = 0.5  # of a set's own intercept, which takes up what the signals cannot know of its noise
 # docred's truth is per document, so it cannot show how often a sentence leaves its label unsaid.
 OWN_DEVIATIONS = {("docred", UNSUPPORTED): 10.0}
-# The benchmark's facts are hand-made, and too few are wrong to fit on. Distant ones are wrong as often as sentences'
-# labels. So a fact gets the weights for sentences, with this share of the way from their rate to the benchmark's.
-TOWARDS_HAND_MADE = 0.5
+# Hand-made facts are seldom wrong and distant ones often, so the intercept for a document's facts lies between them.
+OWN_DEVIATIONS |= {(name, UNSUPPORTED): 3.0 for name in DOCUMENT_SETS}
 
 
 def fit_weights(sets: Collection[NoisySet], without: Collection[str] = ()) -> Weights:
@@ -31,16 +32,29 @@ def fit_weights(sets: Collection[NoisySet], without: Collection[str] = ()) -> We
     return tuple(_fit(Formula(kind, read), sets, without) for kind in KINDS for read in (False, True))
 
 
-def document_weights(noisy: NoisySet, for_sentences: Weights, without: Collection[str] = ()) -> Weights:
-    formulas = [_fit(Formula(MISSING, read, in_document=True), [noisy], without) for read in (False, True)]
-    facts = ~noisy.ranker.missing
-    for formula in for_sentences:
-        if formula.kind == UNSUPPORTED and not formula.in_document:
-            expected = special.expit(formula.log_odds(noisy.ranker.signals[facts])).mean()
-            shift = TOWARDS_HAND_MADE * (special.logit(noisy.wrong[facts].mean()) - special.logit(expected))
-            intercept = round(float(formula.intercept + shift), 3)
-            formulas.append(msgspec.structs.replace(formula, in_document=True, intercept=intercept))
-    return (*formulas, _fit(Formula(FURTHER, has_reading=False, in_document=True), [noisy], without))
+def document_weights(
+    sets: Collection[NoisySet], without: Collection[str] = (), for_sentences: Weights | None = None
+) -> Weights:
+    """Too few facts are wrong to fit much on, so a fact keeps the weights that a sentence's label has."""
+    missing = [Formula(MISSING, read) for read in (False, True)]
+    facts = [each for each in for_sentences or bundled_weights() if each.kind == UNSUPPORTED and not each.in_document]
+    formulas = [*missing, *facts, Formula(FURTHER, has_reading=False)]
+    return tuple(_fit(msgspec.structs.replace(each, in_document=True), sets, without) for each in formulas)
+
+
+def held_out_weights(noisy: NoisySet, without: Collection[str] = ()) -> list[tuple[np.ndarray, Weights]]:
+    """For each half of a set's documents: its rows, and weights fitted on the other half and on the other set."""
+    others = other_documents(noisy.name)
+    half = pd.factorize(noisy.ranker.examples["document"])[0] % 2
+    first, second = (np.flatnonzero(half == number) for number in (0, 1))
+    return [
+        (own, document_weights([noisy.subset(other), *others], without))
+        for own, other in ((first, second), (second, first))
+    ]
+
+
+def other_documents(name: str) -> list[NoisySet]:
+    return [noisy_set(other) for other in DOCUMENT_SETS if other != name]
 
 
 def unrelated(name: str) -> list[str]:
@@ -53,7 +67,10 @@ def unseen_weights(name: str) -> Weights:
 
 
 def _fit(formula: Formula, sets: Collection[NoisySet], without: Collection[str] = ()) -> Formula:
-    """Logistic regression. No weight is negative, since a feature only ever speaks against a label."""
+    """Logistic regression. No weight is negative, since a feature only ever speaks against a label.
+
+    The weights that `formula` has already are kept.
+    """
     features = [feature for feature in formula.features if feature.name not in without]
     names, parts = [feature.name for feature in features], []
     for number, each in enumerate(sets):
@@ -76,18 +93,21 @@ def _fit(formula: Formula, sets: Collection[NoisySet], without: Collection[str] 
 
     # A feature that too few errors have keeps the weight that its module assumes.
     is_measured = np.count_nonzero(design[wrong == 1], 0) >= FEWEST_ERRORS
+    is_measured[: len(names)] &= ~np.isin(names, list(formula.weights))
     bounds = [
         (0, None) if fits else (formula.weight(each),) * 2 for each, fits in zip(features, is_measured, strict=False)
     ]
     bounds += [(None, None)] * (1 + len(sets))
     found = optimize.minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds).x.round(3)
     weights = {name: float(found[column]) for column, name in enumerate(names) if is_measured[column]}
-    weights |= dict.fromkeys(without, 0.0)
+    weights = formula.weights | weights | dict.fromkeys(without, 0.0)
     return msgspec.structs.replace(formula, intercept=float(found[len(names)]), weights=weights)
 
 
 if __name__ == "__main__":
     kept = tuple(formula for formula in bundled_weights() if not formula.in_document)
     sentences = kept if "documents" in sys.argv else fit_weights(list(map(noisy_set, NAMES)))
-    write_json(FILE, msgspec.to_builtins((*sentences, *document_weights(noisy_set("documents"), sentences))))
+    write_json(
+        FILE, msgspec.to_builtins((*sentences, *document_weights(list(map(noisy_set, DOCUMENT_SETS)), (), sentences)))
+    )
     print(FILE.read_text())

@@ -65,7 +65,8 @@ def corrected_records(
     """
     if patched and split.format.has_documents:
         return corrected_records(with_documents_patched(split, patched, negative), corrections, negative, {}, symmetric)
-    split, both, corrections = with_conventions(split), composed(patched, corrections), dict(corrections)
+    split = with_conventions(split).read_with(finds_passages=False)
+    both, corrections = composed(patched, corrections), dict(corrections)
 
     @cache
     def lists_negatives() -> bool:

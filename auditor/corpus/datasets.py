@@ -23,6 +23,7 @@ from auditor.corpus.options import DataOptions
 from auditor.corpus.parts import SPLIT_WORDS, WHOLE, Part, splits_named, standard_split
 from auditor.corpus.patches import NoPatch, Patch, changes_for, patched, read_patch
 from auditor.corpus.splits import read_split, with_documents_patched
+from auditor.corpus.unjoined import without_unjoined
 from auditor.errors import AuditorError, counted, some
 from auditor.files.records import column_name
 from auditor.files.sources import Source
@@ -132,13 +133,13 @@ class Dataset:
     def patch(self, split: Split, progress: Progress = SILENT) -> tuple[Split, Corrections]:
         """The split as the patches make it, and what they changed. A later patch overrides an earlier one."""
         changes: Corrections = {}
+        negative = self.negative(labels_of([split])) if self.layout.format.has_documents else ""
         for patch in self.patches:
             in_place = patch.split not in self.layout.splits or patch.split == split.name
-            if (own := changes_for(split, patch, progress, by_content=in_place)) is not None:
+            if (own := changes_for(split, patch, negative, progress, by_content=in_place)) is not None:
                 changes |= own
                 self._applied.add(patch.source.path.resolve())
         if changes and self.layout.format.has_documents:
-            negative = self.negative(labels_of([split]))
             documents = with_documents_patched(self.open(split.name, split.offsets), changes, negative)
             return read_split(documents, split.name, negative, SILENT), changes
         drops = any(patch.kind == "retacred" for patch in self.patches)
@@ -188,7 +189,8 @@ def read_splits(named: Any, options: DataOptions, progress: Progress = SILENT) -
         read = dict(zip(by_rank, spelled_alike([dataset.read(name, progress) for name in by_rank]), strict=True))
     dataset.refuse_unused(options.patch_files)
     splits = [read[name] for name in names]
-    return splits, dataset.negative(labels_of(splits), progress)
+    negative = dataset.negative(labels_of(splits), progress)
+    return [without_unjoined(split, negative) for split in splits], negative
 
 
 def _reading_rules(options: DataOptions) -> ReadingRules:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
+import numpy as np
 import pandas as pd
 
 from auditor.corpus.examples import (
@@ -17,10 +18,12 @@ from auditor.corpus.examples import (
     Directed,
     Split,
     fingerprint,
+    of_documents,
     swapped,
     without_text,
 )
 from auditor.corpus.matching import contents, places_in
+from auditor.corpus.unjoined import without_unjoined
 from auditor.errors import AuditorError
 from auditor.files.records import decode_json
 from auditor.files.sources import Source
@@ -142,12 +145,13 @@ def patch_content(
     return msgspec.to_builtins(_OwnPatch(PATCH_VERSION, split, fingerprint, entries, all_pairs))
 
 
-def changes_for(split: Split, patch: Patch, progress: Progress, *, by_content: bool) -> Corrections | None:
+def changes_for(
+    split: Split, patch: Patch, negative: str, progress: Progress, *, by_content: bool
+) -> Corrections | None:
     """What the patch changes in this split. None if it is for other examples."""
     examples = split.examples
-    if patch.kind == "auditor" and not any(
-        patch.fingerprint == fingerprint(view(examples)) for view in (pd.DataFrame, without_text)
-    ):
+    views = (pd.DataFrame, without_text, lambda examples: without_unjoined(split, negative).examples)
+    if patch.kind == "auditor" and not any(patch.fingerprint == fingerprint(view(examples)) for view in views):
         if not by_content or patch.contents is None:
             return None
         return _changes_by_content(split, patch, patch.contents, progress)
@@ -166,6 +170,8 @@ def _changes_by_content(split: Split, patch: Patch, old: pd.DataFrame, progress:
     """The changes to examples that a revised dataset still has, by their new ids. `old` is what it was made for."""
     old, new = old[old["id"].isin(patch.changes)], contents(split.examples)
     places = places_in(new, old)
+    if of_documents(split.examples):  # where facts have no direction, a pair that has none may be read either way round
+        places = np.where(places < 0, places_in(contents(swapped(split.examples)), old), places)
     same = (places >= 0) & (new["label"].to_numpy()[places] == old["label"].to_numpy())
     changes = {
         now: patch.changes[then] for now, then in zip(new["id"].iloc[places[same]], old["id"][same], strict=True)

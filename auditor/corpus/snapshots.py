@@ -15,6 +15,7 @@ from auditor.corpus.formats.base import ReadingRules
 from auditor.corpus.labels import labels_of, spelled_alike
 from auditor.corpus.options import DataOptions
 from auditor.corpus.parts import WHOLE, Part
+from auditor.corpus.unjoined import without_unjoined
 from auditor.files.records import decode_json
 from auditor.files.sources import Source, open_archives, zipped
 from auditor.files.writing import write_json
@@ -83,6 +84,7 @@ def take_snapshot(dataset: Dataset, options: DataOptions, folder: Path, progress
     splits = spelled_alike([audited, *([dataset.read(training, progress)] if training else [])])
     dataset.refuse_unused(options.patch_files)
     negative = dataset.negative(labels_of(splits), progress)
+    audited = splits[0] = without_unjoined(splits[0], negative)
     with progress.task("Checking and storing the examples"):
         for part, split in zip(("examples", "training"), splits, strict=False):
             split.examples.to_parquet(folder / f"{part}.parquet")

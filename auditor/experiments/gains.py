@@ -14,6 +14,7 @@ from scipy import special
 from auditor.corpus.datasets import opened
 from auditor.corpus.examples import of_documents, sentence_keys, swapped
 from auditor.corpus.labels import labels_of, one_spelling
+from auditor.corpus.unjoined import without_unjoined
 from auditor.errors import AuditorError, counted
 from auditor.experiments.trials import Trials, scores_of
 from auditor.fixes.batches import settle
@@ -44,6 +45,7 @@ def read_test(store: Store, named: Any) -> pd.DataFrame:
     with opened(named, options, store.progress) as dataset:
         split = dataset.read(dataset.audited_split(), store.progress)
         negative = dataset.negative(labels_of([split]))
+    split = without_unjoined(split, negative)
     if of_documents(split.examples) != store.dataset.has_documents:
         raise AuditorError(f"Of {split.file} and the audited data, one has whole documents and the other sentences.")
     known = sorted(store.examples["label"].unique())

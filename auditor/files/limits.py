@@ -9,7 +9,7 @@ SENTENCE_CHARACTERS = 100_000
 SENTENCE_ENTITIES = 200  # where every pair of them is an example
 LABELS = 5_000
 DOCUMENT_ENTITIES = 1_000
-DOCUMENT_PAIRS = 2_500_000  # of a split. DocRED's annotated training set has 1.2 million
+DOCUMENT_PAIRS = 5_000_000  # of a split. 10,000 of DocRED's documents have about 4 million
 TITLE_ROWS = 50
 XLSX_ROWS, XLSX_CHARACTERS = 2**20, 2**15 - 1  # the format's own, the second for a cell
 

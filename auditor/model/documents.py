@@ -24,10 +24,7 @@ def whole_documents(examples: pd.DataFrame, documents: pd.DataFrame, mentions: p
     `head_mentions` and `tail_mentions` have all the spans of each entity.
     """
     mentions = mentions.sort_values(["document", "start", "end"], kind="stable", ignore_index=True)
-    entity_of, entities = pd.factorize(pd.MultiIndex.from_frame(mentions[["document", "entity"]]))
-    heads, tails = (
-        entities.get_indexer(pd.MultiIndex.from_frame(examples[["document", f"{role}_entity"]])) for role in ROLES
-    )
+    entity_of, heads, tails = entity_numbers(examples, mentions)
     starts, ends = mentions["start"].to_numpy(np.int32), mentions["end"].to_numpy(np.int32)
     sentence_starts = dict(zip(documents["document"], documents["sentence_starts"], strict=True))
     members = mentions.groupby("document").indices
@@ -49,6 +46,13 @@ def whole_documents(examples: pd.DataFrame, documents: pd.DataFrame, mentions: p
             f"{role}_mentions": spans[entity],
         }
     return examples.assign(**columns)
+
+
+def entity_numbers(examples: pd.DataFrame, mentions: pd.DataFrame) -> list[np.ndarray]:
+    """The entity of each mention, of each example's head and of its tail, numbered in the order of the `mentions`."""
+    documents = pd.factorize(pd.concat([mentions["document"], examples["document"], examples["document"]]))[0]
+    entities, names = pd.factorize(pd.concat([mentions["entity"], examples["head_entity"], examples["tail_entity"]]))
+    return np.split(pd.factorize(documents * len(names) + entities)[0], [len(mentions), len(mentions) + len(examples)])
 
 
 def _nearest_mentions(entity: np.ndarray, starts: np.ndarray, ends: np.ndarray, sentence: np.ndarray) -> np.ndarray:

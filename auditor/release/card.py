@@ -102,7 +102,7 @@ def _not_audited(store: Store) -> str:
     skipped = store.data.part("skipped").iloc[: about.skipped]
     reasons = skipped["reason"].str.split(":").str[0].value_counts()
     listed = "; ".join(f"{_code(reason)} ({count:,})" for reason, count in reasons.items())
-    what = "Facts and mentions" if about.has_documents else "Labels"
+    what = "Pairs, facts and mentions" if about.has_documents else "Labels"
     sentences = [f"{what} that were never audited, and are in none of the figures below: {about.skipped:,}."]
     if NO_SHARED_SENTENCE in reasons:
         sentences.append("Nor was any pair audited whose entities share no sentence, and most pairs do not.")

@@ -423,3 +423,49 @@ def test_the_report_counts_facts():
     assert (changes["added"], changes["removed"]) == (facts["found_missing"], facts["found_wrong"])
     run("report", "--output", "report.html")
     assert all(words in Path("report.html").read_text() for words in ("facts are missing", "Table 6", "Table 7"))
+
+
+def abstracts(count):
+    """Each has two genes and two diseases, and one fact, which names its gene first."""
+    mentions = ["0\t2\tAb\tGene\t1", "3\t5\tCd\tGene\t2", "6\t8\tEf\tDisease\tD1", "9\t11\tGh\tDisease\tD2"]
+    lines = ["|t|Ab Cd Ef Gh", "|a|Number {0}.", *(f"\t{each}" for each in mentions), "\tmarker\t1\tD1"]
+    return write("input", "".join(f"{number}{line.format(number)}\n" for number in range(count) for line in lines))
+
+
+@pytest.mark.parametrize(("count", "pairs"), [(20, 6), (130, 4)])
+def test_pairs_whose_types_no_fact_joins_are_left_out_where_that_is_no_chance(count, pairs):
+    found = auditor.check(abstracts(count))
+    assert (found["examples"], found["skipped"]) == (count * pairs, count * (6 - pairs))
+    assert not any(finding["fault"] for finding in found["findings"] if finding["check"] == "skipped")
+
+
+def test_a_fact_is_added_to_the_right_pair_and_in_the_files_order_of_types_though_pairs_are_left_out():
+    audit = Audit().load(abstracts(130))
+    assert set(audit.examples["head_type"] + audit.examples["tail_type"]) == {"GeneDisease"}
+    id = audit.examples.query("document == '7' and head_entity == '2' and tail_entity == 'D2'")["id"].item()
+    audit.verdicts(answers(**{id: "marker"}))
+    audit.export("out")
+    assert set(Path("out").read_text().splitlines()) - set(Path("input").read_text().splitlines()) == {
+        "7\tmarker\t2\tD2"
+    }
+    audit.export("patch.json", patch=True)
+    assert "another version" not in run("apply-patch", "input", "patch.json", "--output", "patched").err
+    assert Path("patched").read_text() == Path("out").read_text()
+
+
+def test_a_patch_applies_whichever_way_round_its_pair_was_read(monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr("auditor.corpus.formats.documents.SHOWING_ORDER", 0)
+        audit = Audit().load(abstracts(2))
+        id = audit.examples.query("document == '1' and head_entity == 'D2' and tail_entity == '2'")["id"].item()
+        audit.verdicts(answers(**{id: "marker"}))
+        audit.export("patch.json", patch=True)
+    apply_patch("input", "patch.json", "patched")
+    assert Path("patched").read_text().endswith("1\tmarker\t2\tD2\n")
+
+
+def test_predictions_may_cover_the_pairs_that_are_left_out():
+    every = pd.DataFrame({"id": [f"d{number}e{edge}" for number in range(130) for edge in range(6)]})
+    audit = Audit().load(abstracts(130))
+    audit.disagreements(predictions=every.assign(prediction="marker"), entailment_budget=0)
+    assert set(audit.examples["prediction"]) == {"marker"}

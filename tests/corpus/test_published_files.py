@@ -432,8 +432,8 @@ def test_a_bigbio_mention_with_two_ids_belongs_to_both_entities():
     assert entity_facts(source) == [("672", "Association", "D1")]
     examples = read(source)
     assert {*examples["head_entity"], *examples["tail_entity"]} == {"672", "675", "D1"}
-    other = examples.query("head_entity == 'D1' and tail_entity == '675'")["id"].item()
-    release(source, {other: Correction("Association", swap=True)}, output="both")
+    other = examples.query("head_entity == '675' and tail_entity == 'D1'")["id"].item()
+    release(source, {other: Correction("Association")}, output="both")
     assert entity_facts("both") == [("672", "Association", "D1"), ("675", "Association", "D1")]
     release("both", {"d0e0": Correction("Bind")})
     assert sorted(entity_facts("output")) == [("672", "Bind", "D1"), ("675", "Association", "D1")]

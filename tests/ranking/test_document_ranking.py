@@ -24,6 +24,9 @@ from auditor.predictions.classifying import model_examples
 from auditor.predictions.current import predictions_of
 from auditor.ranking.suspects import Listing
 from auditor.ranking.taught import Taught
+from auditor.relations import Relations
+from auditor.signals.detectors import structure
+from auditor.signals.signal import SignalInputs
 from auditor.store.folder import Store
 from auditor.store.ledger import Judgement
 
@@ -206,3 +209,21 @@ def test_a_biomedical_pair_that_is_listed_once_is_found_to_lack_its_fact(encoder
     audit.disagreements(encoder=encoder, entailment_budget=0)
     top = audit.suspects(1).iloc[0]
     assert top[["document", "head", "tail", "suggestion"]].tolist() == ["0", "aspirin", "fever", "CID"]
+
+
+def test_the_structure_of_a_document_is_measured_for_each_pair():
+    mentions = [("A", 0), ("B", 2), ("A", 10), ("C", 12), ("B", 14), ("D", 20)]
+    documents = pd.DataFrame({"document": ["x", "y"], "text": "w" * 30, "sentence_starts": [np.array([0, 10, 20])] * 2})
+    placed = pd.DataFrame(
+        [(name, *each) for name in "xy" for each in mentions], columns=["document", "entity", "start"]
+    )
+    pairs = pd.DataFrame(
+        [("y", "A", "B", "P0"), ("y", "A", "D", "P17"), ("y", "C", "D", "P0"), ("x", "A", "D", "P0")],
+        columns=["document", "head_entity", "tail_entity", "label"],
+    )
+    found = structure.find(SignalInputs(pairs, pairs[[]], Relations("P0"), documents=(documents, placed))).columns
+    assert found["named_together"] == pytest.approx([1 / 2 + 1 / 3, 0, 0, 0])
+    assert found["in_first_sentence"].tolist() == [2, 0, 0, 1]
+    assert found["tail_has_facts"] == pytest.approx([0, 0, np.log(2), 0])
+    assert found["head_is_subject"] == pytest.approx([np.log(2) ** 2, 0, 0, 0])
+    assert found["named_apart"] == pytest.approx([0, np.log(2), 0, 0])

@@ -23,7 +23,8 @@ OTHER_ANNOTATION = "another annotation of the task is read"
 ONLY_PREDICTED = "the task has only a model's predictions, and no annotation"
 NOT_A_PAIR = "the relation does not join two entities"
 NEGATED = "the relation is marked as negated"
-NO_FAULT = (NO_SHARED_SENTENCE, NOT_ACCEPTED, OTHER_ANNOTATION, ONLY_PREDICTED, NOT_A_PAIR, NEGATED)
+TYPES_NOT_JOINED = "no fact joins entities of these types"
+NO_FAULT = (NO_SHARED_SENTENCE, NOT_ACCEPTED, OTHER_ANNOTATION, ONLY_PREDICTED, NOT_A_PAIR, NEGATED, TYPES_NOT_JOINED)
 
 NO_DIRECTION = "Examples with a reversed relation, which masks cannot show and a patch can"
 ONE_RELATION = "Examples with further relations, which the format cannot hold beside the first and a patch can"
@@ -60,6 +61,8 @@ class ReadingRules:
     first_fact: Any = None  # as the file states it, for a record that has none to show how
     label_names: Mapping[str, str] = field(default_factory=dict)  # where facts have a name beside their label
     joined_ids: bool = False  # facts name concepts whose ids have a bar in them
+    turned_types: tuple[tuple[str, str], ...] = ()  # which facts with no direction name against the alphabet
+    finds_passages: bool = True  # without them a document's pairs are read far faster, and have no text
     rules_of_0_3: bool = False  # for the copy in an older audit, whose examples must keep their ids
 
     def stored_label(self, label: str) -> Any:

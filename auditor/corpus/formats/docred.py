@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from math import perm
 
 from auditor.corpus.examples import Correction, Entity
 from auditor.corpus.formats.base import NO_SHARED_SENTENCE, ReadingRules, rows_of, whole
@@ -65,6 +66,10 @@ class Docred(DocumentRecord):
     @classmethod
     def recognises(cls, record: Record) -> bool:
         return {"sents", "vertexSet"} <= record.keys()
+
+    @classmethod
+    def most_examples(cls, record: Record, reading: ReadingRules) -> int:
+        return perm(len(record["vertexSet"]), 2)
 
     @classmethod
     def conventions(cls, records: Iterator[Record], reading: ReadingRules) -> ReadingRules:

@@ -5,11 +5,13 @@ An example is a fact, or a pair of entities that has none. Its text is its passa
 
 import re
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain, combinations, count, permutations
+from itertools import chain, combinations, count, islice, permutations, takewhile
+from math import perm
+from statistics import mode
 from typing import Any, ClassVar, NamedTuple
 
 from auditor.corpus.examples import Correction, Document, Entity
@@ -27,11 +29,13 @@ Sentences = tuple[int, ...]  # by number, in order
 NO_CONCEPT = {"", "-", "-1", "None"}
 VARIANT = re.compile(r"\s*(tmVar:)?[a-z]?\|")  # as in `p|SUB|V|600|E`
 SPECIES = ("Species", "OrganismTaxon")  # their ids are bare numbers, as genes' are
+SHOWING_ORDER = 200  # the first documents with facts, which show in what order those name their types
 
 
 class Passage(NamedTuple):
     text: str
     shifts: dict[int, int]  # by sentence, from a position in the document to the same in the passage
+    mentions: dict[str, list[Entity]]  # of the entities that have been placed in it
 
 
 class DocumentRecord(Graph):
@@ -48,7 +52,9 @@ class DocumentRecord(Graph):
 
     def __init__(self, record: Record, reading: ReadingRules) -> None:
         super().__init__(record, reading)
+        # Hundreds of pairs share a few sentences, so each of these is worked out once.
         self._passages: dict[Sentences, Passage] = {}
+        self._ways: dict[tuple[Sentences, Sentences], list[Sentences]] = {}
 
     @classmethod
     def name_of(cls, record: Record) -> str:
@@ -67,6 +73,12 @@ class DocumentRecord(Graph):
         """Whether the format could state a fact of this pair."""
         return True
 
+    def types(self, head: str, tail: str) -> tuple[str, str]:
+        return self._placed[head][0].type, self._placed[tail][0].type
+
+    def types_of_facts(self) -> list[tuple[str, str]]:
+        return [self.types(*fact[:2]) for fact in self.links if fact.head in self._placed and fact.tail in self._placed]
+
     def pairs(self) -> Iterator[Pair]:
         """One at a time, so that a reader can stop at its limit."""
         name = self.name_of(self.record)
@@ -76,7 +88,8 @@ class DocumentRecord(Graph):
             if fact.unusable:
                 yield Pair("", EMPTY, EMPTY, None, edge=next(edges), unusable=f"{fact.unusable}: in document {name!r}")
             elif fact.head in self._placed and fact.tail in self._placed:
-                yield Pair(*self.placed(fact), fact.label, edge=next(edges), document=document, entities=fact[:2])
+                text, head, tail = self.placed(fact) if self.reading.finds_passages else ("", EMPTY, EMPTY)
+                yield Pair(text, head, tail, fact.label, "", 0, next(edges), "", document, fact[:2])
             else:
                 yield self._unplaced(fact, next(edges))
         for entity, mentions in self.mentions.items():
@@ -84,9 +97,12 @@ class DocumentRecord(Graph):
                 reason = f"a mention is empty or outside the text: entity {entity} of document {name!r}"
                 yield Pair("", EMPTY, EMPTY, None, edge=next(edges), unusable=reason)
 
-    def most_examples(self) -> int:
-        ordered = sum(len(group) * (len(group) - 1) for _, group in self.neighbours())
-        return ordered if self.directed else ordered // 2
+    @classmethod
+    def most_examples(cls, record: Record, reading: ReadingRules) -> int:
+        """A format that can count its entities without reading the record does so."""
+        document = cls(record, reading)
+        ordered = sum(perm(len(group), 2) for _, group in document.neighbours())
+        return ordered if document.directed else ordered // 2
 
     def wanted(self, link: Link, correction: Correction | None) -> list[Link]:
         """A fact that the file has is left to its own example. A new one's evidence is what the reviewer was shown."""
@@ -111,6 +127,7 @@ class DocumentRecord(Graph):
             pairs: Iterable[tuple[str, str]] = permutations(entities, 2)
             if not self.directed:  # by type, which puts a chemical before a disease, as published facts do
                 pairs = combinations(sorted(entities, key=lambda each: (self._placed[each][0].type, each)), 2)
+                pairs = (pair[::-1] if self.types(*pair[::-1]) in self.reading.turned_types else pair for pair in pairs)
             yield from ((0, pair) for pair in pairs if self.may_relate(*pair))
 
     def _unplaced(self, fact: Link, edge: int) -> Pair:
@@ -125,16 +142,18 @@ class DocumentRecord(Graph):
     @cached_property
     def _placed(self) -> dict[str, list[Entity]]:
         """The mentions that are in the text, in its order, each with its entity's commonest type."""
-        placed = {}
+        placed, text = {}, self.text
         for entity, mentions in self.mentions.items():
             sound = [
                 each
                 for each in mentions
-                if each.start >= 0 and each.end <= len(self.text) and self.text[each.start : each.end].strip()
+                if each.start >= 0 and each.end <= len(text) and text[each.start : each.end].strip()
             ]
+            if len(sound) > 1:
+                type = mode(each.type for each in sound)
+                sound = sorted(each if each.type == type else each._replace(type=type) for each in sound)
             if sound:
-                type = Counter(each.type for each in sound).most_common(1)[0][0]
-                placed[entity] = sorted(each._replace(type=type) for each in sound)
+                placed[entity] = sound
         return placed
 
     @cached_property
@@ -146,8 +165,8 @@ class DocumentRecord(Graph):
         return found
 
     @cached_property
-    def _places(self) -> dict[str, list[int]]:
-        return {entity: list(sentences) for entity, sentences in self._by_sentence.items()}
+    def _places(self) -> dict[str, Sentences]:
+        return {entity: tuple(sentences) for entity, sentences in self._by_sentence.items()}
 
     @cached_property
     def _present(self) -> dict[int, dict[str, None]]:
@@ -160,39 +179,45 @@ class DocumentRecord(Graph):
 
     def _sentences(self, fact: Link) -> Sentences:
         """The evidence, with a mention of each entity. Without evidence, the one or two that join them best."""
-        if evidence := {each for each in fact.evidence if 0 <= each < len(self.sentence_starts)}:
+        if fact.evidence and (evidence := {each for each in fact.evidence if 0 <= each < len(self.sentence_starts)}):
             for places in (self._places[fact.head], self._places[fact.tail]):
                 if evidence.isdisjoint(places):
                     evidence.add(min((abs(own - other), own) for own, other in _neighbours(places, evidence))[1])
             return tuple(sorted(evidence))
-        few, many = sorted((self._places[fact.head], self._places[fact.tail]), key=lambda each: (len(each), each))
-        ways = [tuple(sorted({*way})) for way in _neighbours(many, few)]
-        return min(ways, key=lambda way: self._remoteness(fact, way)) if ways[1:] else ways[0]
+        places = self._places[fact.head], self._places[fact.tail]
+        if not (ways := self._ways.get(places)):
+            ways = self._ways[places] = self._ways[places[::-1]] = self._best_ways(*places)
+        return min(ways, key=lambda way: self._distance(fact, way[0])) if len(ways) > 1 else ways[0]
 
-    def _remoteness(self, fact: Link, way: Sentences) -> tuple[bool, int, int, int]:
-        """One sentence is best, then two that are adjacent, and then two that a third entity bridges."""
-        first, last = way[0], way[-1]
-        if first == last:
-            head, tail = nearest(self._by_sentence[fact.head][first], self._by_sentence[fact.tail][first])
-            overlap = head.start < tail.end and tail.start < head.end
-            return False, 0, len(self.text) if overlap else abs(head.start - tail.start), first
-        is_far = last - first > 1 and self._present[first].keys().isdisjoint(self._present[last])
-        return is_far, last - first, 0, first
+    def _best_ways(self, first: Sentences, second: Sentences) -> list[Sentences]:
+        """Each sentence that two entities share. Or else two: adjacent, bridged by a third entity, or nearest."""
+        if shared := set(first).intersection(second):
+            return [(sentence,) for sentence in sorted(shared)]
+        few, many = sorted((first, second), key=lambda each: (len(each), each))
+        return [min((way if way[0] < way[1] else way[::-1] for way in _neighbours(many, few)), key=self._remoteness)]
+
+    def _remoteness(self, way: Sentences) -> tuple[bool, int, int]:
+        first, last = way
+        return last - first > 1 and self._present[first].keys().isdisjoint(self._present[last]), last - first, first
+
+    def _distance(self, fact: Link, sentence: int) -> int:
+        head, tail = nearest(self._by_sentence[fact.head][sentence], self._by_sentence[fact.tail][sentence])
+        return len(self.text) if head.start < tail.end and tail.start < head.end else abs(head.start - tail.start)
 
     def placed(self, fact: Link) -> tuple[str, Entity, Entity]:
         sentences = self._sentences(fact)
-        if sentences not in self._passages:
-            self._passages[sentences] = self._passage(sentences)
-        text, shifts = self._passages[sentences]
-        heads, tails = (
-            [
-                Entity(each.start + shift, each.end + shift, *each[2:])
-                for sentence, shift in shifts.items()
-                for each in self._by_sentence[entity].get(sentence, ())
-            ]
-            for entity in fact[:2]
-        )
-        return text, *nearest(heads, tails)
+        passage = self._passages.get(sentences) or self._passages.setdefault(sentences, self._passage(sentences))
+        heads = passage.mentions.get(fact.head) or self._mentions_in(passage, fact.head)
+        tails = passage.mentions.get(fact.tail) or self._mentions_in(passage, fact.tail)
+        return passage.text, *nearest(heads, tails)
+
+    def _mentions_in(self, passage: Passage, entity: str) -> list[Entity]:
+        passage.mentions[entity] = [
+            Entity(start + shift, end + shift, type, id, name)
+            for sentence, shift in passage.shifts.items()
+            for start, end, type, id, name in self._by_sentence[entity].get(sentence, ())
+        ]
+        return passage.mentions[entity]
 
     def _passage(self, sentences: Sentences) -> Passage:
         text, shifts, starts = "", {}, self.sentence_starts
@@ -201,7 +226,7 @@ class DocumentRecord(Graph):
                 text = text.rstrip() + GAP
             shifts[sentence] = len(text) - starts[sentence]
             text += self.text[starts[sentence] : starts[sentence + 1] if sentence + 1 < len(starts) else None]
-        return Passage(text.rstrip(), shifts)
+        return Passage(text.rstrip(), shifts, {})
 
 
 def _neighbours(places: Sequence[int], others: Iterable[int]) -> Iterator[tuple[int, int]]:
@@ -253,6 +278,15 @@ def _concepts(identifier: str, related: set[str], reading: ReadingRules) -> list
     return [id for id in dict.fromkeys(map(str.strip, ids)) if id not in NO_CONCEPT]
 
 
+def _turned_types(documents: Iterable[DocumentRecord]) -> tuple[tuple[str, str], ...]:
+    """The types that facts with no direction always name in one order, and not the alphabet's: a gene, then a disease.
+
+    A pair with no fact takes that order too, or else its claims would be worded, and its facts added, backwards.
+    """
+    seen = {types for each in takewhile(lambda each: not each.directed, documents) for types in each.types_of_facts()}
+    return tuple((head, tail) for head, tail in seen if head > tail and (tail, head) not in seen)
+
+
 def document_format(
     name: str,
     kind: type[DocumentRecord],
@@ -271,5 +305,11 @@ def document_format(
             cause = f"it has no {error}" if isinstance(error, KeyError) else error
             raise AuditorError(f"the document {f'{title!r} ' if title else ''}cannot be read: {cause}.") from None
 
-    rules = DocumentRules(lambda record, reading: kind(record, reading).most_examples(), may_join_mentions, ids)
-    return replace(graph_format(name, kind, conventions=kind.conventions, documents=rules, **more), pairs=pairs)
+    def conventions(records: Iterator[Record], reading: ReadingRules) -> ReadingRules:
+        first = list(islice(records, SHOWING_ORDER))
+        reading = kind.conventions(chain(first, records), reading)
+        documents = (kind(record, reading) for record in first if not reading.rules_of_0_3)
+        return replace(reading, turned_types=_turned_types(documents))
+
+    rules = DocumentRules(kind.most_examples, may_join_mentions, ids)
+    return replace(graph_format(name, kind, conventions=conventions, documents=rules, **more), pairs=pairs)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
+from math import perm
 from typing import Any
 
 from auditor.corpus.examples import Entity
@@ -49,6 +50,10 @@ class Dygie(DocumentRecord):
     @classmethod
     def stated(cls, record: Record) -> list[Any]:
         return [each for relations in _by_sentence(record, "relations") for each in relations]
+
+    @classmethod
+    def most_examples(cls, record: Record, reading: ReadingRules) -> int:
+        return sum(perm(len(entities), 2) for entities in record.get("ner") or ())
 
     def _entity(self, sentence: int, span: list[Any], type: Any = None) -> str:
         shift = 0 if self.tokens.counting.through_document else self.firsts[sentence]

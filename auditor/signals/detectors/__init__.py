@@ -9,12 +9,12 @@ from auditor.corpus.examples import KEY_COLUMNS, entity_codes, of_documents, pai
 from auditor.model.memory import release_freed_memory
 from auditor.signals.detectors import (
     entailment,
-    entity_facts,
     entity_types,
     further,
     inverses,
     model_doubt,
     stated,
+    structure,
     word_patterns,
 )
 from auditor.signals.signal import Offer, Signal, SignalInputs
@@ -22,7 +22,7 @@ from auditor.signals.signal import Offer, Signal, SignalInputs
 SIGNALS = (
     model_doubt.SIGNAL,
     word_patterns.SIGNAL,
-    entity_facts.SIGNAL,
+    structure.SIGNAL,
     inverses.SIGNAL,
     further.SIGNAL,
     entity_types.SIGNAL,
