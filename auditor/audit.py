@@ -369,6 +369,7 @@ class Audit:
         *,
         reviews: int | None = None,
         precision: float | None = None,
+        cut: int | None = None,
         output: PathLike | None = None,
         withdraw: str | Sequence[str] = (),
         restore: str | Sequence[str] = (),
@@ -377,12 +378,14 @@ class Audit:
         """Returns the next round's `sheet`, and where the changes stand. Call it until `to_review` is 0.
 
         The audit remembers the budget of `reviews`, 300 at first, and any `precision` that is to be promised. A call
-        that withdraws or restores a batch draws no round.
+        that picks one of the `points` as the `cut`, or withdraws or restores a batch, draws no round.
         """
         store = self._existing()
         outputs(store).check_table(_path(output))
         withdraw, restore = ([names] if isinstance(names, str) else names for names in (withdraw, restore))
-        done = rounds.fix(store, reviews=reviews, precision=precision, withdraw=withdraw, restore=restore, seed=seed)
+        done = rounds.fix(
+            store, reviews=reviews, precision=precision, cut=cut, withdraw=withdraw, restore=restore, seed=seed
+        )
         outputs(store).write_table(_path(output), done.sheet)
         return done
 

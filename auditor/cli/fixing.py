@@ -27,6 +27,12 @@ def fix(
             "on a test or validation split, and else 0. Remembered.",
         ),
     ] = None,
+    cut: Annotated[
+        int | None,
+        Option(
+            metavar="POINT", min=0, help="Make the changes down to this point of the list. 0 lets the sample decide."
+        ),
+    ] = None,
     output: Annotated[Path | None, Option(metavar="CSV", help="Write this round's sheet here.")] = None,
     withdraw: Annotated[
         list[str] | None, Option(metavar="BATCH", help="Leave a batch out, by its name or a word of it. May repeat.")
@@ -42,13 +48,15 @@ def fix(
 ) -> None:
     """Teach a model, and measure the changes that it lists. Run it again after each round of reviews."""
     opened = display.open_audit(audit, device)
-    if status and (output or withdraw or restore or (reviews, precision, seed) != (None, None, None)):
+    if status and (output or withdraw or restore or {reviews, precision, cut, seed} != {None}):
         raise AuditorError("--status only looks. Leave it out to change a setting or to write a sheet.")
     if status:
         done = opened.fix_status()
     else:
         out, back = withdraw or (), restore or ()
-        done = opened.fix(reviews=reviews, precision=precision, output=output, withdraw=out, restore=back, seed=seed)
+        done = opened.fix(
+            reviews=reviews, precision=precision, cut=cut, output=output, withdraw=out, restore=back, seed=seed
+        )
     settled = done.settled
     if as_json:
         display.say_json(done.as_dict())
@@ -62,6 +70,8 @@ def fix(
             steps.append("`auditor sample --estimate 400` measures the noise.")
         if settled.without_promise > 0:
             steps.append("`auditor fix --precision 0` makes the changes with no promise.")
+        if sum(each.can_be_picked for each in settled.measured.points) > 1:
+            steps.append("`auditor fix --cut POINT` makes fewer changes, or more.")
         if settled.more_reviews:
             steps.append(f"`auditor fix --reviews {settled.more_reviews}` goes on.")
         display.hint(audit, " ".join(steps))
@@ -93,6 +103,14 @@ def _show_state(done: "Fixing") -> None:
     if rows:
         columns = ["batch", "size", "status", "own_checks_that_agreed", "examples"]
         display.show_frame("Batches", pd.DataFrame(rows, columns=columns))
+    statuses = {each.cut: "open" if each.can_be_picked else "ruled out" for each in settled.measured.points}
+    statuses[settled.measured.cut] = "made"
+    points = [
+        (each.cut, each.changes, f"{each.precision.estimate:.0%}", each.ends, statuses[each.cut])
+        for each in settled.measured.points
+    ]
+    if points:
+        display.show_frame("Points", pd.DataFrame(points, columns=["point", "changes", "right", "interval", "status"]))
     state = (
         f"Round {settled.campaign.rounds} has {done.to_review:,} to review" if done.to_review else "No round is open"
     )

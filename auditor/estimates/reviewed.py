@@ -9,7 +9,7 @@ import numpy as np
 from auditor.review.policy import MISSING, UNSUPPORTED, Decision, Decisions
 from auditor.review.sampling import counted_part
 from auditor.review.second_looks import CODES, SampleLooks
-from auditor.stats.intervals import Interval, Rate, Stratified, bounded_share, ratio_total, share_where_possible
+from auditor.stats.intervals import Interval, Rate, Stratified, Z, bounded_share, ratio_total, share_where_possible
 from auditor.stats.slips import MOST_LOOKS, NOT_ASKED, allow_for_slips, latest, slip_chances, slip_rate
 from auditor.store.samples import ESTIMATE, Sample, read_samples
 
@@ -26,6 +26,7 @@ class Reviewed:
     judged: list[Decision | None]
     looks: np.ndarray | None = None  # [draw, MOST_LOOKS] the answers behind each decision. None if none can be a slip.
     is_due: bool = False  # whether a second look is still to be done
+    z: float = Z  # of `total`'s intervals
 
     @cached_property
     def is_known(self) -> np.ndarray:
@@ -84,7 +85,7 @@ class Reviewed:
     def with_slips(self, rate: Rate, changes: np.ndarray, most: float = 1) -> Rate:
         """`rate`, corrected and widened for slips in the decided draws. The arguments are `allow_for_slips`'s."""
         known = ~np.isnan(self.wrong)
-        decided = Stratified(self.design.sizes, self.design.strata[known])
+        decided = Stratified(self.design.sizes, self.design.strata[known], self.z)
         return allow_for_slips(rate, decided, self.slips[:, known], changes[known], most)
 
     def share(self, possible: np.ndarray, answers: np.ndarray) -> Rate | None:
@@ -108,7 +109,7 @@ class Reviewed:
         own, failed = units[self.rows], wrong[self.rows]
         is_used = (own > 0) & (undecided | ~np.isnan(failed))
         sizes = np.bincount(self.sample.strata, units, len(self.sample.design))
-        count = ratio_total(sizes, self.design.strata[is_used], own[is_used], failed[is_used])
+        count = ratio_total(sizes, self.design.strata[is_used], own[is_used], failed[is_used], self.z)
         if not self.slips.any():
             return count
         shares = np.divide(msgspec.structs.astuple(count), len(units)).tolist()

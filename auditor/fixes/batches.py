@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 import pandas as pd
 
-from auditor.errors import counted
+from auditor.errors import AuditorError, counted, some
 from auditor.estimates.reviewed import reviewed_sample
 from auditor.fixes.kinds import Action, Kind
 from auditor.fixes.measuring import WORTH_MAKING, Accepted, Measured, Precision
@@ -101,6 +101,7 @@ class Settled:
             frozen.accepted,
             promised_precision(store),
             self.campaign.withdrawn,
+            frozen.picked,
         )
 
     @cached_property
@@ -124,12 +125,12 @@ class Settled:
     @cached_property
     def members(self) -> dict[Kind, pd.DataFrame]:
         """Each batch's changes that no verdict has replaced: those made, or else those that passed, or else all."""
-        measured, members = self.measured, {}
+        measured = self.measured
         listed = measured.changes[~measured.is_reviewed[measured.changes["row"]]]
-        for kind, own in listed.groupby("kind", sort=False):
-            parts = (own[own.index.isin(part.index)] for part in (measured.made, measured.passed, own))
-            members[kind] = next(part for part in parts if len(part))
-        return members
+        is_made, has_passed = (listed.index.isin(part.index) for part in (measured.made, measured.passed))
+        stage = pd.Series(is_made.astype(int) + has_passed, listed.index)
+        furthest = listed[stage == stage.groupby(listed["kind"], sort=False).transform("max")]
+        return dict(iter(furthest.groupby("kind", sort=False)))
 
     @cached_property
     def batches(self) -> list[Batch]:
@@ -149,7 +150,7 @@ class Settled:
     def _status(self, kind: Kind, changes: pd.DataFrame) -> Status:
         if kind in self.campaign.withdrawn:
             return "withdrawn"
-        if changes.index.isin(self.measured.made.index).any():
+        if changes.index[0] in self.measured.made.index:
             return "accepted"
         if kind in self.measured.refuted:
             return "refuted"
@@ -190,12 +191,29 @@ class Settled:
         if not self.left_out:
             return "" if len(self.measured.changes) else "No further change is likely enough to be made in bulk."
         changes = counted(self.left_out, "listed change is", "listed changes are")
+        if self.measured.picked and self.measured.picked == self.measured.cut:
+            return f"{changes} not made, with the cut that you picked."
         if self.without_promise > 0:
             return (
                 f"{changes} not made, since the sample does not show a precision of {100 * self.measured.promised:g}% "
                 f"with them. Without that promise, {self.without_promise:,} more would be."
             )
         return f"{changes} not made, since the sample does not bear them out as {WORTH_MAKING:.0%} right."
+
+    def pick(self, cut: int) -> None:
+        """Cuts the list at one of its points, or with 0 where the sample decides. A new list forgets it."""
+        measured = self.measured
+        allowed = [each.cut for each in measured.points if each.can_be_picked]
+        if cut and not measured.points:
+            raise AuditorError("There is no measured list to cut yet. Answer the rounds of `auditor fix` first.")
+        if cut and cut not in allowed:
+            promise = f" that keeps the promise of {100 * measured.promised:g}%" if measured.promised else ""
+            raise AuditorError(
+                f"The list has no point {cut}{promise}. Choose from: {some(map(str, [*allowed, 0]))}. "
+                "With 0, the sample decides."
+            )
+        if frozen := self.store.state.get(Frozen):
+            self.store.state.put(msgspec.structs.replace(frozen, picked=cut))
 
     def as_accepted(self) -> tuple[pd.DataFrame, list[Accepted]]:
         """The changes that have passed, with figures that will stand once their sample is no longer consulted."""

@@ -6,7 +6,7 @@ however their examples were picked.
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import hypot
 from typing import Any
@@ -26,6 +26,8 @@ from auditor.store.ledger import Judgement
 MORE_GOOD_THAN_HARM, WORTH_MAKING = 0.5, 0.8  # what the precision must be shown to pass, and be estimated to reach
 REFUTING = 2  # more failed checks than passed ones, which leave a batch out
 RISK = 0.05
+# A point can be picked for its lucky checks. So all but the sample's own have 99% intervals, which then hold together.
+PICKED_Z = 2.576
 
 
 class Accepted(msgspec.Struct, frozen=True):
@@ -75,11 +77,23 @@ class Precision:
     def __str__(self) -> str:
         if (share := self.share) is None:
             return ""
-        floored = int(share.low * 100 + 1e-9)  # a lower end is never rounded up
         return (
             f"About {share.estimate:.0%} of the {self.changes:,} changes made in batches are right "
-            f"({self.confidence:.0%} interval {floored}% to {share.high:.0%})."
+            f"({self.confidence:.0%} interval {_ends(share)})."
         )
+
+
+class Point(msgspec.Struct, frozen=True):
+    """Where the list can be cut, with the `changes` that are then made in bulk, and the share of them that is right."""
+
+    cut: int
+    changes: int
+    precision: Interval
+    can_be_picked: bool
+
+    @property
+    def ends(self) -> str:
+        return _ends(self.precision)
 
 
 @dataclass(frozen=True)
@@ -87,7 +101,8 @@ class Measured:
     """The list of `changes`, with the `verdicts` by row, and the `sample` that was drawn when it was frozen.
 
     The changes have a `band`, and are checks if they `were_drawn`. A band of 0 or less was accepted before, and
-    `accepted` [-band] has its figures. `promised` is the precision that must be shown, or 0.
+    `accepted` [-band] has its figures. `promised` is the precision that must be shown, or 0. `picked` is the
+    last band that the user wants, or 0 to let the sample decide.
     """
 
     changes: pd.DataFrame
@@ -99,6 +114,7 @@ class Measured:
     accepted: Sequence[Accepted] = ()
     promised: float = 0
     withdrawn: Collection[Kind] = ()
+    picked: int = 0
 
     @cached_property
     def is_wrong(self) -> pd.Series:
@@ -131,8 +147,19 @@ class Measured:
     @cached_property
     def cut(self) -> int:
         """The last band that is made, or 0 for none."""
-        bands = sorted({band for band in self.changes["band"].unique().tolist() if band > 0}, reverse=True)
-        return next((band for band in bands if self._passes(band)), 0)
+        if not self.picked:
+            return self._own_cut
+        return max((each.cut for each in self.points if each.can_be_picked and each.cut <= self.picked), default=0)
+
+    @cached_property
+    def points(self) -> list[Point]:
+        """One after each band, with the figures that are stated if the list is cut there."""
+        precisions = {cut: self.precision(self._standing(cut), cut) for cut in self._bands}
+        return [
+            Point(cut, each.changes, each.share, self._is_allowed(cut, self._sample_at(cut)))
+            for cut, each in precisions.items()
+            if each.share
+        ]
 
     @cached_property
     def passed(self) -> pd.DataFrame:
@@ -147,19 +174,17 @@ class Measured:
     @cached_property
     def standing(self) -> pd.DataFrame:
         """As `made`, with the changes that verdicts have replaced."""
-        rejected = np.flatnonzero(self._label_is_wrong == 1)
-        is_out = self.passed["kind"].isin(self.withdrawn) | self.passed[PREMISES].isin(rejected).any(axis=1)
-        return self.passed[~is_out]
+        return self._standing(self.cut)
 
-    def precision(self, part: pd.DataFrame) -> Precision:
-        """Of the unreviewed changes in a `part` of those that passed.
+    def precision(self, part: pd.DataFrame, cut: int = 0) -> Precision:
+        """Of the unreviewed changes in a `part` of those that passed, or that would at another `cut`.
 
         The part may have been chosen for its checks, so it is allowed as many wrong changes as the whole list.
         """
-        size = int((~self.is_reviewed[part["row"]]).sum())
-        whole = self.changes[self.changes["band"] <= self.cut]
-        if self.cut:
-            own, most = (self._wrong_changes(each, self.is_reviewed) for each in (part, whole))
+        size, cut = int((~self.is_reviewed[part["row"]]).sum()), cut or self.cut
+        whole = self.changes[self.changes["band"] <= cut]
+        if cut:
+            own, most = (self._wrong_changes(each, self._sample_at(cut)) for each in (part, whole))
             return Precision(size, _within(Interval(own.estimate, own.low, most.high), size))
         pools = [self.accepted[-band] for band in part["band"][~self.is_reviewed[part["row"]]].unique().tolist()]
         wrong = (sum(getattr(pool.wrong, end) for pool in pools) for end in ("estimate", "low", "high"))
@@ -167,9 +192,11 @@ class Measured:
 
     def own_precision(self, kind: Kind) -> float | None:
         """The lower end for one batch, from its own checks alone. None if it was accepted before."""
+        if not self.cut or kind not in self.checks:
+            return 0.0 if self.cut else None
         own = self.passed[self.passed["kind"] == kind]
         size = int((~self.is_reviewed[own["row"]]).sum())
-        return 1 - self._wrong_changes(own, self.is_reviewed).high / size if self.cut and size else None
+        return 1 - self._wrong_changes(own, self._sample_at(self.cut)).high / size if size else None
 
     def noise_left(
         self, part: pd.DataFrame, sample: Reviewed, *, labels: int, rejected: int, undecided: int
@@ -190,7 +217,7 @@ class Measured:
         before, and the right changes are taken off those. The two margins then add as squares (Zou and Donner 2008).
         """
         if sample is self.sample:
-            return self._wrong_labels(part, sample)
+            return self._wrong_labels(part, self._sample_at(self.cut))
         before, wrong = self._wrong_labels(part.iloc[:0], sample), self.precision(part).wrong
         made = part[~self.is_reviewed[part["row"]]]
         mended = made["row"][~made["adds"]].nunique()
@@ -209,6 +236,26 @@ class Measured:
         said[rows] = np.array([is_wrong(judgement, label, self.negative) for judgement, label in judged], float)
         return said
 
+    @cached_property
+    def _bands(self) -> list[int]:
+        """Those after which the list can be cut. There are none until the sample has an answer."""
+        bands = sorted(self.changes["band"].unique().tolist()) if self.sample and self.sample.draws else []
+        return [band for band in bands if band > 0]
+
+    @cached_property
+    def _own_cut(self) -> int:
+        """Where the sample puts the cut."""
+        allowed = (band for band in self._bands[::-1] if self.sample and self._is_allowed(band, self.sample))
+        return next((band for band in allowed if self.promised or self._is_worth_making(band)), 0)
+
+    def _sample_at(self, cut: int) -> Reviewed:
+        assert self.sample
+        return self.sample if cut == self._own_cut else replace(self.sample, z=PICKED_Z)
+
+    def _standing(self, cut: int) -> pd.DataFrame:
+        passed, rejected = self._above(cut), np.flatnonzero(self._label_is_wrong == 1)
+        return passed[~(passed["kind"].isin(self.withdrawn) | passed[PREMISES].isin(rejected).any(axis=1))]
+
     def _above(self, cut: int) -> pd.DataFrame:
         bands = self.changes["band"]
         found = self.is_wrong[~self.changes["were_drawn"]].groupby(bands).sum()
@@ -220,29 +267,32 @@ class Measured:
         ]
         return self.changes[(bands.isin(kept) | bands.between(1, cut)) & ~self.changes["kind"].isin(self.refuted)]
 
-    def _passes(self, cut: int) -> bool:
-        """Later verdicts move the cut only if they find more wrong changes than the sample allowed."""
-        if self.sample is None or (self.promised and not self.sample.is_whole):
+    def _is_allowed(self, cut: int, sample: Reviewed) -> bool:
+        """Whether any promise is kept there, and later verdicts have found no more wrong than the sample allowed."""
+        if self.promised and not sample.is_whole:
             return False  # whoever stopped as soon as a promise was shown would break it too often
-        is_drawn, part = np.isin(np.arange(len(self.labels)), self.sample.rows), self._above(cut)
-        if not (size := int((~is_drawn[part["row"]]).sum())):
+        is_drawn, part = np.isin(np.arange(len(self.labels)), sample.rows), self._above(cut)
+        size = int((~is_drawn[part["row"]]).sum())
+        if not size or self.is_wrong[part.index].sum() > self._decided_wrong(part).high + 1e-9:
             return False
-        wrong = self.sample.total(*self._by_row(part, self.is_wrong), undecided=False)
-        if self.is_wrong[part.index].sum() > wrong.high + 1e-9:
-            return False
-        if self.promised:
-            most = self._wrong_changes(self.changes[self.changes["band"] <= cut], is_drawn).high
-            return 1 - int(most) / size >= self.promised
-        return 1 - wrong.high / len(part) > MORE_GOOD_THAN_HARM and 1 - wrong.estimate / len(part) >= WORTH_MAKING
+        whole = self._by_row(self.changes[self.changes["band"] <= cut], self.is_wrong)
+        return not self.promised or 1 - int(_unreviewed(sample, *whole, is_drawn).high) / size >= self.promised
+
+    def _is_worth_making(self, cut: int) -> bool:
+        wrong, size = self._decided_wrong(part := self._above(cut)), max(1, len(part))
+        return 1 - wrong.high / size > MORE_GOOD_THAN_HARM and 1 - wrong.estimate / size >= WORTH_MAKING
+
+    def _decided_wrong(self, part: pd.DataFrame) -> Interval:
+        assert self.sample
+        return self.sample.total(*self._by_row(part, self.is_wrong), undecided=False)
 
     def _by_row(self, changes: pd.DataFrame, is_wrong: pd.Series) -> tuple[np.ndarray, np.ndarray]:
         """[row] how many of these changes it has, and how many of those are wrong or NaN."""
         rows, count = changes["row"], len(self.labels)
         return np.bincount(rows, minlength=count), np.bincount(rows, is_wrong[changes.index], count)
 
-    def _wrong_changes(self, part: pd.DataFrame, is_reviewed: np.ndarray) -> Interval:
-        assert self.sample
-        return _unreviewed(self.sample, *self._by_row(part, self.is_wrong), is_reviewed)
+    def _wrong_changes(self, part: pd.DataFrame, sample: Reviewed) -> Interval:
+        return _unreviewed(sample, *self._by_row(part, self.is_wrong), self.is_reviewed)
 
     def _wrong_labels(self, part: pd.DataFrame, sample: Reviewed) -> Interval:
         # A sentence's example is gone once it is removed, and a document's pair is then said to have no relation.
@@ -259,6 +309,10 @@ def _unreviewed(sample: Reviewed, units: np.ndarray, wrong: np.ndarray, is_revie
     estimate = (total.estimate - known) * (1 - undecided / max(1, units[~is_reviewed | is_undecided].sum()))
     high = total.high - min(known, total.estimate)  # the margin stays, even where verdicts found more than was expected
     return _within(Interval(estimate, total.low - known - undecided, high), units[~is_reviewed].sum())
+
+
+def _ends(share: Interval) -> str:
+    return f"{int(share.low * 100 + 1e-9)}% to {share.high:.0%}"  # a lower end is never rounded up
 
 
 def _within(count: Interval, most: float) -> Interval:

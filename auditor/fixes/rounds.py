@@ -64,6 +64,8 @@ class Fixing:
                 "changes": precision.changes,
                 **precision.as_dict(),
                 "precision": settled.measured.promised or None,
+                "cut": settled.measured.cut,
+                "points": settled.measured.points,
                 "advice": settled.advice,
                 "batches": settled.batches,
                 "caveat": self.caveat,
@@ -79,10 +81,10 @@ class Fixing:
 
 
 def fix(store: Store, *, seed: int | None = None, **settings: Any) -> Fixing:
-    """`choose`, and then the next round. Withdrawing or restoring a batch spends nothing."""
+    """`choose`, and then the next round. Picking the cut, or withdrawing or restoring a batch, spends nothing."""
     with store.changing():
         choose(store, **settings)
-        if not (settings.get("withdraw") or settings.get("restore")):
+        if settings.get("cut") is None and not (settings.get("withdraw") or settings.get("restore")):
             draw_round(store, seed)
     return fixing_state(store)
 
@@ -98,6 +100,7 @@ def choose(
     *,
     reviews: int | None = None,
     precision: float | None = None,
+    cut: int | None = None,
     withdraw: Collection[str] = (),
     restore: Collection[str] = (),
 ) -> None:
@@ -118,6 +121,8 @@ def choose(
         if reviews is not None:
             campaign = replace(campaign, budget=max(reviews, campaign.asked))
         store.state.put(campaign)
+        if cut is not None:
+            settle(settled.decisions).pick(cut)
 
 
 def draw_round(store: Store, seed: int | None = None) -> None:

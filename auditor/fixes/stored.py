@@ -48,6 +48,7 @@ class Frozen(StoredRecord, frozen=True):
     wordings: dict[str, str] = {}  # of the relations, as they were then
     accepted: tuple[Accepted, ...] = ()
     seed: int | None = None  # of the sample that measures it
+    picked: int = 0  # the band after which the user has cut it, or 0
 
 
 ENTRIES = (Campaign.entry, Frozen.entry, CHANGES)

@@ -111,7 +111,7 @@ class Desk:
 
     def deal(self, reviewer: Reviewer, place: str, asked: Turn | None = None) -> Deal:
         """`place` is a list, or a step that has none. The reviewer may have `asked` for an example."""
-        settled = settle(self.decisions)
+        settled = self.settled = settle(self.decisions)
         # Until `fix` is over, its own rounds deal its sample.
         samples = [
             each for each in read_samples(self.store.database, ESTIMATE) if settled.is_over or not each.is_of_fix
@@ -129,7 +129,7 @@ class Desk:
         if asked:
             # Where its list still waits for it, it is asked as that list asks.
             listed = source.waiting if (source := lists.get(asked.queue or place)) else []
-            unlisted = Turn(asked.example, asked.queue or ASIDE)
+            unlisted = asked._replace(queue=asked.queue or ASIDE)
             turn = next((each for each in listed if each.example == asked.example), unlisted)
         elif place in lists and has_ranking(self.store):
             second_look = next((look.turn for look in looks if look.is_due and look.turn.queue == place), None)
@@ -169,6 +169,7 @@ class Desk:
         self.store, self.questions = store, Questions(store)
         self.credit, self.listed_changes = word_credit(store), stored_list(store)
         self.decisions = Decisions(store)  # anew, since a turned wording changes which answers count
+        self.settled = settle(self.decisions)  # as of the last screen, so that browsing its changes need not redo it
 
     def _row_of(self, example: str) -> int:
         if (row := int(self.store.rows_of([example])[0])) < 0:

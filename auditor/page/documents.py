@@ -1,6 +1,7 @@
 """An example's whole document, with its passage and every mention marked."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from itertools import pairwise
 
 import msgspec
@@ -9,6 +10,7 @@ import pandas as pd
 
 from auditor.corpus.passages import GAP
 from auditor.errors import AuditorError
+from auditor.review.names import entity_names
 from auditor.store.folder import Store
 
 
@@ -17,6 +19,7 @@ class Stretch(msgspec.Struct, frozen=True):
     role: str  # as in `Piece`
     entity: str  # that it mentions, if any
     in_passage: bool
+    covered: dict[str, str]  # by entity, the names of those whose mention ends here and has no stretch of its own
 
 
 def document_of(store: Store, row: int) -> list[Stretch]:
@@ -31,6 +34,12 @@ def document_of(store: Store, row: int) -> list[Stretch]:
     for each in sorted(mentions.itertuples(), key=lambda each: each.end - each.start):
         for at in range(bisect_left(edges, each.start), bisect_left(edges, each.end)):
             mentioned[at].append(each.entity)
+    names, covered = entity_names(store), defaultdict[int, dict[str, str]](dict)
+    for each in mentions.itertuples():
+        start, end = bisect_left(edges, each.start), bisect_left(edges, each.end)
+        if all(entities[0] != each.entity for entities in mentioned[start:end]):
+            about = ", ".join(filter(None, [each.type, each.entity]))
+            covered[each.end][each.entity] = f"{names[each.document, each.entity]} ({about})"
     roles = {"head": example.head_entity, "tail": example.tail_entity}
     return [
         Stretch(
@@ -38,6 +47,7 @@ def document_of(store: Store, row: int) -> list[Stretch]:
             " ".join(role for role, entity in roles.items() if entity in entities),
             entities[0] if entities else "",
             any(low <= start < high for low, high in passage),
+            covered[end],
         )
         for (start, end), entities in zip(pairwise(edges), mentioned, strict=True)
     ]

@@ -35,6 +35,7 @@ class Wanted(msgspec.Struct, frozen=True):
     example: str = ""
     queue: Word = ""  # the list that `example` came from, if it is not the sender's
     pair: tuple[str, str] | None = None  # two other entities of its document
+    offered: list[str] = []  # relations that its question must have
     verdict: int = 0  # to reopen or undo
     token: Word = ""  # of an answer to undo, if its verdict is not known
 
@@ -42,6 +43,13 @@ class Wanted(msgspec.Struct, frozen=True):
 class Search(msgspec.Struct, frozen=True):
     search: str = ""
     example: str = ""
+    skip: Count = 0
+
+
+class Browsing(msgspec.Struct, frozen=True):
+    search: Annotated[str, msgspec.Meta(max_length=200)] = ""
+    batch: str = ""  # its name, or `verdict`
+    document: str = ""
     skip: Count = 0
 
 
@@ -60,6 +68,7 @@ class Effort(msgspec.Struct, frozen=True):
 
 class Acceptance(msgspec.Struct, frozen=True):
     precision: float | None = None
+    cut: Count | None = None
     withdraw: str = ""
     restore: str = ""
 

@@ -15,11 +15,12 @@ from auditor.estimates.error_rate import error_rate
 from auditor.files.digests import digest
 from auditor.fixes.rounds import choose
 from auditor.page import steps
+from auditor.page.changes import ChangeList, totals
 from auditor.page.choices import Choice, search
 from auditor.page.desk import Desk
 from auditor.page.documents import example_between
 from auditor.page.history import History, history
-from auditor.page.messages import Acceptance, Answer, Effort, ReleaseChoice, Search, Sender, Wanted, Wording
+from auditor.page.messages import Acceptance, Answer, Browsing, Effort, ReleaseChoice, Search, Sender, Wanted, Wording
 from auditor.page.panels import WordingCard, wording_card
 from auditor.page.releases import releases, report_of, write_release
 from auditor.page.screens import Screen, screen
@@ -74,6 +75,10 @@ def routes(desk: Desk, offered_name: str) -> Blueprint:
         scoring = desk.scoring.activity()
         return _json(msgspec.structs.replace(scoring, failure=scoring.failure or desk.drawing.activity().failure))
 
+    @pages.post("/totals")
+    def release_totals() -> Response:
+        return _json(totals(desk.store.reopened()))
+
     @pages.get("/report")
     def report() -> BaseResponse:
         """Of the newest release. Without one, the step that writes it."""
@@ -89,7 +94,8 @@ def routes(desk: Desk, offered_name: str) -> Blueprint:
         if sent.pair:
             example = example_between(desk.store, desk.row_of(sent.example), *sent.pair)
             return screen(desk, reviewer, place, Turn(example, ASIDE))
-        return screen(desk, reviewer, place, Turn(sent.example, sent.queue) if sent.example else None)
+        asked = Turn(sent.example, sent.queue, suggestions=tuple(map(desk.questions.answers.relation, sent.offered)))
+        return screen(desk, reviewer, place, asked if sent.example else None)
 
     @answers("/verdict", Answer)
     def record(reviewer: Reviewer, place: str, sent: Answer) -> Screen:
@@ -116,6 +122,10 @@ def routes(desk: Desk, offered_name: str) -> Blueprint:
     @answers("/history", Search)
     def own_verdicts(reviewer: Reviewer, place: str, sent: Search) -> History:
         return history(desk, reviewer, sent.search, sent.skip)
+
+    @answers("/changes", Browsing)
+    def browse(reviewer: Reviewer, place: str, sent: Browsing) -> str:
+        return ChangeList(desk, reviewer, sent).html()
 
     @answers("/rate", Wanted)
     def rate(reviewer: Reviewer, place: str, sent: Wanted) -> str:
@@ -153,7 +163,7 @@ def routes(desk: Desk, offered_name: str) -> Blueprint:
     @answers("/batches", Acceptance)
     def accept(reviewer: Reviewer, place: str, sent: Acceptance) -> None:
         withdraw, restore = ([name] if name else [] for name in (sent.withdraw, sent.restore))
-        choose(desk.store.reopened(), precision=sent.precision, withdraw=withdraw, restore=restore)
+        choose(desk.store.reopened(), precision=sent.precision, cut=sent.cut, withdraw=withdraw, restore=restore)
 
     @answers("/release", ReleaseChoice)
     def release(reviewer: Reviewer, place: str, sent: ReleaseChoice) -> None:

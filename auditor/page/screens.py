@@ -20,6 +20,7 @@ class Shown(msgspec.Struct, frozen=True):
     queue: str  # that dealt it
     pieces: list[Piece]
     document: list[Stretch]  # empty where the examples are sentences
+    title: str  # of the document
     head: str
     tail: str
     statements: list[Choice]  # the claim, and then its alternatives
@@ -114,6 +115,7 @@ def _shown(desk: Desk, reviewer: Reviewer, turn: Turn, undone: Verdict | None) -
         queue=turn.queue,
         pieces=pieces(example, desk.credit.get(turn.example), shorten=False),
         document=document,
+        title=example.get("document", ""),
         head=head,
         tail=tail,
         statements=[choice(questions, each) for each in statements],

@@ -13,12 +13,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import Directed, marked_sentence, names, reverse_rows
+from auditor.corpus.examples import Directed, marked_sentence, reverse_rows
 from auditor.errors import AuditorError
 from auditor.predictions.guesses import guesses_of
 from auditor.predictions.summaries import ALTERNATIVES
 from auditor.relations.relation import turned
 from auditor.review.answers import audit_answers
+from auditor.review.names import names_of
 from auditor.review.pairs import other_labels
 from auditor.signals.stored import audit_relations
 from auditor.store.folder import Store
@@ -149,7 +150,8 @@ class Questions:
         return self.answers.chosen(self.holding(row, chosen, guessed), (), complete=True)
 
     def names(self, row: int) -> tuple[str, str]:
-        return names(self.examples.iloc[row])
+        [head], [tail] = (names_of(self.store, self.examples.iloc[row : row + 1], role) for role in ("head", "tail"))
+        return head, tail
 
     def is_guessed(self, label: str) -> bool:
         return label != self.negative and self.relations[label].direction_is_guessed

@@ -39,6 +39,7 @@ class Stratified:
 
     sizes: np.ndarray
     strata: np.ndarray
+    z: float = Z  # how many standard errors an interval reaches
 
     @property
     def drawn(self) -> np.ndarray:
@@ -79,7 +80,7 @@ class Stratified:
             pull = (multiplier * weights / self.drawn).clip(1e-9)
             raised = (pull - 1 + np.sqrt((1 - pull) ** 2 + 4 * pull * rates)) / (2 * pull)
             rise = float(weights @ (raised - rates))
-            low, high = (multiplier, high) if multiplier * rise < Z**2 else (low, multiplier)
+            low, high = (multiplier, high) if multiplier * rise < self.z**2 else (low, multiplier)
         return rise if rise > 1e-12 else 0.0
 
     @property
@@ -91,7 +92,7 @@ class Stratified:
         return np.bincount(self.strata, values, len(self.sizes)) / self.drawn
 
 
-def bounded_share(sizes: np.ndarray, strata: np.ndarray, answers: np.ndarray) -> Rate | None:
+def bounded_share(sizes: np.ndarray, strata: np.ndarray, answers: np.ndarray, z: float = Z) -> Rate | None:
     """A stratified share, from `answers` [draw] that are 1, 0 or NaN for unknown.
 
     The estimate leaves the unknown out. The low end counts them as 0 and the high end as 1, which are Manski's (1989)
@@ -100,7 +101,7 @@ def bounded_share(sizes: np.ndarray, strata: np.ndarray, answers: np.ndarray) ->
     known = ~np.isnan(answers)
     if not np.bincount(strata[known], minlength=len(sizes)).all():
         return None
-    design = Stratified(sizes, strata)
+    design = Stratified(sizes, strata, z)
     best, low, high = design.share(np.nan_to_num(answers, nan=0))
     worst = best
     if not known.all():
@@ -108,7 +109,7 @@ def bounded_share(sizes: np.ndarray, strata: np.ndarray, answers: np.ndarray) ->
     return Rate(Stratified(sizes, strata[known]).mean(answers[known]), low, high, best, worst)
 
 
-def ratio_total(sizes: np.ndarray, strata: np.ndarray, units: np.ndarray, hits: np.ndarray) -> Interval:
+def ratio_total(sizes: np.ndarray, strata: np.ndarray, units: np.ndarray, hits: np.ndarray, z: float = Z) -> Interval:
     """How many units are hits, where the strata have `sizes` units, and each draw is a cluster of them.
 
     `strata`, `units` and `hits` are [draw], with NaN hits for unknown. This is the separate ratio estimator (Cochran
@@ -120,7 +121,7 @@ def ratio_total(sizes: np.ndarray, strata: np.ndarray, units: np.ndarray, hits: 
     seen, unseen = float(sizes[is_seen].sum()), float(sizes[~is_seen].sum())
     usual = np.bincount(strata[known], units[known], len(sizes)) / np.bincount(strata[known], None, len(sizes)).clip(1)
     own, numbers = is_seen[strata], is_seen.cumsum() - 1
-    rate = bounded_share(sizes[is_seen], numbers[strata[own]], hits[own] / usual[strata[own]]) if seen else None
+    rate = bounded_share(sizes[is_seen], numbers[strata[own]], hits[own] / usual[strata[own]], z) if seen else None
     if rate is None:
         return Interval(unseen / 2, 0, unseen)
     return Interval((seen + unseen) * rate.estimate, seen * rate.low, seen * rate.high + unseen)

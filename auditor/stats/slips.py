@@ -100,7 +100,7 @@ def allow_for_slips(rate: Rate, design: Stratified, chances: np.ndarray, changes
     """
     weights = design.sizes[design.strata] / design.drawn[design.strata] / design.sizes.sum()
     shifts = chances @ (weights * changes)
-    spreads = Z * np.sqrt((chances * (1 - chances)) @ (weights * changes) ** 2)
+    spreads = design.z * np.sqrt((chances * (1 - chances)) @ (weights * changes) ** 2)
     if not (shifts.any() or spreads.any()):
         return rate
     low = (rate.estimate + shifts - np.hypot(rate.estimate - rate.low, spreads)).min()

@@ -132,6 +132,28 @@ def test_a_promise_is_seldom_broken_by_a_list_that_falls_just_short():
     assert kept.cut == 3 and kept.precision(kept.standing).share.low >= 0.9 and replace(kept, promised=0).cut == 4
 
 
+def test_the_interval_holds_whichever_point_is_picked_after_seeing_them():
+    world, all_cover = World.where(*[0.7] * 4), []
+    for seed in range(80):
+        measured = world.measured(seed, 10)
+        unreviewed = measured.changes[~measured.is_reviewed[measured.changes["row"]]]
+        parts = [unreviewed[unreviewed["band"] <= point.cut] for point in measured.points]
+        truths = [1 - world.wrong_changes(part) / len(part) for part in parts]
+        all_cover.append(all(map(covers, (point.precision for point in measured.points), truths)))
+    assert len(truths) == BANDS and np.mean(all_cover) >= 0.93
+
+
+@pytest.mark.parametrize("promised", [0, 0.85])
+def test_a_picked_point_is_stated_as_it_was_shown_and_never_breaks_a_promise(promised):
+    measured = World.where(1, 1, 1, 0).measured(checks=30, promised=promised)
+    assert [each.can_be_picked for each in measured.points[1:]] == [True, True, not promised]
+    for point in measured.points:
+        picked = replace(measured, picked=point.cut)
+        stated = picked.precision(picked.standing)
+        assert ((stated.changes, stated.share) == (point.changes, point.precision)) == point.can_be_picked
+        assert not stated.changes or stated.share.low >= promised
+
+
 def test_a_promise_waits_for_the_whole_sample():
     measured = World.where(1, 1, 1, 1).measured(checks=30, promised=0.9)
     sample = measured.sample

@@ -204,9 +204,9 @@ def test_the_changes_of_single_answers_are_shown_as_the_release_makes_them(audit
     unrelated = (changes["corrected"] == "P0").sum()
     assert 0 < unrelated < len(changes)
     with audit.clean(reviewer="Ann") as server:
-        card = Tab(context, server.url + "#changes")["#own-changes"]
-        expect(card).to_contain_text(f"{len(changes)} relabelled. Relabelled as no relation: {unrelated}.")
-        expect(card.locator("li:has(del, ins)")).to_have_count(min(5, len(changes)))
+        tab = Tab(context, server.url + "#changes")
+        expect(tab["#totals"]).to_contain_text(f"{len(changes)} relabelled. Relabelled as no relation: {unrelated}.")
+        expect(tab["#changed li:has(del, ins)"].filter(has_text="Ann answered")).to_have_count(min(25, len(changes)))
 
 
 def test_the_noise_of_documents_is_told_in_facts(context):
@@ -424,14 +424,16 @@ def test_checks_go_round_after_round_and_a_batch_can_be_left_out_and_brought_bac
         first = settled.batches[0]
         assert settled.campaign.rounds > 1 and first.status == "accepted"
         expect(tab[".lead"].first).to_contain_text(str(settled.precision))
+        tab["#batches summary"].click()
         card = tab[".batch"].filter(has_text=first.name)
         expect(card).to_contain_text(f"{first.size} changes. {first.confirmed} of its {first.checks} checks agreed")
-        expect(card.locator("li")).to_have_count(5)
+        card.get_by_text("Browse").click()
+        expect(tab["#changed"]).to_contain_text(f"of {first.size} examples")
         card.get_by_text("Leave out").click()
         expect(card).to_contain_text("left out")
         tab.settle()
-        expect(tab[".lead"].first).to_contain_text("Leaving a batch out does not lower")
-        expect(tab["#saved"]).to_contain_text(tab["#panel h2"].inner_text())
+        expect(tab["#advice"]).to_contain_text("Leaving a batch out does not lower")
+        expect(tab["#saved"]).to_contain_text("The release will have")
         expect(tab["footer [data-key=z]"]).to_be_hidden()
         tab.press("z")  # as if to bring it back, which must cost no answer
         assert first.name not in set(audit.export("without.csv").changes["by"])

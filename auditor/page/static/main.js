@@ -1,4 +1,5 @@
 // Which screen follows which. The place, a step or a list, is the address's fragment, so a reload stays there.
+import { drawChanges } from "./changes.js";
 import { byId, element, focusMain } from "./dom.js";
 import { dropDraft, keepDraft, noteOn, restoreDrafts } from "./drafts.js";
 import { drawActivity, drawFrame, hint, say, showError, stepFrom } from "./frame.js";
@@ -53,6 +54,7 @@ async function show(next, options = {}) {
   if (isNewPlace) byId("main").scrollTop = 0;
   if (!document.querySelector("dialog[open]")) focusMain();
   if (next.preparing) awaitList(next);
+  await drawChanges({ open, save: (answer) => whenNamed().then(() => save(answer)) }, isNewPlace);
   if (next.question && !reviewer.name) {
     await askName(reviewer.lastName);
     await load();
@@ -163,8 +165,6 @@ async function post(form, submitter) {
     if (path === "/release") byId("main").scrollTop = 0;
     if (form.dataset.then) history.pushState(null, "", `#${form.dataset.then}`);
     await load();
-    // The heading has the new total, and may be scrolled out of sight.
-    if (path === "/batches") say(`${byId("panel").querySelector("h2")?.textContent ?? "Saved"}.`);
   }
   return reply !== undefined;
 }
@@ -210,6 +210,8 @@ async function askName(suggested) {
   byId("reviewer").textContent = reviewer.name = byId("name").value.trim();
   reviewer.givesSecondOpinions = byId("second-opinions").checked;
 }
+
+const whenNamed = async () => reviewer.name || askName(reviewer.lastName);
 
 // A name given with --reviewer is taken, unless this browser has been someone else's. Then the first question asks.
 function takeKnownName() {

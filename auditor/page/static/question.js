@@ -14,7 +14,7 @@ let showsCredit = false;
 
 // `page.save(answer)` stores an answer, `page.open(wanted)` shows another example, and `page.reword(choices)` edits.
 export class Question {
-  constructor(shown, page, { isAdding = false } = {}) {
+  constructor(shown, page, { isAdding = false, isPicking = false } = {}) {
     this.shown = shown;
     this.page = page;
     this.isAdding = isAdding; // the answer is then about the ticked statements alone
@@ -23,7 +23,8 @@ export class Question {
     this.inFull = isAdding || !this.statements.length;
     this.isDenied = false; // the claim has had a no
     this.wantsDocument = false;
-    this.pair = null; // while a fact is being added, the entities picked so far
+    this.isPicking = isPicking; // its document was opened, and not its pair
+    this.pair = isPicking ? [] : null; // while a fact is being added, the entities picked so far
     this.results = { found: Promise.resolve([]), current: 0 };
     byId("note").defaultValue = shown.note;
     byId("note").dataset.draft = noteOn(shown.id);
@@ -39,7 +40,7 @@ export class Question {
 
   // What each key does now.
   get keys() {
-    if (this.pair) return { Escape: () => this.#change({ pair: null }) };
+    if (this.pair) return { Escape: () => (this.isPicking ? this.page.open({}) : this.#change({ pair: null })) };
     const { reverse_pair, document } = this.shown;
     return {
       ...(this.inFull ? this.#fullKeys() : this.#claimKeys()),
@@ -194,9 +195,9 @@ export class Question {
   }
 
   #document() {
-    const nodes = [];
+    const nodes = [element("cite", {}, this.shown.title)];
     let hasSkipped = false;
-    for (const { text, role, entity, in_passage } of this.shown.document) {
+    for (const { text, role, entity, in_passage, covered } of this.shown.document) {
       if (!in_passage && !this.#showsDocument) {
         hasSkipped ||= Boolean(text.trim());
         continue;
@@ -210,6 +211,10 @@ export class Question {
       node.classList.toggle("outside", !in_passage);
       if (this.pair && entity) node.onclick = () => this.#pick(entity);
       nodes.push(node);
+      for (const [other, name] of Object.entries(this.pair ? covered : {})) {
+        const className = other === this.pair[0] ? "covered head" : "covered";
+        nodes.push(element("button", { className, onclick: () => this.#pick(other) }, name));
+      }
     }
     return nodes;
   }
