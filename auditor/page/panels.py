@@ -31,11 +31,12 @@ from auditor.relations.relation import SLOT
 from auditor.release.outcome import outcome_of, requests
 from auditor.review.queues import FIX, MEASURE, Queue
 from auditor.review.rewording import earlier_wordings
+from auditor.signals.relation_table import relation_table
 
 MINUTES = (15, 30, 60, 120)
 SAMPLE = 200  # answers, where `fix` draws none
 FIRST_EXAMPLES, TYPICAL_EXAMPLES, LOOKED_AT = 5, 2, 12
-COMMON_SHARE, MOST_WORDINGS = 0.01, 20
+COMMON_SHARE, MOST_WORDINGS, MOST_DOUBTED = 0.01, 20, 50
 
 FILTERS = {
     "number": "{:,}".format,
@@ -108,10 +109,18 @@ def _wording(desk: Desk) -> str:
     questions = desk.questions
     counts = questions.counts[questions.labels]
     common = counts.index[counts >= COMMON_SHARE * counts.sum()][:MOST_WORDINGS]
-    labels = dict.fromkeys(questions.offered_as(Directed(label)).label for label in common)
-    cards = [wording_card(desk, label).html for label in sorted(labels, key=questions.is_guessed, reverse=True)]
-    guessed = sum(map(questions.is_guessed, labels))
-    return render_template("wording.html", cards=cards, guessed=guessed, others=len(counts) - len(common))
+    doubts = _wording_doubts(desk)
+    listed = list(dict.fromkeys([*list(doubts)[:MOST_DOUBTED], *common]))
+    labels = {questions.offered_as(Directed(label)).label: doubts.get(label, "") for label in listed}
+    cards = [(wording_card(desk, label).html, doubt) for label, doubt in labels.items()]
+    return render_template("wording.html", cards=cards, doubted=len(doubts), others=len(counts) - len(listed))
+
+
+def _wording_doubts(desk: Desk) -> dict[str, str]:
+    """The report's, by label, commonest first. Until the reader has finished, only the guesses are known."""
+    if desk.is_scoring:
+        return dict.fromkeys(filter(desk.questions.is_guessed, desk.questions.labels), "guessed")
+    return dict(relation_table(desk.store).query("flag != ''")[["id", "flag"]].itertuples(index=False))
 
 
 def wording_card(desk: Desk, label: str, besides: str = "") -> WordingCard:

@@ -34,8 +34,11 @@ class Releases(StoredRecord, frozen=True):
     newest: Summary | None = None
 
 
-def write_release(decisions: Decisions, name: str, *, best_guess: bool) -> None:
-    """Inside the audit, so that nobody at the page can write over a file elsewhere, nor guesses over checked labels."""
+def write_release(decisions: Decisions, name: str, steps: list[str], *, best_guess: bool) -> None:
+    """Inside the audit, so that nobody at the page can write over a file elsewhere, nor guesses over checked labels.
+
+    `steps` are what its report says to do next.
+    """
     store, name = decisions.store, name.strip()
     if not name.strip(".") or any(mark in name for mark in "/\\:\0"):
         raise AuditorError("Give a file's name, without a folder. `auditor export --output PATH` writes elsewhere.")
@@ -44,7 +47,7 @@ def write_release(decisions: Decisions, name: str, *, best_guess: bool) -> None:
     changes = output.with_name(f"{name}.changes.csv")
     report_of(output).unlink(missing_ok=True)  # or a crash could leave it beside the new release
     exported = export(store, output, changes=changes, guess=best_guess)
-    write_report(decisions, report_of(output), None)
+    write_report(decisions, report_of(output), None, steps)
     others = {path: each for path, each in _stored(decisions).grounds.items() if path != inside}
     store.reopened().state.put(Releases(others | {inside: ground}, _summary(inside, exported, changes)))
 

@@ -167,7 +167,8 @@ def routes(desk: Desk, offered_name: str) -> Blueprint:
 
     @answers("/release", ReleaseChoice)
     def release(reviewer: Reviewer, place: str, sent: ReleaseChoice) -> None:
-        write_release(desk.decisions, sent.name, best_guess=sent.best_guess)
+        advice = steps.still_to_do(desk, desk.deal(reviewer, place).queues)
+        write_release(desk.decisions, sent.name, advice, best_guess=sent.best_guess)
 
     @answers("/retry", Wanted)
     def retry(reviewer: Reviewer, place: str, sent: Wanted) -> None:

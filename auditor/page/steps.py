@@ -7,7 +7,7 @@ import msgspec
 from auditor.fixes.stored import started
 from auditor.page.desk import Desk
 from auditor.page.releases import releases
-from auditor.review.queues import FIX, MEASURE, Queue
+from auditor.review.queues import CONFLICTS, FIX, MEASURE, Queue
 from auditor.store.contents import OwnRelations
 
 READ, WORDING, CHANGES, RELEASE = "read", "wording", "changes", "release"
@@ -39,6 +39,15 @@ def steps(desk: Desk, lists: Mapping[str, Queue], place: str = "") -> list[Step]
         RELEASE: is_released,
     }
     return [Step(name, title, left.get(name, 0), done[name]) for name, title in STEPS.items()]
+
+
+def still_to_do(desk: Desk, lists: Mapping[str, Queue]) -> list[str]:
+    """For the report that the page writes."""
+    undone = [each.title for each in steps(desk, lists) if each.name in lists and not each.is_done]
+    advice = [f"On the page, finish the step {title}, and write the release again." for title in undone]
+    if lists[CONFLICTS].waiting:
+        advice.append("On the page, rule on the disputes, under “Other lists”.")
+    return advice
 
 
 def unreviewed(desk: Desk) -> int:

@@ -54,6 +54,7 @@ class Report:
     size: str
     caveats: tuple[str, ...]
     sections: list[Section]
+    own_steps: list[str] | None = None  # in place of the sections'
 
     @property
     def title(self) -> str:
@@ -65,6 +66,8 @@ class Report:
 
     @property
     def steps(self) -> list[str]:
+        if self.own_steps is not None:
+            return self.own_steps
         return [step for section in self.sections for step in section.steps][:3]
 
     @property

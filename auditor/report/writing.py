@@ -24,9 +24,11 @@ DOCUMENTS = {"": html_report, ".html": html_report, ".htm": html_report, ".md": 
 SYNTHETIC = "This is a demonstration, on a synthetic corpus with planted noise."
 
 
-def write_report(decisions: Decisions, output: Path | None, tables: Path | None) -> dict[str, Any]:
-    """Returns the JSON report."""
-    door, report = outputs(decisions.store), build_report(decisions)
+def write_report(
+    decisions: Decisions, output: Path | None, tables: Path | None, steps: list[str] | None = None
+) -> dict[str, Any]:
+    """Returns the JSON report. `steps` say what to do next, in place of the commands that it would name."""
+    door, report = outputs(decisions.store), replace(build_report(decisions), own_steps=steps)
     if output:
         door.write({output: rendered(report, output)})
     if tables:

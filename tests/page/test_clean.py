@@ -322,6 +322,19 @@ def test_with_no_time_the_best_guess_is_offered_and_explained(audit, context):
         expect(tab["#panel h2"]).to_have_text("Your release for training is written")
 
 
+def test_the_report_of_the_page_leads_back_to_it_and_its_doubted_wordings_are_there(context):
+    rows = [row(f"Town{at} lies in Italy.", f"Town{at}", "Italy", "P17") for at in range(120)]
+    rare = [row(f"{cause} brings {effect}.", cause, effect, f"brings_{effect}") for cause, effect in CAUSES]
+    with small_audit(*rows, *rare).review(reviewer="Ann") as server:
+        tab = Tab(context, server.url + "#wording")
+        expect(tab[".lead"]).to_contain_text("In doubt: 4")
+        expect(tab[".card.wording"]).to_have_count(5)
+        Client(server, "Ann").post("release", name="clean.csv")
+        report = requests.get(server.url + "report").text
+    assert "For 4 labels, that phrase was guessed" in report and "On the page, finish the step Teach" in report
+    assert not re.findall(r"auditor (?:fix|review|sample|relations|export --output)\b", report)
+
+
 def test_a_step_with_nothing_left_to_ask_is_passed(context):
     audit = causes_audit()
     audit.verdicts(audit.estimate_sample(4).assign(verdict="label"), reviewer="Ann")

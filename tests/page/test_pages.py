@@ -20,7 +20,7 @@ from auditor.review.policy import CONFLICT
 from auditor.store.ledger import Judgement
 
 HOSTILE = "=1+1 <script>document.title='ran'</script> {tail} 100% | Ulm & <b>Germany</b>"
-WINDOW = {"width": 1280, "height": 720}
+WINDOW = {"width": 1366, "height": 640}
 PISA = "Pisa lies in Italy."
 FITS = "() => [document.documentElement, main].every((part) => part.scrollHeight <= part.clientHeight)"
 
@@ -436,6 +436,44 @@ def test_a_long_sentence_and_ten_options_fit_the_window(visit):
     assert tab[".option kbd"].all_inner_texts()[:10] == list("y123456789")
     assert tab.page.evaluate(FITS)
     expect(tab["#options [data-key=Enter]"]).to_be_in_viewport()
+
+
+def test_no_option_is_rejected_unseen_and_a_search_shows_its_first_result(visit):
+    audit = document_audit([f"P{number}" for number in (6, 17, 19, 20, 22, 25, 26, 27, 30, 31, 35, 36, 37, 39, 40, 50)])
+    tab = visit(audit)
+    tab.open(audit.examples.query("label == 'P17'")["id"].item())
+    tab.type("/", "of")
+    expect(tab["#results .option"]).to_have_count(8)
+    expect(tab["#results .option"].first).to_be_in_viewport(ratio=0.99)
+    tab.press("Escape")
+    last = tab["#options .option"].last
+    expect(last).not_to_be_in_viewport()
+    tab.press("n")
+    expect(tab["#saved"]).to_contain_text("There are more choices")
+    while not said():
+        was_seen = tab.page.evaluate("options.scrollTop + options.clientHeight + 1 >= options.scrollHeight")
+        tab.press("n")
+    assert was_seen
+
+
+def test_a_double_click_is_one_click_and_the_menu_shows_its_whole_text(sampled, visit):
+    sampled.sample("P0-P17", n=4)
+    tab = visit(sampled)
+    tab["#options [data-key=n]"].dblclick()
+    expect(tab["#options .option"].last).to_be_in_viewport(ratio=0.99)
+    assert not tab["[aria-pressed=true]"].count() and not said()
+    tab.go("category")
+    width = tab["#lists"].bounding_box()["width"]
+    tab["#lists"].evaluate("(menu) => menu.style.maxWidth = 'none'")
+    assert tab["#lists"].bounding_box()["width"] == width and tab["header"].bounding_box()["height"] < 60
+
+
+def test_answers_by_habit_are_pointed_out_above_the_question(audit, visit):
+    sheet = audit.estimate_sample(80)
+    audit.verdicts(sheet[:60].assign(verdict="wrong"), reviewer="Ann")
+    tab = visit(audit)
+    expect(tab["#habit"]).to_contain_text("given by habit")
+    assert tab["#habit"].bounding_box()["y"] < tab["#sentence"].bounding_box()["y"] and tab.page.evaluate(FITS)
 
 
 def test_where_a_model_differs_is_a_list(audit, visit):

@@ -145,6 +145,26 @@ def test_a_second_look_stays_in_its_own_list_and_a_suspect_keeps_its_reasons(aud
     assert again["id"] == question["id"] and again["evidence"][0].partition(". ")[2]
 
 
+def test_the_history_is_filtered_by_the_words_that_it_shows():
+    rows = [row(f"{name}, Italy.", name, "Italy", "P17") for name in ("Pisa", "Rome", "Bari")]
+    with small_audit(*rows).review() as server:
+        client = Client(server, "Ann")
+        client.post("verdict", example="e0", holds=["P19"], offered=["P19"])
+        client.post("verdict", example="e1", offered=["P17"])
+        client.post("verdict", example="e2", status="bad-span")
+        for entry in client.post("history")["entries"]:
+            assert client.post("history", search=entry["answer"])["entries"] == [entry]
+
+
+def test_a_suspect_names_the_relation_that_is_asked_about(audit):
+    with audit.review() as server:
+        client = Client(server, "Ann", "suspects")
+        client.next()
+        for example in audit.examples["id"][:40]:
+            question = client.post("next", example=example, queue="suspects")["question"]
+            assert question["statements"][0]["title"] in question["evidence"][0]
+
+
 def test_every_example_is_asked_alike_and_no_statement_comes_twice():
     rows = [
         row("Ostia is part of Rome.", "Rome", "Ostia", "P527"),  # reads as P361 in reverse

@@ -48,8 +48,7 @@ def section(found: Findings) -> Section:
         note = "The last column is the reader's estimate. If it is low, the wording or the labels are wrong."
     blocks: list[Block] = [
         f"The reader and the reviewers see each label as a phrase. For {counted(len(flagged), 'label')}, that phrase "
-        "was guessed, or few sentences state it. To change it, run `auditor relations --output relations.csv`, "
-        "edit the file, and pass it to `--relations`.",
+        "was guessed, or few sentences state it. To change it, use the page's step Wording, or `--relations`.",
         Table("Wording to check", columns, rows, note, "wording-flags", folded=True),
     ]
     return Section("wording", TITLE, Data(flagged), blocks, rests_on_verdicts=False)
