@@ -298,7 +298,7 @@ class Audit:
         from auditor.page.server import ReviewPage
 
         self._start(dataset, relations, reading)
-        return ReviewPage(self._existing(), port, reviewer, predict=predict_if_useful)
+        return ReviewPage(self._existing(), port, reviewer, leads=True)
 
     def verdicts(
         self, table: Table, *, reviewer: str | None = None, source: str = HUMAN, adjudicate: bool = False

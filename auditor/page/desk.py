@@ -4,21 +4,18 @@ import threading
 import time
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from typing import Any
-
-import msgspec
 
 from auditor.errors import AuditorError
 from auditor.experiments.running import word_credit
 from auditor.fixes.batches import Settled, settle
-from auditor.fixes.rounds import AHEAD, draw_ahead, is_round_due
-from auditor.fixes.stored import campaign_of, stored_list
-from auditor.page.background import Background, Work
+from auditor.fixes.rounds import AHEAD, draw_ahead, is_round_due, teaching_answers
+from auditor.fixes.stored import stored_list
+from auditor.page.background import Background
 from auditor.page.messages import Answer
 from auditor.page.suspects import Suspects
 from auditor.page.teaching import teach_and_measure
-from auditor.predictions.guesses import predict_if_useful
 from auditor.progress import SILENT
 from auditor.review import queues
 from auditor.review.policy import Decisions
@@ -26,7 +23,7 @@ from auditor.review.questions import Questions
 from auditor.review.queues import ASIDE, CONFLICTS, FIX, MEASURE, SUSPECTS, Queue, Reviewer, Turn
 from auditor.review.sampling import draw_estimate
 from auditor.review.second_looks import second_looks
-from auditor.signals.reading import has_ranking, has_started, is_ranked, read_claims
+from auditor.signals.reading import finish_ranking, has_ranking, has_started, is_ranked, rank_roughly, read_claims
 from auditor.store.folder import Store
 from auditor.store.ledger import Judgement, Verdict, add_verdicts, withdraw_verdicts
 from auditor.store.samples import CATEGORY, ESTIMATE, read_samples
@@ -84,20 +81,20 @@ class Desk:
             self._use(store)
         self.decisions.refresh()
 
-    def score(self, predict: Work) -> None:
-        self.scoring.start(f"{SCORING}, part 1 of 2", self.store, predict)
-        self.scoring.start(f"{SCORING}, part 2 of 2", self.store, partial(read_claims, wait=True))
+    def score(self) -> None:
+        self.scoring.start(f"{SCORING}, part 1 of 2", self.store, rank_roughly)
+        self.scoring.start(f"{SCORING}, part 2 of 2", self.store, finish_ranking)
+
+    def draw_round(self) -> None:
+        """Beside the scoring, on what that has so far."""
+        if has_ranking(self.store) and DRAWING not in self._due:
+            self.drawing.start(DRAWING, self.store, draw_ahead)
 
     def draw_sample(self, size: int, seed: int) -> None:
         """Or extends it. A new one comes after the scoring, since its strata follow the scores."""
         is_new = all(each.seed != seed for each in read_samples(self.store.database, ESTIMATE))
         worker = self.scoring if is_new else self.drawing
         worker.start(SAMPLING, self.store, lambda store: draw_estimate(Decisions(store), size, seed))
-
-    def add_reviews(self, count: int) -> None:
-        """To the budget of `fix`. It takes no lock, which the scoring may be holding."""
-        campaign = campaign_of(store := self.store.reopened())
-        store.state.put(msgspec.structs.replace(campaign, budget=campaign.budget + count))
 
     def read_new_wording(self) -> None:
         """Until it is read its relation has no evidence, so the list of changes comes after it."""
@@ -124,7 +121,7 @@ class Desk:
                 self.suspects.keep_up(self.store, self.decisions)
         lists = self._lists(reviewer, settled, queues.measure_queue(reviewer, samples, [each.turn for each in looks]))
         if place in (FIX, MEASURE) and is_round_due(settled, AHEAD):
-            self._draw_round(is_teaching=lists[FIX].preparing)
+            self._keep_drawing(settled)
         turn = None
         if asked:
             # Where its list still waits for it, it is asked as that list asks.
@@ -176,12 +173,13 @@ class Desk:
             raise AuditorError("This audit has no such example. Reload the page.")
         return row
 
-    def _draw_round(self, *, is_teaching: bool) -> None:
-        """The reader goes on beside it. Only a new wording is waited for, or its relation would have no changes."""
+    def _keep_drawing(self, settled: Settled) -> None:
+        """Only the list of changes waits for the scoring, as it does in `fix`, since it is made once."""
         if not (self._due or is_ranked(self.store)):
-            self.score(predict_if_useful)
-        if has_ranking(self.store) and DRAWING not in self._due and (is_teaching or REREADING not in self._due):
-            self.drawing.start(DRAWING, self.store, draw_ahead)
+            self.score()
+            self._due = self.scoring.due()
+        if not (self.is_scoring and settled.campaign.asked == teaching_answers(settled)):
+            self.draw_round()
 
     def _lists(self, reviewer: Reviewer, settled: Settled, sampled: Queue) -> dict[str, Queue]:
         categories = read_samples(self.store.database, CATEGORY)

@@ -65,7 +65,8 @@ def is_preparing(desk: Desk, place: str, lists: Mapping[str, Queue]) -> bool:
 
 def panel(desk: Desk, place: str, lists: Mapping[str, Queue]) -> str:
     if is_preparing(desk, place, lists):
-        return render_template("waiting.html", awaited="best guess" if place == RELEASE else "questions")
+        awaits_list = place == MEASURE and desk.is_scoring and lists[MEASURE].left
+        return render_template("waiting.html", is_release=place == RELEASE, awaits_list=awaits_list)
     if place not in STEPS:
         others = [each for each in lists.values() if each.has_work]
         return render_template("finished.html", finished=lists[place], others=others)

@@ -14,6 +14,7 @@ from auditor.errors import AuditorError
 from auditor.estimates.error_rate import error_rate
 from auditor.files.digests import digest
 from auditor.fixes.rounds import choose
+from auditor.fixes.stored import campaign_of
 from auditor.page import steps
 from auditor.page.changes import ChangeList, totals
 from auditor.page.choices import Choice, search
@@ -154,7 +155,12 @@ def routes(desk: Desk, offered_name: str) -> Blueprint:
 
     @answers("/checks", Effort)
     def add_reviews(reviewer: Reviewer, place: str, sent: Effort) -> None:
-        desk.add_reviews(sent.reviews or steps.answers_in(sent.minutes, desk))
+        added = sent.reviews or steps.answers_in(sent.minutes, desk)
+        choose(desk.store.reopened(), reviews=campaign_of(desk.store).budget + added)
+
+    @answers("/round", Wanted)
+    def draw_round(reviewer: Reviewer, place: str, sent: Wanted) -> None:
+        desk.draw_round()
 
     @answers("/sample", Effort)
     def draw_sample(reviewer: Reviewer, place: str, sent: Effort) -> None:

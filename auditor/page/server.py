@@ -18,7 +18,6 @@ from werkzeug.exceptions import HTTPException
 
 from auditor import presentation
 from auditor.errors import AuditorError
-from auditor.page.background import Work
 from auditor.page.desk import Desk, Outdated
 from auditor.page.panels import FILTERS
 from auditor.page.routes import routes
@@ -39,11 +38,11 @@ MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
 class ReviewPage:
     """A running server. As a context manager, it stops at the end of the block."""
 
-    def __init__(self, store: Store, port: int, reviewer: str | None, *, predict: Work | None = None) -> None:
-        """With a job to `predict` the labels, the page runs it and then the reader, and leads from the first step."""
-        if predict is None and not has_ranking(store):
+    def __init__(self, store: Store, port: int, reviewer: str | None, *, leads: bool = False) -> None:
+        """One that `leads` opens at the first step to do, and scores the labels meanwhile."""
+        if not (leads or has_ranking(store)):
             raise AuditorError(f"The labels in {store.folder} are not ranked yet. Run `auditor clean`.")
-        self._desk, self._sockets = Desk(store, leads=predict is not None), dict[int, Any]()
+        self._desk, self._sockets = Desk(store, leads=leads), dict[int, Any]()
         app = review_app(self._desk, (reviewer or "").strip())
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a request has to wait
         try:
@@ -53,8 +52,8 @@ class ReviewPage:
             raise AuditorError(f"Port {port} cannot be used: {reason}. Choose another with --port.") from None
         self._server: Any = create_server(app, self._sockets, sockets=[listening], max_request_body_size=2**20)
         self.url = f"http://{LOOPBACK}:{self._server.effective_port}/"
-        if predict:
-            self._desk.score(predict)
+        if leads:
+            self._desk.score()
         self._thread, self._stopped = Thread(target=self._server.run, daemon=True), Event()
         self._thread.start()
 

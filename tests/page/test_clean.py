@@ -265,20 +265,25 @@ def test_one_sample_ends_in_three_figures_and_more_answers_extend_it(context, mo
     assert (audit.error_rate()["seed"], audit.error_rate()["reviewed"]) == (-1, total)
 
 
-def test_the_next_round_is_drawn_before_the_last_answers_and_while_the_reader_is_busy():
+def test_rounds_are_drawn_ahead_while_the_reader_is_busy_and_only_the_list_waits_for_it():
     audit, truth = planted_audit(sampled=0)
     store = Store(audit.folder)
     (store.folder / ANSWERS).mkdir(exist_ok=True)
     with FileLock(store.folder / ANSWERS / ".lock"), audit.review() as server:
         store.state.put(ReaderChoice(budget=6))  # as if another command were reading these
         client = Client(server, "Ann", "fix")
-        client.post("checks", minutes=30)
+        client.post("checks", minutes=6)
         client.next()
         first = audit.fix_status().to_review
         for _ in range(first - AHEAD):
             client.answer(question := client.next(), truth[question["id"]])
         wait_until(lambda: audit.fix_status().to_review > AHEAD)
         assert client.post("activity")["job"] and audit.fix_status().sheet["id"].is_unique
+        answer_all(server, "fix", truth)
+        assert "Go on without waiting" in client.post("next", place="estimate-0")["panel"]
+        assert not read_samples(store.database)
+        client.post("round")
+        assert Client(server, "Ann").next()
 
 
 def test_where_all_answers_went_to_single_suspects_a_sample_is_offered(audit, context):
