@@ -11,7 +11,6 @@ from auditor.errors import AuditorError
 from auditor.experiments.running import word_credit
 from auditor.fixes.batches import Settled, settle
 from auditor.fixes.rounds import AHEAD, draw_ahead, is_round_due, teaching_answers
-from auditor.fixes.stored import stored_list
 from auditor.page.background import Background
 from auditor.page.messages import Answer
 from auditor.page.suspects import Suspects
@@ -164,7 +163,7 @@ class Desk:
 
     def _use(self, store: Store) -> None:
         self.store, self.questions = store, Questions(store)
-        self.credit, self.listed_changes = word_credit(store), stored_list(store)
+        self.credit = word_credit(store)
         self.decisions = Decisions(store)  # anew, since a turned wording changes which answers count
         self.settled = settle(self.decisions)  # as of the last screen, so that browsing its changes need not redo it
 

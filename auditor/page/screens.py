@@ -1,8 +1,11 @@
 """All that the page shows at one time. Samples and checks are blind; the other lists show their evidence."""
 
+from functools import partial
+
 import msgspec
 
 from auditor.corpus.examples import Directed
+from auditor.fixes.stored import CHANGES, stored_list
 from auditor.page.choices import Choice, choice
 from auditor.page.desk import Deal, Desk
 from auditor.page.documents import Stretch, document_of
@@ -138,7 +141,7 @@ def _suspicion(desk: Desk, label: str, statements: list[Directed]) -> str:
 
 def _listed(desk: Desk, row: int) -> tuple[Directed, ...]:
     """What the list of changes would give it. A sample that is extended checks those too."""
-    changes = desk.listed_changes
+    changes = desk.store.kept("listed changes", [CHANGES], partial(stored_list, desk.store))
     return tuple(map(Directed._make, changes.loc[changes["row"] == row, ["new", "reversed"]].itertuples(index=False)))
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from auditor.corpus.examples import KEY_COLUMNS, Directed, entity_places
 from auditor.corpus.symmetry import Mirrors
@@ -32,21 +33,26 @@ Pair = dict[PairRow, list[Verdict]]  # each row's answers, oldest first
 
 def rows_of_pairs(store: Store, ids: Collection[str]) -> list[list[PairRow]]:
     """For each pair of entities that these examples are about, all its examples, in either direction."""
-    examples, asked = store.data.examples, store.rows_of(ids)
-    if store.dataset.has_documents:
-        keys = examples[KEY_COLUMNS].to_numpy()
-        rows = np.flatnonzero(np.isin(keys, keys[asked]).all(axis=1))
-        entities = keys[rows].tolist()
+    examples, in_documents = store.data.examples, store.dataset.has_documents
+    shared = KEY_COLUMNS if in_documents else ["text" if store.dataset.has_text else "id"]
+    # Numbers, since a reviewer waits for this at every answer, and comparing a corpus's texts is slow.
+    numbers = store.kept("pair numbers", (), lambda: _numbered(examples[shared]))
+    rows = np.flatnonzero(np.isin(numbers, numbers[:, store.rows_of(ids)]).all(axis=0))
+    if in_documents:
+        entities = examples[KEY_COLUMNS].iloc[rows].to_numpy().tolist()
     else:
-        texts = examples["text" if store.dataset.has_text else "id"]
-        rows = np.flatnonzero(texts.isin(texts.iloc[asked].unique()))
-        places = zip(texts.iloc[rows], *entity_places(examples.iloc[rows]), strict=True)
+        places = zip(numbers[0, rows].tolist(), *entity_places(examples.iloc[rows]), strict=True)
         entities = [((text, head), (text, tail)) for text, head, tail in places]
     pairs: dict[frozenset[object], list[PairRow]] = defaultdict(list)
     columns = (examples[name].iloc[rows].tolist() for name in ("id", "label"))
     for row, id, label, (head, tail) in zip(rows.tolist(), *columns, entities, strict=True):
         pairs[frozenset((head, tail))].append(PairRow(row, id, label, head > tail))
     return [pair for pair in pairs.values() if any(each.id in ids for each in pair)]
+
+
+def _numbered(table: pd.DataFrame) -> np.ndarray:
+    """[column, row] Equal cells get equal numbers."""
+    return pd.factorize(pd.concat([table[name] for name in table]))[0].reshape(len(table.columns), -1)
 
 
 def other_labels(store: Store, ids: Collection[str]) -> dict[int, set[str]]:
