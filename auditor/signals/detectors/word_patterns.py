@@ -17,17 +17,20 @@ from auditor.signals.signal import MISSING, Feature, Found, Reason, Signal, Sign
 
 FOLDS = 5
 TRAINING_ROWS = 100_000
+SCORED_ROWS = 400_000  # those likeliest to be related, by the model and then by their distance
 NEARBY_CHARACTERS = 40
 CLOSE_WORDS = 12
 
 
 def find(inputs: SignalInputs) -> Found:
-    odds = np.full(len(inputs.examples), np.nan)
+    odds, first = np.full(len(inputs.examples), np.nan), model_doubt.related_log_odds(inputs)
     if inputs.has_text:
-        rows = np.flatnonzero(inputs.no_relation)
-        odds[rows] = related_log_odds(inputs.without_evidence, inputs.relations.negative, rows)
+        examples = inputs.without_evidence
+        order = np.lexsort(((examples["head_start"] - examples["tail_start"]).abs(), -first))
+        rows = np.sort(order[inputs.no_relation[order]][:SCORED_ROWS])
+        odds[rows] = related_log_odds(examples, inputs.relations.negative, rows)
     # With no second opinion, the first takes its weight.
-    either = np.where(np.isnan(odds), model_doubt.related_log_odds(inputs), odds)
+    either = np.where(np.isnan(odds), first, odds)
     return Found({"words_related": inputs.no_relation * either, "has_word_pattern": ~np.isnan(odds)})
 
 
