@@ -1,23 +1,21 @@
 """Scoring predictions, on the dataset's labels or on those that the verdicts correct. A batch is never truth here."""
 
 import msgspec
-import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import Directed
+from auditor.estimates.corrected_f1 import Corrected, corrected_gold, differences_from_best, estimated_f1
 from auditor.estimates.error_rate import rate_caveat
-from auditor.estimates.reviewed import Reviewed, reviewed_estimate
+from auditor.estimates.reviewed import reviewed_estimate
 from auditor.predictions.current import predictions_of
-from auditor.review.policy import Decision, Decisions
-from auditor.stats.intervals import Rate
-from auditor.stats.scores import Scores, estimated_ratio, f1_terms, score
+from auditor.review.policy import Decisions
+from auditor.stats.intervals import Interval, Rate
+from auditor.stats.scores import Scores, score
 from auditor.store.folder import Store
 
 FAVOURS_THE_MODEL = (
     "Correcting only the examples that a model disagreed with favours that model: labels that it wrongly agreed "
     "with stay uncorrected. An error-rate sample does not have this bias."
 )
-ANOTHER = "\0another"  # a relation that is not the predicted one
 
 
 class Scored(Scores, frozen=True, kw_only=True):
@@ -35,7 +33,9 @@ class ModelScores(Scored, frozen=True, kw_only=True):
 
 class Evaluation(Scored, frozen=True, kw_only=True):
     examples: int
-    models: list[ModelScores]
+    models: list[ModelScores]  # best first: by `estimated_f1` where there is one, and else by `f1`
+    differences: dict[str, Interval] = {}  # each model's `estimated_f1` less the first one's
+    tied_with_best: list[str] = []  # the other models that the sample cannot tell from the first
     unpredicted: int = 0  # examples that a revision added, which the scores leave out
     corrected: int = 0
     left_out: int = 0
@@ -52,16 +52,23 @@ def evaluate(store: Store, decisions: Decisions | None = None) -> Evaluation:
     known = predictions.table.get("predicted", pd.Series(True, index=labels.index))
     reviewed = reviewed_estimate(decisions) if decisions is not None and known.all() else None
 
-    def scored(predicted: pd.Series) -> Scored:
+    def scored(predicted: pd.Series, sampled: Corrected | None) -> Scored:
         original = score(labels[known], predicted[known], store.negative)
         if decisions is None:
             return Scored(*msgspec.structs.astuple(original))
-        estimate = estimated_f1(labels, predicted, reviewed, store.negative) if reviewed else None
+        estimate = estimated_f1(sampled) if sampled else None
         corrected = _corrected_score(labels, predicted, known, decisions)
         return Scored(*msgspec.structs.astuple(corrected), original=original, estimated_f1=estimate)
 
-    by_name = {str(name): scored(column) for name, column in predictions.by_model().items()}
-    f1s = [each.f1 for each in by_name.values()]
+    def in_sample(predicted: pd.Series) -> Corrected | None:
+        return Corrected.of(labels, predicted, reviewed, store.negative) if reviewed else None
+
+    columns, together = predictions.by_model(), predictions.table["prediction"]
+    sampled = {name: own for name in columns.columns if (own := in_sample(columns[name]))}
+    by_name = {name: scored(columns[name], sampled.get(name)) for name in columns.columns}
+    estimates = {name: each.estimated_f1.estimate for name, each in by_name.items() if each.estimated_f1}
+    differences = differences_from_best(sampled, estimates) if len(estimates) == len(by_name) > 0 else {}
+    f1s = list(estimates.values()) if differences else [each.f1 for each in by_name.values()]
     original_f1s = [(each.original or each).f1 for each in by_name.values()]
     models = [
         ModelScores(**msgspec.structs.asdict(own), name=name, rank=rank, original_rank=original_rank)
@@ -69,10 +76,12 @@ def evaluate(store: Store, decisions: Decisions | None = None) -> Evaluation:
     ]
     judged = [] if decisions is None else decisions.values()
     return Evaluation(
-        **msgspec.structs.asdict(scored(predictions.table["prediction"])),
+        **msgspec.structs.asdict(scored(together, in_sample(together))),
         examples=len(labels),
         unpredicted=int((~known).sum()),
         models=sorted(models, key=lambda model: model.rank),
+        differences=differences,
+        tied_with_best=[name for name, each in differences.items() if each.high >= 0][1:],
         corrected=sum(bool(each.correction) for each in judged),
         left_out=sum(each.lacks_label for each in judged),
         caution="" if decisions is None else f"{FAVOURS_THE_MODEL} {rate_caveat(decisions)}".strip(),
@@ -84,15 +93,6 @@ def _ranks(values: list[float]) -> list[int]:
     return [1 + sum(other > own for other in values) for own in values]
 
 
-def corrected_gold(decision: Decision, prediction: str) -> str | None:
-    """Any relation that holds is right, and one that holds in reverse is not predicted. None leaves the example out."""
-    if decision.lacks_label:
-        return None
-    if Directed(prediction) in decision.judgement.holds:
-        return prediction
-    return str(decision.judgement.holds[0]) if decision.wrong else decision.label
-
-
 def _corrected_score(labels: pd.Series, predicted: pd.Series, known: pd.Series, decisions: Decisions) -> Scores:
     rows, gold = [each.row for each in decisions.values()], labels.copy()
     gold.iloc[rows] = [
@@ -100,38 +100,3 @@ def _corrected_score(labels: pd.Series, predicted: pd.Series, known: pd.Series, 
     ]
     scored = known & gold.notna()
     return score(gold[scored], predicted[scored], decisions.negative)
-
-
-def estimated_f1(labels: pd.Series, predicted: pd.Series, reviewed: Reviewed, negative: str) -> Rate | None:
-    """Micro F1 if every label were reviewed, with bounds for what the verdicts leave open.
-
-    The error-rate sample shows how reviews change F1's two sums, and `estimated_ratio` applies that to the dataset.
-    None if too little of the sample is reviewed, or if no relation is given or predicted.
-    """
-    if not len(reviewed.rows):
-        return None
-    terms, guesses = f1_terms(labels, predicted, negative), predicted.iloc[reviewed.rows].to_numpy(object)
-    possible = np.array([_golds(*pair, negative) for pair in zip(reviewed.judged, guesses, strict=True)], object)
-    kept = [not (each and each.judgement.status == "bad-span") for each in reviewed.judged]
-    likely, least, most = (kept * f1_terms(gold, guesses, negative) - terms[:, reviewed.rows] for gold in possible.T)
-    likely[:, np.isnan(reviewed.wrong) & kept] = np.nan
-    if (f1 := estimated_ratio(reviewed.design, terms.mean(1), likely, least, most)) is None:
-        return None
-    if not reviewed.slips.any():
-        return f1
-    # If an answer slipped, a rejected label is right, and a confirmed one gives way to the prediction or to none.
-    given = labels.iloc[reviewed.rows].to_numpy(object)
-    instead = np.where(guesses != given, guesses, np.where(given == negative, ANOTHER, negative))
-    otherwise = f1_terms(np.where(reviewed.wrong == 1, given, instead), guesses, negative)
-    above, below = otherwise - terms[:, reviewed.rows] - likely
-    whole = terms[1].mean() + reviewed.design.mean(np.nan_to_num(likely[1]))
-    return reviewed.with_slips(f1, (above - f1.estimate * below) / whole)
-
-
-def _golds(decision: Decision | None, guess: str, negative: str) -> tuple[str, str, str]:
-    """The true label as it most likely is, and as it would be worst and best for this prediction."""
-    if decision and decision.wrong is not None and (gold := corrected_gold(decision, guess)):
-        return gold, gold, gold
-    allowed = [each for each in (guess, negative) if not decision or decision.truth_of(Directed(each)) is not False]
-    # A relation that is rejected with no more said counts as unsupported, as it does in the error rate.
-    return negative if negative in allowed else ANOTHER, ANOTHER, [*allowed, ANOTHER][0]

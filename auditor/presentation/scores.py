@@ -5,9 +5,9 @@ from typing import Any
 
 import msgspec
 
-from auditor.errors import counted
+from auditor.errors import counted, some
 from auditor.estimates.evaluation import Evaluation
-from auditor.presentation.tables import Cell, Percent, Share, Table
+from auditor.presentation.tables import Cell, Difference, Percent, Share, Table
 from auditor.presentation.words import sentences
 from auditor.stats.scores import Scores
 
@@ -59,9 +59,25 @@ def _models(scores: Evaluation) -> Table:
             Percent((model.original or model).f1),
             Percent(model.f1),
             Share(model.estimated_f1),
+            Difference(scores.differences.get(model.name)) if model is not scores.models[0] else None,
         ]
         for model in scores.models
     ]
     columns = ["Model", "Rank", "Rank before", "F1 before", "F1 corrected", "F1 estimated for all labels"]
     title = "Each imported model, before and after correction"
-    return Table(title, columns, rows, name="models", folded=True)
+    return Table(
+        title, [*columns, "Points from the best"], rows, _best(scores), "models", folded=not scores.differences
+    )
+
+
+def _best(scores: Evaluation) -> str:
+    if not scores.differences:
+        return "The ranks are by the partly corrected F1. To compare fairly, review `auditor sample --estimate 400`."
+    best, tied = scores.models[0], scores.tied_with_best
+    return sentences(
+        f"The ranks are by the estimated F1, and {best.name} has the highest.",
+        f"The sample cannot tell it from {counted(len(tied), 'other model')}, whose difference may be 0: {some(tied)}."
+        if tied
+        else "The sample tells it from every other model.",
+        tied and "A larger sample narrows the intervals, and so do verdicts that name the relation that holds.",
+    )

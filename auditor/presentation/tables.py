@@ -47,6 +47,17 @@ class Count(Share):
         return f"{value:,.0f}"
 
 
+class Difference(Share):
+    """Between two shares, in points."""
+
+    def number(self, value: float) -> str:
+        return f"{100 * value:+.1f}"
+
+    @property
+    def interval(self) -> str:
+        return super().interval.replace("–", " to ")
+
+
 @dataclass(frozen=True)
 class Shaded:
     """A number in a heatmap, with a `strength` from 0 to 1."""

@@ -9,13 +9,13 @@ import numpy as np
 
 from auditor.errors import AuditorError
 from auditor.predictions.categories import parse_pair, top_pairs
-from auditor.predictions.current import categories_of, predictions_of
+from auditor.predictions.current import categories_of, has_predictions, predictions_of
 from auditor.predictions.guesses import predict_if_useful
 from auditor.ranking.suspects import Listing
 from auditor.review.habits import remember_questions
 from auditor.review.policy import Decision, Decisions
 from auditor.signals.reading import read_claims
-from auditor.stats.designs import review_order, stratify
+from auditor.stats.designs import dispute, review_order, stratify
 from auditor.store.folder import Store
 from auditor.store.samples import CATEGORY, ESTIMATE, Sample, packed, read_samples, save_samples
 from auditor.store.versions import versions
@@ -64,7 +64,10 @@ def draw_estimate(decisions: Decisions, size: int, seed: int) -> list[str]:
     if sample is None and seed < 0:
         raise AuditorError("--seed is 0 or more. Only the samples that `auditor fix` has drawn have negative ones.")
     if sample is None:
-        strata, design = stratify((store.examples["label"] == store.negative).to_numpy(), _final_scores(decisions))
+        is_negative, scores = (store.examples["label"] == store.negative).to_numpy(), _final_scores(decisions)
+        has_models = has_predictions(store) and len(predictions_of(store).run.models) > 1
+        disputed = dispute(predictions_of(store).by_model()) if has_models else None
+        strata, design = stratify(is_negative, scores, disputed=disputed)
         save_samples(store, [Sample(ESTIMATE, seed, [], design=design, packed_strata=packed(strata))])
         return draw_estimate(decisions, size, seed)  # reads back whichever design was stored first
     # After a revision the same seed must not bring up the examples whose review led to it.

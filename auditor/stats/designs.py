@@ -1,6 +1,7 @@
 """The design of an error-rate sample: its strata, and an order of review in which every prefix is a sample too."""
 
 import numpy as np
+import pandas as pd
 
 from auditor.store.samples import KNOWN, Stratum
 
@@ -8,18 +9,25 @@ LEAST_STRATUM = 25
 MOST_STRATA = 8
 LEAST_RATE = 0.01  # no stratum is taken to be cleaner than this, since the score may be wrong about it
 FIRST_DRAWS = 2
+FOR_MODELS = 0.5  # how much the differences between models count, where the error rate counts 1
 
 
-def stratify(is_negative: np.ndarray, scores: np.ndarray, most: int = MOST_STRATA) -> tuple[np.ndarray, list[Stratum]]:
+def stratify(
+    is_negative: np.ndarray, scores: np.ndarray, most: int = MOST_STRATA, disputed: np.ndarray | None = None
+) -> tuple[np.ndarray, list[Stratum]]:
     """Each example's stratum, and each stratum's name, size and share of the draws.
 
     Shares are Neyman's (1934), with `scores` [example] standing in for the unknown chance of a wrong label. Each kind
     of label is cut by score into strata of equal share. The size of the sample plays no part, so that a pilot can grow
     into a full one. A dataset too small for two strata gets one, and a kind without examples gets none.
+
+    A wrong label moves two models apart only where they differ, so examples count for more as they are `disputed`.
     """
     rates = scores.astype(float).clip(LEAST_RATE, 0.5)
     need = np.sqrt(rates * (1 - rates))
-    need /= need.sum()
+    if disputed is not None and disputed.any():
+        scores = need = need * np.sqrt(1 + FOR_MODELS * disputed / disputed.mean())
+    need = need / need.sum()
     wanted = min(most, len(scores) // LEAST_STRATUM)
     kinds = {"no relation": is_negative, "relation": ~is_negative} if wanted > 1 else {"all": np.ones(len(need), bool)}
     strata = np.zeros(len(need), np.uint8)
@@ -41,6 +49,12 @@ def stratify(is_negative: np.ndarray, scores: np.ndarray, most: int = MOST_STRAT
             title = f"{name}, doubt {level} of {len(parts)}" if len(parts) > 1 else name
             design.append(Stratum(title, len(part), float(need[part].sum())))
     return strata, design
+
+
+def dispute(predictions: pd.DataFrame) -> np.ndarray:
+    """[example] the chance that two models differ on it, from a column of `predictions` for each."""
+    codes = pd.factorize(pd.concat([own for _, own in predictions.items()]))[0].reshape(-1, len(predictions))
+    return sum((codes != own).mean(0) for own in codes) / len(codes)
 
 
 def review_order(strata: np.ndarray, design: list[Stratum], seed: int, size: int) -> np.ndarray:

@@ -1,12 +1,8 @@
-"""Precision, recall and F1, of all labels or estimated from a sample."""
-
-from math import sqrt
+"""Precision, recall and F1."""
 
 import msgspec
 import numpy as np
 import pandas as pd
-
-from auditor.stats.intervals import Rate, Stratified, Z
 
 DIRECTION = r"\(e[12],e[12]\)$"
 
@@ -50,28 +46,3 @@ def f1_terms(gold: np.ndarray | pd.Series, predicted: np.ndarray | pd.Series, ne
     """
     related = gold != negative
     return np.array([2.0 * ((gold == predicted) & related), 1.0 * related + 1.0 * (predicted != negative)])
-
-
-def estimated_ratio(
-    design: Stratified, means: np.ndarray, likely: np.ndarray, least: np.ndarray, most: np.ndarray
-) -> Rate | None:
-    """A ratio of two known `means`, once they change as the sample shows. Each set of changes is [2, draw].
-
-    `least` and `most` are the changes that the verdicts allow which make it lowest and highest. `likely` is NaN where
-    nothing is known. This is the difference estimator, with a linearised interval (Särndal et al. 1992).
-    None if a stratum has no known draw, or has only one draw of several examples, or if nothing is below the line.
-    """
-    known = ~np.isnan(likely[0])
-    decided = Stratified(design.sizes, design.strata[known])
-    if (design.drawn < np.minimum(2, design.sizes)).any() or not decided.drawn.all():
-        return None
-    ratios, margins = [], []
-    for own, changes in ((design, least), (decided, likely[:, known]), (design, most)):
-        above, below = means + [own.mean(change) for change in changes]
-        if below <= 0:
-            return None
-        ratios.append(above / below)
-        margins.append(Z * sqrt(own.variance(changes[0] - above / below * changes[1])) / below)
-    lowest, estimate, highest = ratios
-    values = [np.clip(estimate, lowest, highest), lowest - margins[0], highest + margins[2], highest, lowest]
-    return Rate(*np.clip(values, 0, 1).tolist())
