@@ -22,13 +22,14 @@ def check(
     reading: o.ForData,
     strict: Annotated[bool, Option("--strict", help="Exit with 1 if there are faults.")] = False,
     output: Annotated[Path | None, Option(metavar="CSV", help="Write the examples here, as they were read.")] = None,
+    findings: Annotated[Path | None, Option(metavar="CSV", help="Write every example of every finding here.")] = None,
     as_json: o.Json = False,
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
     """Show statistics and structural faults, without a model."""
     from auditor.presentation.checks import checks_table, statistics_table
 
-    found = auditor.check(dataset, **reading, output=output, audit=audit, progress=display.Terminal())
+    found = auditor.check(dataset, **reading, output=output, findings=findings, audit=audit, progress=display.Terminal())
     if as_json:
         display.say_json(found)
     else:
@@ -39,6 +40,8 @@ def check(
             display.say("No structural faults.")
     if output:
         display.notice(f"Wrote {counted(found['examples'], 'example')} to {output}")
+    if findings:
+        display.notice(f"Wrote {counted(sum(each['count'] for each in found['findings']), 'row')} to {findings}")
     if strict and (faults := sum(finding["count"] for finding in found["findings"] if finding["fault"])):
         display.notice(f"--strict: {counted(faults, 'fault')}.")
         raise typer.Exit(1)

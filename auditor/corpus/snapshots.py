@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 import pandas as pd
 
-from auditor.corpus.checks import check_splits
+from auditor.corpus.checks import check_splits, findings_in
 from auditor.corpus.dataset_files import OpenSplit, open_files
 from auditor.corpus.datasets import Dataset
 from auditor.corpus.examples import fingerprint
@@ -94,7 +94,7 @@ def take_snapshot(dataset: Dataset, options: DataOptions, folder: Path, progress
         if dataset.patches:
             unpatched.examples.to_parquet(folder / UNPATCHED)
         pd.concat([split.skipped for split in splits]).to_parquet(folder / "skipped.parquet", index=False)
-        write_json(folder / "check.json", check_splits(splits, negative))
+        write_json(folder / "check.json", check_splits(splits, negative, findings_in(splits)))
         write_json(folder / "patch.json", changes)
         _copy(dataset.parts[name], replace(dataset.reading, offsets=audited.offsets), folder)
     description = Description(

@@ -9,7 +9,10 @@ from auditor.presentation.tables import Cell, Percent, Table
 
 COUNTS = {
     "split": "Split",
+    "documents": "Documents",
     "sentences": "Sentences",
+    "entities": "Entities",
+    "facts": "Facts",
     "examples": "Examples",
     "skipped": "Skipped",
     "relations": "Relations",
@@ -18,8 +21,9 @@ COUNTS = {
 
 
 def statistics_table(check: Mapping[str, Any]) -> Table:
-    rows = [[*(split[name] for name in COUNTS), Percent(split["negative_share"])] for split in check["splits"]]
-    return Table("The dataset", [*COUNTS.values(), "No relation"], rows, f"As Table 1 of {PAPER}.", "table1")
+    rows = [[*(split.get(name) for name in COUNTS), Percent(split["negative_share"])] for split in check["splits"]]
+    table = Table("The dataset", [*COUNTS.values(), "No relation"], rows, f"As Table 1 of {PAPER}.", "table1")
+    return table.without_empty_columns()
 
 
 def checks_table(check: Mapping[str, Any]) -> Table:
@@ -33,6 +37,6 @@ def checks_table(check: Mapping[str, Any]) -> Table:
         ]
         for each in check["findings"]
     ]
-    note = "Faults make `auditor check --strict` fail. Notes do not, since sound datasets have them too."
+    note = "Faults make `auditor check --strict` fail, and notes do not. `--findings CSV` lists all their examples."
     columns = ["Finding", "Split", "Level", "Count", "For example"]
     return Table("Structural checks", columns, rows, note, "checks", folded=True)
