@@ -29,7 +29,9 @@ def check(
     """Show statistics and structural faults, without a model."""
     from auditor.presentation.checks import checks_table, statistics_table
 
-    found = auditor.check(dataset, **reading, output=output, findings=findings, audit=audit, progress=display.Terminal())
+    found = auditor.check(
+        dataset, **reading, output=output, findings=findings, audit=audit, progress=display.Terminal()
+    )
     if as_json:
         display.say_json(found)
     else:

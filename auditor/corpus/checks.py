@@ -30,7 +30,9 @@ CHUNK_ROWS = 50_000  # whose texts are Python's strings at one time
 SKIPPED_ON_PURPOSE = (*NO_FAULT, DROPPED, REMOVED)
 SHIFTED = "A span is misplaced: one end is a space, and one is inside a word"
 OF_DOCUMENTS = ("documents", "entities", "facts")  # counts that sentences do not have
-FINDING_COLUMNS = dict.fromkeys(["finding", "split", "id", "other_id", "other_split", "title"], "str") | {"fault": "bool"}
+FINDING_COLUMNS = dict.fromkeys(["finding", "split", "id", "other_id", "other_split", "title"], "str") | {
+    "fault": "bool"
+}
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,9 @@ def check_splits(splits: list[Split], negative: str, findings: list[Finding]) ->
 
 def finding_rows(findings: list[Finding]) -> pd.DataFrame:
     """A row for each example in each finding."""
-    parts = [each.rows.assign(finding=each.check, split=each.split, fault=each.fault, title=each.title) for each in findings]
+    parts = [
+        each.rows.assign(finding=each.check, split=each.split, fault=each.fault, title=each.title) for each in findings
+    ]
     table = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
     return table.reindex(columns=list(FINDING_COLUMNS)).astype(FINDING_COLUMNS).fillna("")
 

@@ -5,7 +5,7 @@ estimator, with a linearised interval (Särndal et al. 1992) around the extremes
 """
 
 from dataclasses import dataclass
-from math import sqrt
+from math import hypot, sqrt
 from statistics import NormalDist
 
 import msgspec
@@ -32,15 +32,14 @@ def corrected_gold(decision: Decision, prediction: str) -> str | None:
     return str(decision.judgement.holds[0]) if decision.wrong else decision.label
 
 
-def _golds(decision: Decision | None, guess: str, negative: str) -> tuple[str, str, str, str]:
-    """The true label as it most likely is. Then the guess, none and another relation, as far as the verdicts allow."""
+def _golds(decision: Decision | None, guess: str, negative: str) -> tuple[str, str, str]:
+    """What the true label may be: the guess, none or another relation. What the verdicts rule out is replaced."""
     if decision and decision.wrong is not None and (gold := corrected_gold(decision, guess)):
-        return gold, gold, gold, gold
+        return gold, gold, gold
     own, none = (
         ANOTHER if decision and decision.truth_of(Directed(each)) is False else each for each in (guess, negative)
     )
-    # A relation that is rejected with no more said counts as unsupported, as it does in the error rate.
-    return none, ANOTHER if guess == negative else own, none, ANOTHER
+    return ANOTHER if guess == negative else own, none, ANOTHER
 
 
 @dataclass(frozen=True)
@@ -71,15 +70,19 @@ class Corrected:
         instead = np.where(guesses != given, guesses, np.where(given == negative, ANOTHER, negative))
         slipped = np.where(reviewed.wrong == 1, given, instead)
         terms = f1_terms(labels, predicted, negative)
-        changes = [kept * f1_terms(gold, guesses, negative) - terms[:, reviewed.rows] for gold in (*golds.T, slipped)]
-        changes[0][:, is_unknown] = np.nan
-        return cls(reviewed, predicted, terms.mean(1), *changes)
+        hit, none, another, slip = (
+            kept * f1_terms(gold, guesses, negative) - terms[:, reviewed.rows] for gold in (*golds.T, slipped)
+        )
+        # With no more said, a rejected relation is unsupported, as in the error rate. A missing one may be the guess.
+        likely = np.where(golds[:, 1] == ANOTHER, (hit + another) / 2, none)
+        likely[:, is_unknown] = np.nan
+        return cls(reviewed, predicted, terms.mean(1), likely, hit, none, another, slip)
 
 
 def estimated_f1(model: Corrected) -> Rate | None:
     """None if no relation is given or predicted."""
     possible = np.array([[model.if_hit], [model.if_none], [model.if_another]])
-    ends = _estimate([model], possible, None, Z)
+    ends = _estimate([model], possible, model.reviewed.design.heaviest_draw, Z)
     return ends and Rate(*np.clip(msgspec.structs.astuple(ends), 0, 1).tolist())
 
 
@@ -110,16 +113,18 @@ def _difference(own: Corrected, best: Corrected, estimate: float, z: float) -> I
         [own.if_none, best.if_none],
         [own.if_another, best.if_another],
     ]
-    # Most draws show no difference, so each stratum is allowed one more wrong label, on which the two may differ.
-    unseen = HIT**2 * np.bincount(reviewed.sample.strata, differ) / reviewed.design.sizes
+    # Most draws show no difference. So allow for an unseen one, at Laplace's odds, where it would stand for most.
+    design = reviewed.design
+    differing = np.bincount(reviewed.sample.strata, differ) / len(differ) * (design.drawn < design.sizes)
+    unseen = HIT * (differing / (np.bincount(design.strata, in_draws) + 2)).max()
     ends = _estimate([own, best], np.array(possible), unseen, z) or Interval(estimate, -1, 1)
     return Interval(estimate, max(-1.0, min(estimate, ends.low)), min(1.0, max(estimate, ends.high)))
 
 
-def _estimate(models: list[Corrected], possible: np.ndarray, unseen: np.ndarray | None, z: float) -> Rate | None:
+def _estimate(models: list[Corrected], possible: np.ndarray, unseen: float, z: float) -> Rate | None:
     """One model's F1, or the first's less the second's, with the `possible` changes as [truth, model, 2, draw].
 
-    `unseen` is that of `Stratified.variance`, and the upper end lies `z` standard errors out.
+    The upper end lies `z` standard errors out. Both ends also allow for an `unseen` change in the mean above the line.
     """
     reviewed, signs = models[0].reviewed, np.array([1, -1])[: len(models)]
     design, likely = reviewed.design, np.array([each.likely for each in models])
@@ -131,20 +136,20 @@ def _estimate(models: list[Corrected], possible: np.ndarray, unseen: np.ndarray 
         below[below <= 0] = np.nan
         return signs @ (above / below), (signs * [1 / below, -above / below**2]).T
 
-    def extreme(truths: np.ndarray) -> tuple[float, float]:
-        """The value and its standard error, if these are the `truths` [draw]."""
+    def extreme(truths: np.ndarray, z: float) -> tuple[float, float]:
+        """The value and its margin, if these are the `truths` [draw]."""
         changes = np.take_along_axis(possible, truths[None, None, None], 0)[0]
         value, slopes = linearised(design, changes)
-        unit = np.abs(slopes[:, 0]).max()
-        return value, unit * sqrt(design.variance(np.tensordot(slopes, changes) / unit, unseen))
+        error = sqrt(design.seen_variance(np.tensordot(slopes, changes)))
+        return value, hypot(z * error, Z * unseen * slopes[0, 0])
 
     known = ~np.isnan(likely[0, 0])
     estimate, slopes = linearised(Stratified(design.sizes, design.strata[known]), likely[..., known])
     effects = np.einsum("ms,tmsd->td", slopes, possible)
-    (lowest, below), (highest, above) = extreme(effects.argmin(0)), extreme(effects.argmax(0))
+    (lowest, below), (highest, above) = extreme(effects.argmin(0), Z), extreme(effects.argmax(0), z)
     if np.isnan([estimate, lowest, highest]).any():
         return None
-    ends = np.array([np.clip(estimate, lowest, highest), lowest - Z * below, highest + z * above, highest, lowest])
+    ends = np.array([np.clip(estimate, lowest, highest), lowest - below, highest + above, highest, lowest])
     if reviewed.slips.any():
         slipped = np.tensordot(slopes, [each.if_slipped - each.likely for each in models])
         raised = reviewed.with_slips(Rate(*ends + 1), slipped, most=2)  # since it keeps a rate from going below 0

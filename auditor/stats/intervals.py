@@ -49,17 +49,22 @@ class Stratified:
         """Of the population, from `values` [draw]: each stratum's mean, weighted by its size (Cochran 1977, ch. 5)."""
         return float(np.clip(self._means(values) @ self.sizes / self.sizes.sum(), values.min(), values.max()))
 
-    def variance(self, values: np.ndarray, unseen: np.ndarray | None = None) -> float:
+    def variance(self, values: np.ndarray) -> float:
+        """As `seen_variance`, but never a false 0: it allows for one unseen value of 1 where draws are thinnest."""
+        return self.seen_variance(values) + self.heaviest_draw**2
+
+    @property
+    def heaviest_draw(self) -> float:
+        """The largest share of the population that one draw stands for, in a stratum that is not wholly drawn."""
+        return float((self._open_weights / self.drawn).max())
+
+    def seen_variance(self, values: np.ndarray) -> float:
         """The sampling variance of `mean` (Cochran 1977, ch. 5), with no finite-population correction.
 
-        A stratum that is wholly drawn adds nothing, and one with a single draw shows no spread. So that the result
-        is never a false 0, it allows for one unseen value of 1 where draws are thinnest, or else for one in each
-        stratum, whose expected square is `unseen` [stratum].
+        A stratum that is wholly drawn adds nothing, and one with a single draw shows no spread.
         """
         spreads = (self._means(values**2) - self._means(values) ** 2).clip(0)
-        seen = (self._open_weights**2 * spreads / (self.drawn - 1).clip(1)).sum()
-        one_draw = (self._open_weights / self.drawn) ** 2
-        return float(seen + (one_draw.max() if unseen is None else one_draw @ unseen))
+        return float((self._open_weights**2 * spreads / (self.drawn - 1).clip(1)).sum())
 
     def share(self, hits: np.ndarray) -> tuple[float, float, float]:
         """The share of `hits` [draw], which are 1 or 0, and the low and high ends of its 95% score interval.

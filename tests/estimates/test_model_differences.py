@@ -9,7 +9,7 @@ from auditor import Audit
 from auditor.stats.designs import dispute
 from auditor.stats.scores import score
 
-SIZE, RELATIONS = 1500, ["P0", "P0", "P17", "P19"]
+SIZE, RELATIONS = 800, ["P0", "P0", "P17", "P19"]
 RANDOM = np.random.default_rng(0)
 
 
@@ -19,7 +19,7 @@ def spoiled(labels: pd.Series, share: float) -> pd.Series:
 
 TRUE = pd.Series(RANDOM.choice(RELATIONS, SIZE), [f"e{number:04}" for number in range(SIZE)])
 GIVEN, SOUND = spoiled(TRUE, 0.25), spoiled(TRUE, 0.15)
-MODELS = {"sound": SOUND, "alike": spoiled(SOUND, 0.004), "parrot": spoiled(GIVEN, 0.05)}
+MODELS = {"sound": SOUND, "alike": spoiled(SOUND, 0.01), "parrot": spoiled(GIVEN, 0.05)}
 TRUE_F1 = {name: score(TRUE, own, "P0").f1 for name, own in MODELS.items()}
 
 
@@ -46,7 +46,7 @@ def assert_covered(scores: dict) -> None:
 def test_a_model_that_repeats_the_wrong_labels_loses_its_lead_to_the_estimate():
     audit = imported(MODELS)
     assert audit.evaluate(corrected=True)["differences"] == {}
-    scores = reviewed(audit, 200)
+    scores = reviewed(audit, 150)
     best, second, last = scores["models"]
     assert (last["name"], last["rank"], last["original_rank"]) == ("parrot", 3, 1) and last["f1"] > best["f1"]
     assert scores["tied_with_best"] == [second["name"]]
@@ -65,6 +65,7 @@ def test_a_census_gives_the_exact_differences_or_their_bounds(is_bare):
     scores = reviewed(imported(MODELS), SIZE, is_bare=is_bare)
     assert_covered(scores)
     parrot = scores["differences"]["parrot"]
+    assert scores["models"][-1]["name"] == "parrot"
     assert (parrot["high"] - parrot["low"] > 1e-9) == is_bare
 
 
@@ -77,6 +78,6 @@ def test_a_copy_of_the_best_model_ties_with_it_whatever_is_left_open():
 def test_the_sample_leans_towards_the_examples_on_which_models_differ(monkeypatch):
     assert dispute(pd.DataFrame({"a": ["x", "x"], "b": ["x", "y"]})).tolist() == [0, 0.5]
     audit, differ = imported(MODELS), MODELS["parrot"] != SOUND
-    leaning = differ[audit.estimate_sample(300)["id"]].mean()
+    leaning = differ[audit.estimate_sample(200)["id"]].mean()
     monkeypatch.setattr("auditor.stats.designs.FOR_MODELS", 0)
-    assert leaning > differ[audit.estimate_sample(300, seed=1)["id"]].mean() + 0.05
+    assert leaning > differ[audit.estimate_sample(200, seed=1)["id"]].mean() + 0.05
