@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.passages import GAP, nearest_words, own_stems, passage_parts
+from auditor.corpus.passages import excerpt, nearest_words, own_stems, passage_parts
 
 ROLES = ("head", "tail")
 SPAN_COLUMNS = ["head_start", "head_end", "tail_start", "tail_end"]
@@ -213,13 +213,9 @@ def passage(example: Any, *, whole: bool = False) -> Marked:
     marks = [(*span, role) for span, role in zip(spans, ROLES, strict=True) if span]
     if whole:
         return Marked(text, marks)
-    shown, moved = "", []
-    for low, high in passage_parts(text, [mark[:2] for mark in marks], own_stems(head) | own_stems(tail)):
-        shown = shown.rstrip() + GAP if shown else ""
-        shift = len(shown) - low
-        moved += [(start + shift, end + shift, role) for start, end, role in marks if low <= start < high]
-        shown += text[low:high]
-    return Marked(shown, moved)
+    places = [mark[:2] for mark in marks]
+    shown, moved = excerpt(text, passage_parts(text, places, own_stems(head) | own_stems(tail)), places)
+    return Marked(shown, [(*span, role) for span, (*_, role) in zip(moved, marks, strict=True)])
 
 
 def as_shown(example: Any) -> Marked:

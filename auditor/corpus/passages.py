@@ -1,6 +1,7 @@
 """What a text has of a triple's names, and the few sentences of a long text that bear on the triple."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from functools import lru_cache
 from itertools import pairwise
@@ -78,10 +79,35 @@ def passage_parts(text: str, spans: list[Span], words: frozenset[str], more: int
     scores = [sum(1 / counts[word] ** 0.5 for word in sorted(own & words)) for _, own in sentences]
     chosen = {at for at, ((low, high), _) in enumerate(sentences) for start, end in spans if start < high and low < end}
     best = sorted(range(len(sentences)), key=lambda at: -scores[at])[:more]
+    return _runs(text, {0, *chosen, *(at for at in best if scores[at])})
+
+
+def parts_with(text: str, spans: list[Span]) -> list[Span]:
+    """The runs of sentences that have the `spans`, in order."""
+    chosen: set[int] = set()
+    for start, end in spans:
+        first = bisect_right(_sentences(text), start, key=lambda each: each[0][1])
+        chosen.update(range(first, bisect_left(_sentences(text), end, key=lambda each: each[0][0])))
+    return _runs(text, chosen)
+
+
+def _runs(text: str, chosen: set[int]) -> list[Span]:
     parts: list[Span] = []
-    for at in sorted({0, *chosen, *(at for at in best if scores[at])}):
-        start, end = sentences[at][0]
+    for at in sorted(chosen):
+        start, end = _sentences(text)[at][0]
         if parts and parts[-1][1] == start:
             start = parts.pop()[0]
         parts.append((start, end))
     return parts
+
+
+def excerpt(text: str, parts: list[Span], spans: list[Span]) -> tuple[str, list[Span]]:
+    """The `parts` of a text with a gap between them, and where the `spans` are in that."""
+    shown, moved = "", list(spans)
+    for low, high in parts:
+        shown = shown.rstrip() + GAP if shown else ""
+        for at, (start, end) in enumerate(spans):
+            if low <= start < high:
+                moved[at] = start + len(shown) - low, end + len(shown) - low
+        shown += text[low:high]
+    return shown, moved

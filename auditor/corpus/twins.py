@@ -22,7 +22,7 @@ def repeats_and_rivals(pairs: np.ndarray, labels: np.ndarray) -> tuple[np.ndarra
 
 
 def twins_between(first: pd.DataFrame, second: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """For `second`'s examples: one in `first` with its sentence, and with its pair too if any, and one with its pair."""
+    """For `second`'s examples: one in `first` with its sentence, if possible about its pair, and one with its pair."""
     codes = np.array(entity_codes(pd.concat([first, second], ignore_index=True)))
     earlier, later = np.split(codes, [len(first)], axis=1)
     (known, texts), (own, others) = pd.factorize(first["text"]), pd.factorize(second["text"])

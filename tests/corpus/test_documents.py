@@ -181,13 +181,35 @@ def test_a_fact_without_a_mention_is_reported_and_stays_in_the_release():
     assert lost in Path("out").read_text() and "none of the figures below: 1" in card
 
 
+def test_a_document_that_is_one_long_sentence_gives_short_passages_and_keeps_its_evidence():
+    filler = "The rain went on for days . " * 100
+    audit = Audit().load(
+        write("input.json", [docred(f"Then X met Y . {filler} Soon Z left . {filler}", ["X P17 Y 0"])])
+    )
+    passages = {(each.head_entity, each.tail_entity): each for each in audit.examples.itertuples()}
+    assert marked_sentence(passages["0", "1"]) == "Then [H]X[/H] met [T]Y[/T] ."
+    assert marked_sentence(passages["2", "0"]) == "Then [T]X[/T] met Y . […] Soon [H]Z[/H] left ."
+    audit.verdicts(answers(**{passages["2", "0"].id: "P17"}))
+    audit.export("out.json")
+    assert [fact["evidence"] for fact in json.loads(Path("out.json").read_text())[0]["labels"]] == [[0], [0]]
+    unbroken = read(write("unbroken.json", [docred(f"X {'and so on ' * 900} Y", ["X P17 Y"])]))
+    assert unbroken["text"].str.len().max() < 1_100
+
+
+def test_check_counts_documents_entities_and_facts():
+    path = write("input.json", [docred("A met B | A left C", ["A P17 B", "A P19 B"]), docred("A B", title="B")])
+    assert [auditor.check(path)[name] for name in ("documents", "sentences", "entities", "facts")] == [2, 3, 5, 2]
+    assert "Entities" in run("check", path).out
+
+
 def test_a_document_whose_pairs_repeat_too_much_text_is_refused_before_they_are_all_made(monkeypatch):
     shown, original = [], Docred.placed
     monkeypatch.setattr(Docred, "placed", lambda self, fact: shown.append(fact) or original(self, fact))
-    crowded = docred(" ".join(f"E{number}" for number in range(limits.DOCUMENT_ENTITIES)), ["E0 P17 E1"])
+    crowded = docred(" ".join(f"E{number}" for number in range(300)), ["E0 P17 E1"])
+    monkeypatch.setattr(limits, "EXPANSION_FLOOR_BYTES", 0)
     with pytest.raises(AuditorError, match="row 1: the examples' text is over the limit"):
         read(write("input.json", [crowded]))
-    assert len(shown) < 20_000  # of 999,000
+    assert len(shown) < 20_000  # of 89,700
 
 
 def test_a_release_decodes_only_the_documents_that_change_and_a_sample(monkeypatch):

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain, combinations, count, islice, permutations, takewhile
+from itertools import chain, combinations, count, islice, pairwise, permutations, takewhile
 from math import perm
 from statistics import mode
 from typing import Any, ClassVar, NamedTuple
@@ -19,13 +19,14 @@ from auditor.corpus.formats.base import MALFORMED, DocumentRules, Format, Pair, 
 from auditor.corpus.formats.graphs import Graph, Link, Neighbours, graph_format
 from auditor.corpus.formats.names import nearest
 from auditor.corpus.formats.spans import EMPTY
-from auditor.corpus.passages import GAP, SENTENCE_END
+from auditor.corpus.passages import GAP, SENTENCE_END, excerpt, parts_with
 from auditor.errors import AuditorError
 from auditor.files import limits
 from auditor.files.records import Record
 from auditor.files.tables import cell_text
 
 Sentences = tuple[int, ...]  # by number, in order
+RUN_ON = 1_500  # characters; a longer sentence is several that the file has not told apart
 NO_CONCEPT = {"", "-", "-1", "None"}
 VARIANT = re.compile(r"\s*(tmVar:)?[a-z]?\|")  # as in `p|SUB|V|600|E`
 SPECIES = ("Species", "OrganismTaxon")  # their ids are bare numbers, as genes' are
@@ -209,7 +210,18 @@ class DocumentRecord(Graph):
         passage = self._passages.get(sentences) or self._passages.setdefault(sentences, self._passage(sentences))
         heads = passage.mentions.get(fact.head) or self._mentions_in(passage, fact.head)
         tails = passage.mentions.get(fact.tail) or self._mentions_in(passage, fact.tail)
-        return passage.text, *nearest(heads, tails)
+        head, tail = nearest(heads, tails)
+        if self._run_on.isdisjoint(sentences):
+            return passage.text, head, tail
+        spans = [head[:2], tail[:2]]
+        text, (at_head, at_tail) = excerpt(passage.text, parts_with(passage.text, spans), spans)
+        return text.rstrip(), Entity(*at_head, *head[2:]), Entity(*at_tail, *tail[2:])
+
+    @cached_property
+    def _run_on(self) -> set[int]:
+        """The sentences that are too long for each of their pairs to repeat. Evidence still counts them as one."""
+        ends = pairwise([*self.sentence_starts, len(self.text)])
+        return {sentence for sentence, (start, end) in enumerate(ends) if end - start > RUN_ON}
 
     def _mentions_in(self, passage: Passage, entity: str) -> list[Entity]:
         passage.mentions[entity] = [
