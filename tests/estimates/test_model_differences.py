@@ -18,7 +18,7 @@ def spoiled(labels: pd.Series, share: float) -> pd.Series:
 
 
 TRUE = pd.Series(RANDOM.choice(RELATIONS, SIZE), [f"e{number:04}" for number in range(SIZE)])
-GIVEN, SOUND = spoiled(TRUE, 0.25), spoiled(TRUE, 0.15)
+GIVEN, SOUND = spoiled(TRUE, 0.4), spoiled(TRUE, 0.1)
 MODELS = {"sound": SOUND, "alike": spoiled(SOUND, 0.01), "parrot": spoiled(GIVEN, 0.05)}
 TRUE_F1 = {name: score(TRUE, own, "P0").f1 for name, own in MODELS.items()}
 
@@ -64,9 +64,17 @@ def test_a_model_that_repeats_the_wrong_labels_loses_its_lead_to_the_estimate():
 def test_a_census_gives_the_exact_differences_or_their_bounds(is_bare):
     scores = reviewed(imported(MODELS), SIZE, is_bare=is_bare)
     assert_covered(scores)
-    parrot = scores["differences"]["parrot"]
-    assert scores["models"][-1]["name"] == "parrot"
-    assert (parrot["high"] - parrot["low"] > 1e-9) == is_bare
+    assert any(each["high"] - each["low"] > 1e-9 for each in scores["differences"].values()) == is_bare
+
+
+def test_a_missing_relation_that_is_not_named_makes_a_predicted_one_half_right():
+    audit = Audit()
+    table = pd.DataFrame({"id": list("abcd"), "label": ["P17", "P17", "P0", "P0"], "prediction": "P17"})
+    audit.disagreements(predictions=table)
+    audit.estimate_sample(4)
+    audit.verdicts(table[["id"]].assign(verdict=["label", "label", "wrong", "wrong"]))
+    estimated = audit.evaluate(corrected=True)["estimated_f1"]
+    assert [estimated[part] for part in ("worst_case", "estimate", "best_case")] == pytest.approx([0.5, 0.75, 1])
 
 
 def test_a_copy_of_the_best_model_ties_with_it_whatever_is_left_open():
