@@ -6,6 +6,7 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import accumulate
 from math import ceil, sqrt
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -92,7 +93,8 @@ def markdown_table(whole: Table) -> str:
 
 # LaTeX
 
-LINE, PAGE = 80, 36  # in small type, the characters of a line, and the lines after which a float takes no more rows
+LINE, PAGE = 80, 36  # in small type, the characters of a line, and the lines of a float
+SPARE = 6  # further lines that a float takes, to save starting another
 UNBROKEN = 12  # the characters up to which a column is not wrapped
 _SPECIAL = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -184,10 +186,10 @@ def _floats(whole: Table) -> str:
     )
     room = max(LINE - fixed, UNBROKEN * max(2.5, len(long))) if long else 0
 
-    pages, lines = defaultdict(list), 0
-    for number, row in enumerate(table.rows):
-        pages[lines // PAGE].append(number)
-        lines += max([1, *(ceil(cell_len(cell_text(row[at])) / share / room) for at, share in shares.items())])
+    heights = [
+        max([1, *(ceil(cell_len(cell_text(row[at])) / share / room) for at, share in shares.items())])
+        for row in table.rows
+    ]
     return TEMPLATES.get_template("floats.tex").render(
         table=table,
         title=LATEX.paragraph(table.title),
@@ -195,9 +197,18 @@ def _floats(whole: Table) -> str:
         headings=headings,
         weights={at: share * len(shares) for at, share in shares.items()},
         scale=max(1, (fixed + room) / LINE),
-        pages=pages.values(),
+        pages=_in_even_parts(heights),
         is_spaced=table.holds(Sentence),
     )
+
+
+def _in_even_parts(heights: list[int]) -> list[list[int]]:
+    """The rows of each float, given each row's lines."""
+    total, parts = sum(heights), defaultdict(list)
+    count = max(1, ceil((total - SPARE) / PAGE))
+    for row, above in enumerate(list(accumulate(heights, initial=0))[:-1]):
+        parts[above * count // total].append(row)
+    return list(parts.values())
 
 
 def _wraps(table: Table, at: int) -> bool:

@@ -19,6 +19,7 @@ from auditor import Audit
 from auditor.presentation.tables import Table
 from auditor.report import writing
 from auditor.report.document import Section
+from auditor.report.markup import latex_table
 from auditor.review.policy import Decisions
 from auditor.store.contents import Experiments
 from auditor.store.folder import Store
@@ -221,6 +222,22 @@ def test_latex_compiles_alone_and_inside_a_paper_of_two_columns(reviewed, pdflat
         log = subprocess.check_output([pdflatex, "-interaction=nonstopmode", name], cwd="forms", errors="replace")
         assert r"\input{x}" in subprocess.check_output([pdftotext, f"forms/{name}.pdf", "-"], text=True)
     assert "too large" not in log and r"Overfull \vbox" not in log
+
+
+def test_table_6_can_be_cited_in_a_paper_and_prints_with_its_examples(reviewed, browser):
+    latex = every_form(reviewed)["table6.tex"]
+    assert latex.count(r"\label{tab:table6}") == latex.count(r"\begin{table}") == 1 and "the paper" not in latex
+    page = opened(browser, reviewed)
+    expect(examples := page.locator("#table6 .opened").first).to_be_hidden()
+    page.emulate_media(media="print")
+    expect(examples).to_be_visible()
+
+
+def test_a_long_latex_table_is_split_into_floats_of_like_size():
+    for count in range(1, 160):
+        floats = latex_table(Table("Long", ["n"], [[n] for n in range(count)])).split(r"\midrule")[1:]
+        sizes = [each.partition(r"\bottomrule")[0].count("\\\\") for each in floats]
+        assert sum(sizes) == count and max(sizes) - min(sizes) <= 1 and max(sizes) <= 42
 
 
 def test_nothing_is_cut_off_on_a_phone_or_on_a4(reviewed, browser):

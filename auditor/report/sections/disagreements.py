@@ -26,7 +26,7 @@ WRONG = "Label is wrong"
 COUNT_COLUMNS = ["Label-prediction", "Relations", "Count", "Mirror"]
 RATE_COLUMNS = ["Reviewed", "Undecided", "P* holds", WRONG]
 COUNT_NOTE = "Mirror is the count with label and prediction swapped."
-SOURCE = f"The layout follows {PAPER}."
+SOURCE = f"The layout follows Table {{}} of {PAPER}."
 SHADING = "Green shades the words that a prediction rests on."
 RATE_NOTE = (
     "P* is the row's relation. If the row has two, it is the predicted one. Rates come from a random sample of the "
@@ -64,8 +64,8 @@ def section(found: Findings) -> Section:
     if found.dataset.has_text:
         blocks += [
             f"{SHADING} {removal_test(msgspec.structs.asdict(credit))}" if credit else "",
-            _random_examples(found, examples, "table7", "a relation against none (the paper's Table 7)"),
-            _random_examples(found, examples, "table8", "one relation against another (the paper's Table 8)"),
+            _random_examples(found, examples, "table7", "a relation against none"),
+            _random_examples(found, examples, "table8", "one relation against another"),
         ]
     return Section("disagreements", TITLE, data, blocks, {"The model": "" if found.rate else differs})
 
@@ -94,10 +94,10 @@ def _table6(found: Findings, examples: list[ShownExample]) -> Table:
     has_rates = any(each.reviewed or each.undecided for each in listed.values())
     columns = COUNT_COLUMNS + RATE_COLUMNS if has_rates else COUNT_COLUMNS
     return Table(
-        "The largest categories of disagreement (the paper's Table 6)",
+        "The largest categories of disagreement",
         columns,
         [row[: len(columns)] for row in rows],
-        sentences(COUNT_NOTE, has_rates and RATE_NOTE, SOURCE),
+        sentences(COUNT_NOTE, has_rates and RATE_NOTE, SOURCE.format(6)),
         "table6",
         totals=tuple(totals),
         charted=WRONG,
@@ -169,4 +169,5 @@ def _random_examples(found: Findings, examples: list[ShownExample], name: str, s
     ]
     text = found.dataset.unit.capitalize()
     columns = ["Label-prediction", "Relations", text, "Wikidata now", "Label is", "Verdicts", "Document", "Id"]
-    return Table(f"Random examples of {subject}", columns, rows, SOURCE, name, aside="Relations", folded=True)
+    source = SOURCE.format(name.removeprefix("table"))
+    return Table(f"Random examples of {subject}", columns, rows, source, name, aside="Relations", folded=True)
