@@ -36,6 +36,7 @@ from auditor.review.outputs import outputs, remember_input
 from auditor.review.policy import Decisions
 from auditor.review.rewording import describe
 from auditor.review.second_looks import ask_again, awaiting_a_look
+from auditor.review.sheet_claims import remember_claims
 from auditor.review.sheets import as_sheet
 from auditor.review.standing import verdict_table
 from auditor.revising.revise import revise
@@ -113,7 +114,7 @@ class Audit:
         return annotated_examples(self._existing())
 
     def name_relations(self, table: Table) -> None:
-        """Takes relations' names, descriptions and wording from a table. Labels that it does not list keep theirs.
+        """Takes relations' names, wording and guidelines from a table. Labels that it does not list keep theirs.
 
         If the reader has run, it reads the new wording.
         """
@@ -269,7 +270,7 @@ class Audit:
         rows = store.rows_of(sampling.draw_estimate(decisions, n, seed))
         if label_studio:
             outputs(store).write_set(Path(label_studio), studio.project(store, rows))
-        return _handed_out(decisions, Listing(store).rows(rows), output, awaiting_a_look(decisions))
+        return _handed_out(decisions, Listing(store).rows(rows), output, awaiting_a_look(decisions), blind=True)
 
     def review(self, *, port: int = 0, reviewer: str | None = None) -> "ReviewPage":
         """Serves the review page on 127.0.0.1 in the background, at its `url`, until its `stop` is called."""
@@ -386,6 +387,7 @@ class Audit:
         done = rounds.fix(
             store, reviews=reviews, precision=precision, cut=cut, withdraw=withdraw, restore=restore, seed=seed
         )
+        remember_claims(store, done.sheet)
         outputs(store).write_table(_path(output), done.sheet)
         return done
 
@@ -503,9 +505,15 @@ def _reword(store: Store, table: Table) -> None:
 
 
 def _handed_out(
-    decisions: Decisions, table: pd.DataFrame, output: PathLike | None, again: Collection[str] = ()
+    decisions: Decisions,
+    table: pd.DataFrame,
+    output: PathLike | None,
+    again: Collection[str] = (),
+    *,
+    blind: bool = False,
 ) -> pd.DataFrame:
-    sheet = as_sheet(decisions, table, again)
+    sheet = as_sheet(decisions, table, again, blind=blind)
+    remember_claims(decisions.store, sheet)
     ask_again(decisions, set(table["id"]).intersection(again))
     outputs(decisions.store).write_table(_path(output), sheet)
     return sheet

@@ -79,7 +79,7 @@ def fix(
         sheet = shlex.quote(str(output))
         display.hint(
             audit,
-            f"fill in the verdict column of {sheet}, then run `auditor verdicts {sheet}` "
+            f"write yes or no under `verdict` in {sheet}, then run `auditor verdicts {sheet}` "
             f"and `auditor fix --output {sheet}`.",
         )
     else:

@@ -19,7 +19,8 @@ Dataset = Annotated[str, Argument(metavar="DATASET", help=DATASET_HELP)]
 OptionalDataset = Annotated[str | None, Argument(metavar="[DATASET]", help=f"{DATASET_HELP} Default: the audit's own.")]
 AuditFolder = Annotated[Path, Option("--audit", metavar="DIR", envvar="AUDITOR_AUDIT", help="The audit's folder.")]
 Relations = Annotated[
-    Path | None, Option(metavar="FILE", help="A table of relations: id, name, description, wording, symmetric.")
+    Path | None,
+    Option(metavar="FILE", help="A table with id, name, description, wording, symmetric, guideline."),
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Csv = Annotated[

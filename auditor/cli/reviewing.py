@@ -52,7 +52,8 @@ def sample(
             f"Wrote {label_studio / 'tasks.json'} and {label_studio / 'config.xml'}. "
             "`auditor verdicts` reads Label Studio's export."
         )
-    _deliver(audit, table, output, f"{len(table):,} examples", ["id", "label", "prediction", "sentence", "wikidata"])
+    columns = ["id", "sentence", "claim"] if estimate else ["id", "label", "prediction", "sentence"]
+    _deliver(audit, table, output, f"{len(table):,} examples", [*columns, "wikidata"])
 
 
 def suspects(
@@ -90,7 +91,7 @@ def _deliver(audit: Path, table: "pd.DataFrame", output: Path | None, title: str
         display.say(f"Wrote {len(table):,} rows to {output}")
         display.hint(
             audit,
-            f"fill in its verdict column, from the top, and run `auditor verdicts {shlex.quote(str(output))}`. "
+            f"write yes or no under `verdict`, from the top, and run `auditor verdicts {shlex.quote(str(output))}`. "
             "Or use `auditor review`.",
         )
     else:
@@ -176,6 +177,8 @@ def verdicts(
         display.say(f"Wrote {counted(len(opened.list_verdicts(output)), 'verdict')} to {output}")
     if file and recorded.habit:
         display.hint(audit, "run the `auditor fix` or `auditor sample --estimate` that wrote the sheet once more.")
+    elif file and recorded.unsettled:
+        display.hint(audit, "write the sheet again. It asks whether some other relation holds where you said no.")
     elif file and recorded.second_looks:
         display.hint(audit, "take those second looks, since slips would move the error rate.")
     else:

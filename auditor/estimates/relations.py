@@ -83,6 +83,7 @@ def relations_with_noise(decisions: Decisions) -> pd.DataFrame:
     table["id"] = [each.label if each.examples else "" for each in rows]
     table["name"] = [relations[each.label].name if each.examples else relations.title(each.label) for each in rows]
     table["symmetric"] = [relations[each.label].symmetric for each in rows]
+    table["guideline"] = [relations[each.label].guideline for each in rows]
     for name in ("label", "examples", "reviewed", "wrong"):
         table[name] = [getattr(each, name) for each in rows]
     for name in ("error_rate", "wrong_count", "missing_count"):

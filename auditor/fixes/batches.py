@@ -7,6 +7,7 @@ from typing import Literal
 import msgspec
 import pandas as pd
 
+from auditor.corpus.examples import Directed
 from auditor.errors import AuditorError, counted, some
 from auditor.estimates.reviewed import reviewed_sample
 from auditor.fixes.kinds import Action, Kind
@@ -25,6 +26,7 @@ from auditor.fixes.stored import (
 from auditor.fixes.upgrades import upgrade
 from auditor.ranking.taught import Taught
 from auditor.review.policy import Decisions
+from auditor.review.sheet_claims import follow_up
 from auditor.signals.stored import audit_relations
 from auditor.store.folder import Store
 from auditor.store.ledger import MODEL
@@ -71,8 +73,18 @@ class Settled:
 
     @cached_property
     def waiting(self) -> list[Ask]:
-        """The questions that lack their answer."""
-        return [ask for ask in self.campaign.asks if self.decisions.next_look(ask.id) == ask.look]
+        """The questions that lack their answer, or a part of it."""
+        latest = {ask.id: ask for ask in self.campaign.asks}
+        return [
+            ask
+            for ask in self.campaign.asks
+            if self.decisions.next_look(ask.id) == ask.look or (ask is latest[ask.id] and self.follow_up(ask))
+        ]
+
+    def follow_up(self, ask: Ask) -> Directed | None:
+        """The claim that a sheet asks next, if the question has had only a yes or no that left it open."""
+        is_answered = self.decisions.next_look(ask.id) != ask.look
+        return follow_up(self.decisions, ask.id, ask.likely) if is_answered else None
 
     @property
     def reviewed(self) -> int:

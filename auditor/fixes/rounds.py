@@ -36,6 +36,7 @@ from auditor.store.samples import ESTIMATE, Sample, insert_sample, packed, read_
 
 LEAST_PRECISION = 0.5
 AHEAD = 5  # answers, which last longer than drawing a round does
+WORTH_ASKING = 0.3  # the confidence from which a relation that is not listed gets its own row in a sheet
 FEWEST_FOR_A_LIST = 2 * planning.SMALLEST_SAMPLE  # answers; fewer go to single suspects
 
 
@@ -188,7 +189,7 @@ class _Round:
         ids, offered = self.store.examples["id"].iloc[rows].tolist(), self._offered(rows)
         ask_again(self.settled.decisions, ids)
         asks = tuple(
-            Ask(id, self.settled.decisions.next_look(id), offered[row]) for id, row in zip(ids, rows, strict=True)
+            Ask(id, self.settled.decisions.next_look(id), *offered[row]) for id, row in zip(ids, rows, strict=True)
         )
         campaign = self.campaign
         return replace(
@@ -234,29 +235,34 @@ class _Round:
         self.campaign = replace(self.campaign, frozen_for=self.campaign.budget)
         return rows.tolist()
 
-    def _offered(self, rows: list[int]) -> dict[int, tuple[Directed, ...]]:
-        """What the list would give each row, or else its likeliest relation. A document's pair may have several."""
+    def _offered(self, rows: list[int]) -> dict[int, tuple[tuple[Directed, ...], tuple[Directed, ...]]]:
+        """What the list would give each row, or else its likeliest relation, and which of those are `Ask.likely`.
+
+        A document's pair may have several.
+        """
         listed = self.changes[self.changes["row"].isin(rows) & (self.changes["new"] != "")]
         likely = self.proposals.of(np.array(rows)).rename(columns={"label": "new"})
         likely = likely.groupby("row").head(2 if self.fitted.ranker.in_documents else 1)
-        offered: dict[int, tuple[Directed, ...]] = dict.fromkeys(rows, ())
-        for row, *relation in (
-            pd.concat([listed, likely])[["row", "new", "reversed"]].drop_duplicates().itertuples(index=False)
-        ):
-            offered[row] += (Directed(*relation),)
-        return offered
+        offered = pd.concat([listed.assign(confidence=1), likely]).drop_duplicates(["row", "new", "reversed"])
+
+        def of(row: int, least: float) -> tuple[Directed, ...]:
+            own = offered[(offered["row"] == row) & (offered["confidence"] >= least)]
+            return tuple(map(Directed, own["new"].tolist(), own["reversed"].tolist()))
+
+        return {row: (of(row, 0), of(row, WORTH_ASKING)) for row in rows}
 
 
 def _sheet(settled: Settled) -> pd.DataFrame:
     """`suggestion` is the relation that we would give it. `prediction` repeats it, so that that answer confirms it."""
     listing, waiting = Listing(settled.store), settled.waiting
     table = listing.rows(settled.store.rows_of([ask.id for ask in waiting]))
-    offered, has_offer = [ask.offered[0] for ask in waiting if ask.offered], [bool(ask.offered) for ask in waiting]
-    names = [listing.relations[each.label].name + (", from tail to head" if each.reversed else "") for each in offered]
-    if offered:
-        table.loc[has_offer, "prediction"], table.loc[has_offer, "prediction_name"] = list(map(str, offered)), names
-    # A second look is blind: it shows neither the first answer nor that there was one.
-    return as_sheet(settled.decisions, table.assign(suggestion=table["prediction"]), again=table["id"])
+    follow_ups = {ask.id: claim for ask in waiting if (claim := settled.follow_up(ask))}
+    offered = {ask.id: str(ask.offered[0]) for ask in waiting if ask.offered}
+    offered |= {ask.id: str(follow_ups[ask.id]) for ask in waiting if follow_ups.get(ask.id) in ask.offered}
+    suggestions = table["id"].map(offered).astype("str").fillna(table["prediction"])
+    table = table.assign(prediction=suggestions, suggestion=suggestions)
+    # A second look shows neither the first answer nor that there was one.
+    return as_sheet(settled.decisions, table, again=table["id"], follow_ups=follow_ups, blind=True)
 
 
 def _withdrawn(settled: Settled, withdraw: Collection[str], restore: Collection[str]) -> tuple[Kind, ...]:

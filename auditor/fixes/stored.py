@@ -26,6 +26,7 @@ class Ask(msgspec.Struct, frozen=True):
     id: str
     look: str  # the example's `next_look` when it was asked, which an answer changes
     offered: tuple[Directed, ...]  # the relations that we would give it
+    likely: tuple[Directed, ...] = ()  # those of them that are worth a row of their own in a sheet
 
 
 class Campaign(StoredRecord, frozen=True):

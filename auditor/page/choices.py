@@ -20,6 +20,7 @@ class Choice(msgspec.Struct, frozen=True):
     reversed: bool
     title: str
     description: str
+    guideline: str
     wording: str  # a statement with {head} and {tail}
     guessed: bool
 
@@ -32,6 +33,7 @@ def choice(questions: Questions, relation: Directed) -> Choice:
         is_reversed,
         questions.relations.title(label),
         found.description,
+        found.guideline,
         found.statement("{head}", "{tail}"),
         questions.is_guessed(label),
     )

@@ -58,6 +58,7 @@ class Wording(msgspec.Struct, frozen=True):
     example: str = ""  # that is being judged, and so must not be shown with its label
     wording: str = ""
     turn: bool = False
+    guideline: str | None = None
 
 
 class Effort(msgspec.Struct, frozen=True):

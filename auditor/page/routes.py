@@ -10,6 +10,7 @@ import numpy as np
 from flask import Blueprint, Response, abort, redirect, render_template, request
 from werkzeug import Response as BaseResponse
 
+from auditor.corpus.examples import Directed
 from auditor.errors import AuditorError
 from auditor.estimates.error_rate import error_rate
 from auditor.files.digests import digest
@@ -17,7 +18,7 @@ from auditor.fixes.rounds import choose
 from auditor.fixes.stored import campaign_of
 from auditor.page import steps
 from auditor.page.changes import ChangeList, totals
-from auditor.page.choices import Choice, search
+from auditor.page.choices import Choice, choice, search
 from auditor.page.desk import Desk
 from auditor.page.documents import example_between
 from auditor.page.history import History, history
@@ -27,7 +28,7 @@ from auditor.page.releases import releases, report_of, write_release
 from auditor.page.screens import Screen, screen
 from auditor.relations.relation import turned
 from auditor.review.queues import ASIDE, CONFLICTS, Reviewer, Turn
-from auditor.review.rewording import correct_wording, undo_rewording
+from auditor.review.rewording import correct_wording, undo_rewording, write_guideline
 
 PATIENCE_SECONDS = 0.5  # for a list that is being prepared, before the page is told to ask again
 REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'"
@@ -143,8 +144,18 @@ def routes(desk: Desk, offered_name: str) -> Blueprint:
     @answers("/wording", Wording)
     def reword(reviewer: Reviewer, place: str, sent: Wording) -> WordingCard:
         label = desk.questions.answers.relation(sent.label).label
-        correct_wording(desk.store.reopened(), label, turned(sent.wording) if sent.turn else sent.wording)
-        desk.read_new_wording()
+        store, present = desk.store.reopened(), choice(desk.questions, Directed(label))
+        wording = turned(sent.wording) if sent.turn else sent.wording
+        is_guideline_new = sent.guideline not in (None, present.guideline)
+        is_wording_new = wording != present.wording or present.guessed or not is_guideline_new
+        with store.state.together():
+            if is_guideline_new:
+                write_guideline(store, label, sent.guideline or "")
+            if is_wording_new:
+                correct_wording(store, label, wording)
+        desk.refresh()
+        if is_wording_new:
+            desk.read_new_wording()
         return wording_card(desk, label, sent.example)
 
     @answers("/earlier-wording", Wording)

@@ -123,7 +123,7 @@ def _shown(desk: Desk, reviewer: Reviewer, turn: Turn, undone: Verdict | None) -
         tail=tail,
         statements=[choice(questions, each) for each in statements],
         yes_settles=not wants_all,
-        no_settles=further is not None and not questions.is_guessed(further.label),
+        no_settles=further is not None,
         evidence=evidence,
         reverse_pair=desk.store.examples["id"].iloc[reverse] if reverse >= 0 else "",
         seen=next(reversed(desk.decisions.verdicts), 0),

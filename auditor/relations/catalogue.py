@@ -20,7 +20,7 @@ NO_RELATION = Relation("no relation", "None of the dataset's relations is stated
 class Relations:
     """Gives any label's `Relation`, as in `relations["P17"].wording`.
 
-    `known` has, by label, whichever of `name`, `description`, `wording` and `symmetric` the user or Wikidata gave.
+    `known` has, by label, whichever of `name`, `description`, `wording`, `symmetric` and `guideline` were given.
     `chosen` has, by label, the candidate wording that the reader found the dataset's sentences to support.
     """
 
@@ -31,7 +31,7 @@ class Relations:
         chosen: Mapping[str, str] | None = None,
     ) -> None:
         self.negative, self.known, self.chosen = negative, known or {}, chosen or {}
-        self._found = {negative: NO_RELATION}
+        self._found = {negative: replace(NO_RELATION, guideline=self.known.get(negative, {}).get("guideline", ""))}
 
     def __getitem__(self, label: str) -> Relation:
         if label not in self._found:
@@ -66,6 +66,7 @@ class Relations:
             relation,
             name=details.get("name", relation.name),
             description=details.get("description", ""),
+            guideline=details.get("guideline", ""),
             symmetric=details.get("symmetric", str(usually)) == "True",
         )
         if "wording" in details:

@@ -13,14 +13,16 @@ from auditor.files.tables import read_table, text_column
 from auditor.relations.catalogue import Relations
 from auditor.relations.relation import PROPERTY, canonical_label
 
-FIELDS = ("name", "description", "wording", "symmetric")
+FIELDS = ("name", "description", "wording", "symmetric", "guideline")
+LONGEST_GUIDELINE = 1000
+TOO_LONG = f"A guideline has at most {LONGEST_GUIDELINE:,} characters."
 TRUTHS = dict.fromkeys(["true", "yes", "y", "1"], "True") | dict.fromkeys(["false", "no", "n", "0"], "False")
 
 
 def read_relation_details(
     table: Path | pd.DataFrame, labels: Collection[str] | None = None, present: Relations | None = None
 ) -> dict[str, dict[str, str]]:
-    """A table with `id`, and any of `name` (or `label`), `description`, `wording` and `symmetric`.
+    """A table with `id`, and any of `name` (or `label`), `description`, `wording`, `symmetric` and `guideline`.
 
     `labels` and `present` are the audit's. In a table that `auditor relations` wrote, a wording that still equals
     `offered` is not the user's own, unless they have set its `source` to `user`. Nor is an unchanged `symmetric`.
@@ -33,14 +35,16 @@ def read_relation_details(
         where, table = str(table), read_table(Source(table), "id")
     present = present or Relations("")
     ids = _as_labels(text_column(table, "id"), labels, where)
-    name, description, wording, symmetric = (text_column(table, field) for field in FIELDS)
+    name, description, wording, symmetric, guideline = (text_column(table, field) for field in FIELDS)
     name = name.where(name != "", text_column(table, "label"))
     unedited = (wording == text_column(table, "offered")) & (text_column(table, "source").str.lower() != "user")
     details: dict[str, dict[str, str]] = {}
     for row, id, *values in zip(
-        table.index, ids, name, description, wording.mask(unedited, ""), symmetric, strict=True
+        table.index, ids, name, description, wording.mask(unedited, ""), symmetric, guideline, strict=True
     ):
         given = {field: value for field, value in zip(FIELDS, values, strict=True) if value}
+        if len(given.get("guideline", "")) > LONGEST_GUIDELINE:
+            raise AuditorError(f"{where}, row {row}: {TOO_LONG}")
         if given.get("name") == id:
             del given["name"]
         if typed := given.pop("symmetric", ""):

@@ -31,6 +31,7 @@ class Relation:
     # For the reader to choose from: each form, likeliest first, and then each turned round.
     candidates: tuple[str, ...] = ()
     symmetric: bool = False  # it holds from tail to head wherever it holds from head to tail
+    guideline: str = ""  # the user's sentence on what counts
 
     def statement(self, head: str, tail: str) -> str:
         if not self.wording:

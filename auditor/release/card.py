@@ -19,6 +19,7 @@ from auditor.release.methods import methods_paragraph
 from auditor.release.outcome import GUESS, VERDICT, Counts, Outcome, counts_by_relation, slips_in_words
 from auditor.review.policy import Decisions
 from auditor.review.reviewers import reviews
+from auditor.store.contents import Guidelines
 from auditor.store.folder import Store
 
 METHOD = (
@@ -56,6 +57,7 @@ def data_card(decisions: Decisions, settled: Settled, outcome: Outcome, folder: 
         "## What changed",
         *_changed(settled, outcome),
         *(["## The probabilities", PROBABILITIES] if is_guessed else []),
+        *_guidelines(decisions.store),
         "## Who judged",
         _judges(decisions),
         slips_in_words(outcome.slips),
@@ -155,6 +157,12 @@ def _by_relation(store: Store, outcome: Outcome) -> str:
     if len(others := counts.iloc[MOST_RELATIONS:]):
         rows.append([f"{len(others):,} more that changed", *(f"{total:,}" for total in others.sum())])
     return _table(["Relation", "Before", "After"], rows) if rows else ""
+
+
+def _guidelines(store: Store) -> list[str]:
+    labels = (store.state.get(Guidelines) or Guidelines()).labels
+    rows = [[_code(label), _code(guideline)] for label, guideline in sorted(labels.items())]
+    return ["## Guidelines", _table(["Relation", "What counts"], rows, numbers=False)] if rows else []
 
 
 def _judges(decisions: Decisions) -> str:

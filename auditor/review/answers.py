@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 
 from auditor.corpus.examples import Directed
 from auditor.corpus.labels import predicate_key
 from auditor.predictions.guesses import guesses_of
-from auditor.relations import PROPERTY, property_named
+from auditor.relations import PROPERTY, Relations, property_named
 from auditor.store.folder import Store
 from auditor.store.ledger import Judgement
 
 WORDS = ("label", "prediction", "both", "neither", "wrong", "unsure", "bad-span")
+YES_OR_NO = {"yes": True, "y": True, "no": False, "n": False}  # the answers to a sheet's claim
 # Words that may be meant as "the label is right" or "it is wrong".
-AGREEING = dict.fromkeys(("true", "yes", "y", "right", "correct", "1"), True)
-AGREEING |= dict.fromkeys(("false", "no", "n", "incorrect", "0"), False)
+AGREEING = YES_OR_NO | dict.fromkeys(("true", "right", "correct", "1"), True)
+AGREEING |= dict.fromkeys(("false", "incorrect", "0"), False)
 OTHER_WAY = {"(e1,e2)": "(e2,e1)", "(e2,e1)": "(e1,e2)"}
 
 
@@ -35,10 +37,16 @@ class Answers:
         name, turned = re.subn(r"\s*:\s*reversed$", "", written.strip(), flags=re.IGNORECASE)
         label = self.known.get(name.casefold(), name.upper() if PROPERTY.fullmatch(name.upper()) else None)
         if (label := label or self.respelled.get(predicate_key(name))) is None:
-            raise BadAnswer(
-                f"{written.strip()!r} is not a label of this dataset, a Wikidata property, or one of {', '.join(WORDS)}"
-            )
+            words = ", ".join(("yes", "no", *WORDS))
+            problem = f"{written.strip()!r} is not a label of this dataset, a Wikidata property, or one of {words}"
+            meant = self._closest(name.casefold())
+            raise BadAnswer(f"{problem}. Did you mean {meant!r}?" if meant else problem)
         return self.directed(label, bool(turned))
+
+    def answers_claim(self, written: str, label: str, *, has_claim: bool) -> bool:
+        """Whether it is a yes or no. A label that is spelt so is that label, unless that may not be what was meant."""
+        word = written.casefold()
+        return word in YES_OR_NO and (word not in self.known or (has_claim and _reads_two_ways(word, label)))
 
     def directed(self, label: str, turned: bool) -> Directed:
         """No relation has no direction, and SemEval's labels carry their own."""
@@ -61,7 +69,7 @@ class Answers:
             return self._listed(written)
         if not prediction and word != "label":
             raise BadAnswer(f"{word!r} refers to the file's `prediction` column, which is missing or empty")
-        offered = {"label": Directed(label), "prediction": self._prediction(prediction or label)}
+        offered = {"label": Directed(label), "prediction": self.offered(prediction or label)}
         return self.chosen([each for role, each in offered.items() if word in (role, "both")], offered.values())
 
     def chosen(self, holds: Iterable[Directed], offered: Iterable[Directed], *, complete: bool = False) -> Judgement:
@@ -97,12 +105,20 @@ class Answers:
             raise BadAnswer(f"{min(both)} cannot both hold and not hold")
         return self.chosen(holds, rejected, complete=complete)
 
-    def _prediction(self, written: str) -> Directed:
-        """An earlier model may have had labels that this one lacks."""
+    def offered(self, written: str) -> Directed:
+        """A relation that we wrote into a sheet. An earlier model may have had labels that this one lacks."""
         try:
             return self.relation(written)
         except BadAnswer:
-            return Directed(written)
+            label = written.removesuffix(":reversed")
+            return Directed(label, label != written)
+
+    def _closest(self, typed: str) -> str:
+        """The word or label that it most resembles. A label is also found by its name, or by its last part."""
+        relations, labels = Relations(self.negative), self.known.values()
+        meanings = {re.split("[:/]", relations[label].name)[-1].casefold(): label for label in labels} | self.known
+        meanings |= {word: word for word in WORDS} | {word: "yes" if yes else "no" for word, yes in AGREEING.items()}
+        return next((meanings[each] for each in get_close_matches(typed, meanings, n=1)), "")
 
 
 def audit_answers(store: Store) -> Answers:

@@ -20,7 +20,7 @@ from auditor.files.writing import json_bytes
 from auditor.predictions.guesses import guesses_of
 from auditor.review.answers import is_also_a_word
 from auditor.review.policy import Decisions
-from auditor.review.questions import Question, Questions
+from auditor.review.questions import Option, Question, Questions
 from auditor.store.folder import Store
 from auditor.store.ledger import ASKED
 
@@ -55,9 +55,9 @@ def project(store: Store, rows: np.ndarray) -> dict[str, bytes]:
 
 def _task(question: Question, decisions: Decisions) -> dict[str, Any]:
     """As blind as the review page: it says neither the label nor the prediction."""
-    ways = [(option, option.label, option.statement) for option in question.options]
-    ways += [(option, option.reverse_value, option.reverse) for option in question.options if option.reverse]
-    choices = [(value, f"{text} (guessed wording)" if option.guessed else text) for option, value, text in ways]
+    ways = [(option, False, option.statement) for option in question.options]
+    ways += [(option, True, option.reverse) for option in question.options if option.reverse]
+    choices = [(option.value(is_reversed), _with_remarks(text, option)) for option, is_reversed, text in ways]
     choices += [
         (ANOTHER, "Another relation, typed below"),
         ("unsure", "Unsure"),
@@ -68,6 +68,11 @@ def _task(question: Question, decisions: Decisions) -> dict[str, Any]:
     ids = {"id": question.id, "example": question.id, "fingerprint": decisions.store.dataset.fingerprint}
     look = ASKED + decisions.next_look(question.id)
     return {"data": {**ids, "look": look, "sentence": question.sentence, "options": options}}
+
+
+def _with_remarks(statement: str, option: Option) -> str:
+    remarks = ["guessed wording" if option.guessed else "", option.guideline]
+    return " ".join([statement, *(f"({each})" for each in remarks if each)])
 
 
 def read_export(source: Source) -> pd.DataFrame | None:

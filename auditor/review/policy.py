@@ -57,6 +57,15 @@ class Decision:
         return self.judgement.status == "decided" and self.wrong is None
 
     @property
+    def looks(self) -> list[Verdict]:
+        """Its answers, without those that were only about other relations than its label."""
+        return [
+            each
+            for each in self.answers
+            if each.judgement.status != "decided" or is_wrong(each.judgement, self.label, self.negative) is not None
+        ]
+
+    @property
     def kind(self) -> str | None:
         """Of a wrong label. A rejected relation is unsupported, unless some other is known to hold."""
         if not self.wrong:
@@ -170,14 +179,15 @@ class Decisions(Mapping[str, Decision]):
             each.row: (id, each.answers[0].person, each.label == self.negative, len(said), said[0], said[-1])
             for id, each in self._decided.items()
             if not (each.is_shared or each.ruling) and len(each.opinions) == 1 and each.answers[0].source != MODEL
-            if (said := [is_wrong(one.judgement, each.label, self.negative) for one in each.answers])[0] is not None
+            if (said := [is_wrong(one.judgement, each.label, self.negative) for one in each.looks])
+            if said[0] is not None
         }
         answers = pd.DataFrame(own.values(), own.keys(), ["id", "person", "missing", "looks", "first", "last"]).astype(
             {"last": float}
         )
         self.habits = habits = find_habits(questions_asked(self.store).join(answers, on="row", how="inner"))
         self._despite_habits = {
-            **{id: replace(self._decided[id], answers=self._decided[id].answers[1:]) for id in habits.replaced},
+            **{id: replace(self._decided[id], answers=self._decided[id].looks[1:]) for id in habits.replaced},
             **{
                 id: replace(each, judgement=Judgement("doubted"))
                 for id, each in self._decided.items()

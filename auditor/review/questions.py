@@ -5,8 +5,7 @@ at once. Neither form tells whether a statement is the example's label.
 """
 
 import random
-import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -21,27 +20,28 @@ from auditor.relations.relation import turned
 from auditor.review.answers import audit_answers
 from auditor.review.names import names_of
 from auditor.review.pairs import other_labels
+from auditor.review.rewording import earlier_wordings
 from auditor.signals.stored import audit_relations
 from auditor.store.folder import Store
 from auditor.store.ledger import Judgement
 
 OPTIONS = 4  # with the claim
-GUESSED_REVERSE = ":guessed-reverse"
+GUESSED, GUESSED_REVERSE = ":guessed-forward", ":guessed-reverse"
 
 
 @dataclass(frozen=True)
 class Option:
     label: str
-    name: str
-    description: str
+    guideline: str
     statement: str
     reverse: str  # empty where the other direction is not asked about
     guessed: bool = False  # the wording may have its entities the wrong way round
 
-    @property
-    def reverse_value(self) -> str:
+    def value(self, is_reversed: bool) -> str:
         """For another tool's task. It marks a guess, since the wording may be corrected before the answer is back."""
-        return self.label + GUESSED_REVERSE if self.guessed else str(Directed(self.label, True))
+        if self.guessed:
+            return self.label + (GUESSED_REVERSE if is_reversed else GUESSED)
+        return str(Directed(self.label, is_reversed))
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Questions:
         example is asked alike, and a yes may as well contradict the label as confirm it.
         """
         example = self.examples.iloc[row]
-        likely = [Directed(label) for label in (*self.alternatives.iloc[row], *self.labels[: 2 * OPTIONS])]
+        likely = self._likely(row)
         needed = [claim] if claim else []
         needed += self.askable(row, [Directed(example.label), *also])
         if not (first := needed[:1] or self.askable(row, likely)[:1]):
@@ -89,21 +89,24 @@ class Questions:
         random.Random(example.id).shuffle(others)
         return [every[0], *others]
 
+    def likeliest(self, row: int, suggested: Sequence[Directed] = ()) -> Directed:
+        """The first of `statements`, for a pair with no relation. If none can be asked, it is "no relation"."""
+        found = self.askable(row, suggested) or self.askable(row, self._likely(row))
+        return found[0] if found else Directed(self.negative)
+
+    def statement(self, relation: Directed, head: str, tail: str) -> str:
+        return self.relations[relation.label].statement(*((tail, head) if relation.reversed else (head, tail)))
+
     def askable(self, row: int, relations: Iterable[Directed]) -> list[Directed]:
         named = (each for each in relations if each.label not in ("", self.negative, *self._mirrored(row)))
         return [each for each in named if not each.reversed or self._has_reverse(row, each.label)]
 
     def distinct(self, row: int, relations: Iterable[Directed]) -> list[Directed]:
         """The first of those that read the same."""
-        head, tail = self.names(row)
-
-        def statement(relation: Directed) -> str:
-            names = (tail, head) if relation.reversed else (head, tail)
-            return self.relations[relation.label].statement(*names)
-
+        names = self.names(row)
         found: dict[str, Directed] = {}
         for each in map(self.offered_as, relations):
-            found.setdefault(statement(each), each)
+            found.setdefault(self.statement(each, *names), each)
         return list(found.values())
 
     def ask(self, row: int) -> Question:
@@ -127,10 +130,9 @@ class Questions:
         read = {self._wording(each) for each in chosen if each.reversed} - {""}
         same = {each for each in offered if self._wording(each) in read}
         chosen += same & {Directed(self.examples["label"].iloc[row])}
-        guessed = [each.label for each in chosen if self.is_guessed(each.label)]
         # Another example's fact goes only if the whole list is denied, and never because its tick was forgotten.
         spared = self.other_facts(row) if set(chosen) - {Directed(self.negative)} else []
-        holds = self.holding(row, chosen, guessed)
+        holds = self.holding(row, chosen)
         if not {Directed(self.negative), Directed(self.examples["label"].iloc[row])} & {*chosen, *offered}:
             holds = [each for each in holds if each.label != self.negative]  # this direction was not asked about
         return self.answers.chosen(holds, set(offered) - same - set(spared))
@@ -141,20 +143,30 @@ class Questions:
         return list(map(Directed, sorted(labels)))
 
     def task_judgement(self, row: int, written: str) -> Judgement:
-        """For an answer that lists all the relations that hold, some by their `Option.reverse_value`."""
-        guessed = [
-            self.answers.relation(f"{label}:reversed").label
-            for label in re.findall(rf"([^|]+){GUESSED_REVERSE}", written)
-        ]
-        chosen = [self.answers.relation(part) for part in written.replace(GUESSED_REVERSE, ":reversed").split("|")]
-        return self.answers.chosen(self.holding(row, chosen, guessed), (), complete=True)
+        """For an answer that lists all the relations that hold, by their `Option.value`.
+
+        If the label was chosen against a guess that nobody has confirmed since, either of the two may be backwards.
+        """
+        chosen, own = [], self.examples["label"].iloc[row]
+        for part in written.split("|"):
+            name = part.removesuffix(GUESSED).removesuffix(GUESSED_REVERSE)
+            relation = self.answers.relation(name)
+            if name != part:
+                guesses = [each for each in earlier_wordings(self.store, relation.label) if each.guessed]
+                was_turned = bool(guesses) and guesses[-1].is_backwards
+                relation = self.answers.directed(relation.label, part.endswith(GUESSED_REVERSE) != was_turned)
+                if self.is_guessed(own) and relation == self.answers.directed(own, True):
+                    return Judgement("unsure")
+            chosen.append(relation)
+        return self.answers.chosen(self.holding(row, chosen), (), complete=True)
 
     def names(self, row: int) -> tuple[str, str]:
         [head], [tail] = (names_of(self.store, self.examples.iloc[row : row + 1], role) for role in ("head", "tail"))
         return head, tail
 
     def is_guessed(self, label: str) -> bool:
-        return label != self.negative and self.relations[label].direction_is_guessed
+        """Whether its wording may be backwards."""
+        return self.relations[label].source in ("guessed", "turned") and not self.is_symmetric(label)
 
     def is_symmetric(self, label: str) -> bool:
         return self.relations[label].symmetric
@@ -169,14 +181,14 @@ class Questions:
         first = min([label for label in both if label.casefold() in self.answers.known] or [relation.label])
         return Directed(first, relation.reversed != (first != relation.label))
 
-    def holding(self, row: int, chosen: list[Directed], guessed: Collection[str] = ()) -> list[Directed]:
-        """A guessed direction never counts against the label, and a swap never repeats another example."""
-        label = self.examples["label"].iloc[row]
-        opposite = self.answers.directed(label, True)
-        holds = [Directed(label) if each == opposite and each.label in guessed else each for each in chosen]
+    def holding(self, row: int, holds: list[Directed]) -> list[Directed]:
+        """A swap never repeats another example."""
         if holds and self.reverse_rows[row] >= 0 and all(each.reversed for each in holds):
             return [Directed(self.negative), *holds]
         return sorted(holds, key=lambda each: each.reversed)  # the first one becomes the corrected label
+
+    def _likely(self, row: int) -> list[Directed]:
+        return [Directed(label) for label in (*self.alternatives.iloc[row], *self.labels[: 2 * OPTIONS])]
 
     def _mirrored(self, row: int) -> list[str]:
         """The symmetric relations that are asked of the reverse pair."""
@@ -201,6 +213,6 @@ class Questions:
     def _option(self, row: int, label: str, head: str, tail: str) -> Option:
         relation, guessed = self.relations[label], self.is_guessed(label)
         if label == self.negative:
-            return Option(label, relation.name, relation.description, "No relation is stated.", "")
+            return Option(label, relation.guideline, "No relation is stated.", "")
         reverse = relation.statement(tail, head) if self._has_reverse(row, label) else ""
-        return Option(label, relation.name, relation.description, relation.statement(head, tail), reverse, guessed)
+        return Option(label, relation.guideline, relation.statement(head, tail), reverse, guessed)

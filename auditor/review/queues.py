@@ -9,7 +9,7 @@ from auditor.corpus.examples import Directed
 from auditor.review.judge.agreement import differing
 from auditor.review.policy import CONFLICT, Decisions
 from auditor.review.sampling import lot
-from auditor.store.ledger import HUMAN, Verdict
+from auditor.store.ledger import HUMAN, SHEET, Verdict
 from auditor.store.samples import CATEGORY, ESTIMATE, Sample
 
 FIX, SUSPECTS, CONFLICTS, JUDGE = "fix", "suspects", "conflicts", "judge"
@@ -87,7 +87,7 @@ class Reviewer:
 
     @cached_property
     def on_page(self) -> list[Verdict]:
-        return [each for each in self.verdicts if each.queue]
+        return [each for each in self.verdicts if each.queue not in ("", SHEET)]
 
     def verdicts_on(self, example: str) -> list[Verdict]:
         return [each for each in self.verdicts if each.example == example]

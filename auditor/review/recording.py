@@ -14,6 +14,7 @@ from auditor.review.answers import in_words
 from auditor.review.opinions import CONFLICT, contradict, opinion
 from auditor.review.policy import Decisions
 from auditor.review.second_looks import awaiting_a_look, open_looks
+from auditor.review.sheet_claims import follow_up
 from auditor.review.sheets import (
     IN_MEMORY,
     Sheet,
@@ -25,9 +26,9 @@ from auditor.review.sheets import (
 )
 from auditor.store.contents import RecordedFiles
 from auditor.store.folder import Store
-from auditor.store.ledger import ASKED, HUMAN, SOURCES, Judgement, Verdict, add_verdicts, withdraw_verdicts
+from auditor.store.ledger import ASKED, HUMAN, SHEET, SOURCES, Judgement, Verdict, add_verdicts, withdraw_verdicts
 
-COUNTED = ("revised", "overruled", "rulings_replaced", "set_aside", "outdated")
+COUNTED = ("revised", "overruled", "rulings_replaced", "set_aside", "outdated", "unsettled")
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Recorded:
     rulings_replaced: int
     set_aside: int  # among the added: those for examples that a revision has changed or removed
     outdated: int  # among the unchanged: rows that were recorded from this file before, and revised since
+    unsettled: int  # among the added: a yes or no that leaves the label to be judged
     conflicts: int  # examples that await a ruling
     second_looks: int  # examples of the error-rate sample that await another answer
     habit: str  # what the reviewer must be told, if answers may have been given by habit
@@ -77,7 +79,7 @@ def record_sheet(
                 new.append(replace(verdict, judgement=Judgement("note")))
         elif row.is_new:
             new.append(row.stored)
-            counts["revised"] += row.revises
+            counts["revised"] += row.revises and not row.only_adds
             counts["unsigned"] += row.revises and not row.is_signed and not row.follows_on
             counts["set_aside"] += bool(verdict.version)
             if row.decision and row.contradicts(row.decision.ruling):
@@ -92,6 +94,7 @@ def record_sheet(
     add_verdicts(store, new)
     store.state.put(RecordedFiles({**recorded_files(store), sheet.origin: sheet.stamp}))
     decisions.refresh()
+    counts["unsettled"] = sum(follow_up(decisions, each.example) is not None for each in new)
     return Recorded(
         added=len(new),
         unchanged=len(rows) - len(new) + sheet.recorded,
@@ -164,6 +167,12 @@ class _Row:
         if in_words(held, self.label) == in_words(verdict.judgement, self.label):
             return False
         return opinion([*self.earlier, verdict], self.label, negative).judgement != held
+
+    @property
+    def only_adds(self) -> bool:
+        """Whether it is a yes or no to a claim that its reviewer had not judged."""
+        held = self.decision.opinions.get(self.verdict.person) if self.decision else None
+        return self.verdict.queue == SHEET and not self.before and not self.contradicts(held)
 
     @property
     def was_held(self) -> bool:

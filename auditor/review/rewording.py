@@ -2,7 +2,7 @@
 
 On the page a person chooses statements, which are stored as relations with a direction. Once a wording is turned round,
 the same statement stands for the other direction. So those answers stop counting for that relation, and are asked
-again. Sheets name the relations themselves, and still count.
+again. So are a sheet's yes and no. Its other verdicts name the relations themselves, and still count.
 """
 
 from collections.abc import Mapping
@@ -12,12 +12,13 @@ import msgspec
 
 from auditor.corpus.examples import Directed
 from auditor.errors import AuditorError
+from auditor.relations.details import LONGEST_GUIDELINE, TOO_LONG
 from auditor.relations.relation import turned
 from auditor.review.answers import Answers
 from auditor.signals.stored import audit_relations
-from auditor.store.contents import OwnRelations, StoredRecord
+from auditor.store.contents import Guidelines, OwnRelations, StoredRecord
 from auditor.store.folder import Store
-from auditor.store.ledger import Judgement, Verdict, read_verdicts
+from auditor.store.ledger import SHEET, Judgement, Verdict, read_verdicts
 from auditor.store.versions import new_names
 
 LONGEST = 300  # characters of a wording
@@ -44,9 +45,17 @@ def earlier_wordings(store: Store, label: str) -> list[EarlierWording]:
 
 
 def describe(store: Store, details: Mapping[str, dict[str, str]]) -> None:
-    """These become the user's own name, description and wording of each label."""
+    """These become the user's own name, description and wording of each label. A guideline alone leaves those."""
     before, own, verdicts = audit_relations(store), _own(store), read_verdicts(store.database)
+    guidelines = {label: each["guideline"] for label, each in details.items() if "guideline" in each}
+    details = {
+        label: {name: text for name, text in each.items() if name != "guideline"}
+        for label, each in details.items()
+        if each.keys() != {"guideline"}
+    }
     with store.state.together():
+        for label, guideline in guidelines.items():
+            write_guideline(store, label, guideline)
         store.state.put(OwnRelations({**own, **details}))
         after, earlier = audit_relations(store), _all_earlier(store)
         for label in details:
@@ -62,6 +71,15 @@ def describe(store: Store, details: Mapping[str, dict[str, str]]) -> None:
             )
             earlier[label] = [*earlier.get(label, []), replaced]
         store.state.put(EarlierWordings(earlier))
+
+
+def write_guideline(store: Store, label: str, guideline: str) -> None:
+    """An empty one takes it away. Two labels that differ only in direction share it."""
+    if len(guideline) > LONGEST_GUIDELINE:
+        raise AuditorError(TOO_LONG)
+    both = dict.fromkeys((label, _other_way(store, label)), guideline.strip())
+    labels = (store.state.get(Guidelines) or Guidelines()).labels | both
+    store.state.put(Guidelines({each: text for each, text in labels.items() if text}))
 
 
 def correct_wording(store: Store, label: str, wording: str) -> None:
@@ -132,8 +150,8 @@ def _replaced_since(store: Store, verdict: Verdict, label: str) -> list[EarlierW
 def _is_outdated(store: Store, verdict: Verdict, claim: Directed) -> bool:
     """Whether the answer on this claim rests on a wording that now runs the other way.
 
-    It does not if both directions got the same answer, or if it confirmed the label under a guessed wording, which
-    either direction did.
+    It does not if both directions got the same answer, or if it confirmed the label on the page under a guessed
+    wording, which either direction did until 0.3.
     """
     since, said = _replaced_since(store, verdict, claim.label), verdict.judgement
     if sum(each.is_backwards for each in since) % 2 == 0:
@@ -141,5 +159,7 @@ def _is_outdated(store: Store, verdict: Verdict, claim: Directed) -> bool:
     both_ways = {Directed(claim.label), Directed(claim.label, True)}
     if both_ways <= set(said.holds) or both_ways <= set(said.rejected):
         return False
+    if verdict.queue == SHEET:
+        return True
     own = verdict.label or store.examples["label"].iloc[store.rows_of([verdict.example])[0]]
     return not (since[0].guessed and claim.label in (own, _other_way(store, own)) and Directed(own) in said.holds)

@@ -24,7 +24,7 @@ class SampleLooks:
     def __init__(self, decisions: Decisions, sample: Sample) -> None:
         self.decided = [each for id in sample.examples if (each := decisions.get(id))]
         self.strata = sample.strata[[each.row for each in self.decided]]
-        self.looks = [self._blind(each.answers) if not each.is_shared else [] for each in self.decided]
+        self.looks = [self._blind(each.looks) if not each.is_shared else [] for each in self.decided]
         self.answers = np.full((len(self.decided), MOST_LOOKS), NOT_ASKED)
         for given, each, looks in zip(self.answers, self.decided, self.looks, strict=True):
             said = [is_wrong(verdict.judgement, each.label, each.negative) for verdict in looks[:MOST_LOOKS]]

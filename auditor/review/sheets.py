@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import document_columns, marked_sentence
+from auditor.corpus.examples import Directed, document_columns, marked_sentence
 from auditor.errors import AuditorError, some
 from auditor.files.digests import digest
 from auditor.files.ids import confusable_ids, unknown_id
@@ -22,10 +22,11 @@ from auditor.review import label_studio
 from auditor.review.answers import Answers, BadAnswer, audit_answers, in_words, renamed
 from auditor.review.pairs import other_labels
 from auditor.review.policy import Decisions
-from auditor.review.questions import GUESSED_REVERSE, Questions
+from auditor.review.questions import GUESSED, GUESSED_REVERSE, Questions
+from auditor.review.sheet_claims import COLUMNS, claim_columns, yes_or_no
 from auditor.store.contents import RecordedFiles
 from auditor.store.folder import Store
-from auditor.store.ledger import ASKED, HUMAN, SHOWN, SOURCES, Judgement, Verdict
+from auditor.store.ledger import ASKED, HUMAN, SHEET, SHOWN, SOURCES, Judgement, Verdict
 from auditor.store.samples import CATEGORY, ESTIMATE, read_samples
 from auditor.store.versions import earlier_examples, new_names, versions
 
@@ -41,29 +42,49 @@ FIELDS = (
     "source",
     "standing",
     "look",
+    "claim",
+    "asks",
 )
 RECORDED = "recorded: "  # before what is already decided, so that it is never taken for a second opinion
 REVISED, RULING, REPLACED_RULING, REWORDED = "revised", "ruling", "replaced ruling", "wording turned"
+FOR_THE_REVIEWER = ["sentence", "claim", "verdict", "note", "guideline"]
+CHOICES = ["yes", "no", "unsure", "bad-span"]
 IN_MEMORY = "a table"
 REPORTED = {"label_name", "pieces"}  # columns of the examples in a JSON report
 
 
-def as_sheet(decisions: Decisions, table: pd.DataFrame, again: Collection[str] = ()) -> pd.DataFrame:
+def as_sheet(
+    decisions: Decisions,
+    table: pd.DataFrame,
+    again: Collection[str] = (),
+    *,
+    follow_ups: Mapping[str, Directed] | None = None,
+    blind: bool = False,
+) -> pd.DataFrame:
     """`table` has `id` and `sentence`, as `Listing.rows` gives them. Rows show their verdicts, unless asked `again`.
 
-    Each row's `look` names its question, so an answer counts once, however often the row is recorded.
+    Each row's `look` names its question, so an answer counts once, however often the row is recorded. A `blind` sheet
+    only shows that a row has a verdict. Its label and prediction come last, for programs, and xlsx hides them.
     """
-    sheet = table.assign(note="", fingerprint=decisions.store.dataset.fingerprint).reset_index(drop=True)
-    if (store := decisions.store).dataset.has_documents:
-        columns = document_columns(store.examples.iloc[store.rows_of(sheet["id"].tolist())])
-        sheet = sheet.drop(columns=columns.columns, errors="ignore")
-        for place, name in enumerate(columns, list(sheet.columns).index("id") + 1):
-            sheet.insert(place, name, columns[name].array)
+    store, ids = decisions.store, table["id"].tolist()
     shown = decisions.reviewed.keys() - set(again)
-    known = {id: RECORDED + in_words(decisions[id].judgement, decisions[id].label) for id in shown}
-    sheet.insert(list(sheet.columns).index("sentence") + 1, "verdict", sheet["id"].map(known).astype("str").fillna(""))
-    looks = [(SHOWN if id in shown else ASKED) + decisions.next_look(id) for id in sheet["id"].tolist()]
-    return sheet.assign(look=pd.array(looks, dtype="str"))
+    known = {id: RECORDED + ("…" if blind else in_words(decisions[id].judgement, decisions[id].label)) for id in shown}
+    looks = [(SHOWN if id in shown else ASKED) + decisions.next_look(id) for id in ids]
+    sheet = table.reset_index(drop=True).assign(fingerprint=store.dataset.fingerprint, look=pd.array(looks, "str"))
+    sheet = sheet.assign(verdict=sheet["id"].map(known).astype("str").fillna(""), note="", **dict.fromkeys(COLUMNS, ""))
+    if store.dataset.has_text:
+        # An example that is asked once more gets the one claim that settles its label.
+        settling = {id: Directed(each.label) for id, each in decisions.items() if id not in shown}
+        sheet[COLUMNS] = claim_columns(Questions(store), sheet, settling | dict(follow_ups or {}))
+    of_documents = document_columns(store.examples.iloc[store.rows_of(ids)])
+    sheet = sheet.assign(**{name: cells.array for name, cells in of_documents.items()})
+    before = [] if blind else table.columns[: table.columns.get_loc("sentence")]
+    first = list(dict.fromkeys(["id", *of_documents, *before, *FOR_THE_REVIEWER, *table.filter(["wikidata"])]))
+    ours = ["fingerprint", "look", "asks"]
+    rest = [name for name in table if name not in first and not (blind and name == "prediction_name")]
+    sheet = sheet[[*first, *ours, *rest] if blind else [*first, *rest, *ours]]
+    sheet.attrs = {"choices": {"verdict": CHOICES}, "hidden": [*ours, *rest] if blind else ours}
+    return sheet
 
 
 @dataclass(frozen=True)
@@ -140,18 +161,24 @@ def sheet_verdicts(store: Store, sheet: Sheet, given: Verdict) -> list[Verdict]:
                 raise BadAnswer(
                     f"the label of {row.id} is {then.label}, not {row.label}. Put your answer under `verdict`"
                 )
+            look, queue = row.look, ""
+            if answers.answers_claim(row.verdict, then.label, has_claim=bool(row.asks)):
+                (judgement, look), queue = yes_or_no(questions(), row, then.row, then.label, sheet.saved), SHEET
+            elif GUESSED in row.verdict or GUESSED_REVERSE in row.verdict:
+                judgement = questions().task_judgement(then.row, row.verdict)
+            else:
+                judgement = _judgement(row, then.label, answers, labels_beside.get(then.row, ()))
             verdict = Verdict(
                 example.id,
                 row.reviewer or given.reviewer,
-                questions().task_judgement(then.row, row.verdict)
-                if GUESSED_REVERSE in row.verdict
-                else _judgement(row, then.label, answers, labels_beside.get(then.row, ())),
+                judgement,
                 row.note,
                 through,
                 given.adjudicates or row.standing.startswith(RULING),
                 row.source if given.source == HUMAN and row.source in SOURCES else given.source,
                 origin=sheet.origin,
-                look=row.look,
+                queue=queue,
+                look=look,
             )
             if then.version:
                 verdict = replace(verdict, judgement=verdict.judgement.restated(lambda each: renamed(each, names)))
@@ -161,10 +188,10 @@ def sheet_verdicts(store: Store, sheet: Sheet, given: Verdict) -> list[Verdict]:
                 )
             else:
                 _check_sentence(row, example, row.id in confusable, bool(row.fingerprint) or "[H]" in row.sentence)
-            if verdicts.setdefault((speaker(verdict), row.look), verdict).judgement != verdict.judgement:
+            if verdicts.setdefault((speaker(verdict), look), verdict).judgement != verdict.judgement:
                 raise BadAnswer(f"{row.id} has another verdict on an earlier row. Keep one, or add a `reviewer` column")
         except BadAnswer as problem:
-            problems.append(f"{sheet.name}, row {row.Index}: {problem}.")
+            problems.append(f"{sheet.name}, row {row.Index}: {problem}.".replace("?.", "?"))
     if problems:
         raise AuditorError(some(problems, most=10, separator="\n") + "\nNothing was recorded.")
     return list(verdicts.values())

@@ -19,7 +19,7 @@ from auditor.signals.reader.interview import Interview
 from auditor.signals.reader.plan import ReadingPlan
 from auditor.signals.signal import SignalInputs
 from auditor.store.artifacts import Artifact
-from auditor.store.contents import STATEMENTS, TYPES, ChosenWording, Fetched, OwnRelations, StoredRecord
+from auditor.store.contents import STATEMENTS, TYPES, ChosenWording, Fetched, Guidelines, OwnRelations, StoredRecord
 from auditor.store.folder import Store
 
 CODE = (
@@ -59,6 +59,8 @@ def audit_relations(store: Store, *, with_choices: bool = True) -> Relations:
     fetched = (store.state.get(Fetched) or Fetched()).details
     own = (store.state.get(OwnRelations) or OwnRelations()).details
     known = {label: {**fetched.get(label, {}), **own.get(label, {})} for label in {*fetched, *own}}
+    for label, guideline in (store.state.get(Guidelines) or Guidelines()).labels.items():
+        known.setdefault(label, {})["guideline"] = guideline
     chosen = (with_choices and store.state.get(ChosenWording)) or ChosenWording()
     return Relations(store.negative, known, chosen.wording)
 

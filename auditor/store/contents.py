@@ -26,6 +26,7 @@ BARE_LABELS = "labels"  # the examples of an audit that has predictions and no d
 TYPES = "types"  # each entity's type, from Wikidata or a file
 STATEMENTS = "statements"  # what Wikidata says links each pair of entities
 QUESTIONS = "questions"  # what `fix` asked, in order, with the answer that was nearly certain
+SHEET_CLAIMS = "sheet_claims"  # what the rows of the latest sheets asked
 CREDITED_WORDS = "credited_words"  # the words that each explained prediction rests on
 
 
@@ -72,6 +73,13 @@ class OwnRelations(StoredRecord, frozen=True):
 
     entry = "own_relations"
     details: dict[str, dict[str, str]] = {}
+
+
+class Guidelines(StoredRecord, frozen=True):
+    """By label, the user's sentence on what counts. Unlike the wording, it changes no score."""
+
+    entry = "guidelines"
+    labels: dict[str, str] = {}
 
 
 class Fetched(StoredRecord, frozen=True):

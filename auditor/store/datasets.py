@@ -17,14 +17,24 @@ from auditor.errors import AuditorError
 from auditor.files.digests import checksum
 from auditor.files.writing import read_json
 from auditor.progress import is_main_process
-from auditor.store.contents import BARE_LABELS, TYPES, Audited, Fetched, GivenFiles, Origin, OwnRelations, ReaderChoice
+from auditor.store.contents import (
+    BARE_LABELS,
+    TYPES,
+    Audited,
+    Fetched,
+    GivenFiles,
+    Guidelines,
+    Origin,
+    OwnRelations,
+    ReaderChoice,
+)
 from auditor.store.folder import DATA, Store
 from auditor.store.ledger import HUMAN
 from auditor.store.state import State
 
 # Everything else in the state is about particular examples, and goes when they do.
 OF_THE_USER = {ReaderChoice.entry, Fetched.entry}
-OF_THE_CORPUS = OF_THE_USER | {TYPES, OwnRelations.entry, GivenFiles.entry}
+OF_THE_CORPUS = OF_THE_USER | {TYPES, OwnRelations.entry, Guidelines.entry, GivenFiles.entry}
 WAYS_ON = (
     "If this is a new version of it, `auditor revise DATASET` moves the audit there. "
     "Otherwise audit it in a folder of its own with --audit DIR."
@@ -172,7 +182,8 @@ def _make_way(store: Store, new: Description) -> None:
         if not store.is_demo and connection.execute(COMPUTED).fetchall():
             raise _refusal(store, new, "a model's results")
     is_same_corpus = old.name == new.name or not old.has_text
-    if not is_same_corpus and any((store.state.get(OwnRelations) or OwnRelations()).details.values()):
+    own, guidelines = store.state.get(OwnRelations) or OwnRelations(), store.state.get(Guidelines) or Guidelines()
+    if not is_same_corpus and (any(own.details.values()) or guidelines.labels):
         raise AuditorError(
             f"{store.folder} holds your own names or wording for the labels of {old.name}, which {new.name} would "
             f"replace. {WAYS_ON}"

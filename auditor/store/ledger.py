@@ -13,6 +13,7 @@ from auditor.store.folder import Store
 
 SOURCES = HUMAN, MODEL, SIMULATED = "human", "model", "simulated"
 ASKED, SHOWN = "q", "r"  # how a `look` begins: its row was empty, or it showed what had been recorded
+SHEET = "sheet"  # the `queue` of a yes or no to a sheet's claim, which rests on a wording as the page's answers do
 # A `note` is no answer. Nor is `unanswered`, a model's reply that could not be used. The last two are never stored.
 Status = Literal["decided", "unsure", "bad-span", "note", "unanswered", "conflict", "doubted"]
 
@@ -63,7 +64,7 @@ class Verdict:
     doubt: float | None = None  # a model's probability that the label is wrong
     origin: str = ""  # the file or table that it was recorded from
     recording: str = ""  # shared by verdicts that were added together
-    queue: str = ""  # the list that it was given in, if it came from the page
+    queue: str = ""  # the list that it was given in, if it came from the page, or SHEET
     look: str = ""  # the sheet's question that it answers; a later answer to that question corrects it
     replaces: bool = False  # it is a whole opinion, of its own row alone: from before format 4, or summed up
     # For one that a revision set aside: the last version that had its example, and that example as it was.

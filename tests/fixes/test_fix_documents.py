@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import run, write
+from helpers import run, write, yes_or_no
 from planted_documents import document, holds, truthfully
 from planted_pairs import finish, fixed_weights, in_bulk, leaning
 
@@ -45,6 +45,16 @@ def test_the_changes_name_their_facts_and_are_counted_alike_everywhere(fixed, fo
     assert state["changes"] == sizes == done["in_bulk"] == (changes["by"] != "verdict").sum()
     assert f"The release has {len(added)} changes: {len(added)} added." in report["answers"]["Fixed"]
     assert "correct" not in report["answers"]["Fixed"]
+
+
+def test_yes_and_no_alone_add_the_right_facts(folder):
+    audit = Audit(shutil.copytree(folder / "fresh", "audit"))
+    with fixed_weights:
+        settled = finish(audit, lambda sheet: yes_or_no(sheet, holds(sheet)), reviews=100)
+        changes = in_bulk(audit)
+    assert settled.reviewed == 100 and settled.precision.share.low > 0.5 and len(changes) > 200
+    assert (changes["corrected"] == holds(changes).array).mean() > 0.95
+    assert (rate := audit.error_rate())["low"] < 320 / 1200 < rate["high"]
 
 
 def test_a_rules_fact_goes_with_the_fact_that_it_follows_from(fixed):

@@ -144,11 +144,37 @@ def test_a_reverse_pair_that_is_an_example_is_judged_on_its_own(visit):
     assert exported(audit) == [("Italy", "P0"), ("Pisa", "P17")]
 
 
-def test_a_guessed_direction_swaps_nothing_and_can_be_corrected(visit):
+def test_a_guessed_direction_is_confirmed_first_so_that_a_reversed_label_is_wrong(visit):
+    tab = visit(audit := causes_audit())
+    expect(tab["#wording-card"]).to_contain_text("right way round")
+    tab.press("Escape")
+    tab.settle()
+    tab.press("y")
+    expect(tab["[data-closes]"]).to_be_focused()
+    assert not said()
+    tab.press("Enter")
+    expect(tab["#claim"]).not_to_contain_text("guessed wording")
+    tab.settle()
+    tab.press("n", "1", "Enter")
+    assert [holds for _, *holds in said()] == [["cause:reversed"]] and len(audit.export("out.csv").changes) == 1
+
+
+def test_a_guideline_is_written_at_a_question_and_shown_to_every_reviewer(visit):
+    audit = small_audit(*(row(f"{town} is in Italy.", town, "Italy", "P17") for town in ("Pisa", "Rome")))
+    tab = visit(audit)
+    tab.press("e")
+    tab["[name=guideline]"].fill("Only <b>today's</b> borders count.")
+    tab.press("Escape")
+    for each in (tab, visit(audit, "Bob")):
+        expect(each["#claim"]).to_contain_text("Only <b>today's</b> borders count.")
+    assert audit.relations().set_index("id").loc["P17", "source"] == "bundled"
+
+
+def test_a_wording_is_corrected_at_a_question_for_every_reviewer(visit):
     audit = causes_audit()
+    audit.name_relations(pd.DataFrame({"id": ["cause"], "wording": "{head} causes {tail}"}))
     tab, other = visit(audit), visit(audit, "Bob")
-    expect(tab["#claim"]).to_contain_text("guessed wording")
-    tab.press("n", "1", "Enter", "e")
+    tab.press("y", "e")
     expect(tab["#wording-card li"]).to_have_count(2)
     tab["[name=wording]"].fill("{head} leads to")
     tab.press("Enter")
@@ -156,7 +182,6 @@ def test_a_guessed_direction_swaps_nothing_and_can_be_corrected(visit):
     tab["[name=wording]"].fill("{head} leads to {tail}")
     tab.press("Enter", "Escape")
     expect(tab["#claim"]).to_contain_text("leads to")
-    expect(tab["#claim"]).not_to_contain_text("guessed wording")
     tab.settle()
     tab.press("y")
 

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 import requests
 from helpers import TRUTH, answers, decided, row, run, stored_verdicts, wait_until, write
-from reviewing import Client, causes_audit, document_audit, said, small_audit, written
+from reviewing import CAUSES, Client, causes_audit, document_audit, said, small_audit, written
 
 from auditor import Audit, AuditorError
 from auditor.corpus.examples import SPAN_COLUMNS, Directed
@@ -293,8 +293,11 @@ def test_search_lends_a_label_the_aliases_of_its_namesake():
     assert [list(map(written, choices)) for choices in found] == [["per:spouse"], born, []]
 
 
-def test_label_studio_swaps_nothing_on_a_guess_even_once_the_wording_is_corrected():
-    causes_audit()
+@pytest.mark.parametrize(
+    ("wording", "holds"), [("", []), ("{tail} causes {head}", ["cause"]), ("{head} causes {tail}", ["cause:reversed"])]
+)
+def test_label_studios_answer_against_a_guess_means_what_the_confirmed_wording_says(wording, holds):
+    small_audit(*(row(f"{cause} brings {effect}.", effect, cause, "cause") for cause, effect in CAUSES))
     run("sample", "--estimate", "4", "--label-studio", "project")
     tasks = json.loads(Path("project/tasks.json").read_text())
     for task in tasks:
@@ -302,10 +305,10 @@ def test_label_studio_swaps_nothing_on_a_guess_even_once_the_wording_is_correcte
         [true] = [option for option in task["data"]["options"] if option["html"].startswith(cause)]
         assert "guessed wording" in true["html"]
         task["annotations"] = [{"result": [{"from_name": "verdict", "value": {"choices": [true["value"]]}}]}]
-    pd.DataFrame({"id": ["cause"], "wording": "{head} causes {tail}"}).to_csv("relations.csv", index=False)
+    pd.DataFrame({"id": ["cause"], "wording": wording}).to_csv("relations.csv", index=False)
     run("disagreements", "--relations", "relations.csv")
     run("verdicts", write("export.json", tasks))
-    assert [holds for _, *holds in said()] == [["cause"]] * 4
+    assert [held for _, *held in said()] == [holds] * 4
 
 
 @pytest.mark.parametrize("by_table", [False, True])
@@ -355,7 +358,7 @@ def test_a_label_that_was_confirmed_under_a_guess_stays_confirmed_and_a_no_to_th
     with causes_audit().review() as server:
         client = Client(server, "Ann")
         guess = client.next()["statements"][0]["wording"]
-        client.post("verdict", example="e0", holds=["cause:reversed"], offered=["P0", "cause", "cause:reversed"])
+        client.post("verdict", example="e0", holds=["cause"], offered=["cause"])  # as 0.3 stored either direction
         client.post("verdict", example="e1", holds=[], offered=["cause"])
         client.post("wording", label="cause", wording=turned(guess))
     assert {id: each.wrong for id, each in decided().items()} == {"e0": False}

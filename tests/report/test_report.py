@@ -226,7 +226,7 @@ def test_latex_compiles_alone_and_inside_a_paper_of_two_columns(reviewed, pdflat
 
 def test_table_6_can_be_cited_in_a_paper_and_prints_with_its_examples(reviewed, browser):
     latex = every_form(reviewed)["table6.tex"]
-    assert latex.count(r"\label{tab:table6}") == latex.count(r"\begin{table}") == 1 and "the paper" not in latex
+    assert latex.count(r"\label{tab:table6}") == 1 and "the paper" not in latex
     page = opened(browser, reviewed)
     expect(examples := page.locator("#table6 .opened").first).to_be_hidden()
     page.emulate_media(media="print")

@@ -100,6 +100,13 @@ def truthfully(table):
     return table.assign(verdict=table["id"].map(TRUTH))
 
 
+def yes_or_no(sheet, holds):
+    """`holds` has, by id, the one relation that holds."""
+    truths, asks = sheet["id"].map(holds), sheet["asks"]
+    is_true = (truths == asks.str.removeprefix("not ")) != asks.str.startswith("not ")
+    return sheet.assign(verdict=is_true.map({True: "yes", False: "no"}))
+
+
 def answers(**verdicts):
     return pd.DataFrame({"id": list(verdicts), "verdict": list(verdicts.values())})
 

@@ -24,7 +24,7 @@ def small_audit(*rows, prediction=None, folder="audit"):
 
 
 def causes_audit():
-    """Every example is right, and the guess at the label's wording is backwards."""
+    """Every example is right, and the label's wording is a guess."""
     return small_audit(*(row(f"{cause} brings {effect}.", cause, effect, "cause") for cause, effect in CAUSES))
 
 

@@ -58,8 +58,11 @@ async function show(next, options = {}) {
   if (next.question && !reviewer.name) {
     await askName(reviewer.lastName);
     await load();
-  }
+  } else if (guessedClaim() && !options.followsCard) reword([guessedClaim()]);
 }
+
+// Its direction is confirmed before it can be answered.
+const guessedClaim = () => [question?.shown.statements[0]].find((claim) => claim?.guessed);
 
 // The server holds each of these requests for a while.
 async function awaitList(shown) {
@@ -135,11 +138,11 @@ function reword(choices) {
       if (!(await saveWordings(dialog))) return (select.value = dialog.querySelector("[name=label]").value);
       byId("wording-card").innerHTML = (await send("/card", { label: select.value, example: id })).html;
       restoreDrafts();
-      dialog.querySelector("[name=wording]").focus();
+      (dialog.querySelector("[data-closes]") ?? dialog.querySelector("[name=wording]")).focus();
     });
   dialog.onclose = () =>
     inTurn(async () => {
-      if (await saveWordings(dialog)) await load({ example: id, queue }, { isAdding });
+      if (await saveWordings(dialog)) await load({ example: id, queue }, { isAdding, followsCard: true });
       else dialog.showModal();
     });
   byId("wording-card").replaceChildren();
@@ -158,9 +161,10 @@ async function post(form, submitter) {
     say("");
   });
   if (reply?.html) {
-    dropDraft(form.elements.wording.dataset.draft);
+    for (const field of form.querySelectorAll("[data-draft]")) dropDraft(field.dataset.draft);
+    if (submitter?.matches("[data-closes]")) form.closest("dialog")?.close();
     form.outerHTML = reply.html;
-    say("The wording is saved, for every reviewer.");
+    say("It is saved, for every reviewer.");
   } else if (reply !== undefined) {
     if (path === "/release") byId("main").scrollTop = 0;
     if (form.dataset.then) history.pushState(null, "", `#${form.dataset.then}`);
@@ -178,11 +182,11 @@ function submit(event) {
   inTurn(() => post(form, submitter), { doing: form.dataset.doing });
 }
 
-const isEdited = (field) => field.name === "wording" && field.isConnected && field.value !== field.defaultValue;
+const isEdited = (field) => field.matches(".wording [data-draft]") && field.isConnected && field.value !== field.defaultValue;
 
 // Before the cards in `part` go. One that is refused holds the page once, so that the reason is read, and stays a draft.
 async function saveWordings(part) {
-  for (const field of part.querySelectorAll("[name=wording]")) {
+  for (const field of part.querySelectorAll(".wording [data-draft]")) {
     if (!isEdited(field) || field.dataset.refused === field.value || (await post(field.form))) continue;
     field.dataset.refused = field.value;
     hint("This wording is not saved. Correct it, or go on without it.");
@@ -237,6 +241,7 @@ function actionFor(key) {
     l: nextList,
   };
   if (key in moves || waiting) return moves[key];
+  if (guessedClaim()) return question.keys[key] && (() => reword([guessedClaim()]));
   if (question) return question.keys[key];
   const buttons = [...byId("panel").querySelectorAll("[data-default], [data-shortcut]")];
   const button = buttons.find(({ dataset }) => (key === "Enter" ? "default" in dataset : dataset.shortcut === key));

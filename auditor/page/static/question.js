@@ -324,9 +324,11 @@ export class Question {
 }
 
 // Which relation a statement is, and whether its wording can be trusted.
-function caption({ title, description, guessed }) {
+function caption({ title, description, guideline, guessed }) {
   const guess = guessed ? [element("span", { className: "guess" }, "guessed wording"), " · "] : [];
-  return element("small", { title: description }, ...guess, [title, description].filter(Boolean).join(": "));
+  const meaning = guideline || description;
+  const properties = { title: meaning, className: guideline && "guideline" };
+  return element("small", properties, ...guess, [title, meaning].filter(Boolean).join(": "));
 }
 
 function keyButton(key, text, shownKey = key) {

@@ -5,7 +5,7 @@ import math
 import re
 from bisect import bisect_right
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate, cycle
 from string import ascii_uppercase
 from typing import Any, NamedTuple
@@ -24,6 +24,7 @@ INSTRUCTIONS = (
     "Reply with one JSON object that has every letter, and nothing else."
 )
 ABOUT_PASSAGES = f" A passage is a few sentences of one document, and {GAP.strip()} stands where others are left out."
+ABOUT_GUIDELINES = " Under `guidelines`, some letters have a definition of what counts. Judge those statements by it."
 # Small models keep to the form only when they have seen it, with as many letters.
 SAMPLE_SENTENCE = "[H]Ann[/H] was born in [T]Rome[/T], and still lives there."
 SAMPLE_ANSWERS = {
@@ -47,6 +48,7 @@ class Prompt:
     sentence: str
     statements: dict[Directed, str]
     is_passage: bool = False
+    guidelines: dict[str, str] = field(default_factory=dict)  # by label
 
     @classmethod
     def of(cls, example: pd.Series, question: Question, negative: str) -> "Prompt":
@@ -58,7 +60,8 @@ class Prompt:
         }
         example = example.copy()
         example["text"] = _without_marks(example["text"])
-        return cls(_near_entities(marked_sentence(example)), statements, "document" in example)
+        guidelines = {option.label: option.guideline for option in question.options if option.guideline}
+        return cls(_near_entities(marked_sentence(example)), statements, "document" in example, guidelines)
 
     def harmless(self) -> "Prompt":
         """A question of the same form with none of the dataset's text, which no server has a reason to reject."""
@@ -73,10 +76,15 @@ class Prompt:
         """The dataset's text goes inside JSON strings, from which it cannot pass for anything else."""
         sample = self._lettered(cycle(SAMPLE_ANSWERS))
         unit, more = ("passage", ABOUT_PASSAGES) if self.is_passage else ("sentence", "")
+        asked = {unit: self.sentence, "statements": self._lettered(self.statements.values())}
+        guidelines = self._lettered(self.guidelines.get(relation.label) for relation in self.statements)
+        if any(guidelines.values()):
+            asked["guidelines"] = {letter: text for letter, text in guidelines.items() if text}
+            more += ABOUT_GUIDELINES
         turns = [
             ("user", {unit: SAMPLE_SENTENCE, "statements": sample}),
             ("assistant", self._lettered(map(SAMPLE_ANSWERS.get, sample.values()))),
-            ("user", {unit: self.sentence, "statements": self._lettered(self.statements.values())}),
+            ("user", asked),
         ]
         return [
             {"role": "system", "content": INSTRUCTIONS.format(unit=unit) + more},
