@@ -177,7 +177,7 @@ def _read(store: Store, choice: ReaderChoice, roughly: bool) -> None:
 
 def _compare_readers(store: Store, interview: Interview, asker: Asker) -> None:
     budget = interview.plan.budget
-    asker.ask(interview.of_labels.iloc[interview.compared], budget)
+    asker.ask(interview.own.iloc[interview.compared], budget)
     try:
         asker.ask(interview.small.iloc[interview.compared], budget)
     except AuditorError:

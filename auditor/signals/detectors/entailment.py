@@ -16,7 +16,7 @@ def find(inputs: SignalInputs) -> Found:
         return Found({name: np.zeros(len(inputs.examples), bool) for name in ("was_read", "has_reading")})
     no_relation, labels = inputs.no_relation, inputs.examples["label"]
     own, expected = read["log_odds"].to_numpy(), read["expected"].to_numpy()
-    stated = np.where(no_relation, own, np.where(np.isnan(own), expected, own))
+    stated = np.where(np.isnan(own), expected, own)
     usual = pd.Series(stated).groupby(labels).transform("mean").to_numpy()
     guessed = labels.isin([label for label in labels.unique() if inputs.relations[label].source == "guessed"])
     features = {

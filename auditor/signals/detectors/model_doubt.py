@@ -15,14 +15,16 @@ PRIOR_EXAMPLES = 0.2  # at the mean confidence of all labels, for each label's t
 NOTABLE_ODDS = -2.0  # of some relation holding; lower ones are no reason to doubt "no relation"
 # Chosen on `docred`, `mixed` and `pgr`.
 LEAST_TEMPERING = 0.1
+COMPARED_CHARACTERS, UNLIKE = 400, 0.003  # of a text, and the cosine of two that share nothing
 TRUST = 5  # leaves the odds alone where noisy labels explain the misfit as well as overconfidence does
 
 
 def find(inputs: SignalInputs) -> Found:
     no_relation, predicted = inputs.no_relation, _predicted(inputs)
+    doubt = predicted * _label_doubt(inputs, predicted) if predicted.any() else _word_doubt(inputs)
     columns = {
         "model_related": no_relation * related_log_odds(inputs),
-        "model_doubt": (~no_relation & predicted) * _label_doubt(inputs, predicted),
+        "model_doubt": ~no_relation * doubt,
     }
     return Found(columns, list(_offers(inputs, predicted)))
 
@@ -80,6 +82,28 @@ def _label_doubt(inputs: SignalInputs, predicted: np.ndarray) -> np.ndarray:
     sums, counts = (by_label.transform(total).to_numpy() for total in ("sum", "count"))
     threshold = (sums + PRIOR_EXAMPLES * known.mean()) / (counts + PRIOR_EXAMPLES)
     return np.nan_to_num(np.log(threshold / confidence).clip(-1, 6) * np.sqrt(threshold))
+
+
+def _word_doubt(inputs: SignalInputs) -> np.ndarray:
+    """With no model: how much less the text resembles its label's other texts than all texts, on a log scale."""
+    from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
+
+    examples, doubt = inputs.examples[~inputs.no_relation], np.zeros(len(inputs.examples))
+    if examples.empty:
+        return doubt
+    stems = HashingVectorizer(token_pattern=r"\b\w{2,5}", binary=True, norm=None, dtype=np.float32)
+    words = TfidfTransformer().fit_transform(stems.transform(examples["text"].str[:COMPARED_CHARACTERS])).tocoo()
+    labels = pd.factorize(examples["label"])[0]
+
+    def likeness(groups: np.ndarray) -> np.ndarray:
+        """The mean cosine with the other texts of its group."""
+        others = pd.Series(words.data).groupby(groups[words.row] * words.shape[1] + words.col).transform("sum")
+        sums = np.bincount(words.row, words.data * (others - words.data), len(groups))
+        return UNLIKE + sums / (np.bincount(groups)[groups] - 1).clip(1)
+
+    unlikeness = pd.Series(np.log(likeness(np.zeros_like(labels)) / likeness(labels)))
+    doubt[~inputs.no_relation] = unlikeness - unlikeness.groupby(labels).transform("mean")
+    return doubt
 
 
 def _offers(inputs: SignalInputs, predicted: np.ndarray) -> Iterator[Offer]:

@@ -1,7 +1,5 @@
 """Which model reads an audit, and how many claims it is asked."""
 
-from typing import TYPE_CHECKING
-
 import msgspec
 
 from auditor.corpus.examples import of_documents
@@ -12,14 +10,11 @@ from auditor.signals.reader.small import FEWEST_COMPARED, sample_size
 from auditor.signals.signal import SignalInputs
 from auditor.store.contents import ReaderChoice
 
-if TYPE_CHECKING:
-    pass
-
-
 SHORT_NAMES = {"base": BASE_READER, "large": LARGE_READER, "multilingual": MULTILINGUAL_READER}
 # Claims for each example that has a relation or is asked outright, and the most in all. Set by the time they take.
 USUAL_BUDGET = {"cpu": (0.8, 20_000), "mps": (2, 50_000), "cuda": (4, 500_000)}
 FEWEST_CLAIMS = 1_000
+FEWEST_FOR_SMALL = 400  # labels; with fewer, loading and comparing a second model saves nothing
 PER_UNSURE_LABEL = 20  # claims to choose its wording
 PASSAGE_COST = 2  # a document's passage takes about as long to read as this many sentences
 FEW_RELATIONS = 10  # up to which pairs with no relation are asked outright; for sets like `pgr`
@@ -66,7 +61,7 @@ def _small_reader_helps(inputs: SignalInputs, choice: ReaderChoice, budget: int)
     related = (~inputs.no_relation).sum()
     if _is_much_guessed(inputs):
         return budget < MUCH * related
-    return related > (FEWEST_CLAIMS if choice.budget is None else budget)
+    return related > (FEWEST_FOR_SMALL if choice.budget is None else budget)
 
 
 def _is_much_guessed(inputs: SignalInputs) -> bool:

@@ -32,9 +32,11 @@ def _words(text: str) -> list[str]:
     return re.findall(r"\s*\S+\s*|\s+", text)
 
 
-FEWEST_COMPARED, MOST_COMPARED = 30, 300
+FEWEST_COMPARED, MOST_COMPARED = 30, 100
 COMPARING_SHARE = 0.2  # of the budget, at most
 TRUSTED = 0.65  # the correlation is over 0.8 on `webred` and `kbp`, and below this on `pgr`
+# Where most labels would go unread, five weak answers tell more than one good one.
+TRUSTED_IF_SCARCE = 0.35
 DOUBT = 7.0  # the log-odds within which a label would be reread if the readers did not agree at all; chosen on `kbp`
 
 
@@ -58,7 +60,7 @@ class Trust(NamedTuple):
         return ~np.isnan(self.small) & (np.abs(log_odds) < DOUBT * (1 - self.correlation))
 
 
-def agreement(base: np.ndarray, small: np.ndarray, sample: np.ndarray) -> Trust | None:
+def agreement(base: np.ndarray, small: np.ndarray, sample: np.ndarray, *, is_scarce: bool = False) -> Trust | None:
     """Compares the two readers' log-odds [claim], which are NaN where there is no answer.
 
     Only the places in `sample` count, since rereadings are not random. The small reader's answers are given the base
@@ -68,7 +70,7 @@ def agreement(base: np.ndarray, small: np.ndarray, sample: np.ndarray) -> Trust 
     if len(sample) < FEWEST_COMPARED or base[sample].std() == 0 or small[sample].std() == 0:
         return None
     correlation = np.corrcoef(base[sample], small[sample])[0, 1]
-    if correlation < TRUSTED:
+    if correlation < (TRUSTED_IF_SCARCE if is_scarce else TRUSTED):
         return None
     scaled = base[sample].mean() + (small - small[sample].mean()) * base[sample].std() / small[sample].std()
     return Trust(correlation, scaled)

@@ -24,14 +24,13 @@ DOUBT_SCALE = 0.5  # of the model's doubt, against the words
 
 
 class Student:
-    """For examples whose claim is their own label.
+    """For examples with one claim each. `labels` numbers the relations that are claimed.
 
     It sees their words, and the routing model's `doubt`, which tells much on some datasets and nothing on others.
     """
 
-    def __init__(self, examples: pd.DataFrame, doubt: np.ndarray) -> None:
-        self.examples, self.labels = examples, pd.factorize(examples["label"])[0]
-        self.doubt = doubt
+    def __init__(self, examples: pd.DataFrame, labels: np.ndarray, doubt: np.ndarray) -> None:
+        self.examples, self.labels, self.doubt = examples, labels, doubt
 
     def expected(self, log_odds: np.ndarray) -> np.ndarray:
         """What the reader would say of each example, without regard to its answers on that example's sentence.

@@ -1,17 +1,12 @@
 """Choosing among a label's candidate wordings, by what its own sentences state."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from auditor.relations import Relation, Relations
 from auditor.signals.reader.claims import ClaimWriter
-
-if TYPE_CHECKING:
-    pass
-
 
 # Chosen on the benchmarks' own labels, with their wording guessed.
 FEWEST_EXAMPLES = 3
