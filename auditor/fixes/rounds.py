@@ -22,14 +22,13 @@ from auditor.fixes.batches import Settled, settle
 from auditor.fixes.kinds import Kind
 from auditor.fixes.listing import in_batches, likely_changes
 from auditor.fixes.stored import Ask, Campaign, promised_precision, save_list, started
-from auditor.predictions.guesses import predict_if_useful
 from auditor.ranking.proposals import Proposals
 from auditor.ranking.suspects import Listing
 from auditor.review.habits import remember_questions, sure_questions
 from auditor.review.policy import Decisions
 from auditor.review.second_looks import SampleLooks, ask_again
 from auditor.review.sheets import as_sheet
-from auditor.signals.reading import read_claims
+from auditor.signals.reading import finish_ranking, is_ranked
 from auditor.stats.designs import review_order
 from auditor.store.folder import Store
 from auditor.store.samples import ESTIMATE, Sample, insert_sample, packed, read_samples
@@ -132,16 +131,19 @@ def draw_round(store: Store, seed: int | None = None) -> None:
         settled = settle(Decisions(store))
         if not is_round_due(settled):
             return
-        predict_if_useful(store)
-        read_claims(store)
+        finish_ranking(store)
         store.state.put(_Round(settled, seed).drawn())
 
 
 def draw_ahead(store: Store, seed: int | None = None) -> None:
-    """As `draw_round`, for a reviewer who must not wait: before the last few answers, and on the ranking as it is."""
+    """As `draw_round`, for a reviewer who must not wait: before the last few answers, and on a rough ranking.
+
+    Only teaching is drawn on that. The list of changes and its sample wait until the ranking is finished.
+    """
     with store.changing():
         settled = settle(Decisions(store))
-        if is_round_due(settled, AHEAD):
+        is_teaching = settled.campaign.asked < teaching_answers(settled)
+        if is_round_due(settled, AHEAD) and (is_teaching or is_ranked(store)):
             store.state.put(_Round(settled, seed).drawn())
 
 
@@ -208,9 +210,8 @@ class _Round:
             self.campaign = campaign = replace(campaign, teaching_since=campaign.asked, frozen_for=0)
         budget = campaign.budget - campaign.teaching_since
         if campaign.frozen_for or budget < FEWEST_FOR_A_LIST or self.left < planning.SMALLEST_ROUND:
-            return planning.likeliest_errors(
-                self.fitted, self.left, besides=self.settled.measured.passed["row"].tolist()
-            )
+            count = self.left if is_ranked(self.store) else min(self.left, planning.SMALLEST_ROUND)
+            return planning.likeliest_errors(self.fitted, count, besides=self.settled.measured.passed["row"].tolist())
         if not (rows := planning.teaching_round(self.proposals, budget, self.left, promises=self.promises)):
             return self._frozen()
         first = sure_questions(self.fitted, self.random) if self.settled.decisions.habits.is_monotonous else []

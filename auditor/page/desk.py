@@ -22,7 +22,15 @@ from auditor.review.questions import Questions
 from auditor.review.queues import ASIDE, CONFLICTS, FIX, MEASURE, SUSPECTS, Queue, Reviewer, Turn
 from auditor.review.sampling import draw_estimate
 from auditor.review.second_looks import second_looks
-from auditor.signals.reading import finish_ranking, has_ranking, has_started, is_ranked, rank_roughly, read_claims
+from auditor.signals.reading import (
+    can_teach,
+    finish_ranking,
+    has_ranking,
+    has_started,
+    is_ranked,
+    rank_roughly,
+    read_claims,
+)
 from auditor.store.folder import Store
 from auditor.store.ledger import Judgement, Verdict, add_verdicts, withdraw_verdicts
 from auditor.store.samples import CATEGORY, ESTIMATE, read_samples
@@ -86,7 +94,7 @@ class Desk:
 
     def draw_round(self) -> None:
         """Beside the scoring, on what that has so far."""
-        if has_ranking(self.store) and DRAWING not in self._due:
+        if can_teach(self.store) and DRAWING not in self._due:
             self.drawing.start(DRAWING, self.store, draw_ahead)
 
     def draw_sample(self, size: int, seed: int) -> None:

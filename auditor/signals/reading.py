@@ -91,7 +91,12 @@ def has_started(store: Store) -> bool:
 
 def has_ranking(store: Store) -> bool:
     """Whether the labels are ranked well enough to ask about, if only roughly."""
-    return has_predictions(store) or has_started(store) or is_ranked(store)
+    return has_predictions(store) or can_teach(store)
+
+
+def can_teach(store: Store) -> bool:
+    """Whether `rank_roughly` is done, so that the reader will not turn a wording round under the reviewer."""
+    return has_started(store) or is_read(store)
 
 
 def is_ranked(store: Store) -> bool:

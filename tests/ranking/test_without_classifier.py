@@ -5,7 +5,10 @@ import pytest
 from planted_pairs import PAIRS
 
 from auditor import Audit, AuditorError
+from auditor.fixes.rounds import choose, draw_ahead
 from auditor.predictions.guesses import awaits_classifier
+from auditor.signals import reading
+from auditor.store.contents import ReaderChoice
 from auditor.store.folder import Store
 
 
@@ -44,3 +47,20 @@ def test_every_step_works_with_no_classifier():
     for needs_predictions in (audit.evaluate, audit.sample):
         with pytest.raises(AuditorError, match="auditor disagreements"):
             needs_predictions()
+
+
+def test_teaching_starts_on_a_rough_ranking_and_the_list_waits_for_the_finished_one(monkeypatch):
+    monkeypatch.setattr(reading, "ROUGH", 5)
+    audit = Audit().load(labelled(["P19", "no_relation"] * 150))
+    store = Store(audit.folder)
+    store.state.put(ReaderChoice(budget=20))
+    reading.rank_roughly(store)
+    assert reading.can_teach(store) and not reading.is_ranked(store) and audit.overview.predictions is None
+    choose(store, reviews=60)
+    while draw_ahead(store) or (fixing := audit.fix_status()).to_review:
+        audit.verdicts(fixing.sheet.assign(verdict=["label", "wrong"] * 5))
+    assert fixing.settled.reviewed == 30 and not fixing.settled.campaign.frozen_for
+    audit.disagreements(predictions=audit.examples[["id"]].assign(prediction="P19"))
+    reading.finish_ranking(store := store.reopened())
+    draw_ahead(store)
+    assert audit.fix_status().settled.campaign.frozen_for
