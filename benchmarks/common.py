@@ -18,6 +18,8 @@ from auditor.corpus.examples import DOCUMENT_COLUMNS
 WORK = Path(os.environ.get("AUDITOR_BENCHMARK_WORK", Path(__file__).parent / "work"))
 DOCUMENT_SETS = {"documents": "documents.json", "chemdisgene": "abstracts.pubtator"}
 
+TRIPLE_SETS = ("vicuna", "gpt")  # a language model's triples by name
+
 AUDITOR = [sys.executable, "-m", "auditor"]
 # A child's peak memory starts from its parent's, so each command is started by a small process of its own.
 MEASURER = """
@@ -61,6 +63,8 @@ def default_audit(name: str, seed: int = 0) -> Audit:
         audit.disagreements(predictions=data_path("bench/tacred/predictions"))
     elif name in DOCUMENT_SETS:
         audit.load(data_path(f"bench/{name}/{DOCUMENT_SETS[name]}")).disagreements(seed=seed)
+    elif name in TRIPLE_SETS:
+        audit.suspects(dataset=data_path(f"bench/{name}/triples.jsonl"))
     else:
         audit.load(data_path(f"bench/{name}")).disagreements(seed=seed)
     audit.entail()

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pandas as pd
 from cleanlab.rank import get_label_quality_scores
-from common import show
+from common import TRIPLE_SETS, show
 from noisy_sets import NoisySet, noisy_set
 from sklearn.metrics import average_precision_score, roc_auc_score
 from weights import unseen_weights
@@ -75,12 +75,17 @@ def ours(noisy: NoisySet, weights: Weights) -> dict[str, float]:
 
 def compare(name: str, *, with_recipe: bool) -> pd.DataFrame:
     noisy = noisy_set(name)
-    examples, predictions, known = noisy.store.examples, predictions_of(noisy.store), ~np.isnan(noisy.wrong)
-    codes = pd.Index(predictions.run.labels).get_indexer(examples["label"])
-    baselines = {
-        "disagreement": (examples["label"] != predictions.table["prediction"]).to_numpy(float),
-        "cleanlab on our probabilities": -get_label_quality_scores(codes, np.array(predictions.probabilities())),
-    }
+    examples, known = noisy.store.examples, ~np.isnan(noisy.wrong)
+    if name in TRIPLE_SETS:  # no classifier is trained on them
+        signals = noisy.ranker.signals
+        baselines = {"names' words alone": signals["words_absent"], "the reader alone": signals["label_not_stated"]}
+    else:
+        predictions = predictions_of(noisy.store)
+        codes = pd.Index(predictions.run.labels).get_indexer(examples["label"])
+        baselines = {
+            "disagreement": (examples["label"] != predictions.table["prediction"]).to_numpy(float),
+            "cleanlab on our probabilities": -get_label_quality_scores(codes, np.array(predictions.probabilities())),
+        }
     if with_recipe:
         from cleanlab_recipe import recipe_probabilities
 
@@ -89,7 +94,7 @@ def compare(name: str, *, with_recipe: bool) -> pd.DataFrame:
     wrong, missing = noisy.wrong[known], noisy.ranker.missing[known]
     results = {"random": measure(np.zeros(len(wrong)), wrong, missing)}
     results["random"]["errors in 500 reviews"] = REVIEWS * wrong.mean()
-    results |= {method: measure(scores[known], wrong, missing) for method, scores in baselines.items()}
+    results |= {method: measure(np.asarray(scores)[known], wrong, missing) for method, scores in baselines.items()}
     results["auditor"] = ours(noisy, unseen_weights(name))
     results["auditor, with weights that have seen this set"] = ours(noisy, bundled_weights())
     return pd.DataFrame(results).T

@@ -47,6 +47,8 @@ SETS = {
     "mixed": (0, 0.05),
     "pgr": (0, 0.05),
     "docred": (0, 0.05),
+    "vicuna": (0, 0.05),
+    "gpt": (0, 0.05),
     "documents": (0, 0.05),
     "chemdisgene": (0, 0.05),
 }
@@ -181,7 +183,7 @@ def widths() -> pd.DataFrame:
 def coverage() -> pd.DataFrame:
     """With slips from 0 to 10%, early stops, later verdicts and withdrawals."""
     results = {}
-    for name in (each for each in SETS if each != "pgr"):  # which is reviewed one by one, with no sample
+    for name in (each for each in SETS if each not in ("pgr", "gpt")):  # which are reviewed one by one, with no sample
         world, runs = real_world(name), []
         for seed, slips in enumerate(np.linspace(0, 0.1, RUNS)):
             reviewer = Reviewer(world, slips, np.random.default_rng(seed))

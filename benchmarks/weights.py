@@ -1,6 +1,6 @@
-"""Fits the signals' weights on every set's truth, and writes them into the package. Usage: weights.py [documents]
+"""Fits the signals' weights on every set's truth, into the package. Usage: weights.py [documents|triples]
 
-With `documents`, the weights for sentences stay as they are.
+With `documents` or `triples`, only the weights for those are fitted, and the others stay as they are.
 """
 
 import sys
@@ -9,11 +9,12 @@ from collections.abc import Collection
 import msgspec
 import numpy as np
 import pandas as pd
-from common import DOCUMENT_SETS
+from common import DOCUMENT_SETS, TRIPLE_SETS
 from noisy_sets import FAMILIES, NAMES, NoisySet, noisy_set
 from scipy import optimize, special
 
 from auditor.files.writing import write_json
+from auditor.signals.detectors import named
 from auditor.signals.signal import FURTHER, KINDS, MISSING, UNSUPPORTED
 from auditor.signals.weights import FILE, Formula, Weights, bundled_weights
 
@@ -42,6 +43,19 @@ def document_weights(
     return tuple(_fit(msgspec.structs.replace(each, in_document=True), sets, without) for each in formulas)
 
 
+def with_triples(weights: Weights, sets: Collection[NoisySet]) -> Weights:
+    """The `weights`, with those of the features that only triples by name have. Nothing else changes."""
+    own = [feature.name for feature in named.FEATURES]
+
+    def extended(formula: Formula) -> Formula:
+        kept = {each.name: formula.weight(each) for each in formula.features if each.name not in own}
+        fitted = _fit(msgspec.structs.replace(formula, weights=kept), sets).weights
+        others = {name: weight for name, weight in formula.weights.items() if name not in own}
+        return msgspec.structs.replace(formula, weights=others | {name: fitted[name] for name in own if name in fitted})
+
+    return tuple(extended(each) if each.kind == UNSUPPORTED and not each.in_document else each for each in weights)
+
+
 def held_out_weights(noisy: NoisySet, without: Collection[str] = ()) -> list[tuple[np.ndarray, Weights]]:
     """For each half of a set's documents: its rows, and weights fitted on the other half and on the other set."""
     others = other_documents(noisy.name)
@@ -63,6 +77,8 @@ def unrelated(name: str) -> list[str]:
 
 
 def unseen_weights(name: str) -> Weights:
+    if name in TRIPLE_SETS:
+        return with_triples(bundled_weights(), [noisy_set(other) for other in TRIPLE_SETS if other != name])
     return fit_weights([noisy_set(other) for other in unrelated(name)])
 
 
@@ -105,9 +121,12 @@ def _fit(formula: Formula, sets: Collection[NoisySet], without: Collection[str] 
 
 
 if __name__ == "__main__":
-    kept = tuple(formula for formula in bundled_weights() if not formula.in_document)
-    sentences = kept if "documents" in sys.argv else fit_weights(list(map(noisy_set, NAMES)))
-    write_json(
-        FILE, msgspec.to_builtins((*sentences, *document_weights(list(map(noisy_set, DOCUMENT_SETS)), (), sentences)))
-    )
+    weights = bundled_weights()
+    if "triples" not in sys.argv:
+        kept = tuple(formula for formula in weights if not formula.in_document)
+        sentences = kept if "documents" in sys.argv else fit_weights(list(map(noisy_set, NAMES)))
+        weights = (*sentences, *document_weights(list(map(noisy_set, DOCUMENT_SETS)), (), sentences))
+    if "documents" not in sys.argv:
+        weights = with_triples(weights, list(map(noisy_set, TRIPLE_SETS)))
+    write_json(FILE, msgspec.to_builtins(weights))
     print(FILE.read_text())

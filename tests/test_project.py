@@ -14,6 +14,7 @@ from helpers import TRUTH, run, write, write_corpus
 
 from auditor import Audit
 from auditor.cli.reference import reference
+from auditor.corpus.examples import mentions
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -83,6 +84,10 @@ def write_what_the_manual_names():
     write("test.csv", Audit("other").load("corpus/train.json").examples.to_csv(index=False))
     write("predictions.csv", examples[["id"]].assign(prediction=examples["id"].map(TRUTH)).to_csv(index=False))
     write("rulings.csv", examples[["id"]].head(3).assign(verdict="label").to_csv(index=False))
+    named = zip(
+        examples["text"], mentions(examples, "head"), examples["label"], mentions(examples, "tail"), strict=True
+    )
+    write("triples.jsonl", [{"text": text, "triples": [triple]} for text, *triple in named if triple[1] != "P0"][:30])
     sentences = json.loads(write_corpus(".", 60).read_text())
     write("documents.json", [as_document(number, each) for number, each in enumerate(sentences)])
 

@@ -12,6 +12,7 @@ from auditor.corpus.formats.base import MALFORMED, Format, Pair, ReadingRules
 from auditor.corpus.formats.brat import Standoff
 from auditor.corpus.formats.pubtator import chemprot_lines
 from auditor.corpus.formats.spans import EMPTY
+from auditor.corpus.formats.triple_keys import texts_in
 from auditor.corpus.listing import ANNOTATIONS
 from auditor.corpus.parts import Part, splits_named, text_of
 from auditor.errors import AuditorError
@@ -98,7 +99,7 @@ class OpenSplit:
         for file in self.files:
             for number, record in self._records(file):
                 try:
-                    count = self.format.sentences(record) if self.format.sentences else 1
+                    count = self.format.sentences(record, self.reading) if self.format.sentences else 1
                 except MALFORMED:
                     count = 1
                 if is_wanted(record, range(first, first + count)) and self._holds(record):
@@ -189,14 +190,18 @@ def _encoding(source: Source, data: bytes, reading: ReadingRules) -> str | None:
 
 
 def open_file(source: Source, data: bytes, formats: Sequence[Format], reading: ReadingRules) -> DatasetFile:
+    def is_record(record: Record) -> bool:
+        """A file's one object may instead hold lists of records, by split."""
+        holds_texts = any(each is not record for each in texts_in(record, reading.columns))
+        known = (format for format in formats if not (format.lists_triples and holds_texts))
+        return columns.has_text(record) or any(holds(format.recognises, record, reading) for format in known)
+
     container = open_container(
         source,
         data,
         partial(columns.is_header, given=reading.columns),
         encoding=_encoding(source, data, reading),
-        is_record=lambda record: (
-            columns.has_text(record) or any(holds(format.recognises, record, reading) for format in formats)
-        ),
+        is_record=is_record,
     )
     if isinstance(container, JsonGroups) and all(splits_named(name) and " " not in name for name in container.groups):
         container.field = "split"

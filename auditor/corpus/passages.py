@@ -15,6 +15,7 @@ FILLERS = {"a", "an", "the", "of", "in", "on", "at", "to", "by", "for", "and", "
 QUALIFIER = re.compile(r"(?<=\S)[\s_]*\([^()]*\)$")  # as in `Mercury (planet)`
 STEM = 5  # letters, so that `Italian` and `Italians` are one word
 SHORT = 600  # characters; a text up to this long is its own passage
+BEST_SENTENCES = 2
 LONGEST_SENTENCE = 500  # characters; text with no full stops is cut between words
 
 Span = tuple[int, int]
@@ -66,10 +67,16 @@ def _sentences(text: str) -> list[tuple[Span, frozenset[str]]]:
     return [(each.span(), stems(each[0])) for each in pieces]
 
 
-def passage_parts(text: str, spans: list[Span], words: frozenset[str], more: int = 2) -> list[Span]:
+def share_together(text: str, head: str, tail: str) -> float:
+    """Of each name's words, the share that one sentence has at least, for the sentence where that is most."""
+    names = [own for own in map(own_stems, (head, tail)) if own]
+    return max(min((len(own & words) / len(own) for own in names), default=0) for _, words in _sentences(text))
+
+
+def passage_parts(text: str, spans: list[Span], words: frozenset[str]) -> list[Span]:
     """The runs of sentences to read, in order.
 
-    They are the first sentence, which often names the subject, those with the `spans`, and up to `more` others that
+    They are the first sentence, which often names the subject, those with the `spans`, and the two that
     have most of the `words`. A word counts for less the more sentences have it.
     """
     if len(text) <= SHORT:
@@ -78,7 +85,7 @@ def passage_parts(text: str, spans: list[Span], words: frozenset[str], more: int
     counts = Counter(word for _, own in sentences for word in own & words)
     scores = [sum(1 / counts[word] ** 0.5 for word in sorted(own & words)) for _, own in sentences]
     chosen = {at for at, ((low, high), _) in enumerate(sentences) for start, end in spans if start < high and low < end}
-    best = sorted(range(len(sentences)), key=lambda at: -scores[at])[:more]
+    best = sorted(range(len(sentences)), key=lambda at: -scores[at])[:BEST_SENTENCES]
     return _runs(text, {0, *chosen, *(at for at in best if scores[at])})
 
 

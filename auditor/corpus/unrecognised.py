@@ -81,7 +81,8 @@ def what_was_found(file: DatasetFile, formats: Sequence[Format], reading: Readin
 
 
 def _has_list(record: Any) -> bool:
-    """Whether the record has a list of lists or of objects, at any depth, as a text's triples are."""
+    """Whether the record, or an object in it, has a list of lists or of objects, as a text's triples are."""
     values = list(record.values()) if isinstance(record, dict) else []
+    values += [inner for each in values if isinstance(each, dict) for inner in each.values()]
     lists = (each for each in values if isinstance(each, list) and each)
-    return any(isinstance(each[0], list | dict) for each in lists) or any(map(_has_list, values))
+    return any(isinstance(each[0], list | dict) for each in lists)

@@ -4,7 +4,7 @@ from functools import partial
 
 import msgspec
 
-from auditor.corpus.examples import Directed
+from auditor.corpus.examples import ROLES, Directed, passage
 from auditor.fixes.stored import CHANGES, stored_list
 from auditor.page.choices import Choice, choice
 from auditor.page.desk import Deal, Desk
@@ -22,6 +22,7 @@ class Shown(msgspec.Struct, frozen=True):
     id: str
     queue: str  # that dealt it
     pieces: list[Piece]
+    whole: list[Piece]  # a triple's text, where `pieces` are only a passage of it
     document: list[Stretch]  # empty where the examples are sentences
     title: str  # of the document
     head: str
@@ -95,7 +96,9 @@ def _shown(desk: Desk, reviewer: Reviewer, turn: Turn, undone: Verdict | None) -
     questions, row = desk.questions, desk.row_of(turn.example)
     reverse, (head, tail) = questions.reverse_rows[row], questions.names(row)
     example, verdicts = desk.store.examples.iloc[row], _verdicts_shown(desk, reviewer, turn)
-    evidence = [_in_words(desk, each, row) for each in verdicts]
+    absent = [f"“{name}” is not in the text." for role in ROLES if (name := example.get(f"{role}_absent"))]
+    evidence = absent + [_in_words(desk, each, row) for each in verdicts]
+    shown, whole = passage(example), passage(example, whole=True)
     further, suggestions = None, turn.suggestions
     if turn.queue == SUSPECTS:
         reason, wikidata, suggestion, adds = desk.suspects.about(desk.store, turn.example, row)
@@ -116,7 +119,8 @@ def _shown(desk: Desk, reviewer: Reviewer, turn: Turn, undone: Verdict | None) -
     return Shown(
         id=turn.example,
         queue=turn.queue,
-        pieces=pieces(example, desk.credit.get(turn.example), shorten=False),
+        pieces=pieces(example, desk.credit.get(turn.example), shorten=False, shown=shown),
+        whole=[] if shown == whole else pieces(example, None, shorten=False, shown=whole),
         document=document,
         title=example.get("document", ""),
         head=head,

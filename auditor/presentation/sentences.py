@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from auditor.corpus.examples import as_shown, marked_sentence, segments
+from auditor.corpus.examples import Marked, as_shown, marked_sentence, segments
 
 CONTEXT_CHARACTERS = 200
 ROLES = {"H": "head", "T": "tail"}
@@ -48,12 +48,13 @@ class Sentence:
         return self.marked
 
 
-def pieces(example: Any, credit: str | None, *, shorten: bool) -> list[Piece]:
+def pieces(example: Any, credit: str | None, *, shorten: bool, shown: Marked | None = None) -> list[Piece]:
     """The text of `example`, a row of the examples, cut at its entities and at the words that have `credit`.
 
     `credit` is the example's entry in `word_credit`. With `shorten`, a long piece loses its middle.
+    `shown` is another view of its text than the usual one.
     """
-    shown = as_shown(example)
+    shown = shown or as_shown(example)
     words = json.loads(credit) if credit and shown.text.startswith(example.text) else []
     found, position = [], 0
     for text, role in segments(shown, tuple(edge for start, end, _ in words for edge in (start, end))):

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from auditor.relations.bundled import label_sets, properties
-from auditor.relations.grammar import guesses
+from auditor.relations.grammar import as_attribute, as_phrase, guesses
 from auditor.relations.relation import (
     DIRECTED,
     PROPERTY,
@@ -22,6 +22,7 @@ class Relations:
 
     `known` has, by label, whichever of `name`, `description`, `wording`, `symmetric` and `guideline` were given.
     `chosen` has, by label, the candidate wording that the reader found the dataset's sentences to support.
+    The predicates `of_triples` run from subject to object, so the reader is given no guesses to choose from.
     """
 
     def __init__(
@@ -29,7 +30,10 @@ class Relations:
         negative: str,
         known: Mapping[str, Mapping[str, str]] | None = None,
         chosen: Mapping[str, str] | None = None,
+        *,
+        of_triples: bool = False,
     ) -> None:
+        self.of_triples = of_triples
         self.negative, self.known, self.chosen = negative, known or {}, chosen or {}
         self._found = {negative: replace(NO_RELATION, guideline=self.known.get(negative, {}).get("guideline", ""))}
 
@@ -44,7 +48,7 @@ class Relations:
         return self._found[label]
 
     def choosing(self, chosen: Mapping[str, str]) -> "Relations":
-        return Relations(self.negative, self.known, chosen)
+        return Relations(self.negative, self.known, chosen, of_triples=self.of_triples)
 
     def title(self, relation: str | tuple[str, bool]) -> str:
         """`P17 (country)`, or the label alone where it is its own name. A tuple also says if it is reversed."""
@@ -78,6 +82,12 @@ class Relations:
         if wording := label_sets().get(stem):
             # Releases of one label set differ in which entity comes first.
             relation = replace(relation, source="bundled", candidates=(wording, turned(wording)))
+        elif self.of_triples and not directed:
+            name = details.get("name", stem)
+            if wording := as_phrase(name):
+                return replace(relation, source="literal", wording=wording)
+            wording = as_attribute(name)
+            return replace(relation, source="guessed" if wording else "none", wording=wording)
         elif candidates := guesses(details.get("name", stem)):
             relation = replace(relation, source="guessed", candidates=candidates)
         if directed and directed["first"] == "2":

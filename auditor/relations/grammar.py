@@ -13,6 +13,32 @@ FILLERS = {"a", "an", "the", "of", "is", "was"}
 # Nouns too, but in a label's name nearly always verbs.
 VERBS = {"treat", "cause", "kill", "use", "work", "live", "cure", "block", "bind", "attack", "support", "help", "need"}
 VERBS |= {"increase", "decrease", "trigger", "target", "control", "influence", "visit", "buy", "lead", "play", "study"}
+# Their past is seldom a passive: `lived in` needs no `is`.
+ACTIVE = {
+    "lived",
+    "worked",
+    "died",
+    "studied",
+    "served",
+    "played",
+    "moved",
+    "settled",
+    "appeared",
+    "tried",
+    "graduated",
+}
+ACTIVE |= {
+    "fought",
+    "led",
+    "belonged",
+    "participated",
+    "competed",
+    "occurred",
+    "happened",
+    "originated",
+    "began",
+    "acted",
+}
 FORMS = 3  # the most guesses for one name, since the reader has to try each. Not tuned
 
 
@@ -35,16 +61,48 @@ def guesses(name: str) -> tuple[str, ...]:
     return *forms, *map(turned, forms)
 
 
+def as_phrase(predicate: str) -> str:
+    """The wording of a triple's predicate that starts with a verb or ends in a preposition. Else the empty string.
+
+    It stays as it is, apart from an `is` where a verb is lacking: `overlooks`, `is near`, `is located in`.
+    """
+    words = _words(predicate, with_numbers=True)
+    if not words or not all(map(str.isascii, words)):
+        return ""
+    (first, *rest), phrase = words, " ".join(words)
+    as_it_is, with_is = f"{{head}} {phrase} {{tail}}", f"{{head}} is {phrase} {{tail}}"
+    if first in ("has", "have") and rest and PREPOSITIONS.isdisjoint(rest) and not _is_participle(rest[0]):
+        return _as_noun(rest)[0]
+    if first in AUXILIARIES:
+        return as_it_is
+    is_verb = first not in _lemmas(first).get("VERB", [first]) and not first.endswith("ing") and rest[:1] != ["of"]
+    if words[-1] not in PREPOSITIONS:
+        is_compound = re.search("[a-z][A-Z]", predicate)  # as `associatedBand` is
+        return as_it_is if is_verb and not is_compound else ""
+    if like := _like_a_property(words):
+        return like[0]
+    if is_verb:
+        is_passive = PREPOSITIONS.intersection(rest[:1]) and first not in ACTIVE and not first.endswith("s")
+        return with_is if is_passive else as_it_is
+    return with_is if "ADJ" in _lemmas(first) or not rest else _before_preposition(words)[0]
+
+
+def as_attribute(predicate: str) -> str:
+    """The wording of a triple's predicate that is no phrase, such as `birthPlace` or `ceo`. There is none for `P9`."""
+    if found := guesses(predicate):
+        return found[0]
+    return _as_noun([predicate])[0] if predicate.isalpha() else ""
+
+
 def _is_word(word: str) -> bool:
     return len(word) > 4 or not word.isascii() or word in AUXILIARIES or (len(word) > 2 and bool(_lemmas(word)))
 
 
-def _words(name: str) -> list[str]:
+def _words(name: str, *, with_numbers: bool = False) -> list[str]:
     """`per:date_of_birth`, `/people/person/nationality` and `dbo:birthPlace` all end in the name."""
     last = re.split(r"[/#]" if re.match(r"/|\w+://", name) else r":", name.rstrip("/"))[-1]
-    return re.findall(
-        r"[^\s\d_.,:;(){}\[\]|-]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", last).replace("/", " or ").lower()
-    )
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", last).replace("/", " or ").lower()
+    return re.findall(r"[^\s_.,:;(){}\[\]|-]+", spaced if with_numbers else re.sub(r"\d", " ", spaced))
 
 
 def _lemmas(word: str) -> dict[str, tuple[str, ...]]:

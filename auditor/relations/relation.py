@@ -16,7 +16,8 @@ SYMMETRIC_NAMES = re.compile(
 )
 
 # `turned` is bundled wording that this dataset's sentences support the other way round.
-Origin = Literal["user", "bundled", "turned", "guessed", "none"]
+# `literal` is a triple's predicate that is a phrase already, and so shows its direction.
+Origin = Literal["user", "bundled", "turned", "literal", "guessed", "none"]
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,14 @@ class Relation:
         return filled(self.wording, head, tail)
 
     @property
+    def is_open_guess(self) -> bool:
+        """Whether the wording is one of several guesses, of which none may be right."""
+        return self.source == "guessed" and bool(self.candidates)
+
+    @property
     def direction_is_guessed(self) -> bool:
         """If so, a statement that holds only in reverse may be the wording's fault, and not the example's."""
-        return self.source not in ("user", "bundled")
+        return self.source not in ("user", "bundled", "literal")
 
 
 def canonical_label(label: str) -> str:

@@ -8,6 +8,7 @@ import msgspec
 import pandas as pd
 import pyarrow.parquet as pq
 
+from auditor.corpus.examples import by_name
 from auditor.model.memory import release_freed_memory
 from auditor.predictions.current import Chosen
 from auditor.predictions.guesses import guesses_of
@@ -27,6 +28,7 @@ CODE = (
     "signals/signal.py",
     "relations",
     "corpus/symmetry.py",
+    "corpus/passages.py",
     "model/documents.py",
     "predictions/guesses.py",
 )
@@ -62,7 +64,7 @@ def audit_relations(store: Store, *, with_choices: bool = True) -> Relations:
     for label, guideline in (store.state.get(Guidelines) or Guidelines()).labels.items():
         known.setdefault(label, {})["guideline"] = guideline
     chosen = (with_choices and store.state.get(ChosenWording)) or ChosenWording()
-    return Relations(store.negative, known, chosen.wording)
+    return Relations(store.negative, known, chosen.wording, of_triples=by_name(store.data.examples))
 
 
 def signal_inputs(store: Store) -> SignalInputs:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import answers, decided, free_port, row, run, stored_verdicts, truthfully
+from helpers import answers, decided, free_port, row, run, stored_verdicts, truthfully, write
 from playwright.sync_api import expect
 from reviewing import Client, Tab, causes_audit, command, document_audit, said, small_audit
 
@@ -530,6 +530,25 @@ def test_a_hostile_sentence_stays_text(visit):
         expect(tab["#panel"]).to_contain_text(HOSTILE)
         expect(tab["#panel"]).to_contain_text(label)
         assert tab.page.title() != "ran" and not tab["b:text-matches('Germany|note|tail'), main script"].count()
+
+
+def test_a_triple_shows_its_passage_and_says_which_name_the_text_lacks(visit):
+    text = "A report. " + "Nothing happened for years. " * 40 + "Then Ivo Marek came. Some rain fell."
+    triples = [["Ivo Marek (banker)", "lives in", "Oslo"], ["Ivo Marek", "saw", "rain"]]
+    audit = Audit()
+    audit.suspects(dataset=write("triples.jsonl", json.dumps({"text": text, "triples": triples})), entailment_budget=0)
+    audit.estimate_sample(2)
+    tab = visit(audit)
+    tab.open("s0e0")
+    expect(tab["#sentence"]).to_have_text("A report. […] Then Ivo Marek came.")
+    expect(tab["#sentence .head"]).to_have_text("Ivo Marek")
+    expect(tab["#claim"]).to_contain_text("Ivo Marek (banker) lives in Oslo")
+    expect(tab["#evidence"]).to_contain_text("“Oslo” is not in the text.")
+    tab.press("d")
+    expect(tab["#sentence"]).to_have_text(text)
+    tab.press("n", "n")
+    audit.export("release.jsonl")
+    assert json.loads(Path("release.jsonl").read_text())["triples"] == triples[1:]
 
 
 def test_a_document_shows_its_passage_and_is_whole_before_a_fact_is_rejected(visit):

@@ -131,9 +131,8 @@ class Format:
     # The rules, with what the split's `labelled` records show of how it states its facts.
     conventions: Callable[[Iterator[Record], ReadingRules], ReadingRules] = lambda records, reading: reading
 
-    # Older audits and patches read documents sentence by sentence, in a format that counts a record's `sentences`.
-    by_sentence: "Format | None" = None
-    sentences: Callable[[Record], int] | None = None
+    by_sentence: "Format | None" = None  # older audits and patches read documents sentence by sentence
+    sentences: Callable[[Record, ReadingRules], int] | None = None  # where a record may hold several
 
     @property
     def has_documents(self) -> bool:

@@ -162,7 +162,7 @@ BY_SENTENCE = graph_format(
     "docred",
     DocredSentences,
     negative=NEGATIVE,
-    sentences=lambda record: len(record["sents"]),
+    sentences=lambda record, reading: len(record["sents"]),
     conventions=Docred.conventions,
 )
 FORMAT = document_format("docred", Docred, negative=NEGATIVE, by_sentence=BY_SENTENCE)

@@ -124,7 +124,7 @@ def _usual_offsets(records: Sequence[Record]) -> str:
 BY_SENTENCE = graph_format(
     "dygie",
     DygieSentences,
-    sentences=lambda record: len(_by_sentence(record, "sentences")),
+    sentences=lambda record, reading: len(_by_sentence(record, "sentences")),
     usual_offsets=_usual_offsets,
     conventions=Dygie.conventions,
 )

@@ -15,7 +15,7 @@ LIST_KEYS = ["spo_details", "triple_list", "relation_list", "spo_list", "relatio
 LOOSER_LIST_KEYS = ["relations", "relationships", "relation", "rel", "rels", "extracted_triples", "triple", "tripleset"]
 LOOSER_LIST_KEYS += ["spo", "facts", "edges", "graph", "kg", "extractions", "output", "response"]
 LABEL_KEYS = ["predicate", "relation", "label", "type", "rel", "relationship", "relation_type", "relationship_type"]
-LABEL_KEYS += ["property", "pred", "edge", "p", "r"]
+LABEL_KEYS += ["property", "pred", "edge", "verb", "p", "r"]
 # What a triple says of its two entities, under each of the pairs of keys that are in use. The last that it has counts.
 NAMES = [("from", "to"), ("node_1", "node_2"), ("src", "tgt"), ("s", "o"), ("source", "target")]
 NAMES += [(head + end, tail + end) for head, tail in NAMES for end in ("_entity", "_name", "_node")]
@@ -27,6 +27,7 @@ DETAILS = {
     "type": [("source_type", "target_type")],
     "emId": [("em1id", "em2id")],
 }
+DEEPEST = 4  # levels of objects in which texts are sought
 NOT_A_TRIPLE = "it is not a triple of a subject, a predicate and an object"
 
 
@@ -90,6 +91,16 @@ def list_field(record: Record, given: Given) -> Field | None:
         return not value or isinstance(value := literal(value), list) or layout_of(value, given) is not None
 
     return _field(record, dict(given).get("triples"), LIST_KEYS + LOOSER_LIST_KEYS, may_list)
+
+
+def texts_in(record: Record, given: Given, depth: int = DEEPEST) -> list[Record]:
+    """The objects that each have a text and its triples: the record itself, or else those that it holds."""
+    text, listed = text_field(record, given), list_field(record, given)
+    if text and listed and text.holder is record is listed.holder:
+        return [record]
+    inner = (each for value in record.values() for each in (value if isinstance(value, list) else [value]))
+    held = [found for each in inner if depth and isinstance(each, dict) for found in texts_in(each, given, depth - 1)]
+    return held or ([record] if text and listed else [])
 
 
 def _field(record: Record, named: str | None, usual: Sequence[str], fits: Callable[[Any], bool]) -> Field | None:

@@ -2,19 +2,40 @@
 
 import json
 import re
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from auditor.corpus.examples import Entity
-from auditor.corpus.formats.base import MALFORMED, ReadingRules, blank_like, first_key, first_value, rows_of, set_rows
-from auditor.corpus.formats.graphs import Graph, Link, graph_format
+from auditor.corpus.examples import Correction, Entity
+from auditor.corpus.formats.base import (
+    MALFORMED,
+    Format,
+    Pair,
+    ReadingRules,
+    Writing,
+    blank_like,
+    first_key,
+    first_value,
+    rows_of,
+    set_rows,
+)
+from auditor.corpus.formats.graphs import Graph, Link
 from auditor.corpus.formats.names import stands_for
 from auditor.corpus.formats.spans import NAME_KEYS, NOT_FOUND, SPAN_KEYS, START_KEYS, Text
-from auditor.corpus.formats.triple_keys import DETAILS, LIST_KEYS, NOT_A_TRIPLE, layout_of, list_field, text_field
+from auditor.corpus.formats.triple_keys import (
+    DETAILS,
+    LIST_KEYS,
+    NOT_A_TRIPLE,
+    Field,
+    layout_of,
+    list_field,
+    text_field,
+    texts_in,
+)
 from auditor.files.records import Record, column_name, literal
 from auditor.files.tables import cell_text
 from auditor.relations import PROPERTY, property_named
 
+BAR = " | "
 WRAPPER = "@value"  # DuIE puts one round an object
 BLANK = "(blank)"  # for a name that was left empty
 NODE_KEYS = ("entity", "value", "id")  # name an entity that has nothing else, as in LangChain's graphs
@@ -31,17 +52,19 @@ def _items(value: Any) -> list[Any]:
     return [value] if value and (is_lone or isinstance(value, tuple)) else rows_of(value)
 
 
-def _listed(record: Record, reading: ReadingRules) -> list[Any]:
-    field = list_field(record, reading.columns)
-    return _items(field.value) if field else []
+def _parted(item: Any) -> Any:
+    """WebNLG spells a triple as `subject | predicate | object`."""
+    return item.split(BAR) if isinstance(item, str) else item
 
 
-def recognises(record: Record, reading: ReadingRules) -> bool:
-    if not (text_field(record, reading.columns) and (field := list_field(record, reading.columns))):
-        return False
+def _lists(record: Record, reading: ReadingRules) -> Iterator[Field]:
+    return filter(None, (list_field(each, reading.columns) for each in texts_in(record, reading.columns)))
+
+
+def _has_triples(field: Field, reading: ReadingRules) -> bool:
     if not (items := _items(field.value)):
         return column_name(field.key) in LIST_KEYS
-    layouts = ((item, layout.details) for item in items if (layout := layout_of(item, reading.columns)))
+    layouts = ((item, layout.details) for item in map(_parted, items) if (layout := layout_of(item, reading.columns)))
     # Two numbers point to something else.
     return any("name" not in keys or any(type(item[key]) is not int for key in keys["name"]) for item, keys in layouts)
 
@@ -63,8 +86,8 @@ class Triples(Graph):
         for each in listed if reading.all_pairs else ():
             self._entity({detail: each[detail] for detail in DETAILS if detail in each} | {"name": each["text"]})
 
-    def _link(self, item: Any) -> Link:
-        no_triple = Link(None, None, "", item, unusable=NOT_A_TRIPLE)
+    def _link(self, stated: Any) -> Link:
+        no_triple, item = Link(None, None, "", stated, unusable=NOT_A_TRIPLE), _parted(stated)
         if (layout := layout_of(item, self.reading.columns)) is None:
             return no_triple
         # With a fourth word, nobody can say where the names end.
@@ -79,7 +102,7 @@ class Triples(Graph):
             label = item[layout.label]
         except MALFORMED:
             return no_triple
-        return Link(head, tail, first_value(label, NAME_KEYS) if isinstance(label, dict) else label, item)
+        return Link(head, tail, first_value(label, NAME_KEYS) if isinstance(label, dict) else label, stated)
 
     def _entity(self, details: Record) -> Any:
         name = details.get("name")
@@ -111,6 +134,9 @@ class Triples(Graph):
     def written(self, link: Link) -> Any:
         usable = (each.item for each in self.links if not each.unusable)
         like = link.item or next(usable, None) or self._first_triple(link)
+        return BAR.join(map(str, self._like(_parted(like), link))) if isinstance(like, str) else self._like(like, link)
+
+    def _like(self, like: Any, link: Link) -> Any:
         item = like.copy() if isinstance(like, dict) else list(like)
         layout = layout_of(like, self.reading.columns)
         assert layout is not None
@@ -168,8 +194,30 @@ class Triples(Graph):
         return [self.record]
 
 
-FORMAT = replace(
-    graph_format("triples", Triples),
-    recognises=recognises,
-    labelled=lambda record, reading: bool(_listed(record, reading)),
+def _graphs(record: Record, reading: ReadingRules) -> list[Triples]:
+    return [Triples(each, reading) for each in texts_in(record, reading.columns) or [record]]
+
+
+def pairs(record: Record, reading: ReadingRules) -> Iterator[Pair]:
+    for number, graph in enumerate(_graphs(record, reading)):
+        yield from (pair._replace(sentence=number) for pair in graph.pairs())
+
+
+def corrected(record: Record, corrections: Mapping[int, Correction | None], writing: Writing) -> list[Record]:
+    first = 0
+    for graph in _graphs(record, writing.reading):
+        count = sum(1 for _ in graph.examples())
+        graph.corrected({at: corrections[first + at] for at in range(count) if first + at in corrections}, writing)
+        first += count
+    return [record]
+
+
+FORMAT = Format(
+    "triples",
+    lambda record, reading: any(_has_triples(each, reading) for each in _lists(record, reading)),
+    lambda record, reading: any(_items(each.value) for each in _lists(record, reading)),
+    pairs,
+    corrected,
+    lists_entities=True,
+    sentences=lambda record, reading: len(texts_in(record, reading.columns)) or 1,
 )

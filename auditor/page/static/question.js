@@ -56,10 +56,8 @@ export class Question {
       Escape: () => this.#back(),
       ...(this.statements.length && { e: () => this.page.reword([...this.ticked, ...this.statements]) }),
       ...(reverse_pair && { r: () => this.page.open({ example: reverse_pair }) }),
-      ...(document.length && {
-        d: () => this.#change({ wantsDocument: !this.wantsDocument }),
-        a: () => this.#change({ pair: [] }),
-      }),
+      ...(this.#hasMore && { d: () => this.#change({ wantsDocument: !this.wantsDocument }) }),
+      ...(document.length && { a: () => this.#change({ pair: [] }) }),
     };
   }
 
@@ -81,7 +79,7 @@ export class Question {
   // A passage can confirm a fact, but only its whole document can refute one.
   #answerNo() {
     if (!this.shown.no_settles) this.#change({ inFull: true, isDenied: true });
-    else if (this.shown.document.length && !this.wantsDocument) this.#change({ wantsDocument: true });
+    else if (this.#hasMore && !this.wantsDocument) this.#change({ wantsDocument: true });
     else this.#decide([], this.#asked);
   }
 
@@ -153,12 +151,18 @@ export class Question {
     this.page.save({ example: id, queue, seen, note: byId("note").value, ...fields });
   }
 
+  // Whether the passage is from a document, or from a triple's long text.
+  get #hasMore() {
+    return this.shown.document.length > 0 || this.shown.whole.length > 0;
+  }
+
   get #showsDocument() {
-    return this.shown.document.length > 0 && (this.wantsDocument || this.inFull || Boolean(this.pair));
+    return this.#hasMore && (this.wantsDocument || this.inFull || Boolean(this.pair));
   }
 
   draw() {
-    const { id, pieces, document, evidence, reverse_pair } = this.shown;
+    const { id, whole, document, evidence, reverse_pair } = this.shown;
+    const pieces = this.#showsDocument ? whole : this.shown.pieces;
     byId("question").dataset.example = id;
     byId("question").classList.toggle("side-by-side", this.#showsDocument);
     byId("sentence").replaceChildren(...(document.length ? this.#document() : sentence(pieces, showsCredit)));
@@ -169,7 +173,7 @@ export class Question {
     const visible = {
       finder: this.inFull && !this.pair,
       more: !this.inFull,
-      whole: document.length && !this.inFull,
+      whole: this.#hasMore && !this.inFull,
       add: document.length,
       other: !this.isAdding,
       unsure: !this.isAdding,
@@ -227,15 +231,15 @@ export class Question {
   }
 
   #prompt() {
-    const { queue, document } = this.shown;
+    const { queue } = this.shown;
     if (this.pair?.length) return ["Now click the other entity."];
     if (this.pair) return ["Click the entity that the fact is about."];
     if (this.isAdding) return ["Choose the facts to add. The pair's other facts stay."];
     const role = queue in ROLES ? [element("strong", {}, ROLES[queue])] : [];
-    let text = document.length ? "passage" : "sentence";
+    let text = this.#hasMore ? "passage" : "sentence";
     if (this.#showsDocument) text = "whole document";
     if (!this.inFull) return [...role, `Does the ${text} state this?`];
-    if (this.isDenied && !document.length) return [...role, "Any of these instead?"];
+    if (this.isDenied && !this.#hasMore) return [...role, "Any of these instead?"];
     return [...role, `Choose all that the ${text} states.`];
   }
 

@@ -16,11 +16,13 @@ from auditor.report.sections import (
     relations,
     scores,
     suspects,
+    triples,
     wording,
 )
 
 SECTIONS: list[Callable[[Findings], Section]] = [
     noise.section,
+    triples.section,
     relations.section,
     fixes.section,
     disagreements.section,

@@ -13,6 +13,7 @@ from auditor.signals.detectors import (
     further,
     inverses,
     model_doubt,
+    named,
     stated,
     structure,
     word_patterns,
@@ -26,6 +27,7 @@ SIGNALS = (
     inverses.SIGNAL,
     further.SIGNAL,
     entity_types.SIGNAL,
+    named.SIGNAL,
     stated.SIGNAL,
     entailment.SIGNAL,
 )

@@ -18,7 +18,7 @@ def find(inputs: SignalInputs) -> Found:
     own, expected = read["log_odds"].to_numpy(), read["expected"].to_numpy()
     stated = np.where(np.isnan(own), expected, own)
     usual = pd.Series(stated).groupby(labels).transform("mean").to_numpy()
-    guessed = labels.isin([label for label in labels.unique() if inputs.relations[label].source == "guessed"])
+    guessed = labels.isin([label for label in labels.unique() if inputs.relations[label].is_open_guess])
     features = {
         "suggestion_stated": no_relation * stated,
         # The fewer relations there are, the less it leaves open that the suggested one is not stated.

@@ -66,7 +66,7 @@ def _small_reader_helps(inputs: SignalInputs, choice: ReaderChoice, budget: int)
 
 def _is_much_guessed(inputs: SignalInputs) -> bool:
     sizes = inputs.examples["label"][~inputs.no_relation].value_counts()
-    guessed = sum(size for label, size in sizes.items() if inputs.relations[str(label)].source == "guessed")
+    guessed = sum(size for label, size in sizes.items() if inputs.relations[str(label)].is_open_guess)
     return guessed > MUCH * sizes.sum()
 
 
