@@ -67,7 +67,7 @@ def draws(store: Store, truth: pd.Series, models: pd.DataFrame, count: int, *, l
 
 
 if __name__ == "__main__":
-    count = int(sys.argv[1]) if sys.argv[1:] else 300
+    count = int(sys.argv[1]) if sys.argv[1:] else 100
     store = Store(default_audit("tacred").folder)
     holds = pd.read_csv(data_path("bench/tacred/truth.csv"), dtype=str).set_index("id")["holds"]
     truth, models = store.examples["id"].map(holds), predictions_of(store).by_model()

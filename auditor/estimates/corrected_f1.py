@@ -113,12 +113,21 @@ def _difference(own: Corrected, best: Corrected, estimate: float, z: float) -> I
         [own.if_none, best.if_none],
         [own.if_another, best.if_another],
     ]
-    # Most draws show no difference. So allow for an unseen one, at Laplace's odds, where it would stand for most.
-    design = reviewed.design
-    differing = np.bincount(reviewed.sample.strata, differ) / len(differ) * (design.drawn < design.sizes)
-    unseen = HIT * (differing / (np.bincount(design.strata, in_draws) + 2)).max()
-    ends = _estimate([own, best], np.array(possible), unseen, z) or Interval(estimate, -1, 1)
+    ends = _estimate([own, best], np.array(possible), _unseen(reviewed, differ), z) or Interval(estimate, -1, 1)
     return Interval(estimate, max(-1.0, min(estimate, ends.low)), min(1.0, max(estimate, ends.high)))
+
+
+def _unseen(reviewed: Reviewed, differ: np.ndarray) -> float:
+    """A standard error for the examples on which two models `differ`, of which the draws may show few or none.
+
+    Those that were not drawn may be wrong as often as their stratum. And so may one more draw, at Laplace's odds, in
+    the stratum where it would stand for most.
+    """
+    design = reviewed.design
+    drawn = np.bincount(design.strata, differ[reviewed.rows])
+    left = np.bincount(reviewed.sample.strata, differ) - drawn
+    rates = np.bincount(design.strata, reviewed.wrong != 0) / design.drawn
+    return HIT * hypot(sqrt(left @ rates), (left / (drawn + 2)).max()) / len(differ)
 
 
 def _estimate(models: list[Corrected], possible: np.ndarray, unseen: float, z: float) -> Rate | None:

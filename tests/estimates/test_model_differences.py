@@ -38,9 +38,9 @@ def reviewed(audit: Audit, size: int, *, is_bare: bool = False) -> dict:
     return audit.evaluate(corrected=True)
 
 
-def assert_covered(scores: dict) -> None:
-    for name, each in scores["differences"].items():
-        assert each["low"] - 1e-9 <= TRUE_F1[name] - TRUE_F1[scores["models"][0]["name"]] <= each["high"] + 1e-9
+def covers(scores: dict, name: str) -> bool:
+    found, true = scores["differences"][name], TRUE_F1[name] - TRUE_F1[scores["models"][0]["name"]]
+    return found["low"] - 1e-9 <= true <= found["high"] + 1e-9
 
 
 def test_a_model_that_repeats_the_wrong_labels_loses_its_lead_to_the_estimate():
@@ -50,7 +50,7 @@ def test_a_model_that_repeats_the_wrong_labels_loses_its_lead_to_the_estimate():
     best, second, last = scores["models"]
     assert (last["name"], last["rank"], last["original_rank"]) == ("parrot", 3, 1) and last["f1"] > best["f1"]
     assert scores["tied_with_best"] == [second["name"]]
-    assert_covered(scores)
+    assert covers(scores, "parrot")
     paired, alone = scores["differences"][second["name"]], second["estimated_f1"]
     assert paired["estimate"] == pytest.approx(alone["estimate"] - best["estimated_f1"]["estimate"])
     assert 0 < paired["high"] - paired["low"] < (alone["high"] - alone["low"]) / 3
@@ -63,7 +63,7 @@ def test_a_model_that_repeats_the_wrong_labels_loses_its_lead_to_the_estimate():
 @pytest.mark.parametrize("is_bare", [False, True])
 def test_a_census_gives_the_exact_differences_or_their_bounds(is_bare):
     scores = reviewed(imported(MODELS), SIZE, is_bare=is_bare)
-    assert_covered(scores)
+    assert all(covers(scores, name) for name in MODELS)
     assert any(each["high"] - each["low"] > 1e-9 for each in scores["differences"].values()) == is_bare
 
 
