@@ -11,7 +11,7 @@ from auditor.progress import Progress
 if TYPE_CHECKING:
     from auditor.audit import Audit
     from auditor.fixes.rounds import Fixing
-    from auditor.functions import apply_patch, check
+    from auditor.functions import apply_patch, check, findings
 
 __version__ = "0.3.0"
 __all__ = [
@@ -26,10 +26,17 @@ __all__ = [
     "TrainingOptions",
     "apply_patch",
     "check",
+    "findings",
 ]
 
 # So that --help needs no pandas.
-_IMPORTED_ON_USE = {"Audit": "audit", "Fixing": "fixes.rounds", "apply_patch": "functions", "check": "functions"}
+_IMPORTED_ON_USE = {
+    "Audit": "audit",
+    "Fixing": "fixes.rounds",
+    "apply_patch": "functions",
+    "check": "functions",
+    "findings": "functions",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -21,6 +21,7 @@ def test_each_finding_lists_all_its_examples_with_their_twins():
     write("set/test.csv", pd.DataFrame([*test, born | {"tail_end": 99}]).assign(id=list("abcde")).to_csv())
     counts = run("check", "set", "--findings", "found.csv", "--json").json["findings"]
     found = pd.read_csv("found.csv", keep_default_na=False)
+    pd.testing.assert_frame_equal(auditor.findings("set"), found)
     assert found.groupby(["finding", "split"]).size().to_dict() == {
         (each["check"], each["split"]): each["count"] for each in counts
     }
@@ -36,8 +37,7 @@ def test_each_finding_lists_all_its_examples_with_their_twins():
 
 def test_sound_data_has_a_table_of_findings_with_no_rows():
     rows = [row(f"Ann saw Rome {n} times", "Ann", "Rome", "P19", head_type="PER", tail_type="LOC") for n in range(5)]
-    auditor.check(pd.DataFrame(rows), findings="found.csv")
-    found = pd.read_csv("found.csv")
+    found = auditor.findings(pd.DataFrame(rows))
     assert found.empty and list(found.columns[:4]) == ["finding", "split", "id", "other_id"]
 
 
