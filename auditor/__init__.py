@@ -11,7 +11,7 @@ from auditor.progress import Progress
 if TYPE_CHECKING:
     from auditor.audit import Audit
     from auditor.fixes.rounds import Fixing
-    from auditor.functions import apply_patch, check, findings
+    from auditor.functions import apply_patch, check, findings, rank
 
 __version__ = "0.3.0"
 __all__ = [
@@ -27,6 +27,7 @@ __all__ = [
     "apply_patch",
     "check",
     "findings",
+    "rank",
 ]
 
 # So that --help needs no pandas.
@@ -36,6 +37,7 @@ _IMPORTED_ON_USE = {
     "apply_patch": "functions",
     "check": "functions",
     "findings": "functions",
+    "rank": "functions",
 }
 
 
@@ -43,3 +45,7 @@ def __getattr__(name: str) -> Any:
     if name not in _IMPORTED_ON_USE:
         raise AttributeError(f"module 'auditor' has no attribute {name!r}")
     return getattr(import_module(f"auditor.{_IMPORTED_ON_USE[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

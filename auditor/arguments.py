@@ -29,7 +29,7 @@ def takes(*kinds: type[msgspec.Struct]) -> Callable[[Function], Function]:
     def named(function: Function) -> Function:
         signature = inspect.signature(function)
         own = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
-        names = [name for kind in kinds for name in kind.__struct_fields__]
+        names = [name for kind in kinds for name in kind.__struct_fields__ if name not in signature.parameters]
         options = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None) for name in names]
         function.__dict__["__signature__"] = signature.replace(parameters=[*own, *options])
         return function

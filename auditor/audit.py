@@ -25,7 +25,7 @@ from auditor.model.settings import choose_settings
 from auditor.overview import Overview, annotated_examples, overview, rows_of_interest
 from auditor.predictions import classifying, current
 from auditor.predictions.guesses import guesses_of, predict_if_useful
-from auditor.predictions.importing import probability_table
+from auditor.predictions.matrices import probability_table
 from auditor.progress import SILENT, Progress, is_main_process
 from auditor.ranking.suspects import Listing
 from auditor.relations import read_relation_details
@@ -45,6 +45,7 @@ from auditor.signals.stored import audit_relations
 from auditor.store.contents import ReaderChoice
 from auditor.store.datasets import load_dataset
 from auditor.store.folder import Store
+from auditor.store.given import remember_given
 from auditor.store.ledger import HUMAN
 from auditor.wikidata import enriching
 
@@ -93,6 +94,8 @@ class Audit:
             self._existing()
         with main_process_first(self.device), self.together():
             load_dataset(self._store(), dataset, options)
+            if dataset is not None:
+                remember_given(self._store(), dataset)
         return self
 
     @takes(DataOptions)
@@ -101,7 +104,9 @@ class Audit:
         options = data_options(reading)
         store = self._existing()
         with store.changing():
-            return msgspec.to_builtins(revise(store, dataset, options))
+            revised = revise(store, dataset, options)
+            remember_given(store, dataset)
+        return msgspec.to_builtins(revised)
 
     @property
     def overview(self) -> Overview:
@@ -204,10 +209,13 @@ class Audit:
         return categories.assign(**{f"{side}_name": categories[side].map(names) for side in ("label", "prediction")})
 
     def use_probabilities(
-        self, probabilities: np.ndarray | pd.DataFrame, labels: Sequence[str] | None = None
+        self, probabilities: np.ndarray | pd.DataFrame, labels: Sequence[Any] | None = None
     ) -> pd.DataFrame:
-        """Takes your own out-of-sample probabilities: a column per label, and rows in order or indexed by id."""
-        return self.disagreements(predictions=probability_table(probabilities, labels, self._existing().examples["id"]))
+        """Takes your own out-of-sample probabilities: a row per example or loaded row, and a column per label.
+
+        `labels` names the columns. Without it they are in the order of the dataset's classes, or sorted.
+        """
+        return self.disagreements(predictions=probability_table(self._existing(), probabilities, labels))
 
     def entail(self, *, model: str | None = None, budget: int | None = None) -> None:
         """Has the reader check what the sentences state. A `budget` of 0 claims leaves it out."""
@@ -397,7 +405,7 @@ class Audit:
 
     def export(
         self,
-        output: PathLike,
+        output: PathLike | None = None,
         *,
         patch: bool = False,
         changes: PathLike | None = None,
@@ -405,14 +413,15 @@ class Audit:
         reviewed_only: bool = False,
         best_guess: bool = False,
         machine_verdicts: bool = False,
-    ) -> Exported:
+    ) -> Exported | Any:
         """Writes the audited split with the verdicts and the accepted batches applied, or else a patch.
 
+        With no `output` it returns the release as the kind of thing that was loaded, with its index and types.
         With `best_guess` it is for training: the examples that nobody checked get their likeliest label.
         """
         return export(
             self._existing(),
-            Path(output),
+            _path(output),
             patch=patch,
             changes=_path(changes),
             drop_rejected=drop_rejected,

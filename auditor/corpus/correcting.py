@@ -44,6 +44,7 @@ class Release:
     growth: int = 0  # in the number of examples
     notices: list[str] = field(default_factory=list)  # of what the format could not hold, and what was filled in
     has_probabilities: bool = False  # in a column
+    unwritten: tuple[OpenSplit, Mapping[Source, RecordsByRow]] | None = None  # in place of `files`
 
     def count(
         self, examples: dict[str, Statement], asked: Corrections, before: list[Statement], after: list[Statement]
@@ -165,9 +166,9 @@ class Snapshot:
     symmetric: Collection[str] = ()  # labels that the dataset states once for a pair and its reverse
 
     def corrected(
-        self, corrections: Corrections, output: Path, probabilities: Callable[[Release], pd.Series] | None = None
+        self, corrections: Corrections, output: Path | None, probabilities: Callable[[Release], pd.Series] | None = None
     ) -> Release:
-        """The corrected split, as files for `output`.
+        """The corrected split, as files for `output`, or else with its new records `unwritten`.
 
         `probabilities` gives one for each label that is left, by id. A table with a header takes them in a column.
         """
@@ -177,7 +178,10 @@ class Snapshot:
         if probabilities and split.format.is_table and not lacks_header:
             add_probabilities(split, records, probabilities(release).to_dict())
             release.has_probabilities = True
-        return replace(release, files=output_files(split, records, output), notices=release.notices + self._misplaced())
+        release.notices += self._misplaced()
+        if output is None:
+            return replace(release, unwritten=(split, records))
+        return replace(release, files=output_files(split, records, output))
 
     def tried(self, corrections: Corrections) -> Release:
         """What `corrected` would do, without the files."""

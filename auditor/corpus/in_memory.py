@@ -1,7 +1,7 @@
 """A dataset that is given in memory is saved to a scratch folder, and then read like any other."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from auditor.corpus.formats.columns import Given, headings
 from auditor.errors import AuditorError
+from auditor.files.tables import cell_text
 
 
 def saved(given: Any, scratch: Path, columns: Given) -> Path:
@@ -19,12 +20,29 @@ def saved(given: Any, scratch: Path, columns: Given) -> Path:
         return _save(given, scratch / "table", columns)
     (folder := scratch / "tables").mkdir()
     for split, table in given.items():
-        _save(table, folder / re.sub(r"[^\w-]", "_", str(split)), columns)
+        _save(table, folder / file_stem(split), columns)
     return folder
 
 
+def with_class_names(given: Any, names: Sequence[Any], columns: Given) -> Any:
+    """A DataFrame whose labels are the numbers of these `names` gets the names. Anything else stays as it is."""
+    label = isinstance(given, pd.DataFrame) and headings(tuple(given.columns), columns).get("label")
+    if not label or given[label].dtype.kind not in "iu" or any(cell_text(name).isdecimal() for name in names):
+        return given
+    named = given[label].map(dict(enumerate(names)))
+    return given.assign(**{label: named}) if named.notna().all() else given
+
+
+def file_stem(split: Any) -> str:
+    return re.sub(r"[^\w-]", "_", str(split))
+
+
+def is_hugging_face(given: Any) -> bool:
+    return hasattr(given, "features") and hasattr(given, "data") and hasattr(given, "with_format")
+
+
 def _save(given: Any, stem: Path, columns: Given) -> Path:
-    if hasattr(given, "features") and hasattr(given, "data") and hasattr(given, "with_format"):
+    if is_hugging_face(given):
         given = given.with_format("arrow")[:].replace_schema_metadata(given.features.arrow_schema.metadata)
     if not isinstance(given, pa.Table):
         frame = _frame(given, columns)
@@ -45,7 +63,8 @@ def _frame(given: Any, columns: Given) -> pd.DataFrame:
             "A dataset is a path, a DataFrame, a list of records, a Hugging Face Dataset, or a mapping from splits "
             f"to such tables, and not a {type(given).__name__}."
         )
-    frame = given.reset_index(drop=given.index.name != "id" or "id" in given).rename(columns=str)
+    has_ids = given.index.name == "id" and given.index.is_unique and "id" not in given
+    frame = given.reset_index(drop=not has_ids).rename(columns=str)
     if frame.columns.has_duplicates:
         raise AuditorError(f"Two columns are named {frame.columns[frame.columns.duplicated()][0]}. Rename one.")
     label = headings(tuple(frame.columns), columns).get("label")

@@ -6,7 +6,7 @@ import pandas as pd
 
 from auditor.files.digests import digest
 from auditor.predictions.current import has_predictions, predict_alongside, predictions_of
-from auditor.predictions.runs import examples_identity
+from auditor.predictions.runs import IMPORTED, examples_identity
 from auditor.predictions.summaries import ALTERNATIVES
 from auditor.store.contents import TYPES
 from auditor.store.folder import Store
@@ -21,12 +21,16 @@ class Guesses(NamedTuple):
     table: pd.DataFrame
     labels: list[str]
     are_votes: bool = False
+    imported: pd.DataFrame | None = None  # the user's own probabilities, with a column for each label
 
 
 def guesses_of(store: Store) -> Guesses:
     if has_predictions(store):
         found = predictions_of(store)
-        return Guesses(found.run.key, found.table, found.run.labels, not found.run.has_probabilities)
+        run, imported = found.run, None
+        if run.method == IMPORTED and run.has_probabilities and (matrix := found.probabilities()) is not None:
+            imported = pd.DataFrame(matrix, columns=run.labels, copy=False)
+        return Guesses(run.key, found.table, run.labels, not run.has_probabilities, imported)
     return store.kept("guesses", [TYPES], lambda: _none_predicted(store))
 
 

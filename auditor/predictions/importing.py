@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ from auditor.files.ids import confusable_ids, unknown_id
 from auditor.files.records import column_name
 from auditor.files.sources import Source
 from auditor.files.tables import content_hash, table_batches, text_column
+from auditor.predictions.matrices import class_names
 from auditor.predictions.runs import IMPORTED, Files, Run, save_carried, save_run
 from auditor.relations import PROPERTY
 from auditor.relations.relation import canonical_label
@@ -46,13 +47,17 @@ class Imported:
 
 
 class Spelling:
-    """Maps a label in any letter case, and any usual name for no relation, to the dataset's own spelling."""
+    """Maps a label in any letter case, a class's number, or a usual name for no relation to the dataset's spelling."""
 
-    def __init__(self, labels: Sequence[str] = (), negative: str | None = None) -> None:
+    def __init__(
+        self, labels: Sequence[str] = (), negative: str | None = None, classes: Callable[[], list[str]] = list
+    ) -> None:
         self.known = {label.casefold(): label for label in labels}
-        self.negative = negative
+        self.negative, self.classes = negative, cache(classes)
 
     def __call__(self, label: str) -> str:
+        if label.isdecimal() and label not in self.known and int(label) < len(self.classes()):
+            label = self.classes()[int(label)]
         if self.negative and label.casefold() not in self.known and label.casefold() in NEGATIVE_NAMES:
             label = self.negative
         return self.known.setdefault(label.casefold(), canonical_label(label))
@@ -100,7 +105,7 @@ def import_predictions(store: Store, importers: list[Importer], version: str | N
     With a `version`, they have the ids of that earlier version of the dataset, against which they were checked.
     """
     examples = earlier_examples(store, version).reset_index() if version else store.examples
-    spelling = Spelling(examples["label"].unique().tolist(), store.negative)
+    spelling = Spelling(examples["label"].unique().tolist(), store.negative, partial(class_names, store))
     average = _Average(len(examples))
     models = pd.DataFrame()
     with store.progress.task("Reading predictions", len(importers)) as advance:
@@ -121,22 +126,6 @@ def import_predictions(store: Store, importers: list[Importer], version: str | N
         save_carried(store, folder, version, run, probabilities, columns=columns, models=models)
     else:
         save_run(store, folder, run, probabilities, columns=columns, models=models)
-
-
-def probability_table(
-    probabilities: np.ndarray | pd.DataFrame, labels: Sequence[str] | None, ids: pd.Series
-) -> pd.DataFrame:
-    """A matrix as a table of predictions. Its rows are in the order of `ids`, or indexed by id."""
-    table = pd.DataFrame(probabilities)
-    names = list(table.columns if labels is None else labels)
-    if table.shape != (len(ids), len(names)) or (labels is None and not isinstance(probabilities, pd.DataFrame)):
-        raise AuditorError(
-            f"The probabilities need a row for each of the {len(ids):,} examples, and a label for each column."
-        )
-    by_id = table.index.name == "id" or not pd.api.types.is_integer_dtype(table.index)
-    return table.set_axis([f"prob_{name}" for name in names], axis=1).assign(
-        id=table.index if by_id else ids.to_numpy()
-    )
 
 
 def _importers(predictions: pd.DataFrame | Sequence[Path]) -> tuple[list[Importer], Files]:

@@ -15,11 +15,13 @@ from auditor.files.outputs import table_bytes
 from auditor.fixes.batches import settle
 from auditor.release.best_guess import best_guess, refuse_test_split
 from auditor.release.card import data_card
+from auditor.release.in_memory import as_given
 from auditor.release.outcome import Outcome, outcome_of, requests
 from auditor.review.outputs import outputs
 from auditor.review.policy import Decisions
 from auditor.review.sheets import as_sheet
 from auditor.store.folder import Store
+from auditor.store.given import given_of
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ class Exported:
 
 def export(
     store: Store,
-    output: Path,
+    output: Path | None,
     *,
     patch: bool = False,
     changes: Path | None = None,
@@ -83,21 +85,30 @@ def export(
     reviewed_only: bool = False,
     machine_verdicts: bool = False,
     guess: bool = False,
-) -> Exported:
+) -> Exported | Any:
+    """With no `output` it returns the release itself, and writes only the `changes`."""
     if guess:
         refuse_test_split(store)
     if guess and reviewed_only:
         raise AuditorError("--best-guess adds to the batches, and --reviewed-only leaves them out. Choose one.")
+    patch = patch or not store.dataset.has_text
+    if patch and output is None:
+        raise AuditorError("A patch is a file. Name it, as in export('patch.json', patch=True).")
     door, decisions = outputs(store), Decisions(store, machine_verdicts=machine_verdicts)
     door.check_table(changes)
     settled = settle(decisions)
-    patch = patch or not store.dataset.has_text
     guessed = best_guess(decisions, settled, drop_rejected=drop_rejected) if guess else None
     in_bulk = settled.changes.iloc[:0] if reviewed_only else settled.changes
     asked = guessed.asked if guessed else requests(decisions, in_bulk, drop_rejected=drop_rejected)
     corrected = partial(store.snapshot.corrected, probabilities=guessed.probabilities if guessed else None)
-    write = partial(store.snapshot.patch if patch else corrected, output=output)
+    write = partial(store.snapshot.patch, output=output) if patch and output else partial(corrected, output=output)
     outcome = outcome_of(decisions, settled, asked, write)
+    for notice in outcome.release.notices:
+        store.progress.notice(notice)
+    if output is None:
+        assert outcome.release.unwritten
+        door.write_table(changes, outcome.changes)
+        return as_given(given_of(store), *outcome.release.unwritten)
     probabilities_path = None
     is_pipe = output.exists() and not output.is_file() and not output.is_dir()
     if guessed and not outcome.release.has_probabilities and not is_pipe:
@@ -116,8 +127,6 @@ def export(
             raise AuditorError(f"{changes} is one of the release's own files. Give --changes another name.")
         files[changes] = table_bytes(outcome.changes, changes)
     door.write(files, describing=card_path)
-    for notice in outcome.release.notices:
-        store.progress.notice(notice)
     not_human = sum(bool(each.correction) for id, each in decisions.evidence.items() if id not in decisions)
     return Exported(
         output,

@@ -26,6 +26,7 @@ class SignalInputs:
     predictions: pd.DataFrame
     relations: Relations
     votes: bool = False  # the predictions are shares of votes, and not probabilities
+    imported: pd.DataFrame | None = None  # the user's own probabilities, with a column for each label
     statements: pd.DataFrame | None = None
     links: PropertyLinks = field(default_factory=dict)
     entailment: pd.DataFrame | None = None  # the reader's `log_odds`, and what the student `expected`

@@ -75,6 +75,7 @@ def signal_inputs(store: Store) -> SignalInputs:
         guesses.table,
         audit_relations(store, with_choices=False),
         votes=guesses.are_votes,
+        imported=guesses.imported,
         statements=store.state.table(STATEMENTS),
         links=(store.state.get(Fetched) or Fetched()).links,
         documents=(store.documents, store.mentions) if store.dataset.has_documents else None,

@@ -11,6 +11,10 @@ from auditor.signals.detectors import FEATURES
 from auditor.signals.signal import FURTHER, MISSING, Feature
 
 FILE = Path(__file__).with_name("weights.json")
+# Beside a user's own probabilities, the signals that know something that a classifier does not keep their assumed
+# weights. Word patterns mostly repeat it, so they only reorder the pairs with no relation a little.
+OUTSIDE_KNOWLEDGE = ("known_inverse", "now_stated", "not_stated")
+WORDS_WEIGHT = 0.2
 
 
 class Formula(msgspec.Struct, frozen=True):
@@ -55,7 +59,16 @@ def prior_log_odds(signals: pd.DataFrame, no_relation: np.ndarray, weights: Weig
     for formula in weights:
         if formula.kind != FURTHER and (rows := formula.covers(signals, no_relation)).any():
             odds += rows * formula.log_odds(signals)
+    if "model_odds" in signals and signals["model_odds"].notna().any():
+        return np.where(signals["model_odds"].isna(), odds, signals["model_odds"] + _beside(signals, no_relation))
     return odds
+
+
+def _beside(signals: pd.DataFrame, no_relation: np.ndarray) -> np.ndarray:
+    """[example] what the other signals add to the log-odds from a user's own probabilities."""
+    words = signals["words_related"].where(no_relation & signals["has_word_pattern"])
+    known = sum(each.assumed * signals[each.name] for each in FEATURES if each.name in OUTSIDE_KNOWLEDGE)
+    return (known + WORDS_WEIGHT * (words - words.mean()).fillna(0)).to_numpy()
 
 
 def further_log_odds(signals: pd.DataFrame, weights: Weights) -> np.ndarray:

@@ -23,6 +23,7 @@ from auditor.corpus.snapshots import Description
 
 # The names of tables.
 BARE_LABELS = "labels"  # the examples of an audit that has predictions and no dataset
+GIVEN = "given"  # the dataset as the caller gave it in memory
 TYPES = "types"  # each entity's type, from Wikidata or a file
 STATEMENTS = "statements"  # what Wikidata says links each pair of entities
 QUESTIONS = "questions"  # what `fix` asked, in order, with the answer that was nearly certain

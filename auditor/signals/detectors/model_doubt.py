@@ -17,6 +17,10 @@ NOTABLE_ODDS = -2.0  # of some relation holding; lower ones are no reason to dou
 LEAST_TEMPERING = 0.1
 COMPARED_CHARACTERS, UNLIKE = 400, 0.003  # of a text, and the cosine of two that share nothing
 TRUST = 5  # leaves the odds alone where noisy labels explain the misfit as well as overconfidence does
+IMPOSSIBLE = 1e-12  # stands in for a probability of 0
+LEAST_DRAWN = 0.05  # a model learns a part of the noise, so the fit finds too little
+SUREST = 8.0  # log-odds, so that verdicts can still overrule a model
+CELLS = 200_000  # of the matrix, to fit on and to work on at once
 
 
 def find(inputs: SignalInputs) -> Found:
@@ -25,8 +29,41 @@ def find(inputs: SignalInputs) -> Found:
     columns = {
         "model_related": no_relation * related_log_odds(inputs),
         "model_doubt": ~no_relation * doubt,
+        "model_odds": np.where(predicted, wrong_log_odds(inputs), np.nan),
     }
     return Found(columns, list(_offers(inputs, predicted)))
+
+
+def wrong_log_odds(inputs: SignalInputs) -> np.ndarray:
+    """[example] the log-odds that its label is wrong, from the user's own probabilities. NaN if there are none.
+
+    No fitted weight suits a model that we have never seen. So we take each label to be the true one or, for some share
+    of them, a random draw. We fit that share and the model's temperature to the labels, and apply Bayes' rule.
+    """
+    from scipy.optimize import minimize
+    from scipy.special import expit, logsumexp
+
+    if inputs.imported is None or inputs.documents:  # a document's pair may have several labels
+        return np.full(len(inputs.examples), np.nan)
+    matrix, given = inputs.imported.to_numpy(), inputs.imported.columns.get_indexer(inputs.examples["label"])
+    every, labels = np.arange(len(given)), matrix.shape[1]
+
+    def against(rows: np.ndarray, sharpness: float) -> np.ndarray:
+        """The model's log-odds that the true label is another."""
+        logits = sharpness * np.log(matrix[rows].astype(float) + IMPOSSIBLE)
+        own = np.arange(labels) == given[rows, None]
+        return logsumexp(logits, 1, b=~own) - logits[own]
+
+    def misfit(guess: np.ndarray) -> float:
+        sharpness, drawn = guess
+        return -np.log(drawn / labels + (1 - drawn) * expit(-against(sample, sharpness))).mean()
+
+    pieces = 1 + matrix.size // CELLS
+    sample = np.random.default_rng(0).permutation(every[_predicted(inputs)])[: CELLS // labels]
+    sharpness, drawn = minimize(misfit, [1, 0.1], bounds=[(0.1, 10), (LEAST_DRAWN, 0.5)]).x
+    odds = np.concatenate([against(rows, sharpness) for rows in np.array_split(every, pieces)])
+    odds += np.log(drawn / (drawn + labels * (1 - drawn)))
+    return SUREST * np.tanh(odds / SUREST)
 
 
 def related_log_odds(inputs: SignalInputs) -> np.ndarray:
