@@ -16,7 +16,7 @@ from scipy import optimize, special
 from auditor.files.writing import write_json
 from auditor.signals.detectors import named
 from auditor.signals.signal import FURTHER, KINDS, MISSING, UNSUPPORTED
-from auditor.signals.weights import FILE, Formula, Weights, bundled_weights
+from auditor.signals.weights import FILE, FOR_IMPORTED, Formula, Weights, bundled_weights
 
 MOST_ERRORS = 700  # a set with more is scaled down, so that it does not decide alone
 FEWEST_ERRORS = 20
@@ -121,7 +121,7 @@ def _fit(formula: Formula, sets: Collection[NoisySet], without: Collection[str] 
 
 
 if __name__ == "__main__":
-    weights = bundled_weights()
+    weights = tuple(formula for formula in bundled_weights() if formula != FOR_IMPORTED)
     if "triples" not in sys.argv:
         kept = tuple(formula for formula in weights if not formula.in_document)
         sentences = kept if "documents" in sys.argv else fit_weights(list(map(noisy_set, NAMES)))

@@ -11,10 +11,7 @@ from auditor.signals.detectors import FEATURES
 from auditor.signals.signal import FURTHER, MISSING, Feature
 
 FILE = Path(__file__).with_name("weights.json")
-# Beside a user's own probabilities, the signals that know something that a classifier does not keep their assumed
-# weights. Word patterns mostly repeat it, so they only reorder the pairs with no relation a little.
-OUTSIDE_KNOWLEDGE = ("known_inverse", "now_stated", "not_stated")
-WORDS_WEIGHT = 0.2
+IMPORTED = "imported"  # no kind of wrong label: any label, where the user's own probabilities rank it with no reader
 
 
 class Formula(msgspec.Struct, frozen=True):
@@ -37,20 +34,30 @@ class Formula(msgspec.Struct, frozen=True):
         """[example] whether this is its formula."""
         if self.kind == FURTHER:
             return (signals["further"] != "").to_numpy()
+        if self.kind == IMPORTED:
+            return np.broadcast_to(pd.notna(signals.get("imported_odds")), len(signals))
         alike = (signals["has_reading"] == self.has_reading) & (signals["in_document"] == self.in_document)
         return (no_relation == (self.kind == MISSING)) & alike.to_numpy()
 
     def log_odds(self, signals: pd.DataFrame) -> np.ndarray:
-        terms = (self.weight(feature) * signals[feature.name].to_numpy() for feature in self.features)
+        weights = {feature.name: self.weight(feature) for feature in self.features} or self.weights
+        terms = (weight * signals[name].to_numpy() for name, weight in weights.items())
         return self.intercept + np.asarray(sum(terms))
 
 
-Weights = tuple[Formula, ...]
+Weights = tuple[Formula, ...]  # where two cover a label, the later one counts
+
+# Not fitted. What a classifier cannot know keeps its assumed weight, and word patterns mostly repeat what it knows.
+FOR_IMPORTED = Formula(
+    IMPORTED,
+    has_reading=False,
+    weights={"imported_odds": 1, "words_above_usual": 0.2, "known_inverse": 3, "now_stated": 2, "not_stated": 0.5},
+)
 
 
 @cache
 def bundled_weights() -> Weights:
-    return msgspec.json.decode(FILE.read_bytes(), type=Weights)
+    return (*msgspec.json.decode(FILE.read_bytes(), type=Weights), FOR_IMPORTED)
 
 
 def prior_log_odds(signals: pd.DataFrame, no_relation: np.ndarray, weights: Weights) -> np.ndarray:
@@ -58,17 +65,8 @@ def prior_log_odds(signals: pd.DataFrame, no_relation: np.ndarray, weights: Weig
     odds = np.zeros(len(signals))
     for formula in weights:
         if formula.kind != FURTHER and (rows := formula.covers(signals, no_relation)).any():
-            odds += rows * formula.log_odds(signals)
-    if "model_odds" in signals and signals["model_odds"].notna().any():
-        return np.where(signals["model_odds"].isna(), odds, signals["model_odds"] + _beside(signals, no_relation))
+            odds = np.where(rows, formula.log_odds(signals), odds)
     return odds
-
-
-def _beside(signals: pd.DataFrame, no_relation: np.ndarray) -> np.ndarray:
-    """[example] what the other signals add to the log-odds from a user's own probabilities."""
-    words = signals["words_related"].where(no_relation & signals["has_word_pattern"])
-    known = sum(each.assumed * signals[each.name] for each in FEATURES if each.name in OUTSIDE_KNOWLEDGE)
-    return (known + WORDS_WEIGHT * (words - words.mean()).fillna(0)).to_numpy()
 
 
 def further_log_odds(signals: pd.DataFrame, weights: Weights) -> np.ndarray:

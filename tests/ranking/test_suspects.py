@@ -189,7 +189,9 @@ def test_word_patterns_learn_from_other_sentences_only():
 
 
 def test_every_weight_is_of_a_feature():
-    assert {name for formula in bundled_weights() for name in formula.weights} <= {each.name for each in FEATURES}
+    assert {name for formula in bundled_weights() if formula.features for name in formula.weights} <= {
+        each.name for each in FEATURES
+    }
 
 
 def test_a_pair_whose_label_was_not_judged_stays_a_suspect(audit):

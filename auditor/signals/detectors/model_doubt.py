@@ -29,7 +29,7 @@ def find(inputs: SignalInputs) -> Found:
     columns = {
         "model_related": no_relation * related_log_odds(inputs),
         "model_doubt": ~no_relation * doubt,
-        "model_odds": np.where(predicted, wrong_log_odds(inputs), np.nan),
+        "imported_odds": np.where(predicted, wrong_log_odds(inputs), np.nan),
     }
     return Found(columns, list(_offers(inputs, predicted)))
 

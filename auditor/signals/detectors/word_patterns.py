@@ -31,7 +31,12 @@ def find(inputs: SignalInputs) -> Found:
         odds[rows] = related_log_odds(examples, inputs.relations.negative, rows)
     # With no second opinion, the first takes its weight.
     either = np.where(np.isnan(odds), first, odds)
-    return Found({"words_related": inputs.no_relation * either, "has_word_pattern": ~np.isnan(odds)})
+    columns = {
+        "words_related": inputs.no_relation * either,
+        "words_above_usual": np.nan_to_num(odds - pd.Series(odds).mean()).astype(np.float32),
+        "has_word_pattern": ~np.isnan(odds),
+    }
+    return Found(columns)
 
 
 def related_log_odds(examples: pd.DataFrame, negative: str, rows: np.ndarray) -> np.ndarray:

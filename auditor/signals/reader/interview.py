@@ -31,7 +31,7 @@ class Interview:
 
     def __init__(self, inputs: SignalInputs, signals: pd.DataFrame, writer: ClaimWriter, plan: ReadingPlan) -> None:
         self.inputs, self.writer, self.plan = inputs, writer, plan
-        self.signals = signals.assign(model_odds=np.nan)  # the reader's answers go with the fitted weights
+        self.signals = signals.assign(imported_odds=np.nan)  # the reader's answers go with the fitted weights
         no_relation, labels = inputs.no_relation, inputs.examples["label"]
         is_reversed = no_relation & signals["suggestion_reversed"].to_numpy()
         claimed = signals["suggestion"].where(no_relation, labels).where(~no_relation | self._is_doubted(), "")
