@@ -1,6 +1,6 @@
 """How the signals add up to the log-odds of a wrong label, before any verdict. benchmarks/weights.py fits them."""
 
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import msgspec
@@ -14,7 +14,7 @@ FILE = Path(__file__).with_name("weights.json")
 IMPORTED = "imported"  # no kind of wrong label: any label, where the user's own probabilities rank it with no reader
 
 
-class Formula(msgspec.Struct, frozen=True):
+class Formula(msgspec.Struct, frozen=True, dict=True):
     """For one kind of label, with the reader's answer or without, in sentences or in documents."""
 
     kind: str
@@ -23,7 +23,7 @@ class Formula(msgspec.Struct, frozen=True):
     intercept: float = 0.0
     weights: dict[str, float] = {}
 
-    @property
+    @cached_property
     def features(self) -> list[Feature]:
         return [each for each in FEATURES if each.kind == self.kind and (self.has_reading or not each.needs_reader)]
 
