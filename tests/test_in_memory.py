@@ -105,12 +105,12 @@ def test_predictions_may_be_the_numbers_of_classes():
 
 def test_skipped_and_repeated_rows_keep_the_matrix_in_line():
     table, matrix = TABLE.set_axis(INDEXES["text"]), SORTED.copy()
-    table.loc["row 2", "head"], matrix[2] = "Nobody", np.nan
+    table.loc["row 2", "label"], matrix[2] = "", np.nan
     table.loc["row 4"] = table.loc["row 1"]
     for given in (matrix, np.delete(matrix, 2, 0)):
         ranked = auditor.rank(table, given)
         assert ranked.index[0] == "row 7" and set(ranked.index) == set(table.index) - {"row 2"}
-        assert ranked.attrs["skipped"] == [("row 2", "the head's name is not in the text")]
+        assert ranked.attrs["skipped"] == [("row 2", "the label is empty")]
     table.to_csv("pairs.csv", index=False)
     for name, source in {"file": "pairs.csv", "split": table.assign(split=["test"] * 30 + ["train"] * 30)}.items():
         audit = Audit(name).load(source)
