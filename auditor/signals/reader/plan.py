@@ -2,8 +2,9 @@
 
 import msgspec
 
-from auditor.corpus.examples import of_documents
+from auditor.corpus.examples import by_name, of_documents
 from auditor.corpus.language import ENGLISH, language_of
+from auditor.corpus.passages import SHORT
 from auditor.model.devices import device_kind
 from auditor.model.settings import BASE_READER, LARGE_READER, MULTILINGUAL_READER, REVISIONS, SMALL_READER
 from auditor.signals.reader.small import FEWEST_COMPARED, sample_size
@@ -42,7 +43,7 @@ def plan_reading(inputs: SignalInputs, choice: ReaderChoice, device: str | None)
     related = int((~inputs.no_relation).sum())
     for_examples = round(each * (related + asked_outright(inputs)))
     usual = min(most, max(FEWEST_CLAIMS, for_examples + min(PER_UNSURE_LABEL * unsure, related // 4)))
-    if of_documents(inputs.examples):
+    if _has_passages(inputs):
         usual = max(FEWEST_CLAIMS, usual // PASSAGE_COST)
     budget = usual if choice.budget is None else choice.budget
     # Wording gets a quarter, or more of what the labels leave over. Known wording gets less of a scarce budget.
@@ -56,12 +57,18 @@ def plan_reading(inputs: SignalInputs, choice: ReaderChoice, device: str | None)
 
 def _small_reader_helps(inputs: SignalInputs, choice: ReaderChoice, budget: int) -> bool:
     """True if there are many labels to read. It is poor at guessed wording, so there the budget must be scarce too."""
-    if choice.model or of_documents(inputs.examples) or sample_size(budget) < FEWEST_COMPARED:
+    if choice.model or _has_passages(inputs) or sample_size(budget) < FEWEST_COMPARED:
         return False
     related = (~inputs.no_relation).sum()
     if _is_much_guessed(inputs):
         return budget < MUCH * related
     return related > (FEWEST_FOR_SMALL if choice.budget is None else budget)
+
+
+def _has_passages(inputs: SignalInputs) -> bool:
+    """Whether most claims are checked against several sentences of a long text."""
+    examples = inputs.examples
+    return of_documents(examples) or (by_name(examples) and examples["text"].str.len().median() > SHORT)
 
 
 def _is_much_guessed(inputs: SignalInputs) -> bool:
