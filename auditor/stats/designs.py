@@ -54,7 +54,7 @@ def stratify(
 def dispute(predictions: pd.DataFrame) -> np.ndarray:
     """[example] the chance that two models differ on it, from a column of `predictions` for each."""
     codes = pd.factorize(pd.concat([own for _, own in predictions.items()]))[0].reshape(-1, len(predictions))
-    return sum((codes != own).mean(0) for own in codes) / len(codes)
+    return np.mean([(codes != own).mean(0) for own in codes], 0)
 
 
 def review_order(strata: np.ndarray, design: list[Stratum], seed: int, size: int) -> np.ndarray:
