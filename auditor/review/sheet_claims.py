@@ -8,6 +8,7 @@ import re
 import time
 from collections.abc import Sequence
 from typing import Any
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -122,7 +123,7 @@ def _reads(questions: Questions, row: int, claim: Directed, statement: str) -> b
 
 
 def _words(statement: str) -> str:
-    return re.sub(r"\W", "", statement.casefold())
+    return re.sub(r"\W", "", normalize("NFC", statement).casefold())
 
 
 def _statement(questions: Questions, claim: Directed, head: str, tail: str) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -254,7 +255,7 @@ def _check_sentence(row: Any, example: Any, is_confusable: bool, is_ours: bool) 
 
 def _letters(sentence: str) -> str:
     """What survives a spreadsheet, which may change the encoding, the quotes and the length."""
-    return re.sub("[^a-z0-9]", "", sentence.encode("ascii", "ignore").decode().lower())[:1000]
+    return re.sub("[^a-z0-9]", "", normalize("NFC", sentence).encode("ascii", "ignore").decode().lower())[:1000]
 
 
 def _sample_kinds(store: Store, ids: set[str]) -> tuple[str, ...]:

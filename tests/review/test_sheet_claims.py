@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from unicodedata import normalize
 
 import openpyxl
 import pandas as pd
@@ -49,6 +50,12 @@ def test_no_denies_only_the_claim_and_the_next_sheet_asks_about_the_rest(towns, 
     assert towns.verdicts("sheet.csv").added == 0
     assert answer(e1="yes").revised == 0
     assert decided()["e1"].judgement == Judgement(rejected=(P0, P17))
+
+
+def test_a_sheet_whose_accents_were_saved_apart_is_read_alike():
+    audit = small_audit(row("José left Málaga.", "José", "Málaga", "P0"), row("A, B", "A", "B", "P19"))
+    sheet = audit.estimate_sample(2).assign(verdict="yes").drop(columns="asks")
+    assert audit.verdicts(write("sheet.csv", normalize("NFD", sheet.to_csv()))).added == 2
 
 
 def test_a_yes_with_no_known_claim_or_with_two_is_refused(towns):
