@@ -8,6 +8,7 @@ import msgspec
 from auditor.corpus.examples import Directed
 from auditor.relations import PROPERTY, property_named
 from auditor.relations.relation import SLOT
+from auditor.review.answers import new_name
 from auditor.review.questions import Questions
 
 RESULTS = 8
@@ -40,9 +41,16 @@ def choice(questions: Questions, relation: Directed) -> Choice:
 
 
 def search(questions: Questions, row: int, typed: str) -> list[Choice]:
-    """By label, name, alias, wording or description. The closest come first, and then the dataset's commonest."""
+    """By label, name, alias, wording or description. The closest come first, and then the dataset's commonest.
+
+    `new: NAME` offers that name alone, as a sheet's answer would write it.
+    """
     text, turned = re.subn(r"\s*:\s*rev\w*$", "", typed.strip().casefold())
-    own = [*questions.labels, *(label for label in questions.answers.known.values() if label != questions.negative)]
+    if new := new_name(re.sub(r"\s*:\s*rev\w*$", "", typed.strip())):
+        label = questions.answers.label(new) or f"new: {new}"
+        ways = questions.askable(row, [Directed(label, way) for way in ([True] if turned else [False, True])])
+        return [choice(questions, each) for each in questions.distinct(row, ways)]
+    own = [*questions.labels, *(label for label in questions.answers.respelled.values() if label != questions.negative)]
     labels = list(own)
     if any(map(PROPERTY.fullmatch, own)) or questions.negative == "P0":
         is_id = PROPERTY.fullmatch(text.upper()) and len(text) < 10 and int(text[1:]) < PROPERTIES_BELOW

@@ -9,13 +9,14 @@ from auditor.corpus.labels import predicate_key
 from auditor.predictions.guesses import guesses_of
 from auditor.relations import PROPERTY, Relations, property_named
 from auditor.store.folder import Store
-from auditor.store.ledger import Judgement
+from auditor.store.ledger import Judgement, named_relations
 
 WORDS = ("label", "prediction", "both", "neither", "wrong", "unsure", "bad-span")
 YES_OR_NO = {"yes": True, "y": True, "no": False, "n": False}  # the answers to a sheet's claim
 # Words that may be meant as "the label is right" or "it is wrong".
 AGREEING = YES_OR_NO | dict.fromkeys(("true", "right", "correct", "1"), True)
 AGREEING |= dict.fromkeys(("false", "incorrect", "0"), False)
+NEW = re.compile(r"new\s*:\s*([^\W\d_][^|]{0,99}?)\s*", re.IGNORECASE)
 OTHER_WAY = {"(e1,e2)": "(e2,e1)", "(e2,e1)": "(e1,e2)"}
 
 
@@ -33,15 +34,27 @@ class Answers:
         self.respelled = {predicate_key(label): label for label in labels}
 
     def relation(self, written: str) -> Directed:
-        """A label of the dataset or any Wikidata property, perhaps with `:reversed`."""
+        """A label of the dataset or any Wikidata property, perhaps with `:reversed`.
+
+        `new:` confirms that another name is meant, and from then on that name is known.
+        """
         name, turned = re.subn(r"\s*:\s*reversed$", "", written.strip(), flags=re.IGNORECASE)
-        label = self.known.get(name.casefold(), name.upper() if PROPERTY.fullmatch(name.upper()) else None)
-        if (label := label or self.respelled.get(predicate_key(name))) is None:
+        label = self.label(name)
+        if label is None and (new := new_name(name)):
+            label = self.label(new) or self.respelled.setdefault(predicate_key(new), new)
+        if label is None:
             words = ", ".join(("yes", "no", *WORDS))
             problem = f"{written.strip()!r} is not a label of this dataset, a Wikidata property, or one of {words}"
-            meant = self._closest(name.casefold())
-            raise BadAnswer(f"{problem}. Did you mean {meant!r}?" if meant else problem)
+            if meant := self._closest(name.casefold()):
+                problem += f". Did you mean {meant!r}?"
+            if new_name(f"new: {name}"):
+                problem += f"{'' if meant else '.'} If it is a new relation, write `new: {name}`"
+            raise BadAnswer(problem)
         return self.directed(label, bool(turned))
+
+    def label(self, name: str) -> str | None:
+        label = self.known.get(name.casefold(), name.upper() if PROPERTY.fullmatch(name.upper()) else None)
+        return label or self.respelled.get(predicate_key(name))
 
     def answers_claim(self, written: str, label: str, *, has_claim: bool) -> bool:
         """Whether it is a yes or no. A label that is spelt so is that label, unless that may not be what was meant."""
@@ -122,7 +135,14 @@ class Answers:
 
 
 def audit_answers(store: Store) -> Answers:
-    return Answers([*guesses_of(store).labels, *store.examples["label"].unique()], store.negative)
+    named = named_relations(store.database)
+    return Answers([*named, *guesses_of(store).labels, *store.examples["label"].unique()], store.negative)
+
+
+def new_name(written: str) -> str:
+    """`binds_to` for `new: binds to`, since not every format holds a space. Empty if it is no such answer."""
+    found = NEW.fullmatch(written)
+    return "_".join(found[1].split()) if found and found[1].isprintable() and not is_also_a_word(found[1]) else ""
 
 
 def renamed(relation: Directed, names: Mapping[str, str]) -> Directed:

@@ -104,6 +104,13 @@ def read_verdicts(database: Database, *, after: int = 0) -> list[Verdict]:
         return list(map(_verdict, rows))
 
 
+def named_relations(database: Database) -> list[str]:
+    """The labels that people's verdicts confirm or deny, of the dataset's present version."""
+    query = "SELECT DISTINCT holds, rejected FROM verdicts WHERE withdrawn IS NULL AND version = ''"
+    with database.reading() as connection:
+        return sorted({each.label for row in connection.execute(query) for cell in row for each in _relations(cell)})
+
+
 def withdrawn_ids(database: Database) -> set[int]:
     with database.reading() as connection:
         return {id for (id,) in connection.execute("SELECT id FROM verdicts WHERE withdrawn IS NOT NULL")}

@@ -491,3 +491,22 @@ def test_predictions_may_cover_the_pairs_that_are_left_out():
     audit = Audit().load(abstracts(130))
     audit.disagreements(predictions=every.assign(prediction="marker"), entailment_budget=0)
     assert set(audit.examples["prediction"]) == {"marker"}
+
+
+def test_a_relation_that_no_label_gives_is_taken_once_it_is_confirmed_as_new():
+    audit = Audit().load(abstracts(3))
+    with pytest.raises(AuditorError, match="If it is a new relation, write `new: protects from`"):
+        audit.verdicts(answers(d0e0="marker|protects from"))
+    audit.verdicts(answers(d0e0="marker|new: protects from", d1e0="New:Protects From|new: Marker"))
+    Audit().verdicts(answers(d2e0="protects from"))
+    audit.export("out")
+    assert [fact[::2] for fact in stated("out")] == [
+        *((document, label) for document in "01" for label in ("marker", "protects_from")),
+        ("2", "protects_from"),
+    ]
+
+
+@pytest.mark.parametrize("written", ["new:", "new: 17", "new: wrong", "new: a\0b", "new: " + "x" * 101])
+def test_a_new_relation_needs_a_usable_name(written):
+    with pytest.raises(AuditorError, match="is not a label of this dataset"):
+        Audit().load(abstracts(1)).verdicts(answers(d0e0=written))

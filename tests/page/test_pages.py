@@ -105,6 +105,22 @@ def test_a_no_offers_a_few_alternatives_and_the_reverse_swaps_the_entities(visit
     assert exported(audit) == [("Pisa", "P17"), ("Ann", "P19")]
 
 
+def test_a_relation_that_no_label_gives_is_named_as_new(visit):
+    audit = small_audit(*(row(PISA + end, "Pisa", "Italy", "P17") for end in " !"))
+    tab = visit(audit)
+    for text in ("new: zone of", "zone of"):
+        shown = tab["#question"].get_attribute("data-example")
+        tab.type("/", text)
+        expect(tab["#results .option"].first).to_contain_text("Pisa is a zone of Italy")
+        tab.page.wait_for_load_state("networkidle")
+        tab.press("Enter")
+        expect(tab["[aria-pressed=true]"]).to_have_count(1)
+        tab.press("Enter")
+        expect(tab[f"#question[data-example='{shown}']:visible"]).to_have_count(0)
+    tab.page.wait_for_load_state("networkidle")
+    assert exported(audit) == [("Pisa", "zone_of")] * 2
+
+
 def test_search_knows_aliases_and_directions_and_says_when_nothing_matches(visit):
     tab = visit(small_audit(*(row(PISA + end, "Pisa", "Italy", "P17") for end in " !")))
     tab.type("/", "born")
