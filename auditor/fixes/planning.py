@@ -6,6 +6,7 @@ from math import ceil
 import numpy as np
 import pandas as pd
 
+from auditor.fixes.listing import likely_changes
 from auditor.ranking.claims import Fitted
 from auditor.ranking.proposals import Proposals
 from auditor.ranking.teaching import most_telling
@@ -22,6 +23,7 @@ OTHER_STRATA = 4
 FROM_CHANGES = {"estimate": 0.45, "promise": 0.8}  # the share of the draws, by what the sample must give
 UNPROMISING = 0.1
 WITHIN_REACH = 1.5  # errors for each answer, up to which a dataset may be reviewed one by one
+TRIAL = 0.2  # of the answers, after which teaching shows what list it will make
 BULK = 0.9  # the probability from which a change will probably be made without being asked about
 TEACHING_FINDS, MEASURING_FINDS = 0.5, 0.1  # the share of answers that find a wrong label
 
@@ -29,7 +31,7 @@ TEACHING_FINDS, MEASURING_FINDS = 0.5, 0.1  # the share of answers that find a w
 def teaching_round(proposals: Proposals, budget: int, left: int, *, promises: bool) -> list[int]:
     """The rows to ask about next, when `left` answers remain of a `budget`. Empty once it is time to measure."""
     fitted, measuring = proposals.fitted, measuring_share(budget, promises)
-    if singly := _is_quicker_singly(fitted, budget, left, measuring):
+    if singly := _is_quicker_singly(proposals, budget, left, measuring):
         measuring = 0
     size = min(left - measuring, max(SMALLEST_ROUND, ceil((budget - measuring) / TEACHING_ROUNDS)))
     if size < 1:
@@ -45,13 +47,16 @@ def likeliest_errors(fitted: Fitted, count: int, besides: Collection[int] = ()) 
     return rows[np.argsort(-fitted.probability[rows], kind="stable")[:count]].tolist()
 
 
-def _is_quicker_singly(fitted: Fitted, budget: int, left: int, measuring: int) -> bool:
+def _is_quicker_singly(proposals: Proposals, budget: int, left: int, measuring: int) -> bool:
     """Whether spending all that is `left` on the likeliest errors would mend more than a list and its sample.
 
-    Where errors far outnumber the answers it never does, since teaching finds more changes than are likely now.
+    Where errors far outnumber the answers, teaching finds more changes than are likely now. But a document gains a fact
+    only if the model can name it. So there teaching is tried, and dropped if its list mends less than its sample costs.
     """
+    fitted = proposals.fitted
     if fitted.probability.sum() > WITHIN_REACH * budget:
-        return False
+        was_tried = fitted.ranker.in_documents and budget - left >= TRIAL * budget
+        return was_tried and bool((2 * likely_changes(proposals)["probability"] - 1).sum() < measuring)
     doubts = fitted.probability[~fitted.is_reviewed]
     with_list = (2 * doubts[doubts > BULK] - 1).sum() + TEACHING_FINDS * max(0, left - measuring)
     with_list += MEASURING_FINDS * min(left, measuring)

@@ -45,11 +45,10 @@ class Answers:
         if label is None:
             words = ", ".join(("yes", "no", *WORDS))
             problem = f"{written.strip()!r} is not a label of this dataset, a Wikidata property, or one of {words}"
-            if meant := self._closest(name.casefold()):
-                problem += f". Did you mean {meant!r}?"
             if new_name(f"new: {name}"):
-                problem += f"{'' if meant else '.'} If it is a new relation, write `new: {name}`"
-            raise BadAnswer(problem)
+                problem += f". If it is a new relation, write `new: {name}`"
+            meant = self._closest(name.casefold())
+            raise BadAnswer(f"{problem}. Did you mean {meant!r}?" if meant else problem)
         return self.directed(label, bool(turned))
 
     def label(self, name: str) -> str | None:

@@ -292,7 +292,7 @@ export class Question {
       );
     const elsewhere = this.shown.reverse_pair ? " The reverse pair is judged on its own: press Esc, and then r." : "";
     const rows = await found.then(
-      (choices) => (choices.length ? choices.map(row) : [element("p", {}, "No relation matches.", elsewhere)]),
+      (choices) => (choices.length ? choices.map(row) : [element("p", {}, "No relation matches. To name a new one, type new: before it.", elsewhere)]),
       (error) => [element("p", { className: "alert" }, error.message)],
     );
     if (found !== this.results.found) return;
