@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, wait
 from dataclasses import replace
+from threading import Lock
 from typing import TypeVar
 
 import msgspec
@@ -38,6 +39,7 @@ T = TypeVar("T")
 def routes(desk: Desk, offered_name: str) -> Blueprint:
     """`offered_name` goes to browsers until one has used it, so that two people never start under one name."""
     pages, names = Blueprint("review", __name__), set[str]()
+    counting = Lock()
     audit = digest(str(desk.store.folder.resolve()), desk.store.dataset.fingerprint)
 
     def answers(path: str, kind: type[T]) -> Callable[[Callable[[Reviewer, str, T], object]], None]:
@@ -79,7 +81,13 @@ def routes(desk: Desk, offered_name: str) -> Blueprint:
 
     @pages.post("/totals")
     def release_totals() -> Response:
-        return _json(totals(desk.store.reopened()))
+        """Empty while it is being done for another tab, so that slow counts never take up all of the server."""
+        if not counting.acquire(blocking=False):
+            return _json("")
+        try:
+            return _json(totals(desk.store.reopened()))
+        finally:
+            counting.release()
 
     @pages.get("/report")
     def report() -> BaseResponse:

@@ -115,7 +115,8 @@ def _shown(desk: Desk, reviewer: Reviewer, turn: Turn, undone: Verdict | None) -
         evidence += [f"Wikidata now: {wikidata}"] if wikidata else []
     document = document_of(desk.store, row)
     # A document's pair often has several facts. The sample counts them, and `fix` finds its rules from them.
-    wants_all = bool(document) and turn.queue.startswith((ESTIMATE, FIX))
+    # A change that is judged may add one, which a yes to the label must not pass over.
+    wants_all = bool(document) and (turn.queue.startswith((ESTIMATE, FIX)) or bool(turn.suggestions))
     return Shown(
         id=turn.example,
         queue=turn.queue,

@@ -4,7 +4,7 @@ import { say, showError } from "./frame.js";
 import { send } from "./server.js";
 
 const EVERYTHING = { search: "", batch: "", document: "", skip: 0 };
-const TOTALS_SECONDS = 600;
+const [LONG_SECONDS, AGAIN_MS] = [600, 500];
 const unfolded = new Set();
 let view = { ...EVERYTHING };
 let [scrolled, lastList, lastTotals] = [0, "", ""];
@@ -20,17 +20,18 @@ function inSingleFile(work) {
 }
 
 const fetchList = inSingleFile(async () => {
-  lastList = await send("/changes", view);
+  lastList = await send("/changes", view, LONG_SECONDS);
   if (byId("changed")) byId("changed").innerHTML = lastList;
 });
 
 const fetchTotals = inSingleFile(async () => {
-  const before = lastTotals;
-  lastTotals = await send("/totals", {}, TOTALS_SECONDS);
+  const [before, totals] = [lastTotals, await send("/totals", {}, LONG_SECONDS)];
   if (!byId("totals")) return;
+  if (!totals) return setTimeout(fetchTotals, AGAIN_MS);
+  lastTotals = totals;
   drawTotals(false);
   // The heading may be scrolled out of sight.
-  if (before && before !== lastTotals) say(`${byId("totals").firstElementChild.textContent}.`);
+  if (before && before !== totals) say(`${byId("totals").firstElementChild.textContent}.`);
 });
 
 function drawTotals(isStale) {
