@@ -19,6 +19,7 @@ FEWEST_FOR_SMALL = 400  # labels; with fewer, loading and comparing a second mod
 PER_UNSURE_LABEL = 20  # claims to choose its wording
 PASSAGE_COST = 2  # a document's passage takes about as long to read as this many sentences
 FEW_RELATIONS = 10  # up to which pairs with no relation are asked outright; for sets like `pgr`
+MOSTLY = 0.8  # of the pairs have no relation, as where every pair of a sentence is listed
 MUCH = 0.25  # of the examples that have a relation; chosen on `kbp` with guessed wording
 
 
@@ -42,6 +43,8 @@ def plan_reading(inputs: SignalInputs, choice: ReaderChoice, device: str | None)
     unsure = sum(bool(inputs.relations[label].candidates) for label in inputs.examples["label"].unique())
     related = int((~inputs.no_relation).sum())
     for_examples = round(each * (related + asked_outright(inputs)))
+    if not asked_outright(inputs) and inputs.no_relation.mean() > MOSTLY and not of_documents(inputs.examples):
+        for_examples //= 2  # the classifier then finds most of the errors
     usual = min(most, max(FEWEST_CLAIMS, for_examples + min(PER_UNSURE_LABEL * unsure, related // 4)))
     if _has_passages(inputs):
         usual = max(FEWEST_CLAIMS, usual // PASSAGE_COST)

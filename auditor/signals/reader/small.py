@@ -35,8 +35,7 @@ def _words(text: str) -> list[str]:
 FEWEST_COMPARED, MOST_COMPARED = 30, 100
 COMPARING_SHARE = 0.2  # of the budget, at most
 TRUSTED = 0.65  # the correlation is over 0.8 on `webred` and `kbp`, and below this on `pgr`
-# Where most labels would go unread, five weak answers tell more than one good one.
-TRUSTED_IF_SCARCE = 0.35
+TRUSTED_IF_SCARCE = 0.5  # where most labels would go unread; below it, five weak answers tell less than a good one
 DOUBT = 7.0  # the log-odds within which a label would be reread if the readers did not agree at all; chosen on `kbp`
 
 
