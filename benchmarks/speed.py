@@ -1,10 +1,12 @@
-"""The default audit against cleanlab's recipe, in one run. Usage: speed.py [kbp] [docred] [paper]"""
+"""The default audit against two peers, in one run. Usage: speed.py [kbp] [docred] [paper] [--native]
+
+The audit is held to AVX2, as on most laptops, unless it is --native.
+"""
 
 import os
 import shutil
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -13,15 +15,30 @@ import pandas as pd
 import torch
 from cleanlab_recipe import recipe_probabilities
 from common import AUDITOR, WORK, data_path, seconds, show
+from transformers import pipeline
 
 from auditor import Audit
 from auditor.model.classifier import Classifier
 from auditor.model.hardware import Hardware
 from auditor.model.predicting import predict
-from auditor.model.settings import ENGLISH_ENCODER, choose_settings
+from auditor.model.settings import BASE_READER, ENGLISH_ENCODER, REVISIONS, choose_settings
 from auditor.model.training import Trainer, train
+from auditor.signals.reader.claims import ClaimWriter
+from auditor.signals.stored import audit_relations
+from auditor.store.folder import Store
 
-FIRST_READY = "The first suspects are ready"
+FIRST_QUESTION = """
+import sys
+from auditor import Audit
+from auditor.fixes.rounds import choose, draw_ahead
+from auditor.signals.reading import rank_roughly
+from auditor.store.folder import Store
+store = Store(Audit(sys.argv[1]).load(sys.argv[2]).folder, device="cpu")
+rank_roughly(store)
+choose(store)
+draw_ahead(store)
+"""
+PIPELINE_CLAIMS, PIPELINE_BATCH = 320, 16
 # A processor with bf16 also has wider and faster instructions of other kinds, which most laptops lack too.
 AS_A_LAPTOP = {
     "AUDITOR_PRECISION": "int8",
@@ -32,35 +49,45 @@ AS_A_LAPTOP = {
 PAPER_BATCH, TIMED_BATCHES = 64, 2
 
 
-def audit_times(name: str, environment: dict[str, str]) -> dict[str, float]:
-    """Seconds from the command's start until another command has listed suspects: the first, and the final ones."""
-    folder, times = WORK / f"speed-{name}", {}
-    shutil.rmtree(folder, ignore_errors=True)
-    options: dict[str, Any] = {"env": os.environ | environment, "stdout": subprocess.DEVNULL}
-    command = [*AUDITOR, "disagreements", data_path(f"bench/{name}"), "--audit", folder, "--device", "cpu"]
-    started = time.perf_counter()
-
-    def until_suspects() -> float:
-        subprocess.run([*AUDITOR, "suspects", "--audit", folder], check=True, stderr=subprocess.DEVNULL, **options)
-        return time.perf_counter() - started
-
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as running:
-        for line in running.stderr:
-            if FIRST_READY in line:
-                times["first suspects"] = until_suspects()
-    if running.returncode:
-        raise SystemExit(line)
-    times["whole audit"] = until_suspects()
-    return times
+def command_seconds(command: str, name: str, environment: dict[str, str]) -> float:
+    """From a cold start on an empty folder, until the final ranking is stored."""
+    shutil.rmtree(folder := WORK / f"speed-{name}", ignore_errors=True)
+    arguments = [*AUDITOR, command, data_path(f"bench/{name}"), "--audit", folder, "--device", "cpu"]
+    return seconds(lambda: subprocess.run(arguments, env=os.environ | environment, check=True, capture_output=True))
 
 
-def against_the_recipe(name: str) -> pd.DataFrame:
-    """The recipe is in fp32, so one run of it serves both kinds of processor."""
-    kinds = {"with bf16": {}, "without bf16": AS_A_LAPTOP} if Hardware("cpu").precision == "bf16" else {"no bf16": {}}
-    times = pd.concat({kind: pd.Series(audit_times(name, environment)) for kind, environment in kinds.items()})
-    examples = Audit(WORK / f"speed-{name}").examples
-    recipe = seconds(lambda: recipe_probabilities(name, examples, again=True))
-    return pd.DataFrame({"s": times, "the recipe, s": recipe, "ratio": times / recipe})
+def first_question_seconds(name: str, environment: dict[str, str]) -> float:
+    """What `clean` does before it can ask: loading, the rough ranking, and the first round."""
+    shutil.rmtree(folder := WORK / f"speed-{name}", ignore_errors=True)
+    arguments = [sys.executable, "-c", FIRST_QUESTION, folder, data_path(f"bench/{name}")]
+    return seconds(lambda: subprocess.run(arguments, env=os.environ | environment, check=True))
+
+
+def pipeline_seconds(store: Store) -> float:
+    """The base reader on every label that has a relation, through transformers' pipeline. Projected from a sample."""
+    writer, labels = ClaimWriter(store.examples), store.examples["label"]
+    claims = writer.of_relations(labels, np.zeros(len(labels), bool), audit_relations(store))
+    claims = claims[(labels != store.negative).to_numpy()[claims["row"]]]
+    sample = claims.sample(min(PIPELINE_CLAIMS, len(claims)), random_state=0)
+    pairs = [{"text": text, "text_pair": claim} for text, claim in zip(*writer.texts(sample), strict=True)]
+    pairs.sort(key=lambda pair: len(pair["text"]))
+    reader = pipeline(
+        "text-classification", BASE_READER, revision=REVISIONS[BASE_READER], device="cpu", dtype="float32"
+    )
+    return seconds(lambda: reader(pairs, batch_size=PIPELINE_BATCH, truncation=True)) * len(claims) / len(sample)
+
+
+def against_the_peers(name: str, environment: dict[str, str]) -> pd.DataFrame:
+    """The peers run in fp32 in this process, and their times leave out starting Python."""
+    times = {"clean, first question": first_question_seconds(name, environment)}
+    times |= {command: command_seconds(command, name, environment) for command in ("suspects", "disagreements")}
+    store, own = Store(WORK / f"speed-{name}"), pd.Series(times)
+    peers = {
+        "cleanlab's recipe": seconds(lambda: recipe_probabilities(name, store.examples, again=True)),
+        "the pipeline": pipeline_seconds(store),
+    }
+    ratios = {f"over {peer}": own / taken for peer, taken in peers.items()}
+    return pd.DataFrame({"s": pd.Series(times | peers), **ratios}, [*times, *peers])
 
 
 def paper_rates(examples: pd.DataFrame, hardware: Hardware) -> np.ndarray:
@@ -108,8 +135,8 @@ def against_the_paper() -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["kbp", "docred"]:
+    for part in [each for each in sys.argv[1:] if each != "--native"] or ["kbp", "docred"]:
         if part == "paper":
             show("Pairs a second", against_the_paper())
         else:
-            show(part, against_the_recipe(part))
+            show(part, against_the_peers(part, {} if "--native" in sys.argv else AS_A_LAPTOP))
