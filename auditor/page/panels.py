@@ -171,6 +171,7 @@ def _measure(desk: Desk, lists: Mapping[str, Queue]) -> str:
         rate=error_rate(desk.decisions),
         facts=fact_counts(desk.decisions) if dataset.has_documents else None,
         outcome=outcome,
+        advice=settled.advice,
         sample=sample,
         is_largest=sample.seed == reviewed.sample.seed,
         is_taught=bool(teaching.total),
