@@ -210,7 +210,7 @@ def passage(example: Any, *, whole: bool = False) -> Marked:
         return Marked(example.text, marks)
     text, (head, tail) = example.text, names(example)
     spans = (mark[:2] if mark[1] else nearest_words(text, name) for mark, name in zip(marks, (head, tail), strict=True))
-    marks = [(*span, role) for span, role in zip(spans, ROLES, strict=True) if span]
+    marks = [(span[0], span[1], role) for span, role in zip(spans, ROLES, strict=True) if span]
     if whole:
         return Marked(text, marks)
     places = [mark[:2] for mark in marks]

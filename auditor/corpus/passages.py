@@ -47,7 +47,7 @@ def share_found(text: str, name: str) -> float:
 def nearest_words(text: str, name: str) -> Span | None:
     """The run of words that has most of the name's, if it has at least half of them."""
     own, best, most = own_stems(name), None, 0
-    start, seen = 0, set()
+    start, seen = 0, set[str]()
     for word in WORD.finditer(text):
         if (each := stem(word[0])) in own:
             start = start if seen else word.start()

@@ -50,7 +50,7 @@ def stands_for(text: str, entity: Entity) -> bool:
     """Whether the span can be shown in place of the entity's name. `India` in `Indiana` cannot, nor `3.5` for `35`."""
     words = text[entity.start : entity.end]
     own, named = (SIGNIFICANT.findall(re.sub(r"[\s,_]", "", each)) for each in (words, entity.name))
-    return entity.start >= 0 and own == named and bool(_whole(text, [entity[:2]]))
+    return bool(words.strip()) and own == named and bool(_whole(text, [entity[:2]]))
 
 
 def inside_word(text: str, position: int) -> bool:

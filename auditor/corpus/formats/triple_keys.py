@@ -66,7 +66,7 @@ def layout_of(item: Any, given: Given) -> Layout | None:
 def _object_layout(keys: tuple[str, ...], given: Given) -> Layout | None:
     own = {column_name(key): key for key in keys}
     named = {ours: own.get(column_name(theirs)) for ours, theirs in given}
-    details = {
+    details: dict[str, tuple[Any, Any]] = {
         detail: (own[head], own[tail])
         for detail, pairs in DETAILS.items()
         for head, tail in pairs
