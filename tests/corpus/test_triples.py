@@ -108,7 +108,9 @@ def test_mistaken_keys_get_the_way_in():
         read(write("turned", lines([{"text": TEXT, "triples": [[h, t, r] for h, r, t in TRIPLES[1:]]}] * 10)))
 
 
-@pytest.mark.parametrize(("name", "words"), [("India", "Indiana"), ("35", "3.5"), ("C++", "C"), ("19", "1990"), ("_", "it")])
+@pytest.mark.parametrize(
+    ("name", "words"), [("India", "Indiana"), ("35", "3.5"), ("C++", "C"), ("19", "1990"), ("_", "it")]
+)
 def test_other_words_never_stand_for_a_name(name, words):
     split = split_of(write("input", lines([{"text": f"Ivo likes {words}.", "triples": [["IVO", "likes", name]]}])))
     assert names(next(split.examples.itertuples())) == ("Ivo", name)

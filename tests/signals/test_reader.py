@@ -114,7 +114,9 @@ def test_a_wording_that_was_not_read_has_no_support(audit, monkeypatch):
 def stored_scores(monkeypatch):
     """What each new estimate sample is stratified by."""
     scores, stratify = [], sampling.stratify
-    monkeypatch.setattr(sampling, "stratify", lambda missing, given: scores.append(given) or stratify(missing, given))
+    monkeypatch.setattr(
+        sampling, "stratify", lambda missing, given, **more: scores.append(given) or stratify(missing, given, **more)
+    )
     return scores
 
 
@@ -199,14 +201,16 @@ def test_the_student_scores_unread_examples_by_what_their_label_needs():
     ]
     stated = np.arange(200) % 2 == np.arange(200) // 2 % 2
     answers = np.where(np.arange(200) < 60, np.where(stated, 5.0, -5.0), np.nan)
-    assert np.array_equal(Student(pd.DataFrame(rows), np.zeros(200)).expected(answers) > 0, stated)
+    assert np.array_equal(
+        Student(pd.DataFrame(rows), np.arange(200) // 2 % 2, np.zeros(200)).expected(answers) > 0, stated
+    )
 
 
 def test_the_student_learns_how_much_the_models_doubt_tells():
     rows = pd.DataFrame([row(f"Ann{n} saw Town{n} .", f"Ann{n}", f"Town{n}", "P19") for n in range(200)])
     is_doubted = np.random.default_rng(0).random(200) < 0.5
     answers = np.where(np.arange(200) < 60, np.where(is_doubted, -5.0, 5.0), np.nan)
-    assert np.array_equal(Student(rows, is_doubted * 1.0).expected(answers) < 0, is_doubted)
+    assert np.array_equal(Student(rows, np.zeros(200, int), is_doubted * 1.0).expected(answers) < 0, is_doubted)
 
 
 def test_where_there_is_one_relation_every_no_relation_pair_is_asked_about_it():
