@@ -62,7 +62,7 @@ def test_a_file_is_scored_behind_the_page_and_an_interrupted_run_goes_on(context
     arguments = "clean", "corpus", "--port", free_port(), "--reviewer", "Ann"
     with command(*arguments) as (server, url):
         tab = Tab(context, url)
-        expect(tab["#activity"]).to_contain_text("Scoring the labels, part 1")
+        expect(tab["#activity"]).to_contain_text("Scoring the labels, part 2")
         expect(tab[".figures"]).to_contain_text("40 sentences")
         expect(tab["#panel > .rows .head"]).to_have_count(5)
         tab.press("Enter")
