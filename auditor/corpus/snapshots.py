@@ -78,8 +78,11 @@ def input_paths(dataset: Dataset) -> list[Path]:
 def take_snapshot(dataset: Dataset, options: DataOptions, folder: Path, progress: Progress) -> Description:
     """Writes `examples`, `skipped` and perhaps `training` as Parquet, `check.json`, and what a release needs."""
     name = dataset.audited_split(options.split)
-    unpatched = dataset.read_unpatched(name, progress)
-    audited, changes = dataset.patch(unpatched, progress)
+    audited, unpatched_fingerprint = dataset.read_unpatched(name, progress), None
+    if dataset.patches:
+        audited.examples.to_parquet(folder / UNPATCHED)
+        unpatched_fingerprint = fingerprint(audited.examples)
+    audited, changes = dataset.patch(audited, progress)
     training = dataset.training_split(name)
     splits = spelled_alike([audited, *([dataset.read(training, progress)] if training else [])])
     dataset.refuse_unused(options.patch_files)
@@ -91,8 +94,6 @@ def take_snapshot(dataset: Dataset, options: DataOptions, folder: Path, progress
         if audited.documents is not None and audited.mentions is not None:
             audited.documents.to_parquet(folder / "documents.parquet")
             audited.mentions.to_parquet(folder / "mentions.parquet")
-        if dataset.patches:
-            unpatched.examples.to_parquet(folder / UNPATCHED)
         pd.concat([split.skipped for split in splits]).to_parquet(folder / "skipped.parquet", index=False)
         write_json(folder / "check.json", check_splits(splits, negative, findings_in(splits)))
         write_json(folder / "patch.json", changes)
@@ -108,7 +109,7 @@ def take_snapshot(dataset: Dataset, options: DataOptions, folder: Path, progress
         checksum=audited.checksum,
         sentences=audited.sentences,
         skipped=len(audited.skipped),
-        unpatched_fingerprint=fingerprint(unpatched.examples) if dataset.patches else None,
+        unpatched_fingerprint=unpatched_fingerprint,
         training=TrainingFile(splits[1].file, splits[1].checksum) if splits[1:] else None,
         has_documents=dataset.layout.format.has_documents,
         other_splits=() if name == WHOLE else tuple(sorted(dataset.layout.splits.keys() - {name, WHOLE})),

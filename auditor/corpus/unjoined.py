@@ -24,10 +24,12 @@ def without_unjoined(split: Split, negative: str) -> Split:
     first, second = np.sort(codes.reshape(2, -1), axis=0)
     kinds, is_fact = pd.factorize(first * len(types) + second)[0], (examples["label"] != negative).to_numpy()
     is_unjoined = (np.bincount(kinds, is_fact) == 0) & (np.bincount(kinds) * is_fact.mean() >= EXPECTED_FACTS)
-    goes = is_unjoined[kinds] & (examples["head_type"] != "") & (examples["tail_type"] != "")
+    goes = is_unjoined[kinds] & ((examples["head_type"] != "") & (examples["tail_type"] != "")).to_numpy()
     if not goes.any():
         return split
     gone = examples.loc[goes, ["id", "head_type", "tail_type"]]
     reasons = f"{TYPES_NOT_JOINED}: " + gone["head_type"] + " and " + gone["tail_type"]
     skipped = pd.concat([split.skipped, gone[["id"]].assign(file=split.file, row=0, reason=reasons)], ignore_index=True)
-    return replace(split, examples=examples[~goes].reset_index(drop=True), skipped=skipped)
+    # Picking the table's rows would first join each column's chunks, which copies all the text once more.
+    kept = pd.DataFrame({name: column.array[~goes] for name, column in examples.items()}, copy=False)
+    return replace(split, examples=kept, skipped=skipped)

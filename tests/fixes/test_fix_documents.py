@@ -4,11 +4,12 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import run, write, yes_or_no
 from planted_documents import document, holds, truthfully
-from planted_pairs import finish, fixed_weights, in_bulk, leaning
+from planted_pairs import answered, finish, fixed_weights, in_bulk, leaning
 
 from auditor import Audit
 
@@ -93,3 +94,18 @@ def test_yes_to_everything_gives_no_figure_and_no_change(folder):
     assert state["changes"] == 0 and "by habit" in state["caveat"] and audit.error_rate() is None
     changes = audit.export("out.json").changes
     assert (changes["corrected"] == holds(changes).array).all()
+
+
+def test_where_no_missing_fact_can_be_named_the_answers_go_to_single_errors():
+    """Each document lacks two facts, of any of twelve relations."""
+    audit = Audit().load(write("documents.json", [document(at) for at in range(200)]))
+    random = np.random.default_rng(0)
+
+    def any_relation(table):
+        is_missing = (table["label"] == "P0").to_numpy() & (holds(table) != "P0").to_numpy()
+        return holds(table).mask(is_missing, [f"P{number}" for number in random.integers(1, 13, len(table))])
+
+    leaning(audit, any_relation(audit.examples), sureness=3)
+    with fixed_weights:
+        settled = finish(audit, lambda sheet: answered(sheet, any_relation(sheet)), reviews=100)
+    assert settled.reviewed == 100 and settled.measured.sample is None
