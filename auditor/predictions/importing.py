@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.labels import NEGATIVE_NAMES, choose_negative, negative_label
+from auditor.corpus.labels import NEGATIVE_NAMES, choose_negative, negative_label, predicate_key
 from auditor.corpus.listing import list_sources
 from auditor.errors import AuditorError, some
 from auditor.files import limits
@@ -47,12 +47,13 @@ class Imported:
 
 
 class Spelling:
-    """Maps a label in any letter case, a class's number, or a usual name for no relation to the dataset's spelling."""
+    """Maps a label in any spelling, a class's number, or a usual name for no relation to the dataset's spelling."""
 
     def __init__(
         self, labels: Sequence[str] = (), negative: str | None = None, classes: Callable[[], list[str]] = list
     ) -> None:
         self.known = {label.casefold(): label for label in labels}
+        self.respelled = {predicate_key(label): label for label in labels}
         self.negative, self.classes = negative, cache(classes)
 
     def __call__(self, label: str) -> str:
@@ -60,6 +61,8 @@ class Spelling:
             label = self.classes()[int(label)]
         if self.negative and label.casefold() not in self.known and label.casefold() in NEGATIVE_NAMES:
             label = self.negative
+        if label.casefold() not in self.known:
+            label = self.respelled.get(predicate_key(label), label)
         return self.known.setdefault(label.casefold(), canonical_label(label))
 
     def of_column(self, heading: str) -> str | None:

@@ -168,6 +168,13 @@ def test_a_verdict_stays_with_its_own_absent_name_through_a_revision():
     assert written()[0]["triples"] == TRIPLES[::2]
 
 
+def test_predictions_may_spell_a_predicate_as_their_own_rows_do():
+    audit = Audit().load(CASE)
+    spelled = ["founded", "located in", "born_in", "works_for", "WORKS_FOR", "works for"]
+    audit.disagreements(predictions=audit.examples[["id"]].assign(prediction=spelled), entailment_budget=0)
+    assert audit.examples["prediction"].tolist() == audit.examples["label"].tolist()
+
+
 def test_an_invented_name_ranks_first_and_leaves_the_release():
     audit = Audit()
     first = audit.suspects(dataset=CASE).iloc[0]
