@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from auditor.fixes.rounds import Fixing
     from auditor.functions import apply_patch, check, findings, rank
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "Audit",
     "AuditorError",

@@ -21,9 +21,9 @@ from auditor.review.policy import Decisions
 from auditor.stats.scores import score
 from auditor.store.folder import Store
 
-# F1 is best if a relation is claimed from a chance of half the F1 that can be reached (Lipton et al. 2014). We go a
-# little lower, since the audit's model is scored on labels whose noise it has learned.
-OF_F1, FAINTEST = 0.4, 0.15
+# F1 is best if a relation is claimed from a chance of half the F1 that can be reached (Lipton et al. 2014). Learners
+# are shy of rare relations, and gain from a lower one. Tuned on `docred`, `mixed` and SemEval (benchmarks/training.py).
+OF_F1, FAINTEST = 0.2, 0.08
 # The signals expect noise, and alone cannot tell that data is clean. So until this many relations have verdicts,
 # a label must be this likely to be wrong before a guess takes it away.
 FEWEST_VERDICTS, WITHOUT_VERDICTS = 30, 0.9
