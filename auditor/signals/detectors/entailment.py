@@ -10,6 +10,8 @@ from auditor.corpus.examples import Directed
 from auditor.relations import Relations
 from auditor.signals.signal import MISSING, UNSUPPORTED, Feature, Found, Reason, Signal, SignalInputs
 
+OWN_SHARE = 0.2  # of a label's own reading, among those of similar examples; chosen on `kbp` with no classifier
+
 
 def find(inputs: SignalInputs) -> Found:
     if (read := inputs.entailment) is None:
@@ -19,13 +21,14 @@ def find(inputs: SignalInputs) -> Found:
     stated = np.where(np.isnan(own), expected, own)
     usual = pd.Series(stated).groupby(labels).transform("mean").to_numpy()
     guessed = labels.isin([label for label in labels.unique() if inputs.relations[label].is_open_guess])
+    steadied = OWN_SHARE * stated + (1 - OWN_SHARE) * expected
     features = {
         "suggestion_stated": no_relation * stated,
         # The fewer relations there are, the less it leaves open that the suggested one is not stated.
         "any_relation_stated": no_relation * stated / max(1, labels[~no_relation].nunique()),
         "label_not_stated": ~no_relation * -stated,
         # One reading is noisy, and those of similar examples steady it.
-        "similar_not_stated": ~no_relation * -np.where(np.isnan(expected), stated, expected),
+        "similar_not_stated": ~no_relation * -np.where(np.isnan(expected), stated, steadied),
         # Where a guessed wording is seldom stated, the guess may be at fault.
         "guess_often_stated": guessed.to_numpy() * usual,
     }
