@@ -1,6 +1,6 @@
 """`auditor.rank` against cleanlab on the same probabilities, with planted noise. Usage: own_probabilities.py
 
-None of these datasets or models was used to design the ranking of a user's own probabilities under planted noise.
+The ranking was designed with noise that was planted in other sets: SemEval and CoNLL04.
 """
 
 import warnings
