@@ -181,9 +181,9 @@ class DocumentRecord(Graph):
     def _sentences(self, fact: Link) -> Sentences:
         """The evidence, with a mention of each entity. Without evidence, the one or two that join them best."""
         if fact.evidence and (evidence := {each for each in fact.evidence if 0 <= each < len(self.sentence_starts)}):
-            for places in (self._places[fact.head], self._places[fact.tail]):
-                if evidence.isdisjoint(places):
-                    evidence.add(min((abs(own - other), own) for own, other in _neighbours(places, evidence))[1])
+            for named in (self._places[fact.head], self._places[fact.tail]):
+                if evidence.isdisjoint(named):
+                    evidence.add(min((abs(own - other), own) for own, other in _neighbours(named, evidence))[1])
             return tuple(sorted(evidence))
         places = self._places[fact.head], self._places[fact.tail]
         if not (ways := self._ways.get(places)):
