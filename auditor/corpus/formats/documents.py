@@ -185,9 +185,9 @@ class DocumentRecord(Graph):
                 if evidence.isdisjoint(named):
                     evidence.add(min((abs(own - other), own) for own, other in _neighbours(named, evidence))[1])
             return tuple(sorted(evidence))
-        places = self._places[fact.head], self._places[fact.tail]
-        if not (ways := self._ways.get(places)):
-            ways = self._ways[places] = self._ways[places[::-1]] = self._best_ways(*places)
+        both = self._places[fact.head], self._places[fact.tail]
+        if not (ways := self._ways.get(both)):
+            ways = self._ways[both] = self._ways[both[::-1]] = self._best_ways(*both)
         return min(ways, key=lambda way: self._distance(fact, way[0])) if len(ways) > 1 else ways[0]
 
     def _best_ways(self, first: Sentences, second: Sentences) -> list[Sentences]:
