@@ -36,7 +36,7 @@ FEWEST_COMPARED, MOST_COMPARED = 30, 100
 COMPARING_SHARE = 0.2  # of the budget, at most
 TRUSTED = 0.65  # the correlation is over 0.8 on `webred` and `kbp`, and below this on `pgr`
 TRUSTED_IF_SCARCE = 0.5  # where most labels would go unread; below it, five weak answers tell less than a good one
-DOUBT = 7.0  # the log-odds within which a label would be reread if the readers did not agree at all; chosen on `kbp`
+DOUBT = 8.0  # the log-odds within which a label would be reread if the readers did not agree at all; chosen on `kbp`
 
 
 def sample_size(budget: int) -> int:
