@@ -296,7 +296,7 @@ def test_a_number_in_the_wikidata_corpus_has_its_type():
     assert read(write("input", [sentence]))["tail_type"].tolist() == ["number"]
 
 
-@pytest.mark.parametrize(("entities", "word", "documents"), [(1_000, "w", 1), (200, "w" * 40, 1)])
+@pytest.mark.parametrize(("entities", "word", "documents"), [(1_000, "w", 1), (500, "w" * 190, 1)])
 def test_a_small_file_that_would_be_a_huge_dataset_is_refused(entities, word, documents):
     vertices = [[{"sent_id": 0, "pos": [n, n + 1]}] for n in range(entities)]
     document = {"sents": [[word] * entities], "vertexSet": vertices, "labels": []}
