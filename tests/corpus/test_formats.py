@@ -148,7 +148,7 @@ def test_a_zip_gives_splits_and_types_and_is_never_unpacked():
         ("conll04/test.arrow", 422, 0, "no_relation"),
         ("wiki80", 5600 + 3920, 0, "NA"),
         ("fewrel", 320, 0, "P0"),
-        ("docred", 4646, 0, "P0"),
+        ("docred", 3602, 1044, "P0"),
         ("semeval", 8000, 0, "Other"),
     ],
 )
