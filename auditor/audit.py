@@ -25,7 +25,7 @@ from auditor.model.settings import choose_settings
 from auditor.overview import Overview, annotated_examples, overview, rows_of_interest
 from auditor.predictions import classifying, current
 from auditor.predictions.guesses import guesses_of, predict_if_useful
-from auditor.predictions.matrices import probability_table
+from auditor.predictions.matrices import named_classes, probability_table
 from auditor.progress import SILENT, Progress, is_main_process
 from auditor.ranking.suspects import Listing
 from auditor.relations import read_relation_details
@@ -213,9 +213,17 @@ class Audit:
     ) -> pd.DataFrame:
         """Takes your own out-of-sample probabilities: a row per example or loaded row, and a column per label.
 
-        `labels` names the columns. Without it they are in the order of the dataset's classes, or sorted.
+        `labels` names the columns, and integer classes that you have not described yet. Without it the columns are in
+        the order of the dataset's classes, or sorted.
         """
-        return self.disagreements(predictions=probability_table(self._existing(), probabilities, labels))
+        store = self._existing()
+        table = probability_table(store, probabilities, labels)
+        classes = named_classes(store, () if labels is None else labels)
+        unnamed = {*store.examples["label"].unique()} - audit_relations(store).known.keys()
+        with self.together():
+            if names := [(number, name) for number, name in classes.items() if number in unnamed]:
+                _reword(self._store(), pd.DataFrame(names, columns=["id", "name"]))
+            return self.disagreements(predictions=table)
 
     def entail(self, *, model: str | None = None, budget: int | None = None) -> None:
         """Has the reader check what the sentences state. A `budget` of 0 claims leaves it out."""

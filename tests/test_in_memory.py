@@ -97,6 +97,31 @@ def test_a_matrix_that_does_not_fit_is_refused(matrix, labels, message):
         auditor.rank(TABLE, matrix, labels)
 
 
+def test_a_refusal_lists_integer_classes_in_their_order():
+    with pytest.raises(AuditorError, match=r"usual order \(0, 5, 10\)"):
+        auditor.rank(TABLE.assign(label=5 * CLASSES), PROBABILITIES[:, :2])
+
+
+@pytest.mark.parametrize(
+    ("data", "called"), [(TABLE[["label"]], "The table"), ({"test": TABLE[["label"]]}, "The table `test`")]
+)
+def test_a_refusal_names_the_table_and_not_its_scratch_file(data, called):
+    with pytest.raises(AuditorError, match=f"^{called} holds no dataset"):
+        Audit().load(data)
+
+
+def test_labels_name_an_audits_integer_classes_and_leave_the_users_wording():
+    table = TABLE.assign(label=CLASSES)
+    audit = Audit().load(table, negative="1")
+    audit.name_relations(pd.DataFrame({"id": [2], "wording": ["{head} is a native of {tail}"]}))
+    audit.use_probabilities(PROBABILITIES, NAMES)
+    sheet = audit.suspects(entailment_budget=0)
+    claims = " ".join(sheet["claim"])
+    assert "Ann0 works for Rome." in claims and "Ann2 is a native of Rome." in claims
+    audit.verdicts(sheet.head(1).assign(verdict=2), reviewer="me")
+    pd.testing.assert_frame_equal(audit.export(), table.assign(label=PROBABILITIES.argmax(1)))
+
+
 def test_predictions_may_be_the_numbers_of_classes():
     audit = Audit().load(WITH_CLASSES)
     found = audit.disagreements(predictions=audit.examples[["id"]].assign(prediction=PROBABILITIES.argmax(1)))

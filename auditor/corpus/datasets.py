@@ -16,7 +16,7 @@ from auditor.corpus.formats import FORMATS
 from auditor.corpus.formats.base import ReadingRules
 from auditor.corpus.formats.columns import USUAL_NAMES
 from auditor.corpus.formats.spans import COUNTINGS
-from auditor.corpus.in_memory import saved
+from auditor.corpus.in_memory import saved, without_scratch
 from auditor.corpus.labels import choose_negative, labels_of, negative_label, spelled_alike
 from auditor.corpus.listing import AUDIT_DATABASE, list_sources
 from auditor.corpus.options import DataOptions
@@ -175,7 +175,11 @@ def opened(named: Any, options: DataOptions, progress: Progress = SILENT) -> Ite
     reading = _reading_rules(options)
     with TemporaryDirectory() as scratch:
         place = named if isinstance(named, str | Path) else saved(named, Path(scratch), reading.columns)
-        yield _found(place, options, reading, progress)
+        try:
+            yield _found(place, options, reading, progress)
+        except AuditorError as error:
+            error.args = (without_scratch(str(error), Path(scratch)),)
+            raise
 
 
 def read_splits(named: Any, options: DataOptions, progress: Progress = SILENT) -> tuple[list[Split], str]:

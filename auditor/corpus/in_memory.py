@@ -24,6 +24,13 @@ def saved(given: Any, scratch: Path, columns: Given) -> Path:
     return folder
 
 
+def without_scratch(message: str, scratch: Path) -> str:
+    """Calls a saved table what its owner knows it as, since they never see its file."""
+    folder = re.escape(str(scratch))
+    message = re.sub(folder + r".tables.([\w-]+)\.(parquet|jsonl)", r"The table `\1`", message)
+    return re.sub(folder + r".table\.(parquet|jsonl)", "The table", message)
+
+
 def with_class_names(given: Any, names: Sequence[Any], columns: Given) -> Any:
     """A DataFrame whose labels are the numbers of these `names` gets the names. Anything else stays as it is."""
     label = isinstance(given, pd.DataFrame) and headings(tuple(given.columns), columns).get("label")

@@ -1,6 +1,6 @@
 """A matrix of probabilities as a table of predictions: which example each row is, and which label each column."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -33,9 +33,17 @@ def probability_table(store: Store, probabilities: Any, labels: Sequence[Any] | 
     own = store.examples.set_index("id")["label"]
     if labels is None and isinstance(table.columns, pd.RangeIndex):
         names = _usual_order(store, table.to_numpy(), own.reindex(table.index.map(cell_text)))
-    elif not own.isin(names).any() and own.str.isdecimal().all() and not any(map(str.isdecimal, names)):
-        names = [str(number) for number in range(len(names))]  # they name the dataset's integer classes
+    elif classes := named_classes(store, names):
+        names = [*classes]
     return table.set_axis([f"prob_{name}" for name in names], axis=1).reset_index()
+
+
+def named_classes(store: Store, labels: Iterable[Any]) -> dict[str, str]:
+    """Each class's name by its number, if the dataset's labels are integers and `labels` are words."""
+    names = [cell_text(name) for name in labels]
+    if any(map(str.isdecimal, names)) or not store.examples["label"].str.isdecimal().all():
+        return {}
+    return {str(number): name for number, name in enumerate(names)}
 
 
 def listed_examples(store: Store) -> pd.DataFrame:
@@ -106,16 +114,14 @@ def _usual_order(store: Store, matrix: np.ndarray, own: pd.Series) -> list[str]:
     if not orders or best - max(fits) > BETTER_FIT * len(own) + np.sqrt(len(own)):
         raise AuditorError(
             f"The {width:,} columns of the probabilities do not fit the dataset's {len(known):,} labels in their usual "
-            f"order ({some(sorted(known))}). Name a label for each column with `labels`, as in labels=model.classes_."
+            f"order ({some(_sorted(known))}). Name a label for each column with `labels`, as in labels=model.classes_."
         )
     return orders[int(np.argmax(fits))]
 
 
 def _orders(store: Store, width: int) -> list[list[str]]:
     """As the classes or categories are declared, as integer classes, and sorted, which is scikit-learn's order."""
-    labels = sorted(store.examples["label"].unique())
-    with suppress(ValueError):
-        labels = sorted(labels, key=int)
+    labels = _sorted(store.examples["label"].unique())
     declared, frame = class_names(store), given_frame(store)
     if frame is not None:
         frame, given = frame.rename(columns=str), tuple(store.audited.origin.options.columns.items())
@@ -124,3 +130,9 @@ def _orders(store: Store, width: int) -> list[list[str]]:
                 declared = [cell_text(each) for each in frame[label].astype("category").cat.categories]
     used = [name for name in declared if name in labels]
     return [declared, used, [str(number) for number in range(width)], labels, sorted(declared)]
+
+
+def _sorted(labels: Collection[str]) -> list[str]:
+    with suppress(ValueError):
+        return sorted(labels, key=int)
+    return sorted(labels)
