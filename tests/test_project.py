@@ -51,8 +51,8 @@ LAYERS = [
     "report",
     "page",
     "arguments",
-    "functions",
     "audit",
+    "functions",
     "demo",
     "cli",
 ]

@@ -193,42 +193,42 @@ def swapped(examples: pd.DataFrame) -> pd.DataFrame:
     return examples.rename(columns=lambda name: re.sub("^(head|tail)(?=_)", lambda role: other[role[0]], name))
 
 
-class Marked(NamedTuple):
+class MarkedText(NamedTuple):
     """A text, and where the head and the tail are in it, as start, end and role."""
 
     text: str
     marks: list[tuple[int, int, str]]
 
 
-def passage(example: Any, *, whole: bool = False) -> Marked:
+def passage(example: Any, *, whole: bool = False) -> MarkedText:
     """The example's text. Of a triple by name it is the sentences that matter, unless the `whole` is wanted.
 
     Where a name is not in the text, the words that come nearest to it are marked.
     """
     marks = [(example.head_start, example.head_end, "head"), (example.tail_start, example.tail_end, "tail")]
     if not hasattr(example, "head_absent"):
-        return Marked(example.text, marks)
+        return MarkedText(example.text, marks)
     text, (head, tail) = example.text, names(example)
     spans = (mark[:2] if mark[1] else nearest_words(text, name) for mark, name in zip(marks, (head, tail), strict=True))
     marks = [(span[0], span[1], role) for span, role in zip(spans, ROLES, strict=True) if span]
     if whole:
-        return Marked(text, marks)
+        return MarkedText(text, marks)
     places = [mark[:2] for mark in marks]
     shown, moved = excerpt(text, passage_parts(text, places, own_stems(head) | own_stems(tail)), places)
-    return Marked(shown, [(*span, role) for span, (*_, role) in zip(moved, marks, strict=True)])
+    return MarkedText(shown, [(*span, role) for span, (*_, role) in zip(moved, marks, strict=True)])
 
 
-def as_shown(example: Any) -> Marked:
+def as_shown(example: Any) -> MarkedText:
     """The `passage`, followed by a note of each name that the text does not have."""
     text, marks = passage(example)
     for role in ROLES:
         if name := getattr(example, f"{role}_absent", ""):
             text = f"{text.rstrip()} (This name is not in the text: {name})"
             marks.append((len(text) - len(name) - 1, len(text) - 1, role))
-    return Marked(text, marks)
+    return MarkedText(text, marks)
 
 
-def segments(marked: Marked, cuts: tuple[int, ...] = ()) -> list[tuple[str, str]]:
+def segments(marked: MarkedText, cuts: tuple[int, ...] = ()) -> list[tuple[str, str]]:
     """The text in pieces, each with its role: `head`, `tail`, `head tail` or none."""
     text, marks = marked
     edges = sorted({0, len(text), *(edge for mark in marks for edge in mark[:2]), *cuts})

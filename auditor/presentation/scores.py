@@ -7,7 +7,7 @@ import msgspec
 
 from auditor.errors import counted, some
 from auditor.estimates.evaluation import Evaluation
-from auditor.presentation.tables import Cell, Difference, Percent, Share, Table
+from auditor.presentation.tables import Cell, Gap, Percent, Share, Table
 from auditor.presentation.words import sentences
 from auditor.stats.scores import Scores
 
@@ -59,7 +59,7 @@ def _models(scores: Evaluation) -> Table:
             Percent((model.original or model).f1),
             Percent(model.f1),
             Share(model.estimated_f1),
-            Difference(scores.differences.get(model.name)) if model is not scores.models[0] else None,
+            Gap(scores.differences.get(model.name)) if model is not scores.models[0] else None,
         ]
         for model in scores.models
     ]

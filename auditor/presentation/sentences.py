@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from auditor.corpus.examples import Marked, as_shown, marked_sentence, segments
+from auditor.corpus.examples import MarkedText, as_shown, marked_sentence, segments
 
 CONTEXT_CHARACTERS = 200
 ROLES = {"H": "head", "T": "tail"}
@@ -48,7 +48,7 @@ class Sentence:
         return self.marked
 
 
-def pieces(example: Any, credit: str | None, *, shorten: bool, shown: Marked | None = None) -> list[Piece]:
+def pieces(example: Any, credit: str | None, *, shorten: bool, shown: MarkedText | None = None) -> list[Piece]:
     """The text of `example`, a row of the examples, cut at its entities and at the words that have `credit`.
 
     `credit` is the example's entry in `word_credit`. With `shorten`, a long piece loses its middle.

@@ -47,7 +47,7 @@ class Count(Share):
         return f"{value:,.0f}"
 
 
-class Difference(Share):
+class Gap(Share):
     """Between two shares, in points."""
 
     def number(self, value: float) -> str:

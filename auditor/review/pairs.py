@@ -41,7 +41,7 @@ def rows_of_pairs(store: Store, ids: Collection[str]) -> list[list[PairRow]]:
     if in_documents:
         entities = examples[KEY_COLUMNS].iloc[rows].to_numpy().tolist()
     else:
-        places = zip(numbers[0, rows].tolist(), *entity_places(examples.iloc[rows]), strict=True)
+        places = zip(numbers[0, rows].tolist(), *entity_places(examples.iloc[rows]).tolist(), strict=True)
         entities = [((text, head), (text, tail)) for text, head, tail in places]
     pairs: dict[frozenset[object], list[PairRow]] = defaultdict(list)
     columns = (examples[name].iloc[rows].tolist() for name in ("id", "label"))

@@ -31,14 +31,14 @@ DEEPEST = 4  # levels of objects in which texts are sought
 NOT_A_TRIPLE = "it is not a triple of a subject, a predicate and an object"
 
 
-class Layout(NamedTuple):
+class Keys(NamedTuple):
     """A triple's key for its label, and its keys for each detail of the head and the tail."""
 
     label: Any
     details: dict[str, tuple[Any, Any]]
 
 
-SEVEN = Layout(3, {"start": (0, 4), "end": (1, 5), "type": (2, 6)})  # ETL-span's `spo_details`
+SEVEN = Keys(3, {"start": (0, 4), "end": (1, 5), "type": (2, 6)})  # ETL-span's `spo_details`
 
 
 class Field(NamedTuple):
@@ -50,7 +50,7 @@ class Field(NamedTuple):
         return self.holder[self.key]
 
 
-def layout_of(item: Any, given: Given) -> Layout | None:
+def layout_of(item: Any, given: Given) -> Keys | None:
     """None if the item is no triple."""
     if isinstance(item, dict):
         return _object_layout(tuple(item), given)
@@ -59,11 +59,11 @@ def layout_of(item: Any, given: Given) -> Layout | None:
     if len(item) == 7 and not isinstance(item[0], str):
         return SEVEN
     places = {"head": 0, "label": 1, "tail": 2} | {ours: int(theirs) for ours, theirs in given if theirs.isdecimal()}
-    return Layout(places["label"], {"name": (places["head"], places["tail"])})
+    return Keys(places["label"], {"name": (places["head"], places["tail"])})
 
 
 @lru_cache(maxsize=64)
-def _object_layout(keys: tuple[str, ...], given: Given) -> Layout | None:
+def _object_layout(keys: tuple[str, ...], given: Given) -> Keys | None:
     own = {column_name(key): key for key in keys}
     named = {ours: own.get(column_name(theirs)) for ours, theirs in given}
     details: dict[str, tuple[Any, Any]] = {
@@ -79,7 +79,7 @@ def _object_layout(keys: tuple[str, ...], given: Given) -> Layout | None:
     types = [named.get(f"{role}_type", as_in_tables.get(f"{role}_type")) for role in ROLES]
     if all(types):
         details["type"] = types[0], types[1]
-    return None if None in (head, label, tail) else Layout(label, details | {"name": (head, tail)})
+    return None if None in (head, label, tail) else Keys(label, details | {"name": (head, tail)})
 
 
 def text_field(record: Record, given: Given) -> Field | None:

@@ -19,7 +19,7 @@ SPELLING = (
 )
 
 
-class Triples(msgspec.Struct, frozen=True):
+class TripleCounts(msgspec.Struct, frozen=True):
     count: int
     predicates: int
     stated: Interval | None  # from the random sample
@@ -27,7 +27,7 @@ class Triples(msgspec.Struct, frozen=True):
 
 
 class Data(msgspec.Struct, frozen=True):
-    triples: Triples | None = None
+    triples: TripleCounts | None = None
 
 
 def section(found: Findings) -> Section:
@@ -48,7 +48,7 @@ def section(found: Findings) -> Section:
         ["With a name that is not in their text", absent],
     ]
     blocks = [Table("Triples", ["", "Count"], rows, SPELLING, "triples"), _by_predicate(found, triples[is_absent])]
-    data = Data(Triples(total, triples["label"].nunique(), stated, absent))
+    data = Data(TripleCounts(total, triples["label"].nunique(), stated, absent))
     return Section("triples", TITLE, data, blocks, {"Triples": answer})
 
 
