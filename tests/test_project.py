@@ -82,7 +82,9 @@ def write_what_the_manual_names():
     examples = Audit("source").load("corpus").examples
     write("pairs.csv", examples.to_csv(index=False))
     write("test.csv", Audit("other").load("corpus/train.json").examples.to_csv(index=False))
-    write("predictions.csv", examples[["id"]].assign(prediction=examples["id"].map(TRUTH)).to_csv(index=False))
+    truth = examples["id"].map(TRUTH)
+    for name, predicted in (("predictions.csv", truth), ("bert.csv", truth), ("lstm.csv", examples["label"])):
+        write(name, examples[["id"]].assign(prediction=predicted).to_csv(index=False))
     write("rulings.csv", examples[["id"]].head(3).assign(verdict="label").to_csv(index=False))
     named = zip(
         examples["text"], mentions(examples, "head"), examples["label"], mentions(examples, "tail"), strict=True
@@ -117,8 +119,7 @@ def test_what_the_manual_shows_runs(page, encoder, endpoint, monkeypatch):
             rest += ["--entailment-budget", "0"]  # the reader is slow, and runs on those pages
         if command not in ("demo", "review", "clean"):
             run(command, *rest, *(small if trains else []))
-    for block in blocks(page, "python"):
-        exec(block, {})
+    exec("\n".join(blocks(page, "python")), {})  # as the cells of one notebook
 
 
 def test_every_task_has_commands_that_run():

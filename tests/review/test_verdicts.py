@@ -132,7 +132,9 @@ def test_a_second_look_keeps_what_it_agrees_with_and_another_person_can_only_dis
 
 
 def looks_taken():
-    return {id: len(each.answers) for id, each in decided().items() if each.answers[1:]}
+    """On the row itself, since a sample may also draw its exact duplicate."""
+    looks = {id: sum(answer.example == id for answer in each.answers) for id, each in decided().items()}
+    return {id: count for id, count in looks.items() if count > 1}
 
 
 @pytest.mark.parametrize("as_given", [lambda table: table, lambda table: write("sheet.csv", table.to_csv(index=False))])
