@@ -154,7 +154,12 @@ def _teach(desk: Desk, lists: Mapping[str, Queue]) -> str:
     offers = {each: (budget, teaching_share(budget, promises=bool(precision))) for each, budget in budgets.items()}
     is_test = "test" in splits_named(desk.store.dataset.split)
     return render_template(
-        "time.html", offers=offers, pace=60 // ANSWERS_A_MINUTE, precision=precision, is_test=is_test
+        "time.html",
+        offers=offers,
+        pace=60 // ANSWERS_A_MINUTE,
+        precision=precision,
+        is_test=is_test,
+        has_documents=desk.store.dataset.has_documents,
     )
 
 
