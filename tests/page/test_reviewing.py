@@ -242,7 +242,7 @@ def test_only_rare_and_disputed_answers_get_another_look():
     ("label", "chosen", "holds"),
     [
         ("P17", "P17", ["P17:reversed"]),
-        ("cause", "cause", ["cause"]),  # the wording is a guess
+        ("cause", "cause", ["cause:reversed"]),  # the page has a guessed direction confirmed before it asks
         ("P47", "P47", ["P47"]),  # the relation has no direction
         ("P527", "P361", ["P527", "P361:reversed"]),  # the two statements read the same
         ("Cause-Effect(e2,e1)", "Cause-Effect(e1,e2)", ["Cause-Effect(e2,e1)"]),
