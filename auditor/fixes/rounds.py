@@ -135,15 +135,15 @@ def draw_round(store: Store, seed: int | None = None) -> None:
         store.state.put(_Round(settled, seed).drawn())
 
 
-def draw_ahead(store: Store, seed: int | None = None) -> None:
+def draw_ahead(store: Store, seed: int | None = None, *, hurries: bool = False) -> None:
     """As `draw_round`, for a reviewer who must not wait: before the last few answers, and on a rough ranking.
 
-    Only teaching is drawn on that. The list of changes and its sample wait until the ranking is finished.
+    The list of changes and its sample wait until the ranking is finished, unless the reviewer `hurries`.
     """
     with store.changing():
         settled = settle(Decisions(store))
         is_teaching = settled.campaign.asked < teaching_answers(settled)
-        if is_round_due(settled, AHEAD) and (is_teaching or is_ranked(store)):
+        if is_round_due(settled, AHEAD) and (is_teaching or hurries or is_ranked(store)):
             store.state.put(_Round(settled, seed).drawn())
 
 

@@ -4,7 +4,7 @@ import threading
 import time
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from auditor.errors import AuditorError
@@ -92,10 +92,10 @@ class Desk:
         self.scoring.start(f"{SCORING}, part 1 of 2", self.store, rank_roughly)
         self.scoring.start(f"{SCORING}, part 2 of 2", self.store, finish_ranking)
 
-    def draw_round(self) -> None:
+    def draw_round(self, *, hurries: bool = False) -> None:
         """Beside the scoring, on what that has so far."""
         if can_teach(self.store) and DRAWING not in self._due:
-            self.drawing.start(DRAWING, self.store, draw_ahead)
+            self.drawing.start(DRAWING, self.store, partial(draw_ahead, hurries=hurries))
 
     def draw_sample(self, size: int, seed: int) -> None:
         """Or extends it. A new one comes after the scoring, since its strata follow the scores."""

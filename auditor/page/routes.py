@@ -179,7 +179,7 @@ def routes(desk: Desk, offered_name: str) -> Blueprint:
 
     @answers("/round", Wanted)
     def draw_round(reviewer: Reviewer, place: str, sent: Wanted) -> None:
-        desk.draw_round()
+        desk.draw_round(hurries=True)
 
     @answers("/sample", Effort)
     def draw_sample(reviewer: Reviewer, place: str, sent: Effort) -> None:

@@ -21,6 +21,7 @@ from auditor import Audit, AuditorError, Progress
 from auditor.corpus.examples import Directed
 from auditor.fixes.rounds import AHEAD, draw_ahead
 from auditor.page.background import Background
+from auditor.signals.reading import is_read, rank_roughly
 from auditor.signals.stored import ANSWERS
 from auditor.store.contents import ReaderChoice
 from auditor.store.folder import Store
@@ -269,9 +270,11 @@ def test_one_sample_ends_in_three_figures_and_more_answers_extend_it(context, mo
 def test_rounds_are_drawn_ahead_while_the_reader_is_busy_and_only_the_list_waits_for_it():
     audit, truth = planted_audit(sampled=0)
     store = Store(audit.folder)
-    (store.folder / ANSWERS).mkdir(exist_ok=True)
+    store.state.put(ReaderChoice(budget=6))
+    rank_roughly(store)
+    assert not is_read(store)
+    # As if another command were reading the rest.
     with FileLock(store.folder / ANSWERS / ".lock"), audit.review() as server:
-        store.state.put(ReaderChoice(budget=6))  # as if another command were reading these
         client = Client(server, "Ann", "fix")
         client.post("checks", minutes=6)
         client.next()
