@@ -80,6 +80,7 @@ def _in_facts(decisions: Decisions, outcome: Outcome) -> str:
     facts, counts = fact_counts(decisions), outcome.counts
     sentences = [
         "An example is a fact of a document, or a pair of its entities that has none.",
+        "So even a small share of wrong labels can mean that most facts are missing.",
         f"The input has {counted(facts.given, 'fact')}, "
         f"and this release has {facts.given + counts.added - counts.removed:,}.",
     ]
@@ -88,6 +89,8 @@ def _in_facts(decisions: Decisions, outcome: Outcome) -> str:
             f"The input lacks an estimated {missing.estimate:,.0f} (95% interval {missing.low:,.0f} to "
             f"{missing.high:,.0f})."
         )
+    elif least := max(facts.missing_at_least or 0, facts.found_missing):
+        sentences.append(f"With 95% confidence, the input lacks at least {least:,}.")
     elif facts.missing_at_least:
         sentences.append(f"With 95% confidence, the input lacks at least {facts.missing_at_least:,.0f}.")
     if (rules := FORMATS[decisions.store.dataset.format].documents) and rules.may_join_mentions:

@@ -428,6 +428,8 @@ def test_answers_that_leave_a_pair_open_give_only_a_least_count_of_missing_facts
     assert report["facts"]["missing"] is None and shown / 3 < report["facts"]["missing_at_least"] <= shown
     assert report["headlines"][0].startswith(f"At least {report['facts']['missing_at_least']} facts are missing")
     assert not any(each["missing_count"] for each in report["relations"])
+    card = audit.export("out.json").card_path.read_text()
+    assert f"the input lacks at least {report['facts']['missing_at_least']}." in card
 
 
 def test_the_report_counts_facts():

@@ -137,7 +137,7 @@ def test_verdicts_on_suspects_or_a_chosen_pair_give_no_rates(audit):
     audit.verdicts(truthfully(audit.suspects(30))[["id", "verdict"]])
     report = audit.report()
     assert report["error_rate"] is None
-    assert not any(row["reviewed"] for row in report["categories"] if row["count"] > 10)
+    assert not any(row["counted"] or row["error_rate"] for row in report["categories"] if row["count"] > 10)
     audit.verdicts(truthfully(audit.sample("P0-P17", n=30)))
     assert audit.error_rate() is None
 
@@ -147,7 +147,8 @@ def test_a_half_reviewed_sample_counts_only_in_order(audit):
     audit.verdicts(sample[sample["verdict"] != sample["label"]])
     assert audit.error_rate() is None and "skipped" in audit.report()["error_rate_note"]
     audit.verdicts(sample[:100])
-    assert 100 <= audit.error_rate()["reviewed"] < 110
+    later_errors = (sample["verdict"] != sample["label"])[100:].sum()
+    assert 100 <= audit.error_rate()["reviewed"] < 100 + later_errors / 2
 
 
 def test_retraining_and_extending_leave_the_estimate(audit):
