@@ -91,8 +91,6 @@ def _in_facts(decisions: Decisions, outcome: Outcome) -> str:
         )
     elif least := max(facts.missing_at_least or 0, facts.found_missing):
         sentences.append(f"With 95% confidence, the input lacks at least {least:,}.")
-    elif facts.missing_at_least:
-        sentences.append(f"With 95% confidence, the input lacks at least {facts.missing_at_least:,.0f}.")
     if (rules := FORMATS[decisions.store.dataset.format].documents) and rules.may_join_mentions:
         sentences.append(
             "Where entities are single mentions, a pair without a fact was audited only within a sentence."
