@@ -535,8 +535,7 @@ def test_a_hostile_sentence_stays_text(visit):
             *(row(HOSTILE + end, "{tail}", "<b>Germany</b>", "P17") for end in ".!"), row(PISA, "Pisa", "Italy", label)
         )
     )
-    while tab.example == "e2":
-        tab.press("u")
+    tab.open("e0")
     expect(tab["#sentence"]).to_contain_text(HOSTILE)
     expect(tab["#claim"]).to_contain_text("{tail} is in the country <b>Germany</b>")
     tab.type("t", "<b>note</b>")
