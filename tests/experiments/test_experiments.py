@@ -22,7 +22,7 @@ def test_every_experiment_reaches_the_report_and_is_not_run_twice(encoder):
         assert again.json == result and "Training" not in again.err
     run("report", "--output", "report.html")
     assert all(
-        f"the paper&#39;s {part}" in Path("report.html").read_text()
+        f"The experiment follows {part} of" in Path("report.html").read_text()
         for part in ("Table 2", "Table 3", "Table 4", "Table 5", "Figure 4")
     )
 
