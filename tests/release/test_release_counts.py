@@ -115,7 +115,7 @@ def test_the_card_the_report_and_the_command_count_alike(audit):
     audit.verdicts(truthfully(audit.estimate_sample(150)))
     audit.verdicts(audit.suspects(5).assign(verdict="wrong"))
     done, report = run("export", "--output", "out.json", "--json").json, audit.report()
-    assert done["relabelled"] > 5 and done["removed"] >= 5  # a relabelling that repeats another example is one more
+    assert done["relabelled"] > 5 and done["removed"] == 5
     assert done["removed"] == len(audit.examples) - len(read("out.json"))
     assert report["release"] == {name: done[name] for name in report["release"]}
     assert report["error_rate_after"] == done["error_rate_after"]
