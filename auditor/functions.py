@@ -52,10 +52,13 @@ def check(
     options = data_options(reading)
     splits, negative = read_splits(dataset, options, progress)
     found = findings_in(splits)
-    for path, table in ((output, partial(examples_as_read, splits)), (findings, partial(finding_rows, found))):
-        if path is not None:
-            with opened(dataset, options) as source:
-                outputs_beside(Store(Path(audit)), input_paths(source)).write_table(Path(path), table())
+    if output is not None or findings is not None:
+        with opened(dataset, options) as source:
+            door = outputs_beside(Store(Path(audit)), input_paths(source))
+            if output is not None:
+                door.write_table(Path(output), examples_as_read(splits))
+            if findings is not None:
+                door.write_table(Path(findings), finding_rows(found))
     return check_splits(splits, negative, found) | {
         "skipped_examples": pd.concat([each.skipped for each in splits]).to_dict("records")
     }

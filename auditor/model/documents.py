@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import DOCUMENT_COLUMNS, of_documents
+from auditor.corpus.examples import DOCUMENT_COLUMNS, ROLES, of_documents
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-ROLES = ("head", "tail")
 MENTION_COLUMNS = ["head_mentions", "tail_mentions"]
 
 

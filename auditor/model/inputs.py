@@ -14,7 +14,8 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from auditor.model.documents import ROLES, is_whole
+from auditor.corpus.examples import ROLES
+from auditor.model.documents import is_whole
 from auditor.model.encoders import padded
 from auditor.model.frozen import FrozenStates
 

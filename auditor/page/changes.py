@@ -20,7 +20,7 @@ from auditor.page.steps import unreviewed
 from auditor.presentation.sentences import pieces
 from auditor.ranking.suspects import Listing
 from auditor.relations.relation import filled, turned
-from auditor.release.outcome import VERDICT, counts_by_relation, outcome_of, requests
+from auditor.release.outcome import VERDICT, counts_by_relation, requests, tried_outcome
 from auditor.review.names import names_of
 from auditor.review.policy import Decisions
 from auditor.review.queues import ASIDE, Queue, Reviewer
@@ -47,9 +47,7 @@ def changes_panel(desk: Desk, checks: Queue) -> str:
 
 def totals(store: Store) -> str:
     """What the release will have. That takes a trial of its writer, so it is asked for apart, and needs no desk."""
-    decisions = Decisions(store)
-    settled = settle(decisions)
-    outcome = outcome_of(decisions, settled, requests(decisions, settled.changes), store.snapshot.tried)
+    outcome = tried_outcome(settle(Decisions(store)))
     counts = counts_by_relation(store, outcome.changes).rename(audit_relations(store).title)
     unrelated = int((outcome.changes["corrected"] == store.negative).sum())
     return render_template("totals.html", outcome=outcome, counts=counts, unrelated=unrelated)

@@ -16,7 +16,6 @@ from auditor.estimates.error_rate import error_rate
 from auditor.estimates.fact_counts import fact_counts
 from auditor.estimates.reviewed import reviewed_estimate
 from auditor.files.writing import read_json
-from auditor.fixes.batches import settle
 from auditor.fixes.rounds import teaching_share
 from auditor.fixes.stored import promised_precision
 from auditor.page.changes import changes_panel
@@ -28,7 +27,7 @@ from auditor.predictions.current import has_predictions, predictions_of
 from auditor.presentation.sentences import Sentence, pieces
 from auditor.presentation.words import about, between
 from auditor.relations.relation import SLOT
-from auditor.release.outcome import outcome_of, requests
+from auditor.release.outcome import tried_outcome
 from auditor.review.queues import FIX, MEASURE, Queue
 from auditor.review.rewording import earlier_wordings
 from auditor.signals.relation_table import relation_table
@@ -168,14 +167,13 @@ def _measure(desk: Desk, lists: Mapping[str, Queue]) -> str:
     if teaching.has_work or reviewed is None:
         size, is_whole = max(2, min(SAMPLE, dataset.examples)), not unreviewed(desk)
         return render_template("unmeasured.html", teaching=teaching, size=size, is_whole=is_whole)
-    settled = settle(desk.decisions)
-    outcome = outcome_of(desk.decisions, settled, requests(desk.decisions, settled.changes), desk.store.snapshot.tried)
+    settled = desk.settled
     sample = settled.sample or reviewed.sample
     return render_template(
         "measured.html",
         rate=error_rate(desk.decisions),
         facts=fact_counts(desk.decisions) if dataset.has_documents else None,
-        outcome=outcome,
+        outcome=tried_outcome(settled),
         advice=settled.advice,
         sample=sample,
         is_largest=sample.seed == reviewed.sample.seed,

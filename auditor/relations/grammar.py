@@ -26,8 +26,6 @@ ACTIVE = {
     "appeared",
     "tried",
     "graduated",
-}
-ACTIVE |= {
     "fought",
     "led",
     "belonged",

@@ -102,7 +102,7 @@ def export(
     asked = guessed.asked if guessed else requests(decisions, in_bulk, drop_rejected=drop_rejected)
     corrected = partial(store.snapshot.corrected, probabilities=guessed.probabilities if guessed else None)
     write = partial(store.snapshot.patch, output=output) if patch and output else partial(corrected, output=output)
-    outcome = outcome_of(decisions, settled, asked, write)
+    outcome = outcome_of(settled, asked, write)
     for notice in outcome.release.notices:
         store.progress.notice(notice)
     if output is None:

@@ -162,8 +162,13 @@ def _correction(decision: Decision, in_documents: bool) -> Correction | None:
     return Correction(decision.label, also=tuple(each for each in decision.judgement.holds if each not in own))
 
 
-def outcome_of(decisions: Decisions, settled: Settled, asked: Mapping[str, Request], write: Writer) -> Outcome:
-    store = decisions.store
+def tried_outcome(settled: Settled) -> Outcome:
+    """What `export` would write with no options. Nothing is written."""
+    return outcome_of(settled, requests(settled.decisions, settled.changes), settled.store.snapshot.tried)
+
+
+def outcome_of(settled: Settled, asked: Mapping[str, Request], write: Writer) -> Outcome:
+    decisions, store = settled.decisions, settled.store
     release = write({id: each.correction for id, each in asked.items()})
     changes, unmade, measured = _listed(store, asked, release), set(release.unmade), settled.measured
     unresolved = {id: f"doubted: {asked[id].by}" for id in unmade} | {

@@ -15,7 +15,7 @@ from auditor.predictions.current import has_predictions, predictions_of
 from auditor.predictions.runs import Predictions
 from auditor.presentation.sentences import Sentence
 from auditor.ranking.suspects import Listing
-from auditor.release.outcome import Outcome, outcome_of, requests
+from auditor.release.outcome import Outcome, tried_outcome
 from auditor.review.policy import Decisions
 from auditor.review.reviewers import Reviews, reviews
 from auditor.signals.reading import has_ranking
@@ -72,9 +72,7 @@ class Findings:
 
     @cached_property
     def outcome(self) -> Outcome:
-        """What `export` writes."""
-        asked = requests(self.decisions, self.settled.changes)
-        return outcome_of(self.decisions, self.settled, asked, self.store.snapshot.tried)
+        return tried_outcome(self.settled)
 
     @cached_property
     def _credit(self) -> dict[str, str]:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
+from auditor.corpus.examples import ROLES
 from auditor.corpus.formats.markers import marks_in, masked
 from auditor.files.records import column_name
 
-ROLES = ("head", "tail")
 REQUIRED = ["text", "head_start", "head_end", "tail_start", "tail_end", "label"]
 PREFIXES = {
     "head": ("head", "subj", "subject", "sub", "h", "e1", "entity1", "entity_1", "ent1", "arg1"),

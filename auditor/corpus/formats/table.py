@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from auditor.corpus.examples import Correction, Entity
+from auditor.corpus.examples import ROLES, Correction, Entity
 from auditor.corpus.formats.base import Pair, ReadingRules, relabel, row_format, swap_roles, token_list, whole
-from auditor.corpus.formats.columns import END_MARK, ENDINGS, ROLES, has_text, headings, locates, name_columns
+from auditor.corpus.formats.columns import END_MARK, ENDINGS, has_text, headings, locates, name_columns
 from auditor.corpus.formats.markers import marks_in, marks_only_order, masked, unmarked, with_marks_swapped
 from auditor.corpus.formats.names import nearest
 from auditor.corpus.formats.spans import Text, entity

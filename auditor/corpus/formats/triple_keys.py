@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from auditor.corpus.formats.columns import ROLES, Given, headings
+from auditor.corpus.examples import ROLES
+from auditor.corpus.formats.columns import Given, headings
 from auditor.files.records import Record, column_name, literal
 
 TEXT_KEYS = ["text", "senttext", "sentence", "tokens", "token", "sent", "passage", "paragraph", "abstract", "chunk"]
