@@ -192,7 +192,8 @@ def test_a_second_look_at_a_check_goes_first_to_whoever_gave_the_first(audit):
     store, seen = Store(audit.folder), set(first["id"])
     campaign = campaign_of(store)  # as if the round began with three of these
     again = [Ask(id, Decisions(store).next_look(id), ()) for id in first["id"][:3]]
-    store.state.put(msgspec.structs.replace(campaign, asks=(*again, *campaign.asks[3:])))
+    # The budget ends here, or the page might draw the next round, whose questions also come before these.
+    store.state.put(msgspec.structs.replace(campaign, asks=(*again, *campaign.asks[3:]), budget=campaign.asked))
     sheet = audit.fix_status().sheet
     with audit.review() as server:
         client, dealt = Client(server, "Ben", "fix"), []
