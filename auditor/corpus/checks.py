@@ -11,6 +11,7 @@ from auditor.corpus.examples import (
     ABSENT_COLUMNS,
     KEY_COLUMNS,
     PAIR_COLUMNS,
+    ROLES,
     Split,
     marked_sentence,
     mentions,
@@ -105,7 +106,7 @@ def finding_rows(findings: list[Finding]) -> pd.DataFrame:
 def examples_as_read(splits: list[Split]) -> pd.DataFrame:
     """In our own table format, with the words that each span marks."""
     tables = [
-        split.examples.assign(split=split.name, **{role: mentions(split.examples, role) for role in ("head", "tail")})
+        split.examples.assign(split=split.name, **{role: mentions(split.examples, role) for role in ROLES})
         for split in splits
     ]
     table = pd.concat(tables, ignore_index=True).drop(columns=KEY_COLUMNS + ABSENT_COLUMNS, errors="ignore")

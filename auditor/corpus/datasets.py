@@ -11,7 +11,7 @@ from typing import Any
 from auditor.corpus.dataset_files import OpenSplit, holds, open_files
 from auditor.corpus.discovery import Layout, discover
 from auditor.corpus.entity_types import CONTEXT_FILE, read_context_types
-from auditor.corpus.examples import Corrections, Split
+from auditor.corpus.examples import ROLES, Corrections, Split
 from auditor.corpus.formats import FORMATS
 from auditor.corpus.formats.base import ReadingRules
 from auditor.corpus.formats.columns import USUAL_NAMES
@@ -105,7 +105,7 @@ class Dataset:
                 f"{files.part} has no facts, so there are no labels to audit. If a file beside it has them, add "
                 "them to this one. For PubTator, as in ChemDisGene, append the lines of the file of relations."
             )
-        for role in ("head", "tail") if self.context else ():
+        for role in ROLES if self.context else ():
             known = read.examples[f"{role}_type"]
             listed = read.examples[f"{role}_id"].map(self._context_types).astype("str").fillna("")
             read.examples[f"{role}_type"] = known.where(known != "", listed).astype("str")

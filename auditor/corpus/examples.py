@@ -137,7 +137,7 @@ def fingerprint(examples: pd.DataFrame) -> str:
 
 def without_text(examples: pd.DataFrame) -> pd.DataFrame:
     """Ids and labels alone, by id, as an audit of bare predictions holds them."""
-    blanks = {f"{role}_{detail}": "" for role in ("head", "tail") for detail in ("type", "id")}
+    blanks = {f"{role}_{detail}": "" for role in ROLES for detail in ("type", "id")}
     return (
         examples[["id", "label"]]
         .sort_values("id", ignore_index=True)
@@ -162,7 +162,7 @@ def mentions(examples: pd.DataFrame, role: str) -> list[str]:
 def entity_codes(examples: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """A number per entity, for heads and for tails: by id where there is one, otherwise by name."""
     keys = []
-    for role in ("head", "tail"):
+    for role in ROLES:
         key = examples[f"{role}_id"].copy()
         unnamed = (key == "").to_numpy()
         key[unnamed] = [name.casefold() for name in mentions(examples[unnamed], role)]

@@ -24,6 +24,7 @@ from auditor.corpus.examples import (
     ABSENT_COLUMNS,
     DOCUMENT_COLUMNS,
     KEY_COLUMNS,
+    ROLES,
     SKIPPED_COLUMNS,
     SPAN_COLUMNS,
     Correction,
@@ -48,7 +49,7 @@ SAMPLE_RECORDS = 200  # the first of a split, which show how to read the rest
 SUBTLE = ("utf16", "bytes", "characters-lf")
 UNSPACED_SCRIPTS = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f]")  # Japanese, Chinese and Thai
 COLUMNS = ["id", "text", "label"]
-COLUMNS += [f"{role}_{field}" for role in ("head", "tail") for field in ("start", "end", "type", "id")]
+COLUMNS += [f"{role}_{field}" for role in ROLES for field in ("start", "end", "type", "id")]
 NUMBER_TYPES = dict.fromkeys([*SPAN_COLUMNS, "row"], "int32") | dict.fromkeys(KEY_COLUMNS, "int64")
 CHUNK_ROWS = 50_000
 FEWEST_FOUND = 0.05  # of the heads, and of the tails. Even a poor model copies far more of its names
@@ -232,7 +233,7 @@ class _Examples:
         names = [*self.columns, "file", "row"]
         chunk = pd.DataFrame(self.rows, columns=names, dtype=object)
         chunk = chunk.astype({name: NUMBER_TYPES.get(name, "str") for name in names})
-        for role in ("head", "tail") if self.split.format.has_documents else ():
+        for role in ROLES if self.split.format.has_documents else ():
             concept = chunk[f"{role}_id"]
             chunk[f"{role}_id"] = concept.where(concept != "", chunk["document"] + "#" + chunk[f"{role}_entity"])
         self.chunks.append(chunk)

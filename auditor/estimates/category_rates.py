@@ -85,7 +85,7 @@ def category_rates(decisions: Decisions) -> tuple[list[Category], list[CategoryG
     answers its question.
     """
     store = decisions.store
-    samples, links = category_samples(store), (store.state.get(Fetched) or Fetched()).links
+    samples, links = category_samples(store), store.state.or_default(Fetched).links
     judged = judged_by_category(decisions)
     rows = []
     answers: dict[str, list[Answered]] = defaultdict(list)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.corpus.examples import mentions
+from auditor.corpus.examples import ROLES, mentions
 from auditor.errors import AuditorError
 from auditor.experiments.trials import MEASURES, Trials, scores_of
 from auditor.model.documents import MENTION_COLUMNS
@@ -87,7 +87,7 @@ def heads(trials: Trials) -> dict[str, Any]:
 
 def _entities_alone(examples: pd.DataFrame) -> pd.DataFrame:
     """Each sentence becomes its pair's two names, in alphabetical order, which tells nothing of the sentence."""
-    head, tail = (pd.Series(mentions(examples, role), index=examples.index) for role in ("head", "tail"))
+    head, tail = (pd.Series(mentions(examples, role), index=examples.index) for role in ROLES)
     head_first = head <= tail
     head_start, tail_start = (tail.str.len() + 1) * ~head_first, (head.str.len() + 1) * head_first
     return examples.drop(columns=MENTION_COLUMNS, errors="ignore").assign(

@@ -85,7 +85,7 @@ def run_experiment(
         "max_steps": settings.max_steps,
         "seeds": list(range(settings.seed, settings.seed + seeds)),
     }
-    store.state.put(Experiments({**(store.state.get(Experiments) or Experiments()).results, name: result}))
+    store.state.put(Experiments({**store.state.or_default(Experiments).results, name: result}))
     return result
 
 

@@ -97,12 +97,12 @@ class Settled:
     @cached_property
     def sample(self) -> Sample | None:
         """That measures the list."""
-        seed = (self.store.state.get(Frozen) or Frozen()).seed
+        seed = self.store.state.or_default(Frozen).seed
         return next((each for each in read_samples(self.store.database, ESTIMATE) if each.seed == seed), None)
 
     @cached_property
     def measured(self) -> Measured:
-        store, frozen, sample = self.store, self.store.state.get(Frozen) or Frozen(), self.sample
+        store, frozen, sample = self.store, self.store.state.or_default(Frozen), self.sample
         return Measured(
             stored_list(store),
             store.examples["label"],

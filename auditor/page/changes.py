@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from flask import render_template
 
-from auditor.corpus.examples import Directed
+from auditor.corpus.examples import ROLES, Directed
 from auditor.fixes.batches import settle
 from auditor.fixes.listing import PREMISES
 from auditor.fixes.stored import BUDGET, ENTRIES
@@ -120,7 +120,7 @@ class ChangeList:
         examples, listed, relations = self.store.examples.iloc[rows], self._placed, self.desk.questions.relations
         texts = [examples[name] for name in ("id", "text", "document") if name in examples]
         if self.store.dataset.has_documents:  # an entity's name may be outside the passage
-            texts += [pd.Series(names_of(self.store, examples, role), dtype="str") for role in ("head", "tail")]
+            texts += [pd.Series(names_of(self.store, examples, role), dtype="str") for role in ROLES]
         found = np.any([each.str.contains(word, case=False, regex=False) for each in texts], axis=0)
         gained = {id: each.correction.relations for id, each in self.by_verdict.items() if each.correction}
         labels = {*self.desk.questions.labels, *listed["new"].unique()} - {""}

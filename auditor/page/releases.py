@@ -70,7 +70,7 @@ def releases(decisions: Decisions) -> dict[Path, bool]:
 
 
 def _stored(decisions: Decisions) -> Releases:
-    return decisions.store.state.get(Releases) or Releases()
+    return decisions.store.state.or_default(Releases)
 
 
 def _summary(inside: str, exported: Exported, changes: Path) -> Summary:

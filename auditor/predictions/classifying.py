@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.corpus.datasets import read_splits
-from auditor.corpus.examples import Split, sentence_keys
+from auditor.corpus.examples import ROLES, Split, sentence_keys
 from auditor.corpus.language import ENGLISH, language_of
 from auditor.corpus.options import DataOptions
 from auditor.errors import AuditorError
@@ -182,7 +182,7 @@ def types_digest(*tables: pd.DataFrame | None) -> str:
 
 def _notice_types(store: Store) -> None:
     examples = store.examples
-    untyped = pd.concat([examples[f"{role}_id"][examples[f"{role}_type"] == ""] for role in ("head", "tail")])
+    untyped = pd.concat([examples[f"{role}_id"][examples[f"{role}_type"] == ""] for role in ROLES])
     if untyped.empty:
         return
     asked = store.state.table(TYPES)

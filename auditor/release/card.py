@@ -161,7 +161,7 @@ def _by_relation(store: Store, outcome: Outcome) -> str:
 
 
 def _guidelines(store: Store) -> list[str]:
-    labels = (store.state.get(Guidelines) or Guidelines()).labels
+    labels = store.state.or_default(Guidelines).labels
     rows = [[_code(label), _code(guideline)] for label, guideline in sorted(labels.items())]
     return ["## Guidelines", _table(["Relation", "What counts"], rows, numbers=False)] if rows else []
 

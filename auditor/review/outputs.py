@@ -25,7 +25,7 @@ OWN = (AUDIT_DATABASE, "data", "runs", "signals", "readings", "experiments", "wi
 def outputs(store: Store, *, replacing: str = "") -> Outputs:
     """A table that was taken in, such as the `relations`, may be replaced by a newer one of that kind."""
     origin, chosen = store.audited.origin, store.state.get(Chosen)
-    given = [path for kind, path in (store.state.get(GivenFiles) or GivenFiles()).paths.items() if kind != replacing]
+    given = [path for kind, path in store.state.or_default(GivenFiles).paths.items() if kind != replacing]
     inputs = [*map(Path, [*origin.paths, *given]), *(chosen.recipe.paths if chosen else [])]
     moved = {
         checksum for path, checksum in zip(origin.paths, origin.checksums, strict=False) if not Path(path).exists()
@@ -44,7 +44,7 @@ def outputs_beside(store: Store, inputs: list[Path]) -> Outputs:
 
 def remember_input(store: Store, kind: str, given: object) -> None:
     if isinstance(given, Path):
-        paths = (store.state.get(GivenFiles) or GivenFiles()).paths
+        paths = store.state.or_default(GivenFiles).paths
         store.state.put(GivenFiles({**paths, kind: str(given.resolve())}))
 
 

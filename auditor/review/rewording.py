@@ -78,7 +78,7 @@ def write_guideline(store: Store, label: str, guideline: str) -> None:
     if len(guideline) > LONGEST_GUIDELINE:
         raise AuditorError(TOO_LONG)
     both = dict.fromkeys((label, _other_way(store, label)), guideline.strip())
-    labels = (store.state.get(Guidelines) or Guidelines()).labels | both
+    labels = store.state.or_default(Guidelines).labels | both
     store.state.put(Guidelines({each: text for each, text in labels.items() if text}))
 
 
@@ -134,12 +134,12 @@ def _other_way(store: Store, label: str) -> str:
 
 
 def _own(store: Store) -> dict[str, dict[str, str]]:
-    return (store.state.get(OwnRelations) or OwnRelations()).details
+    return store.state.or_default(OwnRelations).details
 
 
 def _all_earlier(store: Store) -> dict[str, list[EarlierWording]]:
     """By each label's present name."""
-    stored, names = store.state.get(EarlierWordings) or EarlierWordings(), new_names(store)
+    stored, names = store.state.or_default(EarlierWordings), new_names(store)
     return {names.get(label, label): wordings for label, wordings in stored.labels.items()}
 
 

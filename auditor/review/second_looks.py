@@ -58,14 +58,14 @@ def awaiting_a_look(decisions: Decisions) -> set[str]:
 
 def ask_again(decisions: Decisions, ids: Iterable[str]) -> None:
     """Call it as these are handed out, so that their next answer is a further look even in a table without `look`."""
-    earlier = (decisions.store.state.get(AskedAgain) or AskedAgain()).looks
+    earlier = decisions.store.state.or_default(AskedAgain).looks
     if looks := {id: decisions.next_look(id) for id in ids if id in decisions}:
         decisions.store.state.put(AskedAgain(earlier | looks))
 
 
 def open_looks(decisions: Decisions) -> dict[str, str]:
     """By id, the `look` of each example that has been handed out again, and not answered since."""
-    looks = (decisions.store.state.get(AskedAgain) or AskedAgain()).looks
+    looks = decisions.store.state.or_default(AskedAgain).looks
     return {id: ASKED + look for id, look in looks.items() if look == decisions.next_look(id)}
 
 

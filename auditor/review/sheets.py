@@ -108,7 +108,7 @@ class Sheet:
 
 
 def recorded_files(store: Store) -> dict[str, str]:
-    return (store.state.get(RecordedFiles) or RecordedFiles()).stamps
+    return store.state.or_default(RecordedFiles).stamps
 
 
 def is_recorded(store: Store, sheet: Sheet) -> bool:

@@ -54,7 +54,7 @@ def read_claims(
 
     If another command is reading, the work is left to it, unless we are to `wait` until all is read.
     """
-    last = store.state.get(ReaderChoice) or ReaderChoice()
+    last = store.state.or_default(ReaderChoice)
     choice = ReaderChoice(model or last.model, last.budget if budget is None else budget)
     if choice.budget is not None and choice.budget < 0:
         raise AuditorError("--entailment-budget is a number of claims, or 0 to do without the reader.")
@@ -106,7 +106,7 @@ def is_ranked(store: Store) -> bool:
 
 def is_read(store: Store) -> bool:
     """Whether the reader has nothing left to do, with today's predictions and wording."""
-    choice, read = store.state.get(ReaderChoice) or ReaderChoice(), store.state.get(ReadSoFar)
+    choice, read = store.state.or_default(ReaderChoice), store.state.get(ReadSoFar)
     if choice.budget == 0 or not store.dataset.has_text:
         return read is None
     return read is not None and read.finished == _signals_key(store, read.plan)
@@ -142,7 +142,7 @@ def _read(store: Store, choice: ReaderChoice, roughly: bool) -> None:
         asker = Asker(plan.model, store.device, writer, answers, advance)
         wording = choose_wording(writer, inputs.relations, lambda asked: asker.ask(asked, plan.for_wording))
         # A choice outlasts the user's own wording, so that undoing theirs brings it back.
-        earlier = (store.state.get(ChosenWording) or ChosenWording()).wording
+        earlier = store.state.or_default(ChosenWording).wording
         wording |= {label: each for label, each in earlier.items() if inputs.relations[label].source == "user"}
         interview = interview_of(store, writer, inputs.relations.choosing(wording), plan)
         signals = interview.signals

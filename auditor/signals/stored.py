@@ -58,10 +58,10 @@ class Sources(msgspec.Struct, frozen=True):
 
 
 def audit_relations(store: Store, *, with_choices: bool = True) -> Relations:
-    fetched = (store.state.get(Fetched) or Fetched()).details
-    own = (store.state.get(OwnRelations) or OwnRelations()).details
+    fetched = store.state.or_default(Fetched).details
+    own = store.state.or_default(OwnRelations).details
     known = {label: {**fetched.get(label, {}), **own.get(label, {})} for label in {*fetched, *own}}
-    for label, guideline in (store.state.get(Guidelines) or Guidelines()).labels.items():
+    for label, guideline in store.state.or_default(Guidelines).labels.items():
         known.setdefault(label, {})["guideline"] = guideline
     chosen = (with_choices and store.state.get(ChosenWording)) or ChosenWording()
     return Relations(store.negative, known, chosen.wording, of_triples=by_name(store.data.examples))
@@ -77,7 +77,7 @@ def signal_inputs(store: Store) -> SignalInputs:
         votes=guesses.are_votes,
         imported=guesses.imported,
         statements=store.state.table(STATEMENTS),
-        links=(store.state.get(Fetched) or Fetched()).links,
+        links=store.state.or_default(Fetched).links,
         documents=(store.documents, store.mentions) if store.dataset.has_documents else None,
         mirrors=store.mirrors,
     )

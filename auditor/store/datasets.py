@@ -182,7 +182,7 @@ def _make_way(store: Store, new: Description) -> None:
         if not store.is_demo and connection.execute(COMPUTED).fetchall():
             raise _refusal(store, new, "a model's results")
     is_same_corpus = old.name == new.name or not old.has_text
-    own, guidelines = store.state.get(OwnRelations) or OwnRelations(), store.state.get(Guidelines) or Guidelines()
+    own, guidelines = store.state.or_default(OwnRelations), store.state.or_default(Guidelines)
     if not is_same_corpus and (any(own.details.values()) or guidelines.labels):
         raise AuditorError(
             f"{store.folder} holds your own names or wording for the labels of {old.name}, which {new.name} would "

@@ -155,7 +155,7 @@ class Store:
             return {}
 
         def find() -> Mirrors:
-            own = (self.state.get(OwnRelations) or OwnRelations()).details
+            own = self.state.or_default(OwnRelations).details
             return mirrors(self.data.examples, Relations(self.negative, own))
 
         return self.kept("mirrors", [OwnRelations.entry], find)

@@ -48,6 +48,10 @@ class State:
             record = self._decoded[kind.entry] = msgspec.json.decode(stored, type=kind)
         return record
 
+    def or_default(self, kind: type[R]) -> R:
+        """The stored record, or else one whose fields all have their defaults."""
+        return self.get(kind) or kind()
+
     def put(self, record: StoredRecord) -> None:
         row = record.entry, msgspec.json.encode(record).decode()
         self.change(lambda connection: connection.execute("REPLACE INTO state VALUES (?, ?)", row), dict([row]))

@@ -15,11 +15,11 @@ from auditor.store.folder import Store
 
 
 def new_names(store: Store) -> dict[str, str]:
-    return (store.state.get(NewNames) or NewNames()).labels
+    return store.state.or_default(NewNames).labels
 
 
 def versions(store: Store) -> dict[str, float]:
-    return (store.state.get(Versions) or Versions()).replaced
+    return store.state.or_default(Versions).replaced
 
 
 def version_entries(store: Store) -> set[str]:

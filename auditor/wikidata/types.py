@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from auditor.corpus.entity_types import ABSTRACT_CLASSES, HUMAN, commonest, concrete
+from auditor.corpus.examples import ROLES
 from auditor.files.sources import Source
 from auditor.files.tables import read_table, text_column
 from auditor.relations import ITEM
@@ -96,8 +97,6 @@ def read_types(path: Path) -> pd.DataFrame:
 
 def entity_types(examples: pd.DataFrame) -> pd.Series:
     """Each entity id's type in the examples, or the empty string if any of its mentions has none."""
-    both = pd.concat(
-        [examples[[f"{role}_id", f"{role}_type"]].set_axis(["id", "type"], axis=1) for role in ("head", "tail")]
-    )
+    both = pd.concat([examples[[f"{role}_id", f"{role}_type"]].set_axis(["id", "type"], axis=1) for role in ROLES])
     both = both[both["id"] != ""].drop_duplicates().sort_values("type")
     return both.drop_duplicates("id").set_index("id")["type"]

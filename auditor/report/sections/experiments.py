@@ -15,7 +15,7 @@ class Data(msgspec.Struct, frozen=True):
 
 
 def section(found: Findings) -> Section:
-    results = list((found.store.state.get(Experiments) or Experiments()).results.values())
+    results = list(found.store.state.or_default(Experiments).results.values())
     return Section(
         "experiments",
         "What did the experiments show?",
