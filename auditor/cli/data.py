@@ -82,7 +82,7 @@ def resolve_types(
 
 def statements(
     n: Annotated[
-        int, Option("-n", metavar="N", min=0, help="How many of the top suspects, besides all samples; 0 for all.")
+        int, Option("-n", metavar="N", min=0, help="How many top suspects, besides the samples; 0 for all.")
     ] = 5000,
     endpoint: o.Endpoint = None,
     contact: o.Contact = None,

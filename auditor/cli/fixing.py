@@ -17,14 +17,14 @@ if TYPE_CHECKING:
 def fix(
     reviews: Annotated[
         int | None,
-        Option(metavar="N", min=0, help="The budget of all rounds together. Default: 300. The audit remembers it."),
+        Option(metavar="N", min=0, help="How many questions to ask in all. Default: 300. Remembered."),
     ] = None,
     precision: Annotated[
         float | None,
         Option(
             metavar="SHARE",
-            help="Promise that at least this share of the bulk changes is right, or 0 for no promise. Default: 0.9 "
-            "on a test or validation split, and else 0. Remembered.",
+            help="Make only as many changes as are shown to be this share right. "
+            "Default: 0.9 on a test or validation split, and otherwise 0, for no such promise. Remembered.",
         ),
     ] = None,
     cut: Annotated[
@@ -37,16 +37,16 @@ def fix(
     withdraw: Annotated[
         list[str] | None, Option(metavar="BATCH", help="Leave a batch out, by its name or a word of it. May repeat.")
     ] = None,
-    restore: Annotated[list[str] | None, Option(metavar="BATCH", help="Take a withdrawal back. May repeat.")] = None,
+    restore: Annotated[list[str] | None, Option(metavar="BATCH", help="Bring a batch back. May repeat.")] = None,
     seed: Annotated[
         int | None, Option(metavar="S", min=0, max=2**31, help="Makes the draw repeatable. Default: a fresh one.")
     ] = None,
-    status: Annotated[bool, Option("--status", help="Only look: draw no round, and change nothing.")] = False,
+    status: Annotated[bool, Option("--status", help="Show the progress, and change nothing.")] = False,
     as_json: o.Json = False,
     device: o.Device = None,
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
-    """Teach a model, and measure the changes that it lists. Run it again after each round of reviews."""
+    """Fix many labels from a few reviews. Run it again after each round of questions."""
     opened = display.open_audit(audit, device)
     if status and (output or withdraw or restore or {reviews, precision, cut, seed} != {None}):
         raise AuditorError("--status only looks. Leave it out to change a setting or to write a sheet.")
@@ -134,7 +134,7 @@ def export(
     ] = True,
     reviewed_only: Annotated[bool, Option("--reviewed-only", help="Apply the verdicts, and no batch.")] = False,
     best_guess: Annotated[
-        bool, Option("--best-guess", help="A release for training: unchecked examples get their likeliest label.")
+        bool, Option("--best-guess", help="For training: give unchecked examples their likeliest label.")
     ] = False,
     machine_verdicts: o.MachineVerdicts = False,
     as_json: o.Json = False,

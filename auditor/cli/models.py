@@ -140,7 +140,7 @@ def explain(
     device: o.Device = None,
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
-    """Find the words that an H1 or H3 model's predictions rest on."""
+    """Find the words that predictions rest on, for a model with --heads h1 or h3."""
     from auditor.presentation.words import removal_test
 
     display.say(removal_test(display.open_audit(audit, device).explain(n)))

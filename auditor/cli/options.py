@@ -20,7 +20,7 @@ OptionalDataset = Annotated[str | None, Argument(metavar="[DATASET]", help=f"{DA
 AuditFolder = Annotated[Path, Option("--audit", metavar="DIR", envvar="AUDITOR_AUDIT", help="The audit's folder.")]
 Relations = Annotated[
     Path | None,
-    Option(metavar="FILE", help="A table with id, name, description, wording, symmetric, guideline."),
+    Option(metavar="FILE", help="Your own names and wording for the labels, as `relations --output` writes them."),
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Csv = Annotated[
@@ -32,7 +32,7 @@ MachineVerdicts = Annotated[
 ]
 ReviewerName = Annotated[str | None, Option(metavar="NAME", help="Who is reviewing. Default: your login name.")]
 
-Device = Annotated[str | None, Option(metavar="NAME", help="cpu, cuda or mps. Default: the best there is.")]
+Device = Annotated[str | None, Option(metavar="NAME", help="cpu, cuda or mps. Default: the fastest.")]
 EntailmentModel = Annotated[
     str | None,
     Option(metavar="NAME", help="The reader: base, large, multilingual, or a Hugging Face NLI model. Remembered."),
@@ -42,8 +42,8 @@ EntailmentBudget = Annotated[
     Option(
         metavar="N",
         min=0,
-        help="Limit the reader to the cost of N claims on the base model; 0 turns it off. "
-        "Default: set by the dataset's size. Remembered.",
+        help="Let the reader take as long as N claims on the base model; 0 turns it off. "
+        "Default: by the dataset's size. Remembered.",
     ),
 ]
 

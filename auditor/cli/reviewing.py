@@ -24,10 +24,10 @@ Browser = Annotated[bool, Option(help="Open the page in a browser, when run from
 
 def sample(
     pair: Annotated[
-        str | None, Option(metavar="P0-P17", help="One category. Default: the top five of each group.")
+        str | None, Option(metavar="P0-P17", help="A label and a prediction. Default: the commonest disagreements.")
     ] = None,
     n: Annotated[
-        int, Option("-n", metavar="N", min=1, help="Examples a category. A larger number extends the sample.")
+        int, Option("-n", metavar="N", min=1, help="How many for each pair. A larger number extends the sample.")
     ] = 10,
     estimate: Annotated[
         int | None, Option(metavar="N", min=2, help="Draw N from the whole dataset, for its error rate.")
@@ -39,7 +39,7 @@ def sample(
     ] = None,
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
-    """Draw a random sample to review, and store it."""
+    """Draw a random sample to review."""
     if pair and estimate:
         raise AuditorError("Choose --pair or --estimate. An error rate needs a sample of the whole dataset.")
     opened = display.open_audit(audit)
@@ -69,7 +69,7 @@ def suspects(
     device: o.Device = None,
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
-    """Rank a dataset's labels, and list the unreviewed ones, most likely wrong first."""
+    """List the unreviewed labels, most likely wrong first."""
     table = display.open_audit(audit, device).suspects(
         n,
         dataset=dataset,
@@ -109,7 +109,7 @@ def clean(
     device: o.Device = None,
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
-    """Go from a file to a cleaner release, led by one page."""
+    """Clean a dataset from start to end, in your browser."""
     opened = display.open_audit(audit, device)
     _serve(opened.clean(dataset, relations=relations, port=port, reviewer=reviewer, **reading), browser)
     display.hint(audit, "`auditor clean` goes on where you stopped.")
@@ -121,7 +121,7 @@ def review(
     browser: Browser = True,
     audit: o.AuditFolder = o.DEFAULT_AUDIT,
 ) -> None:
-    """Review samples, batches and suspects on a local page."""
+    """Review samples, batches and suspects in your browser."""
     _serve(display.open_audit(audit).review(port=port, reviewer=reviewer), browser)
     display.hint(audit, "`auditor report` shows what the verdicts say.")
 
@@ -142,9 +142,7 @@ def verdicts(
     source: Annotated[
         str, Option(metavar="NAME", help="Who judged: human, model or simulated. Only people's verdicts decide.")
     ] = "human",
-    adjudicate: Annotated[
-        bool, Option("--adjudicate", help="These verdicts are rulings, which stand above all opinions.")
-    ] = False,
+    adjudicate: Annotated[bool, Option("--adjudicate", help="Record rulings, which override other verdicts.")] = False,
     output: Annotated[
         Path | None, Option(metavar="CSV", help="Write every verdict here, with its reviewer, source and note.")
     ] = None,

@@ -22,19 +22,14 @@ class FileOptions(msgspec.Struct, frozen=True):
     """How to read a dataset's files."""
 
     data: Annotated[str | None, Help("PATH", "Where a named dataset's files are.")] = None
-    format: Annotated[str | None, Help("NAME", "The format's name. Default: recognised.")] = None
-    split: Annotated[str | None, Help("NAME", "The split to use: test, validation, train, or a file's name.")] = None
+    format: Annotated[str | None, Help("NAME", "Such as table or tacred. Default: recognised.")] = None
+    split: Annotated[str | None, Help("NAME", "test, validation, train, or a file's name.")] = None
     negative: Annotated[str | None, Help("LABEL", "The label that means no relation. Default: recognised.")] = None
     columns: Annotated[
         dict[str, str], Help("OURS=THEIRS", "A file's own column or key, as in text=sentence. May repeat.", "--column")
     ] = {}
     offsets: Annotated[
-        str | None,
-        Help(
-            "NAME",
-            "How spans count, where no names show it: characters, characters-inclusive, tokens, "
-            "tokens-inclusive, utf16, bytes and others.",
-        ),
+        str | None, Help("NAME", "How the entities' positions count, such as characters or tokens-inclusive.")
     ] = None
     encoding: Annotated[str | None, Help("NAME", "A text file's encoding, such as cp1251.")] = None
     all_pairs: Annotated[bool, Help("", "Also audit the pairs of listed entities that have no relation.")] = False
