@@ -13,6 +13,7 @@ from auditor.corpus.examples import (
     PAIR_COLUMNS,
     ROLES,
     Split,
+    by_name,
     marked_sentence,
     mentions,
     of_documents,
@@ -152,8 +153,9 @@ def _within(split: Split) -> list[Finding]:
         head != head.strip() or tail != tail.strip()
         for head, tail in zip(mentions(examples[cut], "head"), mentions(examples[cut], "tail"), strict=True)
     ]
-    # A document may give a pair several facts, and a mention several concepts.
+    # Documents and triples may give a pair several facts, and a document may give a mention several concepts.
     in_sentences = not of_documents(examples)
+    one_label_a_pair = in_sentences and not by_name(examples)
     repeated, rival = repeats_and_rivals(pair.to_numpy(), label)
     misnamed, moved = examples["id"].isin(split.misnamed), examples["id"].isin(split.moved)
     garbled, untyped = examples["text"].str.contains(GARBLED), (examples[["head_type", "tail_type"]] == "").any(axis=1)
@@ -165,7 +167,7 @@ def _within(split: Split) -> list[Finding]:
         _finding("shifted_spans", SHIFTED, split, shifted, fault=True),
         _finding("cut_words", "A span starts or ends inside a word", split, cut & ~shifted, fault=False),
         _twins("duplicates", "Repeats of an earlier example", split, split, repeated, fault=True),
-        _twins("conflicting_labels", "One pair with several labels", split, split, rival, fault=in_sentences),
+        _twins("conflicting_labels", "One pair with several labels", split, split, rival, fault=one_label_a_pair),
         _finding("same_span", "Head and tail on the same span", split, same_span, fault=in_sentences),
         _finding("absent_names", "A name is not in the text", split, absent, fault=False),
         _finding("overlapping_spans", "Head and tail overlap", split, overlap & ~same_span, fault=False),

@@ -19,7 +19,7 @@ from auditor.errors import AuditorError
 from auditor.files.containers import open_container
 from auditor.files.grids import Grid
 from auditor.files.json_files import JsonArray, JsonGroups
-from auditor.files.records import Container, Record, WrongEncoding, decode_text
+from auditor.files.records import BadLine, Container, Record, WrongEncoding, decode_text
 from auditor.files.sources import Source, open_archives
 from auditor.files.tables import cell_text
 
@@ -137,11 +137,17 @@ class OpenSplit:
         return ((number, self.patched.get((file.source, number), record)) for number, record in file.records())
 
     def _holds(self, record: Any) -> bool:
-        return self.part.section is None or section_of(record, self.reading) == self.part.section
+        """What is no record names no split, so each split reports it."""
+        section = self.part.section
+        return section is None or not isinstance(record, dict) or section_of(record, self.reading) == section
 
 
 def pairs_of(record: Any, format: Format, reading: ReadingRules) -> list[Pair]:
     """A record that cannot be parsed is one unusable example."""
+    if isinstance(record, BadLine):
+        if format.has_documents:  # skipping it would hide many facts
+            raise AuditorError(f"{record.problem}.")
+        return [Pair("", EMPTY, EMPTY, None, unusable=record.problem)]
     try:
         return list(format.pairs(record, reading))
     except KeyError as error:
@@ -151,10 +157,8 @@ def pairs_of(record: Any, format: Format, reading: ReadingRules) -> list[Pair]:
     return [Pair("", EMPTY, EMPTY, None, unusable=reason)]
 
 
-def section_of(record: Any, reading: ReadingRules) -> str:
+def section_of(record: Record, reading: ReadingRules) -> str:
     """The split that a record says it is in."""
-    if not isinstance(record, dict):
-        return ""
     return cell_text(record.get(columns.headings(tuple(record), reading.columns).get("split", ""))).casefold()
 
 

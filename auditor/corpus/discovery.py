@@ -16,12 +16,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, combinations, filterfalse, islice
 from pathlib import Path, PurePath
 
-from auditor.corpus.dataset_files import (
-    DatasetFile,
-    holds,
-    open_files,
-    section_of,
-)
+from auditor.corpus.dataset_files import DatasetFile, holds, open_files, section_of
 from auditor.corpus.formats import FORMATS
 from auditor.corpus.formats.base import Format, ReadingRules
 from auditor.corpus.parts import WHOLE, Part, candidate_parts, name_pattern, splits_named, standard_split
@@ -106,10 +101,10 @@ def _survey(part: Part, root: Path, formats: Sequence[Format], reading: ReadingR
     files = open_files(part, formats, reading)
     first = next(files)
     format = recognise(first, formats, reading)
-    following = (record for file in chain([first], files) for _, record in file.records())
+    following = (record for file in chain([first], files) for _, record in file.records() if isinstance(record, dict))
     leading = next(following)
     if not format.lists_triples:  # whose keys may be those of its triples
-        refuse_missing_columns(first.source, list(leading) if isinstance(leading, dict) else [], reading)
+        refuse_missing_columns(first.source, list(leading), reading)
     records = chain([leading], following)
     if not section_of(leading, reading):
         labelled = any(holds(format.labelled, record, reading) for record in records)

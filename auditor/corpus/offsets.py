@@ -8,6 +8,7 @@ from auditor.corpus.examples import Entity
 from auditor.corpus.formats.base import Pair
 from auditor.corpus.formats.names import cuts_word, find_name, fits, same_name
 from auditor.corpus.formats.spans import COUNTINGS, NOT_FOUND
+from auditor.corpus.passages import GAP
 from auditor.errors import AuditorError
 from auditor.files.records import Record
 
@@ -62,9 +63,8 @@ def best_offsets(split: OpenSplit, records: Sequence[Record], candidates: Iterab
     mended, moved = len(wrong) - amiss[best], len(tried[best]) - sum(map(set(spans).__contains__, tried[best]))
     if mended <= (0 if named else max(len(wrong) / 2, MENDED_SHARE * moved)):
         return split.reading.offsets
-    if named and amiss[best] <= sum(
-        bool(text and each.name) and not find_name(text, each.name) for text, each in spans
-    ):
+    nowhere = (each for text, each in spans if each.name and text != GAP and not find_name(text, each.name))
+    if named and amiss[best] <= sum(1 for _ in nowhere):
         return best  # the names that it misses are nowhere in their texts
     text, entity = wrong[0]
     shown = f", such as {words[:40]!r}," if (words := text[entity.start : entity.end]) else ""

@@ -109,8 +109,8 @@ def add_probabilities(
 ) -> None:
     """Gives a table a column with the probability of each row's label. Every row is then among the `records`."""
     for row in split.rows():
-        for record in records[row.file.source].setdefault(row.number, [row.record]):
-            if isinstance(record, dict):
+        if isinstance(row.record, dict):
+            for record in records[row.file.source].setdefault(row.number, [row.record]):
                 record[PROBABILITY] = by_id.get(row.pairs[0][0])
     for file in split.files:
         if isinstance(file.container, Grid | Columnar):

@@ -293,7 +293,7 @@ def _fault(pair: Pair, label: str | None, row: Row, *, by_name: bool) -> str:
     text = pair.text
     if pair.unusable:
         return pair.unusable
-    if not isinstance(text, str):
+    if not (isinstance(text, str) and text.strip()):
         return "the text is missing"
     if len(text) > limits.SENTENCE_CHARACTERS:
         raise AuditorError(
@@ -302,7 +302,7 @@ def _fault(pair: Pair, label: str | None, row: Row, *, by_name: bool) -> str:
         )
     for role, entity in (("head", pair.head), ("tail", pair.tail)):
         if entity.start == NOT_FOUND:
-            if not (by_name and text.strip()):
+            if not by_name:
                 return f"the {role}'s name is not in the text"
         elif not 0 <= entity.start <= entity.end <= len(text):
             return f"the {role}'s span is out of range"

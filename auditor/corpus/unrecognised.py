@@ -10,7 +10,7 @@ from auditor.corpus.formats import columns
 from auditor.corpus.formats.base import Format, ReadingRules
 from auditor.errors import AuditorError, some
 from auditor.files.grids import Grid
-from auditor.files.records import column_name
+from auditor.files.records import BadLine, column_name
 from auditor.files.sources import Source
 
 WEBANNO = b"#FORMAT=WebAnno"
@@ -69,6 +69,8 @@ def what_was_found(file: DatasetFile, formats: Sequence[Format], reading: Readin
             return f"{opening} It has a header, and no rows."
     elif isinstance(first, dict):
         own = list(first)
+    elif isinstance(first, BadLine):
+        return f"{opening} Its first record is not valid JSON: {first[:200]}"
     else:
         return f"{opening} " + ("It is empty." if first is None else "Its records are not objects with named fields.")
     own = [name[:40] for name in own]

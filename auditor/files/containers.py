@@ -6,19 +6,16 @@ Datasets, predictions and verdicts are all opened here.
 import codecs
 import re
 from collections.abc import Callable
+from itertools import islice
+
+import msgspec
 
 from auditor.errors import AuditorError
+from auditor.files import limits
 from auditor.files.columnar import MAGIC, Columnar
 from auditor.files.grids import Delimited, Workbook
 from auditor.files.json_files import JsonArray, JsonGroups, JsonLines, PythonLines
-from auditor.files.records import (
-    Container,
-    IsHeader,
-    Record,
-    column_name,
-    decode_json,
-    decode_text,
-)
+from auditor.files.records import Container, IsHeader, Record, column_name, decode_json, decode_text
 from auditor.files.sources import Source
 
 LARGEST_LONE_RECORD = 2**22
@@ -50,7 +47,7 @@ def open_container(
     text, encoding = decode_text(source, data, encoding)
     if re.match(r"\s*\{\s*'", text):
         return PythonLines(source, text.encode().splitlines(keepends=True))
-    if re.match(r"\s*[\[{]", text) and (container := _json_container(source, text.encode(), is_record)):
+    if container := _json_container(source, text.encode(), is_record):
         return container
     if not text.strip():
         return None
@@ -65,12 +62,24 @@ def _json_container(source: Source, data: bytes, is_record: Callable[[Record], b
     """`data` is UTF-8. None if it is not JSON."""
     if re.match(rb'\s*\[\s*([\]{]|\[\s*["\d\[{])', data):
         return JsonArray(source, data)
+    if _is_json_lines(source, data):
+        return JsonLines(source, data.splitlines(keepends=True))
     if not re.match(rb'\s*\{\s*"', data):
         return None
-    if re.match(rb"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{", data):
-        return JsonLines(source, data.splitlines(keepends=True))
     if len(data) > LARGEST_LONE_RECORD or not is_record(decode_json(data, source)):
         grouped = JsonGroups(source, data)
         if any(grouped.groups.values()):
             return grouped
     return JsonLines(source, [data])
+
+
+def _is_json_lines(source: Source, data: bytes) -> bool:
+    """Whether at least half of the first lines are objects, and they do not make one value together."""
+    lines = [line[0] for line in islice(re.finditer(rb"\S[^\r\n]*", data), limits.TITLE_ROWS)]
+    if len(lines) < 2 or 2 * sum(bool(re.fullmatch(rb'\{\s*".*\}\s*', line)) for line in lines) < len(lines):
+        return False
+    try:
+        decode_json(data, source, msgspec.Raw)
+    except AuditorError:
+        return True
+    return False

@@ -27,10 +27,13 @@ def converted(containers: Sequence[Container], suffix: str, whole_numbers: Seque
         tables = [each.table() for each in columnar]
         return columnar_bytes(pa.concat_tables(tables, promote_options="permissive"), suffix)
     records = [record for container in containers for _, record in container.records()]
-    for record in records:
+    rows = [record for record in records if isinstance(record, dict)]
+    for record in rows:
         record |= {name: int(record[name]) for name in whole_numbers if str(record.get(name)).isdecimal()}
     if suffix in JSON_SUFFIXES:
         return _json(records, suffix)
+    if len(rows) < len(records):
+        raise AuditorError(f"Some lines of the dataset are no records, so {suffix} cannot hold them. Use .jsonl.")
     table = pd.DataFrame(records, dtype=object)
     return file_bytes(table[[name for name in table.columns if name.strip()]], suffix)
 

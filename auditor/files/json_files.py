@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
 from auditor.errors import AuditorError
-from auditor.files.records import Record, RecordsByRow, decode_json, literal
+from auditor.files.records import BadLine, Record, RecordsByRow, WrongEncoding, decode_json, literal
 from auditor.files.sources import Source
 
 
@@ -23,20 +23,14 @@ def _written_like(record: Any, old: bytes) -> bytes:
     return json.dumps(record, ensure_ascii=escaped, separators=(", ", ": ") if spaced else (",", ":")).encode()
 
 
-def _spliced(data: bytes, items: Iterable[tuple[msgspec.Raw, list[Any] | None]]) -> bytes:
-    """`items` are in the order of `data`, each with the one record that replaces it, if any does."""
-    pieces, done, position = [], 0, 0
-    for item, records in items:
-        start = data.index(old := bytes(item), position)
-        position = start + len(old)
-        if records:
-            pieces += [data[done:start], _written_like(records[0], old)]
-            done = position
-    return b"".join([*pieces, data[done:]])
-
-
-def _one_for_one(changes: RecordsByRow) -> bool:
-    return all(len(records) == 1 for records in changes.values())
+def _array_like(old: bytes, old_items: list[msgspec.Raw], items: list[Any]) -> bytes:
+    """The encoded `items` as an array, with the spacing that the `old` one has around and between its own."""
+    if not (old_items and items):
+        return b"[" + b",".join(items) + b"]"
+    first, last = bytes(old_items[0]), bytes(old_items[-1])
+    opening, closing = old[: old.index(first)], old[old.rindex(last) + len(last) :]
+    comma = re.compile(rb"\s*,\s*").match(old, len(opening) + len(first))
+    return opening + (comma[0] if comma else b"," + opening.partition(b"[")[2]).join(items) + closing
 
 
 class JsonArray:
@@ -52,10 +46,10 @@ class JsonArray:
         return decode_json(self.items[number - 1], self.source)
 
     def rewritten(self, changes: RecordsByRow) -> bytes:
-        if _one_for_one(changes):
-            return _spliced(self.data, ((item, changes.get(number)) for number, item in enumerate(self.items, start=1)))
-        rows = (changes.get(number, [item]) for number, item in enumerate(self.items, start=1))
-        return msgspec.json.encode([item for row in rows for item in row])
+        items: list[Any] = []
+        for number, item in enumerate(self.items, start=1):
+            items += [_written_like(each, bytes(item)) for each in changes[number]] if number in changes else [item]
+        return _array_like(self.data, self.items, items)
 
 
 class JsonLines:
@@ -65,7 +59,12 @@ class JsonLines:
         self.name, self.lines = str(source), lines
 
     def decode(self, line: bytes, place: str) -> Any:
-        return decode_json(line, place)
+        try:
+            return decode_json(line, place)
+        except WrongEncoding:
+            raise
+        except AuditorError:
+            return BadLine(line.decode(errors="replace").strip())
 
     def encode(self, record: Record, old: bytes) -> bytes:
         return _written_like(record, old.strip())
@@ -90,9 +89,8 @@ class PythonLines(JsonLines):
     suffix = ".txt"
 
     def decode(self, line: bytes, place: str) -> Any:
-        if not isinstance(record := literal(line.decode().strip()), dict):
-            raise AuditorError(f"{place} is neither JSON nor a dictionary as Python prints it.")
-        return record
+        text = line.decode().strip()
+        return record if isinstance(record := literal(text), dict) else BadLine(text)
 
     def encode(self, record: Record, old: bytes) -> bytes:
         return repr(record).encode()
@@ -121,7 +119,6 @@ class JsonGroups:
 
     def rewritten(self, changes: RecordsByRow) -> bytes:
         groups: dict[str, list[Any]] = {name: [] for name in self.groups}
-        in_place: dict[int, list[Any]] = {}  # the records that stay in their groups
         for number, (name, item) in self._rows():
             if number not in changes:
                 groups[name].append(item)
@@ -130,10 +127,10 @@ class JsonGroups:
             for record in changes[number]:
                 group = record[self.field] if own in (None, name) else name
                 kept = {key: value for key, value in record.items() if own is not None or key != self.field}
-                groups.setdefault(group, []).append(kept)
-                if group == name:
-                    in_place[number] = [kept]
-        if _one_for_one(changes) and len(in_place) == len(changes):
-            return _spliced(self.data, ((item, in_place.get(number)) for number, (_, item) in self._rows()))
-        emptied = {name for name, items in groups.items() if not items and self.groups[name]}
-        return msgspec.json.encode({name: v for name, v in (self.members | groups).items() if name not in emptied})
+                groups.setdefault(group, []).append(_written_like(kept, bytes(item)))
+        members = dict(self.members)
+        for name, items in groups.items():
+            members[name] = msgspec.Raw(_array_like(bytes(members.get(name, b"")), self.groups.get(name, []), items))
+            if not items and self.groups[name]:
+                del members[name]
+        return msgspec.json.encode(members)

@@ -34,6 +34,12 @@ class WrongEncoding(AuditorError):
         self.cause = cause
 
 
+class BadLine(str):
+    """In place of a record: the text of a line that does not parse."""
+
+    problem = "the line is not valid JSON"
+
+
 class Container(Protocol):
     @property
     def suffix(self) -> str:

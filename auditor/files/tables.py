@@ -10,7 +10,7 @@ from auditor.errors import AuditorError
 from auditor.files.columnar import Columnar, on_disk
 from auditor.files.containers import open_container
 from auditor.files.grids import Grid
-from auditor.files.records import WrongEncoding, column_name
+from auditor.files.records import BadLine, WrongEncoding, column_name
 from auditor.files.sources import Source
 
 GUARDED = r"^'('*\s*[=+\-@])"
@@ -80,7 +80,8 @@ def _record_batches(source: Source, records: Iterator[tuple[int, Any]]) -> Itera
     while rows := dict(islice(records, BATCH_ROWS)):
         for number, record in rows.items():
             if not isinstance(record, dict):
-                raise AuditorError(f"{source}, row {number}: expected an object with named fields.")
+                problem = record.problem if isinstance(record, BadLine) else "expected an object with named fields"
+                raise AuditorError(f"{source}, row {number}: {problem}.")
         yield pd.DataFrame(list(rows.values()), index=list(rows), dtype=object)
 
 

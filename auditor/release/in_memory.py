@@ -5,13 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from auditor.corpus.dataset_files import OpenSplit
 from auditor.corpus.rewriting import output_files
+from auditor.files.json_files import JsonLines
 from auditor.files.records import Record, RecordsByRow
 from auditor.files.sources import Source
 from auditor.files.tables import cell_text
@@ -21,9 +21,9 @@ from auditor.store.given import ARROW, RECORDS, Given
 def as_given(given: Given | None, split: OpenSplit, records: Mapping[Source, RecordsByRow]) -> Any:
     """The split with `records` in their rows' places. Files give a DataFrame if they are a table, and else records."""
     if given is None:
-        [lines] = output_files(split, records, Path("release.jsonl")).values()
-        listed = msgspec.json.Decoder().decode_lines(lines)
-        return pd.DataFrame(listed) if split.format.is_table else listed
+        [(path, lines)] = output_files(split, records, Path("release.jsonl")).items()
+        listed = [record for _, record in JsonLines(Source(path), lines.splitlines(keepends=True)).records()]
+        return pd.DataFrame(each for each in listed if isinstance(each, dict)) if split.format.is_table else listed
     if given.table is None:
         [stream] = output_files(split, records, Path("release.arrow")).values()
         table = pa.ipc.open_stream(stream).read_all()

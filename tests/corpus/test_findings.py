@@ -66,3 +66,12 @@ def test_an_example_has_a_twin_just_when_another_repeats_or_contradicts_it(examp
         others = [place for place, other in enumerate(examples) if other[0] == pair and other[1] != label]
         assert rivals[at] in (others or [-1])
         assert repeated[at] == (examples.index((pair, label)) if (pair, label) in examples[:at] else -1)
+
+
+@pytest.mark.parametrize("text", ["", "  "])
+@pytest.mark.parametrize("columns", [["head_start", "head_end", "tail_start", "tail_end"], ["head", "tail"]])
+def test_a_row_with_no_text_is_reported_as_that(text, columns):
+    born = row(BORN, "Marie Curie", "Warsaw", "P19") | {"head": "Marie Curie", "tail": "Warsaw"}
+    table = pd.DataFrame([born, born | {"text": text}])[["text", *columns, "label"]]
+    [skipped] = auditor.check(write("pairs.csv", table.to_csv(index=False)))["skipped_examples"]
+    assert skipped["reason"] == "the text is missing"

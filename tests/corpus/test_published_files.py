@@ -313,7 +313,7 @@ def test_a_small_file_that_would_be_a_huge_dataset_is_refused(entities, word, do
         ("7\tA title.\tIts text.\n", "No header was recognised. Its widest row at the top: 7, A title"),
         ("index\tsentence\n0\t@GENE$ causes @DISEASE$\n", "No header was recognised"),
         ("Just some words\n", "plain text"),
-        ('// exported\n{"text": "<< a >> [[ b ]]", "label": "r"}\n', "JSON from row 2"),
+        ('// exported\n[{"text": "<< a >> [[ b ]]", "label": "r"}]\n', "JSON from row 2"),
     ],
 )
 def test_an_unknown_file_is_described(content, message):

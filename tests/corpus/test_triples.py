@@ -9,7 +9,7 @@ import pytest
 from format_files import CASES, facts, lines, read, release
 from helpers import answers, run, write
 
-from auditor import Audit, AuditorError
+from auditor import Audit, AuditorError, check
 from auditor.corpus.datasets import read_splits
 from auditor.corpus.examples import Correction, marked_sentence, names, passage
 from auditor.corpus.options import DataOptions
@@ -190,3 +190,33 @@ def test_an_invented_name_ranks_first_and_leaves_the_release():
     )
     counts = audit.report("report.html")["triples"]
     assert (counts["count"], counts["name_not_in_text"], counts["stated"]["estimate"]) == (6, 1, pytest.approx(5))
+
+
+def test_several_predicates_of_one_pair_are_no_fault():
+    triples = [["Ivo Marek", predicate, "Tessel Bank"] for predicate in ("works_for", "founded")]
+    found = run("check", write("input", lines([{"text": TEXT, "triples": triples}])), "--strict", "--json").json
+    assert [each["count"] for each in found["findings"] if each["check"] == "conflicting_labels"] == [2]
+
+
+@pytest.mark.parametrize("place", range(3))
+@pytest.mark.parametrize("bad", ['{"text": "Ivo Marek works", "triples": [["Ivo', "Sorry.", "```json", '{"a": }'])
+@pytest.mark.parametrize("more", [{}, {"split": "test"}])
+def test_a_line_that_is_not_json_is_a_finding_and_stays(place, bad, more):
+    def saved(*triples):
+        good = [json.dumps({"text": TEXT, "triples": each} | more) for each in triples]
+        return "\n".join([*good[:place], bad, *good[place:]])
+
+    found = check(write("input.jsonl", saved(TRIPLES, TRIPLES[:1])), columns={"text": "text"})
+    [skipped] = found["skipped_examples"]
+    assert (found["examples"], skipped["row"], skipped["reason"]) == (4, place + 1, "the line is not valid JSON")
+    release("input.jsonl", {"s1e1" if place == 0 else "s0e1": None})
+    assert Path("output").read_text() == saved(TRIPLES[::2], TRIPLES[:1])
+
+
+def test_a_line_that_is_not_json_stays_in_every_form_of_a_release():
+    record = {"text": TEXT, "triples": TRIPLES}
+    audit = Audit("audit").load(write("input.jsonl", f"{json.dumps(record)}\nSorry.\n"))
+    audit.export("output.json")
+    assert audit.export() == json.loads(Path("output.json").read_text()) == [record, "Sorry."]
+    with pytest.raises(AuditorError, match="row 2: the line is not valid JSON"):
+        audit.verdicts(write("verdicts.jsonl", '{"id": "s0e0", "verdict": "wrong"}\nSorry.\n'))

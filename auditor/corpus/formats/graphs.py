@@ -15,7 +15,7 @@ from auditor.corpus.examples import Correction, Entity
 from auditor.corpus.formats.base import UNLISTED, Format, Pair, ReadingRules, Writing, rows_of, set_rows
 from auditor.corpus.formats.names import nearest
 from auditor.corpus.formats.spans import OUT_OF_RANGE
-from auditor.corpus.passages import SENTENCE_END
+from auditor.corpus.passages import GAP, SENTENCE_END
 from auditor.errors import AuditorError
 from auditor.files import limits
 from auditor.files.records import Record
@@ -199,7 +199,7 @@ class LongText(Graph):
         if len(text) <= PARAGRAPH and "\n" not in text:
             return text, head, tail
         if not (0 <= head.start < head.end <= len(text) and 0 <= tail.start < tail.end <= len(text)):
-            return "", head, tail
+            return GAP, head, tail  # no passage has them
         low, high = min(head.start, tail.start), max(head.end, tail.end)
         start, end = self._edges[bisect_right(self._edges, low) - 1], self._edges[bisect_right(self._edges, high - 1)]
         passage = text[start:high] + text[high:end].rstrip()
