@@ -115,7 +115,7 @@ def test_what_the_manual_shows_runs(page, encoder, endpoint, monkeypatch):
         trains = command in ("train", "disagreements", "experiment") and not {"--predictions", "--model"} & set(rest)
         if command == "verdicts" and not rest[0].startswith("--"):
             fill_in(rest[0])
-        if command == "disagreements" and page.name not in ON_WIKIDATA:
+        if command in ("disagreements", "suspects") and page.name not in (*ON_WIKIDATA, "triples.md"):
             rest += ["--entailment-budget", "0"]  # the reader is slow, and runs on those pages
         if command not in ("demo", "review", "clean"):
             run(command, *rest, *(small if trains else []))

@@ -87,8 +87,11 @@ def suspects(
 
 def _deliver(audit: Path, table: "pd.DataFrame", output: Path | None, title: str, columns: list[str]) -> None:
     display.show_frame(title, (table.head(SHOWN_WITH_FILE) if output else table).filter(columns))
-    if output:
-        display.say(f"Wrote {len(table):,} rows to {output}")
+    if output and (table["verdict"] != "").all():
+        display.say(f"Wrote {len(table):,} rows to {output}. None needs an answer.")
+        display.hint(audit, "`auditor report` shows what the verdicts say.")
+    elif output:
+        display.say(f"Wrote {len(table):,} rows to {output}, with {(table['verdict'] == '').sum():,} to answer.")
         display.hint(
             audit,
             f"write yes or no under `verdict`, from the top, and run `auditor verdicts {shlex.quote(str(output))}`. "
@@ -178,7 +181,7 @@ def verdicts(
     elif file and recorded.unsettled:
         display.hint(audit, "write the sheet again. It asks whether some other relation holds where you said no.")
     elif file and recorded.second_looks:
-        display.hint(audit, "take those second looks, since slips would move the error rate.")
+        display.hint(audit, f"write the sheet again, for a second look at {counted(recorded.second_looks, 'answer')}.")
     else:
         display.hint(audit, "`auditor fix` builds on the verdicts, and `auditor report` shows what they say.")
 

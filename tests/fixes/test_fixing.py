@@ -206,7 +206,7 @@ def test_a_sample_in_sheets_gets_second_looks(fresh):
     first = sheet.assign(verdict=sheet["verdict"].mask(sheet["id"].isin(slipped), "wrong"))
     assert fresh.verdicts(first).second_looks >= 2 and fresh.verdicts(first).added == 0
     first.to_csv("first.csv", index=False)
-    assert "Next: take those second looks" in run("verdicts", "first.csv").err
+    assert "Next: write the sheet again, for a second look at" in run("verdicts", "first.csv").err
     assert "second look" in " ".join(fresh.report()["next"])
     for _ in range(2):
         again = fresh.estimate_sample(200).query("verdict == ''")
@@ -306,3 +306,10 @@ def test_tables_with_only_ids_and_verdicts_give_second_looks_once(fresh):
         asked.update(sheet["id"])
         assert [fresh.verdicts(sheet).added for _ in range(2)] == [len(sheet), 0]
     assert asked.total() == 300 and max(asked.values()) > 1
+
+
+def test_writing_a_sheet_says_how_many_rows_need_an_answer(fresh):
+    assert "with 5 to answer" in run("sample", "--pair", "P0-P19", "-n", "5", "--output", "sheet.csv").out
+    fresh.verdicts(answered(fresh.sample("P0-P19", n=5)))
+    done = run("sample", "--pair", "P0-P19", "-n", "5", "--output", "sheet.csv")
+    assert "None needs an answer" in done.out and "Next: `auditor report`" in done.err
