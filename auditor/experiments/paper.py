@@ -23,7 +23,7 @@ def granularity(trials: Trials) -> dict[str, Any]:
         for marking in MARKINGS
         for heads in ("h3", "decoder")
     ]
-    return {"title": "How much the marking reveals (the paper's Table 2)", "rows": rows}
+    return {"title": "How much the marking reveals", "follows": "Table 2", "rows": rows}
 
 
 def type_subsets(trials: Trials) -> dict[str, Any]:
@@ -47,7 +47,7 @@ def type_subsets(trials: Trials) -> dict[str, Any]:
     note = (
         "" if sizes.loc[pair, "nunique"] > 1 else "Every pair of types has a single label here, so a subset is trivial."
     )
-    return {"title": "One pair of types against all (the paper's Table 3)", "rows": rows, "note": note}
+    return {"title": "One pair of types against all", "follows": "Table 3", "rows": rows, "note": note}
 
 
 def shortcuts(trials: Trials) -> dict[str, Any]:
@@ -73,7 +73,8 @@ def shortcuts(trials: Trials) -> dict[str, Any]:
     best = max(rows[1:], key=lambda row: row["f1"])
     finding = f"This dataset can be solved without reading the sentence: {best['reads']} give F1 {best['f1']:.1%}."
     return {
-        "title": "The label without the sentence (the paper's Table 4)",
+        "title": "The label without the sentence",
+        "follows": "Table 4",
         "rows": rows,
         "types_only_accuracy": rows[1]["accuracy"],
         "finding": finding if best["f1"] >= SOLVED_F1 else "",
@@ -82,7 +83,7 @@ def shortcuts(trials: Trials) -> dict[str, Any]:
 
 def heads(trials: Trials) -> dict[str, Any]:
     rows = [{"heads": names, **trials.scores(names)} for names in (ENTITY_MARKER, "h3", ",".join(PAPER_HEADS))]
-    return {"title": "Routing against a plain entity-marker classifier (the paper's Table 5)", "rows": rows}
+    return {"title": "Routing against a plain entity-marker classifier", "follows": "Table 5", "rows": rows}
 
 
 def _entities_alone(examples: pd.DataFrame) -> pd.DataFrame:
@@ -117,7 +118,7 @@ def re_representation(trials: Trials) -> dict[str, Any]:
         ]
         for same in zip(*runs, strict=True):
             rows.append({"model": name, **same[0], "layers": np.mean([run["layers"] for run in same], 0).tolist()})
-    return {"title": "Likeness of entities, layer by layer (the paper's Figure 4)", "rows": rows}
+    return {"title": "Likeness of entities, layer by layer", "follows": "Figure 4", "rows": rows}
 
 
 def _measure(trials: Trials, settings: Settings, examples: pd.DataFrame, *, trained: bool) -> list[dict[str, Any]]:

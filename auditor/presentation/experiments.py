@@ -19,8 +19,6 @@ def experiment_table(result: Mapping[str, Any]) -> Table:
     cells = [[*(_cell(row, name) for name in names), *_shaded_layers(row, rows)] for row in rows]
     columns = [SCORES.get(name, name.replace("_", " ").capitalize().replace("f1", "F1")) for name in names]
     columns += [f"Layer {layer}" for layer in range(len(_layers(rows[0])))]
-    # In a user's own paper, "the paper" would be that one.
-    title, _, original = result["title"].removesuffix(")").partition(" (the paper's ")
     note = sentences(
         f"{result['encoder']} was trained for {counted(result['epochs'], 'epoch')} on "
         f"{counted(result['training_examples'], 'example')}, and tested on {result['test_examples']:,}.",
@@ -28,9 +26,9 @@ def experiment_table(result: Mapping[str, Any]) -> Table:
         f"Seeds: {', '.join(map(str, seeds))}.",
         result.get("note"),
         result["experiment"] == "cleaning" and len(seeds) == 1 and ONE_SEED,
-        original and f"The experiment follows {original} of {PAPER}.",
+        "follows" in result and f"The experiment follows {result['follows']} of {PAPER}.",
     )
-    return Table(title if original else result["title"], columns, cells, note, f"experiment-{result['experiment']}")
+    return Table(result["title"], columns, cells, note, f"experiment-{result['experiment']}")
 
 
 def _cell(row: Row, name: str) -> Cell:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from rich.cells import cell_len
 
@@ -85,6 +86,11 @@ class Table:
     aside: str = ""  # a column that explains the first, and goes under it where room is short
     opens: Mapping[int, "Table"] = field(default_factory=dict)  # on the page, what these rows open onto
     folded: bool = False
+
+    @classmethod
+    def of(cls, title: str, columns: Mapping[str, Sequence[Cell]], **options: Any) -> "Table":
+        """From each heading's cells. Columns that are empty are left out."""
+        return cls(title, list(columns), list(zip(*columns.values(), strict=True)), **options).without_empty_columns()
 
     def column(self, at: int) -> list[Cell]:
         return [row[at] for row in self.rows]

@@ -3,8 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-import msgspec
-
 from auditor.presentation.tables import Table
 
 LISTED = 500  # the rows of a table that are shown. Its CSV file has all.
@@ -30,7 +28,7 @@ Block = str | Headline | Table  # a string is a paragraph, in which `auditor …
 class Section:
     name: str  # its anchor on the page
     title: str
-    data: msgspec.Struct  # its keys in the JSON report
+    data: Mapping[str, object]  # its part of the JSON report
     blocks: Sequence[Block] = ()  # with none, it is left out of the documents
     answers: Mapping[str, str] = field(default_factory=dict)  # its lines on the first screen, by heading
     steps: Sequence[str] = ()  # what to do next

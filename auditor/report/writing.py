@@ -12,7 +12,7 @@ from auditor.files.outputs import allowed_suffix, table_bytes
 from auditor.files.writing import json_bytes
 from auditor.presentation.tables import Cell, Shaded, Share, Table, cell_text
 from auditor.presentation.words import joined
-from auditor.report.document import Block, Report, Section
+from auditor.report.document import Report, Section
 from auditor.report.findings import Findings
 from auditor.report.markup import latex_report, latex_table, markdown_report, markdown_table
 from auditor.report.sections import SECTIONS
@@ -42,17 +42,14 @@ def build_report(decisions: Decisions) -> Report:
     with_verdicts = (*general, decisions.caveat) if decisions.caveat else general
 
     def finished(section: Section) -> Section:
+        blocks = [block for block in section.blocks if (block.rows if isinstance(block, Table) else block)]
         return replace(
             section,
-            blocks=[_tidied(block) for block in section.blocks if (block.rows if isinstance(block, Table) else block)],
+            blocks=[block.without_empty_columns() if isinstance(block, Table) else block for block in blocks],
             caveats=(*section.caveats, *(with_verdicts if section.rests_on_verdicts else general)),
         )
 
     return Report(_subject(found), _size(found), with_verdicts, [finished(section(found)) for section in SECTIONS])
-
-
-def _tidied(block: Block) -> Block:
-    return block.without_empty_columns() if isinstance(block, Table) else block
 
 
 def _subject(found: Findings) -> str:
@@ -106,9 +103,8 @@ def _json_report(report: Report) -> dict[str, Any]:
         "next": report.steps,
         "caveats": list(report.caveats),
     }
-    return first_screen | {
-        key: value for each in report.sections for key, value in msgspec.to_builtins(each.data).items()
-    }
+    data = {key: value for section in report.sections for key, value in section.data.items()}
+    return first_screen | msgspec.to_builtins(data)
 
 
 def _frame(table: Table) -> pd.DataFrame:

@@ -7,7 +7,6 @@ import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
-import msgspec
 import numpy as np
 import pandas as pd
 import pytest
@@ -286,12 +285,9 @@ def test_a_caveat_reaches_every_form_that_rests_on_it(audit):
 
 
 def test_a_new_section_is_one_function_and_one_line(audit, monkeypatch):
-    class Data(msgspec.Struct):
-        longest: int
-
     def section(found):
         table = Table("Lengths", ["Longest"], [[123_456]], name="lengths")
-        return Section("lengths", "How long?", Data(123_456), [table], caveats=("Mind the gap.",))
+        return Section("lengths", "How long?", {"longest": 123_456}, [table], caveats=("Mind the gap.",))
 
     monkeypatch.setattr(writing, "SECTIONS", [*writing.SECTIONS, section])
     forms = every_form(audit)

@@ -1,7 +1,5 @@
 """The dataset's statistics, structural faults and entity types."""
 
-from typing import Any
-
 import msgspec
 import pandas as pd
 
@@ -33,15 +31,11 @@ class Types(msgspec.Struct, frozen=True):
     commonest: dict[str, int]
 
 
-class Data(msgspec.Struct, frozen=True):
-    skipped_examples: list[dict[str, Any]] = []  # these two as `auditor check --json` has them
-    check: dict[str, Any] | None = None
-    types: Types | None = None
-
-
 def section(found: Findings) -> Section:
     if not found.dataset.has_text:
-        return Section("data", TITLE, Data(), answers={"No text": NO_TEXT})
+        return Section(
+            "data", TITLE, {"skipped_examples": [], "check": None, "types": None}, answers={"No text": NO_TEXT}
+        )
     stored = found.store.data
     check, types = read_json(stored.folder / "check.json"), _types(found.store)
     skipped = stored.part("skipped")[["id", "file", "row", "reason"]].head(LISTED).to_dict("records")
@@ -59,7 +53,8 @@ def section(found: Findings) -> Section:
         *_type_tables(types),
         Table("Skipped examples", ["Id", "File", "Row", "Reason"], rows, cut, "skipped", folded=True),
     ]
-    return Section("data", TITLE, Data(skipped, check, types), blocks, rests_on_verdicts=False)
+    data = {"skipped_examples": skipped, "check": check, "types": types}
+    return Section("data", TITLE, data, blocks, rests_on_verdicts=False)
 
 
 def _types(store: Store) -> Types:

@@ -1,6 +1,7 @@
 """The paper's Tables 6 to 8."""
 
 import msgspec
+import pandas as pd
 
 from auditor.errors import counted
 from auditor.estimates.category_rates import (
@@ -17,9 +18,8 @@ from auditor.predictions.categories import CONFUSED_GROUP, MISSING_GROUP, UNSUPP
 from auditor.presentation.tables import Cell, Share, Table
 from auditor.presentation.words import joined, removal_test, sentences
 from auditor.report.document import Block, Section
-from auditor.report.examples import ShownExample, example_table, outcome, shown, verdicts
+from auditor.report.examples import example_table, shown
 from auditor.report.findings import Findings
-from auditor.store.contents import Credit
 
 TITLE = "Where do the model and the labels disagree?"
 WRONG = "Label is wrong"
@@ -35,21 +35,14 @@ RATE_NOTE = (
 )
 
 
-class Data(msgspec.Struct, frozen=True):
-    disagreements: int | None = None
-    categories: list[Category] = []
-    groups: list[CategoryGroup] = []
-    category_examples: list[ShownExample] = []
-    credit: Credit | None = None
-
-
 def section(found: Findings) -> Section:
-    if not found.predictions:
-        return Section("disagreements", TITLE, Data())
     categories, groups = found.categories
+    data = {"categories": categories, "groups": groups, "category_examples": [], "disagreements": None, "credit": None}
+    if not found.predictions:
+        return Section("disagreements", TITLE, data)
     total, credit = sum(group.count for group in groups), current_credit(found.store)
-    examples = shown(found, found.listing.rows(example_rows(found.store)))
-    data = Data(total, categories, groups, examples, credit)
+    examples = found.listing.rows(example_rows(found.store))
+    data |= {"category_examples": shown(found, examples), "disagreements": total, "credit": credit}
     if not total:
         return Section("disagreements", TITLE, data, ["The predictions agree with every label."])
     differs = (
@@ -70,7 +63,7 @@ def section(found: Findings) -> Section:
     return Section("disagreements", TITLE, data, blocks, {"The model": "" if found.rate else differs})
 
 
-def _table6(found: Findings, examples: list[ShownExample]) -> Table:
+def _table6(found: Findings, examples: pd.DataFrame) -> Table:
     """Until there is a rate to show, it has the counts alone."""
     (categories, groups), negative = found.categories, found.dataset.negative
     names = {MISSING_GROUP: f"{negative}-All", UNSUPPORTED_GROUP: f"All-{negative}", CONFUSED_GROUP: "All-All"}
@@ -129,10 +122,9 @@ def _rates(row: Category | CategoryGroup, absent: str) -> list[Cell]:
     return [row.reviewed, row.undecided or None, Share(row.relation_holds, absent), Share(row.error_rate, absent)]
 
 
-def _openings(found: Findings, listed: dict[int, Category], examples: list[ShownExample]) -> dict[int, Table]:
+def _openings(found: Findings, listed: dict[int, Category], examples: pd.DataFrame) -> dict[int, Table]:
     """All of a category's reviewed examples, the random ones first. With none, a few that are drawn at random."""
     decisions, samples, judged = found.decisions, category_samples(found.store), judged_by_category(found.decisions)
-    row_of = dict(zip(ids := [each.id for each in examples], found.store.rows_of(ids).tolist(), strict=True))
     openings = {}
     for at, category in listed.items():
         pair = category.label, category.prediction
@@ -146,28 +138,18 @@ def _openings(found: Findings, listed: dict[int, Category], examples: list[Shown
                 not drawn.issuperset(own) and "The rates count only those in its random sample.",
             )
             sample = ["" if id in drawn else "not in it" for id in own]
-            openings[at] = example_table(found, title, [decisions[id].row for id in own], sample=sample)
-        elif rows := [row_of[each.id] for each in examples if (each.label, each.prediction) == pair]:
+            openings[at] = example_table(found, title, [decisions[id].row for id in own], {"Sample": sample})
+        elif rows := [each.Index for each in examples.itertuples() if (each.label, each.prediction) == pair]:
             openings[at] = example_table(found, "Drawn at random. Their labels have no verdict yet.", rows)
     return openings
 
 
-def _random_examples(found: Findings, examples: list[ShownExample], name: str, subject: str) -> Table:
-    rows: list[list[Cell]] = [
-        [
-            f"{each.label}-{each.prediction}",
-            found.pair_names(each.label, each.prediction),
-            each.cell,
-            each.wikidata,
-            outcome(found, each.id),
-            verdicts(found, each.id),
-            each.document,
-            each.id,
-        ]
-        for each in examples
-        if (found.dataset.negative in (each.label, each.prediction)) == (name == "table7")
-    ]
-    text = found.dataset.unit.capitalize()
-    columns = ["Label-prediction", "Relations", text, "Wikidata now", "Label is", "Verdicts", "Document", "Id"]
-    source = SOURCE.format(name.removeprefix("table"))
-    return Table(f"Random examples of {subject}", columns, rows, source, name, aside="Relations", folded=True)
+def _random_examples(found: Findings, examples: pd.DataFrame, name: str, subject: str) -> Table:
+    own = examples[(examples[["label", "prediction"]] == found.dataset.negative).any(axis=1) == (name == "table7")]
+    first = {
+        "Label-prediction": list(own["label"] + "-" + own["prediction"]),
+        "Relations": list(map(found.pair_names, own["label"], own["prediction"])),
+        "Wikidata now": list(own.get("wikidata", [""] * len(own))),
+    }
+    title, source = f"Random examples of {subject}", SOURCE.format(name.removeprefix("table"))
+    return example_table(found, title, own.index.to_numpy(), first, note=source, name=name)

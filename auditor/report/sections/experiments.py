@@ -1,17 +1,9 @@
 """The experiments that were run on this audit."""
 
-from typing import Any
-
-import msgspec
-
 from auditor.presentation.experiments import experiment_table
 from auditor.report.document import Section
 from auditor.report.findings import Findings
 from auditor.store.contents import Experiments
-
-
-class Data(msgspec.Struct, frozen=True):
-    experiments: list[dict[str, Any]]  # as `auditor experiment --json` prints them
 
 
 def section(found: Findings) -> Section:
@@ -19,7 +11,7 @@ def section(found: Findings) -> Section:
     return Section(
         "experiments",
         "What did the experiments show?",
-        Data(results),
+        {"experiments": results},
         [block for result in results for block in (result.get("finding", ""), experiment_table(result))],
         {result["experiment"].capitalize(): result.get("finding", "") for result in results},
         rests_on_verdicts=False,

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-import msgspec
+from msgspec.structs import asdict
 
 from auditor.errors import counted
 from auditor.fixes.batches import Batch
@@ -14,7 +14,6 @@ from auditor.report.document import Block, Section
 from auditor.report.examples import example_table
 from auditor.report.findings import Findings
 from auditor.review.queues import standing_notes
-from auditor.stats.intervals import Interval
 
 WORTH_FIXING = 0.01  # a share of wrong labels
 SHARE = "Wrong (95% interval)"
@@ -22,42 +21,9 @@ EXPORT = "`auditor export --output FILE`"
 WRITE = f"If you have not yet written the corrected dataset, run {EXPORT}."
 
 
-class Fixes(msgspec.Struct, frozen=True):
-    """Changes, by their ground."""
-
-    corrected: int  # by a verdict
-    removed: int  # by a verdict that rejects the label and names no other
-    in_batches: int
-    precision_low: float | None  # of the batches together
-    measured_precision: Interval | None
-
-
-class Written(Counts, frozen=True):
-    """All that `export` does, as its card and `export --json` count it."""
-
-    examples: int
-    unresolved: int
-
-
-class Data(msgspec.Struct, frozen=True):
-    error_rate_after: Interval | None
-    fixes: Fixes
-    release: Written
-    batches: list[Batch]
-    slips: Interval | None  # the share of answers
-    advice: str
-
-
 def section(found: Findings) -> Section:
     settled, outcome = found.settled, found.outcome
     judged = Counts.of(outcome.changes[outcome.changes["by"] == VERDICT])
-    share = outcome.precision.share
-    fixes = Fixes(
-        judged.relabelled + judged.added, judged.removed, outcome.in_bulk, share.low if share else None, share
-    )
-    written = Written(
-        **msgspec.structs.asdict(outcome.counts), examples=outcome.examples, unresolved=len(outcome.unresolved)
-    )
     answer = _answer(outcome, judged)
     accepted = [batch for batch in settled.batches if batch.status == "accepted"]
     others = [batch for batch in settled.batches if batch.status != "accepted"]
@@ -74,7 +40,21 @@ def section(found: Findings) -> Section:
         replace(_batch_table(found, "Batches that are not applied", "batches-not-applied", others), folded=True),
         *_verdict_tables(found),
     ]
-    data = Data(outcome.left, fixes, written, settled.batches, outcome.slips, settled.advice)
+    share = outcome.precision.share
+    data = {
+        "error_rate_after": outcome.left,
+        "fixes": {
+            "corrected": judged.relabelled + judged.added,  # by a verdict
+            "removed": judged.removed,  # by a verdict that rejects the label and names no other
+            "in_batches": outcome.in_bulk,
+            "precision_low": share.low if share else None,
+            "measured_precision": share,
+        },
+        "release": asdict(outcome.counts) | {"examples": outcome.examples, "unresolved": len(outcome.unresolved)},
+        "batches": settled.batches,
+        "slips": outcome.slips,
+        "advice": settled.advice,
+    }
     return Section("fixes", "What was fixed, and what is left?", data, blocks, {"Fixed": answer}, _steps(found))
 
 
@@ -140,13 +120,7 @@ def _by_relation(found: Findings) -> Table:
 
 def _batch_table(found: Findings, title: str, name: str, batches: list[Batch]) -> Table:
     rows: list[list[Cell]] = [
-        [
-            each.name,
-            "" if each.status == "accepted" else each.status,
-            each.size,
-            each.checks,
-            each.confirmed,
-        ]
+        [each.name, "" if each.status == "accepted" else each.status, each.size, each.checks, each.confirmed]
         for each in batches
     ]
     opens = {

@@ -2,28 +2,22 @@
 
 from dataclasses import replace
 
-import msgspec
-
 from auditor.errors import counted
 from auditor.presentation.tables import Cell, Share, Table
 from auditor.presentation.words import between, sentences, tallied
 from auditor.report.document import Block, Section
 from auditor.report.examples import example_table
 from auditor.report.findings import Findings
-from auditor.review.judge.agreement import Agreeing, JudgeAgreement, judge_agreement
+from auditor.review.judge.agreement import Agreeing, judge_agreement
 
 TITLE = "Does the language model agree with people?"
 AGREEMENT = "Agreement (95% interval)"
 CHARTED = 8
 
 
-class Data(msgspec.Struct, frozen=True):
-    judge: JudgeAgreement | None
-
-
 def section(found: Findings) -> Section:
     if (judge := judge_agreement(found.decisions)) is None:
-        return Section("judge", TITLE, Data(None))
+        return Section("judge", TITLE, {"judge": None})
     overall = judge.overall
     agrees = (
         f"It agrees with people on {overall.rate.estimate:.1%} ({between(overall.rate)}) "
@@ -44,7 +38,7 @@ def section(found: Findings) -> Section:
         replace(every, name="judge-by-relation", folded=True),
         example_table(found, "Where the model and people differ", differing, name="judge-differs", note=note),
     ]
-    return Section("judge", TITLE, Data(judge), blocks, caveats=(judge.caveat,))
+    return Section("judge", TITLE, {"judge": judge}, blocks, caveats=(judge.caveat,))
 
 
 def _table(found: Findings, title: str, labels: list[Agreeing]) -> Table:

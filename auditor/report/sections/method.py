@@ -2,15 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
-
-import msgspec
+from typing import Any
 
 from auditor import __version__
-from auditor.corpus.snapshots import Description
 from auditor.errors import counted
 from auditor.estimates.error_rate import ErrorRate
 from auditor.model.settings import PAPER
-from auditor.predictions.runs import Run
 from auditor.presentation.tables import Table
 from auditor.presentation.words import joined
 from auditor.release.methods import methods_paragraph
@@ -18,6 +15,7 @@ from auditor.report.document import Block, Section
 from auditor.report.findings import Findings
 from auditor.signals.stored import ReadSoFar, trusted_small_model
 from auditor.store.database import now
+from auditor.store.folder import Store
 
 ESTIMATOR = (
     "The error rate comes from a stratified random sample of the whole dataset, including the labels that the model "
@@ -31,45 +29,34 @@ STRATA = (
 )
 
 
-class ReaderUsed(msgspec.Struct, frozen=True):
-    """What the reader, an entailment model, has checked."""
-
-    model: str
-    revision: str | None
-    language: str
-    budget: int
-    claims: int  # what was spent, in claims that `model` reads
-    small_model: str | None
-
-
-class Data(msgspec.Struct, frozen=True):
-    auditor: str
-    created: str
-    synthetic: bool
-    dataset: Description
-    examples: int
-    sentences: int | None
-    skipped: int
-    run: Run | None
-    signals: ReaderUsed | None
-    methods_paragraph: str
-
-
 def section(found: Findings) -> Section:
-    about, run = found.dataset, found.predictions.run if found.predictions else None
-    reading = None
-    if read := found.store.state.get(ReadSoFar):
-        used = {"claims": read.claims, "small_model": trusted_small_model(found.store)}
-        reading = msgspec.convert(msgspec.structs.asdict(read.plan) | used, ReaderUsed)
-    sizes = about.examples, about.sentences, about.skipped
-    paragraph = methods_paragraph(found.decisions, found.outcome)
-    data = Data(__version__, now(), found.store.is_demo, about, *sizes, run, reading, paragraph)
+    about, paragraph = found.dataset, methods_paragraph(found.decisions, found.outcome)
+    data = {
+        "auditor": __version__,
+        "created": now(),
+        "synthetic": found.store.is_demo,
+        "dataset": about,
+        "examples": about.examples,
+        "sentences": about.sentences,
+        "skipped": about.skipped,
+        "run": found.predictions and found.predictions.run,
+        "signals": _reader_used(found.store),
+        "methods_paragraph": paragraph,
+    }
     blocks: list[Block] = [
         "This paragraph describes the release that `auditor export` writes. You can use it in a paper.",
         paragraph,
     ]
     blocks += [ESTIMATOR, _strata(found.rate)] if found.rate else []
-    return Section("method", "Method and provenance", data, [*blocks, _provenance(found, data)])
+    return Section("method", "Method and provenance", data, [*blocks, _provenance(found)])
+
+
+def _reader_used(store: Store) -> dict[str, Any] | None:
+    """`claims` is what was spent, in claims that its `model` reads."""
+    if (read := store.state.get(ReadSoFar)) is None:
+        return None
+    plan = {name: getattr(read.plan, name) for name in ("model", "revision", "language", "budget")}
+    return plan | {"claims": read.claims, "small_model": trusted_small_model(store)}
 
 
 def _strata(rate: ErrorRate) -> Table:
@@ -79,8 +66,9 @@ def _strata(rate: ErrorRate) -> Table:
     return Table("The sample's strata", columns, rows, f"{STRATA} {drawn}", "strata", folded=True)
 
 
-def _provenance(found: Findings, data: Data) -> Table:
-    about, run, read, judged = data.dataset, data.run, data.signals, found.reviews
+def _provenance(found: Findings) -> Table:
+    about, read, judged = found.dataset, found.store.state.get(ReadSoFar), found.reviews
+    run = found.predictions.run if found.predictions else None
     facts = {
         "Data": f"{about.file} ({about.format} format), SHA-256 {about.checksum}"
         if about.has_text
@@ -91,14 +79,15 @@ def _provenance(found: Findings, data: Data) -> Table:
         "Predictions": run and joined(", ", run.method, found.ensemble, run.created, run.device and f"on {run.device}"),
         "Imported from": run and ", ".join(run.models),
         "Model": run and run.settings and _pairs(asdict(run.settings) | {"heads": "+".join(run.settings.heads)}),
-        "Reader": read and f"{read.model}, on a budget of {counted(read.claims, 'claim')} (language: {read.language})",
-        "Reader's revision": read and read.revision,
-        "Small reader": read and read.small_model,
+        "Reader": read and f"{read.plan.model}, on a budget of {counted(read.claims, 'claim')}",
+        "Reader's language": read and read.plan.language,
+        "Reader's revision": read and read.plan.revision,
+        "Small reader": read and trusted_small_model(found.store),
         "Reviewers": _pairs(judged.reviewers),
         "Rulings": _pairs(judged.rulings),
         "Model-labelled": _pairs(judged.models),
         "Software": run and _pairs(run.versions),
-        "Report": f"auditor {data.auditor}, {data.created}",
+        "Report": f"auditor {__version__}, {now()}",
         "The paper": f"Re-Representation in Sentential Relation Extraction with Sequence Routing Algorithm, by {PAPER}",
     }
     rows = [(part, text) for part, text in facts.items() if isinstance(text, str) and text]

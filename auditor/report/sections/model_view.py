@@ -24,14 +24,9 @@ class Confusion(msgspec.Struct, frozen=True):
     counts: list[list[int]]  # [label][prediction]
 
 
-class Data(msgspec.Struct, frozen=True):
-    confusion: Confusion | None = None
-    cleanlab: ConfidentJoint | None = None
-
-
 def section(found: Findings) -> Section:
     if not found.predictions:
-        return Section("model-view", TITLE, Data())
+        return Section("model-view", TITLE, {"confusion": None, "cleanlab": None})
     pairs, noise = categories_of(found.store), found.predictions.noise
     missed, claimed = (pairs.groupby(side)["count"].sum() for side in ("label", "prediction"))
     right = found.label_counts.sub(missed, fill_value=0).astype(int)
@@ -42,7 +37,7 @@ def section(found: Findings) -> Section:
     blocks: list[Block] = [_heatmap(found, confusion)]
     if noise:
         blocks.append(_noise_matrix(found, noise, set(right.index[right >= LEARNED])))
-    return Section("model-view", TITLE, Data(confusion, noise), blocks, caveats=(MODEL_ALONE,))
+    return Section("model-view", TITLE, {"confusion": confusion, "cleanlab": noise}, blocks, caveats=(MODEL_ALONE,))
 
 
 def _heatmap(found: Findings, confusion: Confusion) -> Table:

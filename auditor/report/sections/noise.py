@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import msgspec
-
 from auditor.errors import counted
 from auditor.estimates.error_rate import ErrorRate, provisional, waiting_for
 from auditor.estimates.fact_counts import FactCounts
@@ -13,7 +11,6 @@ from auditor.presentation.words import COMMAND, about, between, sentences, talli
 from auditor.report.document import Block, Headline, Section
 from auditor.report.findings import Findings
 from auditor.review.policy import MISSING, UNSUPPORTED, WRONG_RELATION
-from auditor.review.reviewers import Reviews
 
 KIND_TITLES = {
     MISSING: ("Missing relation", "Missing: a relation holds, and the label says none."),
@@ -27,13 +24,6 @@ AT_LEAST = (
 )
 
 
-class Data(msgspec.Struct, frozen=True):
-    error_rate: ErrorRate | None
-    error_rate_note: str
-    verdicts: Reviews
-    facts: FactCounts | None  # of documents
-
-
 def section(found: Findings) -> Section:
     rate, waiting = found.rate, waiting_for(found.decisions)
     blocks = [*_in_facts(found.facts), *(_measured(found, rate) if rate else [_unmeasured(found)])]
@@ -42,7 +32,7 @@ def section(found: Findings) -> Section:
     return Section(
         "noise",
         "How noisy is this dataset?",
-        Data(rate, waiting, found.reviews, found.facts),
+        {"error_rate": rate, "error_rate_note": waiting, "verdicts": found.reviews, "facts": found.facts},
         blocks,
         {"How sure": _how_sure(found, rate) if rate else "", "Who judged": _who_judged(found)},
         _steps(found, waiting),

@@ -3,8 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
-import msgspec
-
 from auditor.estimates.relations import NOT_NAMED, RelationNoise, missing_relations, noise_by_relation
 from auditor.presentation.tables import Cell, Count, Share, Table
 from auditor.presentation.words import about, sentences
@@ -34,15 +32,11 @@ EVERY_LABEL = (
 Ranked = list[tuple[RelationNoise, Interval]]
 
 
-class Data(msgspec.Struct, frozen=True):
-    relations: list[RelationNoise]
-    names: dict[str, str]
-
-
 def section(found: Findings) -> Section:
     relations, title = noise_by_relation(found.decisions), "Which relations are the worst?"
     labels = {*(each.label for each in relations), *(found.predictions.run.labels if found.predictions else ())}
-    data = Data(relations, {label: found.relations[label].name for label in sorted({*labels, found.dataset.negative})})
+    names = {label: found.relations[label].name for label in sorted({*labels, found.dataset.negative})}
+    data = {"relations": relations, "names": names}
     wrong = _found_wrong(found, lambda each: [each.label])
     missed = _found_wrong(found, missing_relations)
     # Only a relation in which reviews found errors is called bad.
@@ -52,13 +46,14 @@ def section(found: Findings) -> Section:
         *_surest((each, each.error_rate) for each in flawed if each.examples < RARE),
     ][:CHARTED]
     lacking = _surest((each, each.missing_count) for each in relations if each.missing)
+    most_found = sorted((each for each in relations if each.missing), key=lambda each: -each.missing)[:CHARTED]
     nothing = "This is not known until a random sample is reviewed."
     if found.rate and not flawed:
         nothing = "Reviews found no wrong label among those that name a relation."
     blocks: list[Block] = [
         "" if worst else nothing,
         _worst_table(found, worst, wrong),
-        _lacking_table(found, lacking, missed) if lacking else _found_lacking_table(found, relations, missed),
+        _lacking_table(found, [each for each, _ in lacking] or most_found, missed),
         _all_table(found, relations),
     ]
     return Section("by-relation", title, data, blocks, {"Worst relations": _answer(found, worst, lacking)})
@@ -119,31 +114,23 @@ def _worst_table(found: Findings, worst: Ranked, wrong: dict[str, list[int]]) ->
     )
 
 
-def _lacking_table(found: Findings, lacking: Ranked, missed: dict[str, list[int]]) -> Table:
+def _lacking_table(found: Findings, lacking: list[RelationNoise], missed: dict[str, list[int]]) -> Table:
+    """Where the missing relations cannot be estimated, it has only those that reviews found."""
     rows: list[list[Cell]] = [
-        [found.relations.title(each.label), Count(count), each.examples, round(each.missing)] for each, count in lacking
+        [found.relations.title(each.label), Count(each.missing_count), each.examples, round(each.missing)]
+        for each in lacking
     ]
+    title, note = "The relations that reviews most often found missing", "More may be missing."
+    if any(each.missing_count for each in lacking):
+        title, note = "The relations that are most often missing", f"{_what_is_missing(found)} {BORROWED}"
     return Table(
-        "The relations that are most often missing",
+        title,
         ["Relation", MISSING_COLUMN, "Labelled", "Found by reviews"],
         rows,
-        sentences(_what_is_missing(found), any(each.label == NOT_NAMED for each, _ in lacking) and UNNAMED, BORROWED),
+        sentences(note, any(each.label == NOT_NAMED for each in lacking) and UNNAMED),
         name="missing-relations",
         charted=MISSING_COLUMN,
-        opens=_openings(found, (each for each, _ in lacking), missed),
-    )
-
-
-def _found_lacking_table(found: Findings, relations: list[RelationNoise], missed: dict[str, list[int]]) -> Table:
-    """For where the missing relations cannot be estimated."""
-    most = sorted((each for each in relations if each.missing), key=lambda each: -each.missing)[:CHARTED]
-    return Table(
-        "The relations that reviews most often found missing",
-        ["Relation", "Labelled", "Found by reviews"],
-        [[found.relations.title(each.label), each.examples, round(each.missing)] for each in most],
-        sentences("More may be missing.", any(each.label == NOT_NAMED for each in most) and UNNAMED),
-        name="missing-relations",
-        opens=_openings(found, most, missed),
+        opens=_openings(found, lacking, missed),
     )
 
 

@@ -1,8 +1,6 @@
 """What the predictions score, on the labels as given and as corrected."""
 
-import msgspec
-
-from auditor.estimates.evaluation import Evaluation, evaluate
+from auditor.estimates.evaluation import evaluate
 from auditor.presentation.scores import score_tables
 from auditor.report.document import Section
 from auditor.report.findings import Findings
@@ -10,14 +8,10 @@ from auditor.report.findings import Findings
 TITLE = "What do the predictions score?"
 
 
-class Data(msgspec.Struct, frozen=True):
-    scores: Evaluation | None = None
-    corrected_scores: Evaluation | None = None
-
-
 def section(found: Findings) -> Section:
     if not found.predictions:
-        return Section("evaluation", TITLE, Data())
+        return Section("evaluation", TITLE, {"scores": None, "corrected_scores": None})
     given = evaluate(found.store)
     corrected = evaluate(found.store, found.decisions) if found.decisions else None
-    return Section("evaluation", TITLE, Data(given, corrected), score_tables(corrected or given))
+    data = {"scores": given, "corrected_scores": corrected}
+    return Section("evaluation", TITLE, data, score_tables(corrected or given))

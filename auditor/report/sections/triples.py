@@ -1,6 +1,5 @@
 """Of triples by name: how many their texts state, and how many name something that their texts do not."""
 
-import msgspec
 import pandas as pd
 
 from auditor.corpus.examples import ABSENT_COLUMNS, by_name
@@ -19,21 +18,10 @@ SPELLING = (
 )
 
 
-class TripleCounts(msgspec.Struct, frozen=True):
-    count: int
-    predicates: int
-    stated: Interval | None  # from the random sample
-    name_not_in_text: int
-
-
-class Data(msgspec.Struct, frozen=True):
-    triples: TripleCounts | None = None
-
-
 def section(found: Findings) -> Section:
     examples = found.store.examples
     if not by_name(examples):
-        return Section("triples", TITLE, Data())
+        return Section("triples", TITLE, {"triples": None})
     triples = examples[examples["label"] != found.dataset.negative]
     is_absent = (triples[ABSENT_COLUMNS] != "").any(axis=1)
     total, absent, stated = len(triples), int(is_absent.sum()), None
@@ -48,8 +36,8 @@ def section(found: Findings) -> Section:
         ["With a name that is not in their text", absent],
     ]
     blocks = [Table("Triples", ["", "Count"], rows, SPELLING, "triples"), _by_predicate(found, triples[is_absent])]
-    data = Data(TripleCounts(total, triples["label"].nunique(), stated, absent))
-    return Section("triples", TITLE, data, blocks, {"Triples": answer})
+    counts = {"count": total, "predicates": triples["label"].nunique(), "stated": stated, "name_not_in_text": absent}
+    return Section("triples", TITLE, {"triples": counts}, blocks, {"Triples": answer})
 
 
 def _by_predicate(found: Findings, absent: pd.DataFrame) -> Table:
