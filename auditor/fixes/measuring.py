@@ -279,8 +279,11 @@ class Measured:
         return not self.promised or 1 - int(_unreviewed(sample, *whole, is_drawn).high) / size >= self.promised
 
     def _is_worth_making(self, cut: int) -> bool:
+        """A reviewer may be unsure of just the wrong changes, so most must also be confirmed outright."""
+        assert self.sample
         wrong, size = self._decided_wrong(part := self._above(cut)), max(1, len(part))
-        return 1 - wrong.high / size > MORE_GOOD_THAN_HARM and 1 - wrong.estimate / size >= WORTH_MAKING
+        harm = max(wrong.high, self.sample.total(*self._by_row(part, self.is_wrong.fillna(1))).estimate)
+        return 1 - harm / size > MORE_GOOD_THAN_HARM and 1 - wrong.estimate / size >= WORTH_MAKING
 
     def _decided_wrong(self, part: pd.DataFrame) -> Interval:
         assert self.sample

@@ -112,6 +112,14 @@ def test_a_poor_sample_moves_the_cut_up(right, cut):
     assert measured.cut == cut and set(measured.made["band"]) == set(range(1, cut + 1))
 
 
+@pytest.mark.parametrize(("right", "cut"), [(0.3, 0), (0.8, 4)])
+def test_being_unsure_of_the_wrong_changes_passes_only_a_list_that_is_mostly_right(right, cut):
+    world = World.where(*[right] * 4)
+    measured = world.measured()
+    unsure = {row: Judgement("unsure") for row in measured.verdicts if world.holds[row] != "new"}
+    assert replace(measured, verdicts={**measured.verdicts, **unsure}).cut == cut
+
+
 def test_the_intervals_cover_after_later_verdicts_and_with_a_batch_left_out():
     """The later verdicts are chosen by the truth, as a reviewer who hunts for wrong changes would choose them."""
     world, covered = World.where(0.98, 0.95, 0.85, 0.7), []
