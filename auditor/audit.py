@@ -363,8 +363,7 @@ class Audit:
         """Asks Wikidata what links the entities of the top `n` suspects and of all samples."""
         store, service = self._existing(), enriching.Service(endpoint, contact, refresh)
         with store.changing():
-            labels = guesses_of(store).labels
-            return msgspec.to_builtins(enriching.fetch_statements(store, service, rows_of_interest(store, n), labels))
+            return enriching.fetch_statements(store, service, rows_of_interest(store, n), guesses_of(store).labels)
 
     def evaluate(self, *, corrected: bool = False, machine_verdicts: bool = False) -> dict[str, Any]:
         """Precision, recall, f1, macro_f1 and accuracy, as fractions; each imported model's are under `models`."""

@@ -91,6 +91,7 @@ class Terminal(Progress):
 
     def __init__(self) -> None:
         self.console = Console(stderr=True)
+        self.logs = not (self.console.is_terminal and is_main_process())
         self.bars = progress.Progress(
             progress.TextColumn("{task.description}", markup=False),
             progress.BarColumn(),
@@ -107,34 +108,26 @@ class Terminal(Progress):
 
     @contextmanager
     def task(self, description: str, total: float | None = None, done: float = 0) -> Iterator[Advance]:
-        if not self.console.is_terminal or not is_main_process():
-            yield _logger(description, total, done)
-            return
         task = self.bars.add_task(plain(description), total=total, completed=int(done))
-        self.bars.start()
+        timing, logged = self.bars.tasks[-1], time.monotonic()
+
+        def advance(amount: float) -> None:
+            nonlocal logged
+            self.bars.advance(task, amount)
+            if self.logs and time.monotonic() - logged > LOG_SECONDS and (left := timing.time_remaining):
+                logged = time.monotonic()
+                notice(f"{description}: {timing.percentage:.0f}%, about {timedelta(seconds=left)} left")
+
+        if not self.logs:
+            self.bars.start()
+        elif total != 0:
+            notice(f"{description}...")
         try:
-            yield lambda amount: self.bars.advance(task, amount)
+            yield advance
         finally:
             self.bars.remove_task(task)
-            if not self.bars.tasks:
+            if not (self.logs or self.bars.tasks):
                 self.bars.stop()
-
-
-def _logger(description: str, total: float | None, resumed: float) -> Advance:
-    if total != 0:
-        notice(f"{description}...")
-    started = logged = time.monotonic()
-    done = 0.0
-
-    def advance(amount: float) -> None:
-        nonlocal done, logged
-        done += amount
-        if total and done and time.monotonic() - logged > LOG_SECONDS:
-            logged = time.monotonic()
-            left = timedelta(seconds=round((logged - started) * max(0, total - resumed - done) / done))
-            notice(f"{description}: {min(1, (resumed + done) / total):.0%}, about {left} left")
-
-    return advance
 
 
 def open_audit(folder: Path, device: str | None = None) -> "auditor.Audit":

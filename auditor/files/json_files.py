@@ -40,10 +40,7 @@ class JsonArray:
         self.source, self.data, self.items = source, data, decode_json(data, source, list[msgspec.Raw])
 
     def records(self) -> Iterator[tuple[int, Any]]:
-        return ((number, self.record(number)) for number in range(1, len(self.items) + 1))
-
-    def record(self, number: int) -> Any:
-        return decode_json(self.items[number - 1], self.source)
+        return enumerate((decode_json(item, self.source) for item in self.items), start=1)
 
     def rewritten(self, changes: RecordsByRow) -> bytes:
         items: list[Any] = []

@@ -27,15 +27,19 @@ def replacing(path: Path) -> Iterator[Path]:
         if mode is not None:
             scratch.touch(0o600)  # so that a private file's content is never open to others
         yield scratch
-        for written in scratch.rglob("*") if scratch.is_dir() else [scratch]:
-            if written.is_file():
-                with written.open("rb+") as file:
-                    os.fsync(file.fileno())
+        flush(scratch)
         if mode is not None:
             scratch.chmod(mode)
         scratch.replace(path)
     finally:
         remove(scratch)
+
+
+def flush(path: Path) -> None:
+    """Puts a file, or a folder's files, on the disk. Or else a power cut could leave them empty after a rename."""
+    for written in filter(Path.is_file, [path, *path.rglob("*")]):
+        with written.open("rb+") as file:
+            os.fsync(file.fileno())
 
 
 def remove_abandoned(folder: Path) -> None:

@@ -1,20 +1,18 @@
 """Long jobs that the page starts, one after another, and how far they have come."""
 
 import logging
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 import msgspec
+import rich.progress
 
 from auditor.errors import AuditorError
 from auditor.progress import Advance, Progress
 from auditor.store.folder import Store
 
 Work = Callable[[Store], object]
-SETTLED_SECONDS = 2  # of a task, before its speed is taken to say how long it will last
 
 
 class Activity(msgspec.Struct, frozen=True):
@@ -25,24 +23,6 @@ class Activity(msgspec.Struct, frozen=True):
     failure: str = ""
 
 
-@dataclass
-class _Task:
-    description: str
-    total: float | None
-    done: float
-    # The time and the amount at the first advance, so that loading a model does not count towards the speed.
-    first: tuple[float, float] | None = None
-
-    @property
-    def seconds_left(self) -> float | None:
-        if not (self.first and self.total):
-            return None
-        seconds, gained = time.monotonic() - self.first[0], self.done - self.first[1]
-        if seconds < SETTLED_SECONDS or not gained:
-            return None
-        return max(0, self.total - self.done) * seconds / gained
-
-
 class Background(Progress):
     """A job reports its progress here, which is also how it is stopped. `outer` hears all of it too."""
 
@@ -51,7 +31,7 @@ class Background(Progress):
         self._jobs: dict[str, Future[None]] = {}
         self._failed: dict[str, tuple[str, Store, Work]] = {}
         self._running = ""
-        self._tasks: list[_Task] = []
+        self._timing = rich.progress.Progress(disable=True, speed_estimate_period=300)  # it only keeps the times
 
     def start(self, title: str, store: Store, work: Work) -> None:
         """`work` gets the audit as it is when its turn comes."""
@@ -79,10 +59,9 @@ class Background(Progress):
 
     def activity(self) -> Activity:
         failure = next((message for message, *_ in list(self._failed.values())), "")
-        for task in list(self._tasks):
+        for task in self._timing.tasks:
             if task.total:
-                share = min(1, task.done / task.total)
-                return Activity(self._running, task.description, share, task.seconds_left, failure)
+                return Activity(self._running, task.description, task.percentage / 100, task.time_remaining, failure)
         return Activity(self._running, failure=failure)
 
     def notice(self, message: str) -> None:
@@ -90,21 +69,18 @@ class Background(Progress):
 
     @contextmanager
     def task(self, description: str, total: float | None = None, done: float = 0) -> Iterator[Advance]:
-        task = _Task(description, total, done)
-
         def advance(amount: float) -> None:
             if self._is_stopped:
                 raise CancelledError
-            task.done += amount
-            task.first = task.first or (time.monotonic(), task.done)
+            self._timing.advance(task, amount)
             tell_outer(amount)
 
         with self._outer.task(description, total, done) as tell_outer:
-            self._tasks.append(task)
+            task = self._timing.add_task(description, total=total, completed=int(done))
             try:
                 yield advance
             finally:
-                self._tasks.pop()
+                self._timing.remove_task(task)
 
     def _run(self, title: str, store: Store, work: Work) -> None:
         self._running, store = title, store.reopened()

@@ -1,6 +1,5 @@
 """Taking other models' predictions as the audit's: reading their tables, checking them, and averaging them."""
 
-import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,7 +17,7 @@ from auditor.errors import AuditorError, some
 from auditor.files import limits
 from auditor.files.digests import checksum, digest
 from auditor.files.ids import confusable_ids, unknown_id
-from auditor.files.records import column_name
+from auditor.files.records import column_name, literal
 from auditor.files.sources import Source
 from auditor.files.tables import content_hash, table_batches, text_column
 from auditor.predictions.matrices import class_names
@@ -252,11 +251,7 @@ def _numbers(values: pd.DataFrame) -> np.ndarray:
 
 
 def _object(origin: str, row: object, value: Any) -> dict[str, float]:
-    try:
-        parsed = json.loads(value) if isinstance(value, str) else value
-    except (ValueError, RecursionError):
-        parsed = None
-    if not isinstance(parsed, dict):
+    if not isinstance(parsed := literal(value.strip() if isinstance(value, str) else value), dict):
         raise AuditorError(
             f'{origin}, row {row}: the probabilities must name their labels, as in {{"P17": 0.9, "P0": 0.1}}.'
         )

@@ -4,7 +4,6 @@ A result is built in `KEY.unfinished`, which is renamed to `KEY` at the end. So 
 an interrupted build finds its own work again.
 """
 
-import os
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,7 +16,7 @@ from filelock import FileLock
 
 from auditor.errors import AuditorError
 from auditor.files.digests import code_digest, digest
-from auditor.files.writing import remove
+from auditor.files.writing import flush, remove
 from auditor.progress import is_main_process
 
 Inputs = TypeVar("Inputs")
@@ -79,7 +78,7 @@ class Artifact(Generic[Inputs, Value]):
                 for killed in list(unfinished.glob(".partial-*")):
                     remove(killed)
                 self.build(store, inputs, unfinished)
-                _flush(unfinished)
+                flush(unfinished)
                 unfinished.rename(folder)
         return folder
 
@@ -92,13 +91,6 @@ class Artifact(Generic[Inputs, Value]):
 
     def _lock(self, store: HasFolder) -> FileLock:
         return FileLock(store.folder / self.name / ".lock")
-
-
-def _flush(folder: Path) -> None:
-    """Or a power cut could leave a finished folder with empty files."""
-    for path in filter(Path.is_file, folder.iterdir()):
-        with path.open("rb+") as file:
-            os.fsync(file.fileno())
 
 
 def read_whole(path: Path) -> pd.DataFrame:

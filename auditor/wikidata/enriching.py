@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import msgspec
 import numpy as np
 import pandas as pd
 
@@ -20,14 +19,6 @@ from auditor.wikidata.contact import users_contact
 
 if TYPE_CHECKING:
     from auditor.wikidata.lookups import Lookups
-
-
-class Asked(msgspec.Struct, frozen=True):
-    """How many pairs were asked about, how many of them Wikidata links, and how many properties were looked up."""
-
-    pairs: int
-    linked: int
-    properties: int
 
 
 @dataclass(frozen=True)
@@ -76,8 +67,11 @@ def resolve_types(store: Store, service: Service, types_file: Path | None) -> pd
     return table
 
 
-def fetch_statements(store: Store, service: Service, rows: np.ndarray, labels: Iterable[str]) -> Asked:
-    """Stores what links the pairs in `rows` and those asked before, with the details of the properties in `labels`."""
+def fetch_statements(store: Store, service: Service, rows: np.ndarray, labels: Iterable[str]) -> dict[str, int]:
+    """Stores what links the pairs in `rows` and those asked before, with the details of the properties in `labels`.
+
+    Returns how many `pairs` were asked about, how many of them are `linked`, and how many `properties` were looked up.
+    """
     pairs = store.examples.iloc[rows][["head_id", "tail_id"]]
     earlier = store.state.table(STATEMENTS)
     pairs = pd.concat([pairs, *([] if earlier is None else [earlier[["head_id", "tail_id"]]])])
@@ -97,4 +91,4 @@ def fetch_statements(store: Store, service: Service, rows: np.ndarray, labels: I
         )
         store.state.put_table(STATEMENTS, table)
     linked = (table["forward"] != "") | (table["backward"] != "")
-    return Asked(len(table), int(linked.sum()), len(properties))
+    return {"pairs": len(table), "linked": int(linked.sum()), "properties": len(properties)}
