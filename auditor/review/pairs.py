@@ -138,6 +138,14 @@ def _about(row: PairRow, source: PairRow, answer: Verdict, pair: Pair, negative:
     theirs = [each for each in pair[source] if (each.person, each.adjudicates) == (answer.person, answer.adjudicates)]
     later = [each.judgement for each in theirs if each.id > answer.id]
     held = opinion(theirs, source.label, negative).judgement
+
+    def stands(claim: Directed, truth: bool) -> bool:
+        """What a list denied by leaving it out stays denied, even once the list itself has been taken apart."""
+        if (answer.replaces or claim in answer.judgement.named) and truth != held.truth_of(claim, negative):
+            return False
+        doubted = (each.unsure_of or (claim,) for each in later if each.status == "unsure")
+        return all(claim not in each for each in doubted) and all(said(each, claim, source) is None for each in later)
+
     own = [Judgement(holds=(Directed(row.label),))]
     own += [each.judgement for other in pair if other.repeats(row) for each in pair[other]]
     claims = {claim for judgement in own for claim in judgement.named}
@@ -148,8 +156,7 @@ def _about(row: PairRow, source: PairRow, answer: Verdict, pair: Pair, negative:
         claim: truth
         for claim in sorted(claims)
         if claim.label != negative and (truth := said(answer.judgement, turned(claim), source)) is not None
-        if truth == held.truth_of(turned(claim), negative)
-        if all(said(judgement, turned(claim), source) is None for judgement in later)
+        if stands(turned(claim), truth)
     }
     holds = tuple(claim for claim, truth in truths.items() if truth)
     return Judgement(holds=holds, rejected=tuple(claim for claim in truths if claim not in holds))
