@@ -9,6 +9,7 @@ import numpy as np
 
 from auditor.corpus.options import DataOptions
 from auditor.errors import AuditorError, some
+from auditor.estimates.error_rate import error_rate
 from auditor.fixes import stored
 from auditor.fixes.batches import settle
 from auditor.predictions.current import Chosen, carry_predictions, has_predictions, predictions_of
@@ -86,7 +87,7 @@ def revise(store: Store, named: Any, options: DataOptions) -> Revised:
         return Revised(len(kept), 0, 0, 0, 0, 0, 0, "The examples are the same as before.", [])
     chosen, decisions = store.state.get(Chosen), Decisions(store)
     predictions = predictions_of(store) if has_predictions(store) else None
-    before, samples = list(decisions.verdicts.values()), read_samples(store.database)
+    before, samples, rate = list(decisions.verdicts.values()), read_samples(store.database), error_rate(decisions)
     settle(decisions).conclude()
     retire_version(store)
     keep_only(store, KEPT | version_entries(store))
@@ -107,7 +108,7 @@ def revise(store: Store, named: Any, options: DataOptions) -> Revised:
     if predictions and chosen and not move.new_names and not to_documents:
         carry_predictions(store, predictions, chosen.recipe, move.version)
         runs = {predictions.run.key: predictions_of(store).run.key}
-    after, carried = moved_verdicts(move, before, places), carried_samples(move, samples, runs)
+    after, carried = moved_verdicts(move, before, places), carried_samples(move, samples, runs, rate)
     confirmed = confirmed_in_sentences(move) if to_documents else []
     store.state.change(lambda connection: _write(connection, after, confirmed, carried))
     changes = list(zip(before, after, strict=True))

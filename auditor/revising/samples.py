@@ -7,22 +7,26 @@ import numpy as np
 
 from auditor.review.sampling import counted_part
 from auditor.revising.move import Move
+from auditor.stats.intervals import Rate
 from auditor.store.ledger import Verdict
 from auditor.store.samples import ESTIMATE, Sample, Stratum, packed
 
 NEGLIGIBLE = 0.01  # of the examples: if no more have gone or changed, the others' sample still describes them
+HARMLESS = 1 / 8  # of the interval's width, or half a standard error: the errors that may go without moving the rate
 ARRIVALS = "new or changed in a revision"
 
 
-def carried_samples(move: Move, samples: list[Sample], runs: dict[str, str]) -> list[Sample]:
+def carried_samples(move: Move, samples: list[Sample], runs: dict[str, str], rate: Rate | None) -> list[Sample]:
     """The `samples` that still hold, with the new ids. `runs` gives the carried predictions' new key by their old one.
 
     None holds if much has changed, or if a drawn label that was found wrong has: the draws would then be cleaner than
-    the rest.
+    the rest. Nor does one if many other errors were found and have gone, since the `rate` would still count them.
     """
     unchanged, new_ids = move.earlier["unchanged_row"], move.store.examples["id"]
-    gone = [id for sample in samples for id, row in unchanged.loc[sample.examples].items() if row < 0]
-    if (unchanged < 0).mean() > NEGLIGIBLE or any(id in move.decisions and move.decisions[id].wrong for id in gone):
+    mended = {id for id, each in move.decisions.items() if each.wrong and unchanged[id] < 0}
+    if (unchanged < 0).mean() > NEGLIGIBLE or any(mended.intersection(each.examples) for each in samples):
+        return []
+    if rate and len(mended) / len(unchanged) > HARMLESS * (rate.high - rate.low):
         return []
     carried = []
     for sample in samples:
@@ -68,7 +72,7 @@ def restoring_the_rate(before: list[Sample], after: list[Sample], verdicts: list
         return 0, ""
     if now is None:
         return len(was.examples), (
-            "The error rate no longer holds: too much has changed, or labels that its sample found wrong have. "
+            "The error rate no longer holds: too much has changed, or labels that were found wrong have. "
             f"To measure it again, review `auditor sample --estimate {len(was.examples)}`."
         )
     left = len(set(now.examples) - {each.example for each in verdicts if not each.version})

@@ -80,6 +80,19 @@ def test_new_examples_suspend_the_rate_until_their_draws_are_reviewed(reviewed):
     assert reviewed.evaluate()["unpredicted"] == 100 and len(reviewed.suspects()) > 300
 
 
+@pytest.mark.parametrize(("removed", "holds"), [(2, True), (18, False)])
+def test_a_rate_goes_with_a_small_revision_that_takes_most_of_its_errors(removed, holds):
+    rows = table(number * 3 + (number >= 20) for number in range(2000))
+    audit = Audit().load(write("first.csv", rows.to_csv(index=False)))
+    audit.disagreements(predictions=audit.examples[["id"]].assign(prediction="P19"), entailment_budget=0)
+    while len(sheet := audit.estimate_sample(200).query("verdict == ''")):
+        audit.verdicts(truthful(sheet))
+    errors = audit.examples[:20].query("verdict == ''")[:removed]
+    audit.verdicts(errors[["id"]].assign(verdict="P0"))
+    revise(rows.drop(errors.index))
+    assert (audit.error_rate() is not None) == holds
+
+
 def test_our_own_export_keeps_the_verdicts_and_not_the_rate(reviewed):
     turned = reviewed.suspects(1)["id"][0]
     reviewed.verdicts(answers(**{turned: "P20:reversed"}))
