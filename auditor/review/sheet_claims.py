@@ -22,7 +22,7 @@ from auditor.store.folder import Store
 from auditor.store.ledger import SHEET, Judgement
 
 ANY_RELATION = "{} has some relation of this dataset to {}."
-GUESSED = "The wording is a guess. If it is backwards, correct it with `auditor relations` first."
+GUESSED = "The wording is a guess, and may be backwards. If the claim holds only the other way round, write unsure."
 COLUMNS = ["claim", "guideline", "asks"]
 REMEMBERED = 50_000  # rows of the latest sheets
 CLOCK_TICK = 0.01  # the seconds by which a file's time may be behind

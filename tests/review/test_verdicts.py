@@ -172,6 +172,14 @@ def test_a_sheet_that_may_be_a_colleagues_stops_until_it_is_named(audit, columns
     assert audit.verdicts("ben.csv", reviewer="ben").conflicts == 10
 
 
+def test_a_colleagues_copy_under_your_files_name_is_announced_and_loses_nothing(audit):
+    sheet = audit.sample("P0-P17")
+    run("verdicts", write("mine.csv", sheet.assign(verdict="P17").to_csv()))
+    assert "--undo" in run("verdicts", write("mine.csv", sheet.assign(verdict="P0").to_csv())).err
+    audit.undo_verdicts()
+    assert audit.verdicts("mine.csv", reviewer="ben").conflicts == 10
+
+
 def test_a_reviewer_revises_their_own_sheet_or_types_over_a_later_one(audit):
     sheet = audit.sample("P0-P17", n=1)
     for verdict in ("at least P17", "at least P19"):
