@@ -110,7 +110,8 @@ def _show_state(done: "Fixing") -> None:
         for each in settled.measured.points
     ]
     if points:
-        display.show_frame("Points", pd.DataFrame(points, columns=["point", "changes", "right", "interval", "status"]))
+        title = "Points (95% interval at the sample's own, and 99% at the others)"
+        display.show_frame(title, pd.DataFrame(points, columns=["point", "changes", "right", "interval", "status"]))
     state = (
         f"Round {settled.campaign.rounds} has {done.to_review:,} to review" if done.to_review else "No round is open"
     )

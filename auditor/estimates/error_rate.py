@@ -45,6 +45,13 @@ class ErrorRate(Rate, frozen=True):
     narrower: list[Narrower]
     caveat: str
 
+    @property
+    def basis(self) -> str:
+        """What it rests on, in words."""
+        if self.reviewed + self.undecided == sum(each.size for each in self.strata):
+            return "a review of every example"
+        return f"a stratified random sample of {self.reviewed:,}"
+
 
 def error_rate(decisions: Decisions) -> ErrorRate | None:
     """`rate_from` the audit's error-rate sample. None until each of its strata has a decided verdict."""

@@ -27,6 +27,16 @@ class FactCounts(msgspec.Struct, frozen=True):
     missing_at_least: int | None  # the low end of the interval, which any answers can give
     wrong: Interval | None  # of those given
 
+    @property
+    def least_missing(self) -> tuple[str, str]:
+        """Where `missing` is None: the words to go before "facts are missing", and what they rest on."""
+        least = max(self.missing_at_least or 0, self.found_missing)
+        caution = "There may be many more, since a yes to one fact does not say that a pair has no other."
+        if not least:
+            return "an unknown number of", "None has been found so far."
+        basis = "That is with 95% confidence." if least == self.missing_at_least else "Answers have found those."
+        return f"at least {least:,}", f"{basis} {caution}"
+
 
 def fact_counts(decisions: Decisions) -> FactCounts:
     examples = decisions.store.examples

@@ -22,7 +22,7 @@ from auditor.review.policy import MISSING, Decision, Decisions
 from auditor.signals.relation_table import relation_table
 from auditor.signals.stored import audit_relations
 from auditor.stats.group_rates import counts_by_group, model_worth, parts_of_total
-from auditor.stats.intervals import Interval
+from auditor.stats.intervals import Interval, Z
 
 PARTS = {"estimate": "", "low": "_low", "high": "_high"}
 
@@ -157,6 +157,7 @@ def _wrong_counts(
     is_open, is_related = np.isnan(wrong), (labels != negative).to_numpy()
     found, room = (np.bincount(codes, each, len(names)) for each in (wrong == 1, is_open))
     more: list[Interval | None] = [None] * len(names)
+    slipped = np.zeros(len(names))
     if estimate:
         sample, rows, related = estimate.reviewed, np.flatnonzero(is_open & is_related), names != negative
         missing = estimate.missing or Interval(found[~related].sum(), 0, len(labels))
@@ -169,7 +170,9 @@ def _wrong_counts(
         more = [Interval(*each) for each in counts.T.tolist()]
         if negative in names:
             more[names.get_loc(negative)] = _beyond(missing, found[~related].sum())
-    return dict(zip(names, map(_count, found, more, room), strict=True))
+        expected = np.bincount(codes[sample.rows], sample.slips.max(0) * (sample.wrong == 1), len(names))
+        slipped = np.floor(expected + Z * np.sqrt(expected)).clip(max=found)
+    return dict(zip(names, map(_count, found, more, room, slipped), strict=True))
 
 
 def _missing_counts(found: pd.Series, lacking: Lacking, estimate: Estimate | None) -> dict[str, Interval | None]:
@@ -210,12 +213,12 @@ def _beyond(total: Interval, found: float) -> Interval:
     return Interval(estimate, min(low, estimate), max(high, estimate))
 
 
-def _count(found: float, more: Interval | None, room: float) -> Interval | None:
-    """What verdicts `found`, and `more`, for which they leave only so much `room`. It is exact only if that is 0."""
+def _count(found: float, more: Interval | None, room: float, slipped: float = 0) -> Interval | None:
+    """What verdicts `found`, of which so many may have `slipped`, and `more`, for which there is so much `room`."""
     if not room:
         more = Interval(0, 0, 0)
     if more is None:
         return None
     low = max(min(more.low, more.estimate, room - 1), 0)
-    ends = more.estimate, low, max(more.high, more.estimate, low + 1)
+    ends = more.estimate, low - slipped, max(more.high, more.estimate, low + 1)
     return Interval(*(float(found + min(each, room)) for each in ends))

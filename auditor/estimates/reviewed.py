@@ -1,6 +1,6 @@
 """An error-rate sample with its verdicts: what every estimate of the whole dataset is made from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import msgspec
@@ -11,7 +11,7 @@ from auditor.review.sampling import counted_part
 from auditor.review.second_looks import CODES, SampleLooks
 from auditor.stats.intervals import Interval, Rate, Stratified, Z, bounded_share, ratio_total, share_where_possible
 from auditor.stats.slips import MOST_LOOKS, NOT_ASKED, allow_for_slips, latest, slip_chances, slip_rate
-from auditor.store.samples import ESTIMATE, Sample, read_samples
+from auditor.store.samples import ESTIMATE, Sample, Stratum, read_samples
 
 
 @dataclass(frozen=True)
@@ -137,6 +137,14 @@ def reviewed_sample(decisions: Decisions, sample: Sample) -> Reviewed:
 
 
 def reviewed_estimate(decisions: Decisions) -> Reviewed | None:
-    """Of several error-rate samples, the one with the most counted draws, or of equals the newest."""
+    """Of several error-rate samples, the one with the most counted draws, or of equals the newest.
+
+    Once every example is reviewed, however it came up, the sample takes them all in.
+    """
     samples = (reviewed_sample(decisions, each) for each in read_samples(decisions.store.database, ESTIMATE)[::-1])
-    return max(samples, key=lambda each: each.draws, default=None)
+    largest, ids = max(samples, key=lambda each: each.draws, default=None), decisions.store.examples["id"]
+    if largest is None or len(decisions.reviewed) < len(ids):
+        return largest
+    design = [Stratum(each.name, each.size, each.size / len(ids)) for each in largest.sample.design]
+    whole = replace(largest.sample, examples=ids.tolist(), design=design)
+    return replace(reviewed_sample(decisions, whole), is_due=largest.is_due)

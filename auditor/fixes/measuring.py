@@ -21,13 +21,12 @@ from auditor.fixes.kinds import Kind
 from auditor.fixes.listing import PREMISES
 from auditor.review.policy import is_wrong
 from auditor.stats.intervals import Interval
+from auditor.stats.slips import Z_99
 from auditor.store.ledger import Judgement
 
 MORE_GOOD_THAN_HARM, WORTH_MAKING = 0.5, 0.8  # what the precision must be shown to pass, and be estimated to reach
 REFUTING = 2  # more failed checks than passed ones, which leave a batch out
 RISK = 0.05
-# A point can be picked for its lucky checks. So all but the sample's own have 99% intervals, which then hold together.
-PICKED_Z = 2.576
 
 
 class Accepted(msgspec.Struct, frozen=True):
@@ -249,8 +248,9 @@ class Measured:
         return next((band for band in allowed if self.promised or self._is_worth_making(band)), 0)
 
     def _sample_at(self, cut: int) -> Reviewed:
+        """Any other point may be picked for its lucky checks. A 99% interval then still holds with about 95%."""
         assert self.sample
-        return self.sample if cut == self._own_cut else replace(self.sample, z=PICKED_Z)
+        return self.sample if cut == self._own_cut else replace(self.sample, z=Z_99)
 
     def _standing(self, cut: int) -> pd.DataFrame:
         passed, rejected = self._above(cut), np.flatnonzero(self._label_is_wrong == 1)

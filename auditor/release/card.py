@@ -89,8 +89,8 @@ def _in_facts(decisions: Decisions, outcome: Outcome) -> str:
             f"The input lacks an estimated {missing.estimate:,.0f} (95% interval {missing.low:,.0f} to "
             f"{missing.high:,.0f})."
         )
-    elif least := max(facts.missing_at_least or 0, facts.found_missing):
-        sentences.append(f"With 95% confidence, the input lacks at least {least:,}.")
+    else:
+        sentences.append("The input lacks {} facts. {}".format(*facts.least_missing))
     if (rules := FORMATS[decisions.store.dataset.format].documents) and rules.may_join_mentions:
         sentences.append(
             "Where entities are single mentions, a pair without a fact was audited only within a sentence."
@@ -120,7 +120,7 @@ def _noise(decisions: Decisions, outcome: Outcome) -> str:
         for name, rate in (("Before", before), ("In this release", outcome.left))
         if rate
     ]
-    source = f"From a stratified random sample of {before.reviewed:,}"
+    source = f"From {before.basis}"
     if outcome.left:
         remark = f"{source}."
     elif outcome.grounds[GUESS]:

@@ -68,7 +68,7 @@ def _reviewing(decisions: Decisions) -> Iterator[str]:
         yield judged.agreement_in_words
     if rate := error_rate(decisions):
         yield (
-            f"A stratified random sample of {rate.reviewed:,} put the share of wrong labels at {_share(rate)}, by the "
+            f"{rate.basis.capitalize()} put the share of wrong labels at {_share(rate)}, by the "
             "stratified form of the score interval (Wilson, 1927)."
         )
         if caveat := provisional(decisions):

@@ -426,10 +426,17 @@ def test_answers_that_leave_a_pair_open_give_only_a_least_count_of_missing_facts
         audit.verdicts(sheet.assign(verdict=(sheet["head_entity"] + sheet["tail_entity"]).map(said).fillna("label")))
     report, shown = audit.report(), 40 * len(on_lacking.split("|"))
     assert report["facts"]["missing"] is None and shown / 3 < report["facts"]["missing_at_least"] <= shown
-    assert report["headlines"][0].startswith(f"At least {report['facts']['missing_at_least']} facts are missing")
+    least = max(report["facts"]["missing_at_least"], report["facts"]["found_missing"])
+    assert report["headlines"][0].startswith(f"At least {least} facts are missing")
     assert not any(each["missing_count"] for each in report["relations"])
     card = audit.export("out.json").card_path.read_text()
-    assert f"the input lacks at least {report['facts']['missing_at_least']}." in card
+    assert f"The input lacks at least {least} facts." in card
+
+
+def test_a_sample_that_finds_no_missing_fact_does_not_lead_with_its_share():
+    audit = with_predictions(write("input.json", [docred(f"A B C {at}", ["A P17 B"], str(at)) for at in range(40)]))
+    audit.verdicts(audit.estimate_sample(30).assign(verdict="label"))
+    assert audit.report()["headlines"][0].startswith("An unknown number of facts are missing")
 
 
 def test_the_report_counts_facts():

@@ -186,3 +186,21 @@ def test_the_headline_after_the_fixes_counts_removals_and_relabellings(audit):
     review(audit, sheet := audit.estimate_sample(200), "P19", "wrong")
     wrong = sheet[sheet["id"].astype(int) % 4 == 0]["label"].value_counts()
     assert f"The fixes: {wrong['P0']} relabelled, {wrong['P17']} removed." in audit.report()["headlines"][1]
+
+
+def test_an_error_that_awaits_its_second_look_may_be_none(audit):
+    sheet = audit.estimate_sample(200)
+    slip = sheet.query("label == 'P19'")["id"].iloc[0]
+    for low in (0, 1):
+        audit.verdicts(sheet.assign(verdict=np.where(sheet["id"] == slip, "wrong", "label")))
+        assert audit.relations().set_index("id").loc["P19", "wrong_count_low"] == low
+        sheet = audit.estimate_sample(200).query("verdict == ''")
+
+
+def test_with_every_example_reviewed_the_rate_is_exact(audit):
+    while len(sheet := audit.estimate_sample(40).query("verdict == ''")):
+        review(audit, sheet, "P19", "P0")
+    review(audit, audit.examples.query("verdict == ''")[["id", "label"]], "P19", "P0")
+    rate = audit.error_rate()
+    assert rate["reviewed"] == 701 and [rate["low"], rate["high"]] == pytest.approx([150 / 701] * 2)
+    assert "a review of every example" in audit.report()["answers"]["How sure"]

@@ -210,7 +210,7 @@ def test_the_changes_of_single_answers_are_shown_as_the_release_makes_them(audit
         expect(tab["#changed li:has(del, ins)"].filter(has_text="Ann answered")).to_have_count(min(25, len(changes)))
 
 
-@pytest.mark.parametrize(("relation", "missing"), [("P17", "at least 1"), ("P0", "0 found so far")])
+@pytest.mark.parametrize(("relation", "missing"), [("P17", "At least 1"), ("P0", "An unknown number of")])
 def test_the_noise_of_documents_is_told_in_facts(context, relation, missing):
     audit = document_audit()
     examples = audit.examples
@@ -219,7 +219,7 @@ def test_the_noise_of_documents_is_told_in_facts(context, relation, missing):
     measure(audit, len(truth), truth)
     with audit.clean(reviewer="Ann") as server:
         expect(Tab(context, server.url + "#estimate-0")["#panel h2"]).to_have_text(
-            f"Missing facts: {missing}, beside the 1 given"
+            f"{missing} facts are missing, beside the 1 given"
         )
 
 

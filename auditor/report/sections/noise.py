@@ -18,10 +18,7 @@ KIND_TITLES = {
     WRONG_RELATION: ("Wrong relation", "Wrong: the text states another relation."),
 }
 SHARE = "Share of all labels (95% interval)"
-AT_LEAST = (
-    "Missing facts have only a low end here: a plain yes or no, on the page or in a sheet, does not say that a pair "
-    "has no further fact. For a full count, list all that holds for each row in the sample's sheet."
-)
+AT_LEAST = "For a full count of the missing facts, list all that holds for each row in the sample's sheet."
 
 
 def section(found: Findings) -> Section:
@@ -43,11 +40,11 @@ def _in_facts(facts: FactCounts | None) -> list[Block]:
     """Most pairs of a document have no relation, so a share of the labels understates what is missing."""
     if facts is None:
         return []
-    least = "" if facts.missing or not facts.missing_at_least else f"{facts.missing_at_least:,}"
+    least, grounds = facts.least_missing
     rows: list[list[Cell]] = [
         ["Given", facts.given, None],
         ["Given, and wrong", facts.found_wrong, Count(facts.wrong)],
-        ["Missing", facts.found_missing, Count(facts.missing, least and f"at least {least}")],
+        ["Missing", facts.found_missing, Count(facts.missing, least if facts.missing_at_least else "")],
     ]
     note = (
         f"The dataset has {counted(facts.pairs, 'pair')} of entities. Each fact is one label, and so is each pair with "
@@ -55,13 +52,13 @@ def _in_facts(facts: FactCounts | None) -> list[Block]:
         "may hardly change the share of wrong labels."
     )
     table = Table("Facts", ["Facts", "Known", "Estimated (95% interval)"], rows, note, "facts")
-    if least:
-        detail = f"With 95% confidence. The dataset gives {facts.given:,}."
-        return [Headline(f"At least {least}", "facts are missing", detail), replace(table, note=f"{note} {AT_LEAST}")]
-    if facts.missing is None:
+    if missing := facts.missing:
+        count, grounds = about(missing.estimate), f"95% interval {missing.low:,.0f} to {missing.high:,.0f}."
+    elif facts.missing_at_least is None:
         return [table]
-    detail = f"95% interval {facts.missing.low:,.0f} to {facts.missing.high:,.0f}. The dataset gives {facts.given:,}."
-    return [Headline(about(facts.missing.estimate), "facts are missing", detail), table]
+    else:
+        count, table = least.capitalize(), replace(table, note=f"{note} {AT_LEAST}")
+    return [Headline(count, "facts are missing", f"{grounds} The dataset gives {facts.given:,}."), table]
 
 
 def _measured(found: Findings, rate: ErrorRate) -> list[Block]:
@@ -100,7 +97,7 @@ def _unmeasured(found: Findings) -> Headline:
 
 def _how_sure(found: Findings, rate: ErrorRate) -> str:
     return sentences(
-        f"The estimates rest on {counted(rate.reviewed, 'verdict')} on a random sample of the whole dataset.",
+        f"The estimates rest on {rate.basis}.",
         provisional(found.decisions),
         rate.undecided
         and f"The interval allows for {counted(rate.undecided, 'undecided or skipped example')}, "
