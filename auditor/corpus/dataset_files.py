@@ -18,7 +18,7 @@ from auditor.corpus.parts import Part, splits_named, text_of
 from auditor.errors import AuditorError
 from auditor.files.containers import open_container
 from auditor.files.grids import Grid
-from auditor.files.json_files import JsonGroups
+from auditor.files.json_files import JsonArray, JsonGroups
 from auditor.files.records import BadLine, Container, Record, WrongEncoding, decode_text
 from auditor.files.sources import Source, open_archives
 from auditor.files.tables import cell_text
@@ -77,8 +77,8 @@ class OpenSplit:
     def rows_with(self, ids: Collection[str]) -> list[Row]:
         """The rows that have any of these examples.
 
-        Making every record's pairs is slow. So we first try the records that have such an id, or the number that one of
-        our own ids names.
+        Reading every record is slow. So we first try the places that the ids' numbers point to, then the records with
+        such a number or id, and make every record's pairs only if neither finds all the examples.
         """
         wanted = set(ids)
         numbers = {int(found[1]) for id in wanted if (found := GIVEN_ID.fullmatch(id))}
@@ -87,7 +87,7 @@ class OpenSplit:
             keys = columns.id_columns(tuple(record), self.reading.columns) if isinstance(record, dict) else ()
             return not numbers.isdisjoint(own) or any(cell_text(record[key]) in wanted for key in keys)
 
-        for candidates in (self.rows(is_likely), self.rows()):
+        for candidates in (self._rows_at(numbers), self.rows(is_likely), self.rows()):
             rows = [row for row in candidates if any(id in wanted for id, _ in row.pairs)]
             if wanted <= {id for row in rows for id, _ in row.pairs}:
                 break
@@ -105,6 +105,22 @@ class OpenSplit:
                 if is_wanted(record, range(first, first + count)) and self._holds(record):
                     yield self._row(file, number, record, first, count)
                 first += count
+
+    def _rows_at(self, numbers: set[int]) -> Iterator[Row]:
+        """The sentences or documents with these numbers, where JSON arrays have one a record and no ids."""
+        first = 0
+        for file in self.files:
+            if self.format.sentences or not isinstance(array := file.container, JsonArray):
+                return
+            for place in sorted(each for each in numbers if first <= each < first + len(array.items)):
+                number = place - first + 1
+                record = self.patched.get((file.source, number)) or array.record(number)
+                if self._holds(record):
+                    row = self._row(file, number, record, place, 1)
+                    # A record's own id may be repeated anywhere, and then all its rows are needed.
+                    if not any(pair.id for _, pair in row.pairs):
+                        yield row
+            first += len(array.items)
 
     def _row(self, file: DatasetFile, number: int, record: Any, first: int, count: int) -> Row:
         try:

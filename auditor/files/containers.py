@@ -74,9 +74,10 @@ def _json_container(source: Source, data: bytes, is_record: Callable[[Record], b
 
 
 def _is_json_lines(source: Source, data: bytes) -> bool:
-    """Whether at least half of the first lines are objects, and they do not make one value together."""
-    lines = [line[0] for line in islice(re.finditer(rb"\S[^\r\n]*", data), limits.TITLE_ROWS)]
-    if len(lines) < 2 or 2 * sum(bool(re.fullmatch(rb'\{\s*".*\}\s*', line)) for line in lines) < len(lines):
+    """Whether the first line is an object, or else half of the first lines are, and they are not one value."""
+    lines = islice(re.finditer(rb"\S[^\r\n]*", data), limits.TITLE_ROWS)
+    are_objects = [bool(re.fullmatch(rb'\{\s*(".*)?\}\s*', line[0])) for line in lines]
+    if len(are_objects) < 2 or not (are_objects[0] or 2 * sum(are_objects) >= len(are_objects)):
         return False
     try:
         decode_json(data, source, msgspec.Raw)

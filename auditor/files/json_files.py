@@ -40,7 +40,10 @@ class JsonArray:
         self.source, self.data, self.items = source, data, decode_json(data, source, list[msgspec.Raw])
 
     def records(self) -> Iterator[tuple[int, Any]]:
-        return enumerate((decode_json(item, self.source) for item in self.items), start=1)
+        return ((number, self.record(number)) for number in range(1, len(self.items) + 1))
+
+    def record(self, number: int) -> Any:
+        return decode_json(self.items[number - 1], self.source)
 
     def rewritten(self, changes: RecordsByRow) -> bytes:
         items: list[Any] = []
@@ -130,4 +133,12 @@ class JsonGroups:
             members[name] = msgspec.Raw(_array_like(bytes(members.get(name, b"")), self.groups.get(name, []), items))
             if not items and self.groups[name]:
                 del members[name]
-        return msgspec.json.encode(members)
+        if members.keys() != self.members.keys():
+            return msgspec.json.encode(members)
+        pieces: list[Any] = []
+        position = 0
+        for name, old in self.members.items():
+            start = self.data.index(bytes(old), position)
+            pieces += [self.data[position:start], members[name]]
+            position = start + len(old)
+        return b"".join([*pieces, self.data[position:]])

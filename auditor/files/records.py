@@ -85,10 +85,10 @@ def decode_json(data: bytes | memoryview | msgspec.Raw, place: object, shape: An
         raise AuditorError(f"{place} is nested deeper than the limit of about 1,000 levels.") from None
     except msgspec.ValidationError as error:
         raise AuditorError(f"{place} does not have the expected shape: {error}.") from None
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        if "utf-8" in str(error).casefold():
+            raise WrongEncoding(f"{place} is not text in UTF-8.") from None
         raise AuditorError(f"{place} is not valid JSON: {error}.") from None
-    except UnicodeDecodeError:
-        raise WrongEncoding(f"{place} is not text in UTF-8.") from None
 
 
 def literal(value: Any) -> Any:

@@ -220,3 +220,11 @@ def test_a_line_that_is_not_json_stays_in_every_form_of_a_release():
     assert audit.export() == json.loads(Path("output.json").read_text()) == [record, "Sorry."]
     with pytest.raises(AuditorError, match="row 2: the line is not valid JSON"):
         audit.verdicts(write("verdicts.jsonl", '{"id": "s0e0", "verdict": "wrong"}\nSorry.\n'))
+
+
+def test_a_line_in_another_encoding_is_not_skipped():
+    records = [{"text": f"{TEXT} {end}", "triples": TRIPLES} for end in ("", "Zoë says so.")]
+    write("input.jsonl", "\n".join(json.dumps(each, ensure_ascii=False) for each in records).encode("cp1252"))
+    with pytest.raises(AuditorError, match="row 2 is not text in UTF-8.*--encoding"):
+        check("input.jsonl")
+    assert check("input.jsonl", encoding="cp1252")["examples"] == 6

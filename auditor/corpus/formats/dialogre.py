@@ -1,6 +1,5 @@
 """DialogRE: a dialogue's turns, and pairs of names with their labels. An example shows the whole dialogue."""
 
-from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
@@ -27,9 +26,9 @@ NUMBERS = {label: number for number, label in enumerate(RELATIONS.split(), start
 class Dialogues(JsonArray):
     """As first published, a record is a list of its two parts."""
 
-    def records(self) -> Iterator[tuple[int, Any]]:
-        for number, parts in super().records():
-            yield number, dict(zip(FIELDS, parts, strict=True)) if _is_dialogue(parts) else parts
+    def record(self, number: int) -> Any:
+        parts = super().record(number)
+        return dict(zip(FIELDS, parts, strict=True)) if _is_dialogue(parts) else parts
 
     def rewritten(self, changes: RecordsByRow) -> bytes:
         return super().rewritten({number: [[*each.values()] for each in new] for number, new in changes.items()})
