@@ -1,6 +1,7 @@
 """The `auditor` command. Each command imports the library itself, so that --help answers at once."""
 
 import errno
+import gc
 import io
 import sys
 from collections.abc import Callable
@@ -56,6 +57,7 @@ def auditor(version: bool = typer.Option(False, "--version", callback=_show_vers
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # by default, Python spends a second searching the libraries for garbage as they load
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8")  # Windows would pipe in a code page that lacks most letters

@@ -11,7 +11,7 @@ import transformers
 from torch import Tensor, nn
 
 from auditor.errors import AuditorError
-from auditor.model.settings import REVISIONS
+from auditor.model.settings import BASE_READER, MULTILINGUAL_READER, REVISIONS, SMALL_READER
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
@@ -35,6 +35,9 @@ def pretrained(loader: Any, name: str, revision: str | None = None, **options: A
 
 
 def pretrained_tokenizer(name: str, revision: str | None = None) -> Any:
+    if name in (SMALL_READER, BASE_READER, MULTILINGUAL_READER):
+        # As it was saved. AutoTokenizer builds the same one anew, which takes over a second.
+        return pretrained(transformers.PreTrainedTokenizerFast, name, revision)
     tokenizer = pretrained(transformers.AutoTokenizer, name, revision)
     # Without its files, transformers makes up a tokenizer to which every word is unknown.
     if set(tokenizer.get_vocab()) <= {*tokenizer.all_special_tokens, *tokenizer.get_added_vocab(), "▁"}:

@@ -16,8 +16,7 @@ from auditor.model.memory import release_freed_memory
 from auditor.progress import SILENT, Progress
 
 KEPT_BYTES = 700_000_000  # the memory that the states may take
-# Below these numbers of tokens, a lower precision would save only a few seconds.
-QUICK_FROM_TOKENS = {"bf16": 30_000, "int8": 200_000}
+QUICK_FROM_TOKENS = 30_000  # with fewer, a lower precision would save only a second or two
 TAKE_INTEGERS = ("bert", "roberta", "xlm-roberta")
 
 
@@ -60,7 +59,7 @@ class FrozenStates:
 
     def _quickest(self, hardware: Hardware, tokens: int, groups: list[list[np.ndarray]]) -> Any:
         encoder = self.encoder.to(hardware.device).eval()
-        if self.exact or tokens < QUICK_FROM_TOKENS.get(hardware.precision, np.inf):
+        if self.exact or hardware.precision == "fp32" or tokens < QUICK_FROM_TOKENS:
             return encoder
         quick = deepcopy(encoder).to(hardware.dtype(encoder.config))
         if hardware.precision == "int8" and encoder.config.model_type in TAKE_INTEGERS:

@@ -61,5 +61,5 @@ class IntegerLinear(nn.Module):
         y = torch.ops.onednn.qlinear_pointwise(
             levels, 1.0, 0, self.packed, self.steps, self.zero_points, None, 1.0, 0, torch.float32, "none", [], ""
         )
-        y.mul_(step).addmm_(torch.hstack([tokens[:, self.exact], low, torch.ones_like(low)]), self.rest)
+        y.mul_(step).addmm_(torch.hstack([tokens.index_select(1, self.exact), low, torch.ones_like(low)]), self.rest)
         return y.unflatten(0, x.shape[:-1])

@@ -119,6 +119,6 @@ def test_a_lower_precision_moves_the_states_a_little_and_never_a_loaded_models(
         return batcher.batch(np.arange(9)).frozen
 
     full = states()
-    monkeypatch.setitem(frozen.QUICK_FROM_TOKENS, precision, 0)
+    monkeypatch.setattr(frozen, "QUICK_FROM_TOKENS", 0)
     assert 0 < (states() - full).std() < 0.05 * full.std()
     assert torch.equal(states(Classifier.exactly), full)

@@ -13,6 +13,7 @@ from auditor import Audit
 from auditor.model.entailment import EntailmentModel
 from auditor.model.settings import BASE_READER, SMALL_READER
 from auditor.signals.reader import answers, plan, small
+from auditor.signals.reader.claims import ClaimWriter
 from auditor.signals.reader.plan import plan_reading
 from auditor.signals.reader.small import agreement, cropped
 from auditor.signals.stored import ReadSoFar, signal_inputs
@@ -100,14 +101,14 @@ def test_known_wording_gets_less_of_a_scarce_budget_than_guessed_wording():
 
 
 @given(st.lists(st.text("ab .\n", max_size=90), min_size=3, max_size=3), st.sampled_from(["not", "didn't", "Never"]))
-def test_cropping_keeps_both_entities_and_a_negation_between_them(parts, negation):
-    before, gap, after = parts
-    head, tail = "HEAD " * 20 + "ONE", "TAIL " * 20 + "TWO"
-    for middle in (negation, ""):
-        text = f"{before}{head}{gap} {middle} {gap}{tail}{after}"
-        spans = [(text.index(name), text.index(name) + len(name)) for name in (head, tail)]
-        kept = cropped(text, *spans)
-        assert head in kept and tail in kept and middle in kept
+def test_the_small_reader_sees_both_entities_and_a_negation_anywhere(parts, negation):
+    head, tail, words = "HEAD " * 20 + "ONE", "TAIL " * 20 + "TWO", " a" * 10
+    for place in range(4):
+        before, gap, after = (f"{part}{words} {negation * (at == place)}{words} " for at, part in enumerate(parts))
+        writer = ClaimWriter(pd.DataFrame([row(before + head + gap + tail + after, head, tail, "P19")]))
+        [shown], _ = writer.texts(writer.for_small_reader(writer.worded(np.array([0]), ["{head} met {tail}."])))
+        assert head in shown and tail in shown
+        assert negation in shown if place < 3 else len(shown) < len(writer.examples["text"][0])
 
 
 def test_cropping_leaves_the_words_near_the_entities():

@@ -11,7 +11,7 @@ from auditor.corpus.examples import SPAN_COLUMNS, by_name, mentions, names, of_d
 from auditor.model.settings import REVISIONS, SMALL_READER
 from auditor.relations import Relations
 from auditor.relations.relation import filled, turned
-from auditor.signals.reader.small import cropped
+from auditor.signals.reader.small import NEGATION, cropped
 
 CONTEXT_CHARACTERS = 200  # on each side of an entity
 PASSAGE_CONTEXT = 500  # a passage is chosen for its sentences, so little of it can go
@@ -61,8 +61,9 @@ class ClaimWriter:
             return passage(example).text
         spans = sorted([(example.head_start, example.head_end), (example.tail_start, example.tail_end)])
         sentence = _around(example.text, spans[0], spans[1], self.context)
-        # A long gap with a negation would be kept whole.
-        return min(cropped(example.text, *spans), sentence, key=len) if is_small else sentence
+        if not is_small or NEGATION.search(sentence):  # a negation anywhere can turn the answer round
+            return sentence
+        return min(cropped(example.text, *spans), sentence, key=len)
 
     @cached_property
     def _pair_keys(self) -> np.ndarray:

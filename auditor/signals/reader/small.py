@@ -15,13 +15,13 @@ LONGEST_WORD = 30  # on average, in characters: text with no spaces is cut too
 
 
 def cropped(text: str, first: tuple[int, int], second: tuple[int, int]) -> str:
-    """The entities, whole, and the words near them. The middle of a long gap goes, unless it has a negation."""
+    """The entities, whole, and the words near them. The middle of a long gap goes."""
     end = max(first[1], second[1])
     before = _words(text[max(0, first[0] - BEFORE * LONGEST_WORD) : first[0]])[-BEFORE:]
     after = _words(text[end : end + AFTER * LONGEST_WORD])[:AFTER]
     gap = _words(text[first[1] : second[0]])
     between = text[first[0] : end]
-    if len(gap) > 2 * GAP_ENDS and not NEGATION.search("".join(gap[GAP_ENDS:-GAP_ENDS])):
+    if len(gap) > 2 * GAP_ENDS:
         parts = [text[slice(*first)], *gap[:GAP_ENDS], "... ", *gap[-GAP_ENDS:], text[slice(*second)]]
         between = "".join(parts)
     return "".join([*before, between, *after]).rstrip()
