@@ -77,12 +77,10 @@ def seconds(work: Callable[[], Any]) -> float:
     return time.perf_counter() - started
 
 
-def cost_of(command: str, folder: Path) -> dict[str, float]:
+def cost_of(command: str, folder: Path, environment: dict[str, str] | None = None) -> dict[str, float]:
     """Of running `auditor` with these arguments in this folder."""
-    started = time.perf_counter()
-    done = subprocess.run(
-        [sys.executable, "-c", MEASURER, *AUDITOR, *command.split()], cwd=folder, capture_output=True, text=True
-    )
+    started, arguments = time.perf_counter(), [sys.executable, "-c", MEASURER, *AUDITOR, *command.split()]
+    done = subprocess.run(arguments, cwd=folder, env=os.environ | (environment or {}), capture_output=True, text=True)
     if done.returncode:
         raise SystemExit(done.stderr)
     cpu, kilobytes = map(float, done.stdout.split())

@@ -28,7 +28,7 @@ from fix_worlds import (
     teach,
 )
 from generated_corpus import corpus
-from noisy_sets import noisy_set
+from noisy_sets import NoisySet, noisy_set
 from weights import unseen_weights
 
 from auditor import Audit
@@ -56,11 +56,15 @@ SETS = {
 
 @cache
 def real_world(name: str) -> World:
+    return world_of(noisy_set(name))
+
+
+def world_of(whole: NoisySet) -> World:
     """The rows that have truth, as a dataset of their own. The signals are the whole set's, with unseen weights.
 
     The two sets of documents have the shipped weights.
     """
-    whole = noisy_set(name)
+    name = whole.name
     rows, weights = np.flatnonzero(~np.isnan(whole.wrong)), None if name in DOCUMENT_SETS else unseen_weights(name)
     ranker = Ranker(whole.ranker.examples, whole.ranker.signals, whole.store.negative, weights).subset(rows)
     holds = {

@@ -1,20 +1,25 @@
-"""The default audit against two peers, in one run. Usage: speed.py [kbp] [docred] [paper] [--native]
+"""The default audit against two peers, in one run. Usage: speed.py [kbp] [docred] [small] [paper] [--native]
 
-The audit is held to AVX2, as on most laptops, unless it is --native.
+The audit is held to AVX2, as on most laptops, unless it is --native. With `--beside CHECKOUT`, `small` also times
+`disagreements` in another checkout of auditor.
 """
 
+import argparse
 import os
 import shutil
 import subprocess
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
 from cleanlab_recipe import recipe_probabilities
-from common import AUDITOR, WORK, data_path, seconds, show
+from common import AUDITOR, WORK, cost_of, data_path, seconds, show, truth
+from shapes import small
+from sklearn.metrics import roc_auc_score
 from transformers import pipeline
 
 from auditor import Audit
@@ -23,6 +28,7 @@ from auditor.model.hardware import Hardware
 from auditor.model.predicting import predict
 from auditor.model.settings import BASE_READER, ENGLISH_ENCODER, REVISIONS, choose_settings
 from auditor.model.training import Trainer, train
+from auditor.ranking.suspects import Listing
 from auditor.signals.reader.claims import ClaimWriter
 from auditor.signals.stored import audit_relations
 from auditor.store.folder import Store
@@ -49,11 +55,14 @@ AS_A_LAPTOP = {
 PAPER_BATCH, TIMED_BATCHES = 64, 2
 
 
-def command_seconds(command: str, name: str, environment: dict[str, str]) -> float:
-    """From a cold start on an empty folder, until the final ranking is stored."""
+def command_figures(command: str, name: str, environment: dict[str, str]) -> dict[str, float]:
+    """From a cold start on an empty folder, until the final ranking is stored. That has the shipped weights."""
     shutil.rmtree(folder := WORK / f"speed-{name}", ignore_errors=True)
     arguments = [*AUDITOR, command, data_path(f"bench/{name}"), "--audit", folder, "--device", "cpu"]
-    return seconds(lambda: subprocess.run(arguments, env=os.environ | environment, check=True, capture_output=True))
+    taken = seconds(lambda: subprocess.run(arguments, env=os.environ | environment, check=True, capture_output=True))
+    ranker = Listing(Store(folder)).ranker
+    wrong = truth(name, ranker.examples["id"])
+    return {"s": taken, "ROC AUC": roc_auc_score(wrong[~np.isnan(wrong)], ranker.prior[~np.isnan(wrong)])}
 
 
 def first_question_seconds(name: str, environment: dict[str, str]) -> float:
@@ -79,15 +88,29 @@ def pipeline_seconds(store: Store) -> float:
 
 def against_the_peers(name: str, environment: dict[str, str]) -> pd.DataFrame:
     """The peers run in fp32 in this process, and their times leave out starting Python."""
-    times = {"clean, first question": first_question_seconds(name, environment)}
-    times |= {command: command_seconds(command, name, environment) for command in ("suspects", "disagreements")}
-    store, own = Store(WORK / f"speed-{name}"), pd.Series(times)
+    found = {"clean, first question": {"s": first_question_seconds(name, environment)}}
+    found |= {command: command_figures(command, name, environment) for command in ("suspects", "disagreements")}
+    store, own = Store(WORK / f"speed-{name}"), pd.DataFrame(found).T
     peers = {
         "cleanlab's recipe": seconds(lambda: recipe_probabilities(name, store.examples, again=True)),
         "the pipeline": pipeline_seconds(store),
     }
-    ratios = {f"over {peer}": own / taken for peer, taken in peers.items()}
-    return pd.DataFrame({"s": pd.Series(times | peers), **ratios}, [*times, *peers])
+    ratios = {f"over {peer}": own["s"] / taken for peer, taken in peers.items()}
+    return pd.concat([own.assign(**ratios), pd.DataFrame({"s": peers})])
+
+
+def on_a_thousand(environment: dict[str, str], beside: Path | None) -> pd.DataFrame:
+    runs = {command: (command, environment) for command in ("suspects", "disagreements")}
+    if beside:
+        runs[f"disagreements in {beside.name}"] = "disagreements", environment | {"PYTHONPATH": str(beside.resolve())}
+    shutil.rmtree(folder := WORK / "speed-small", ignore_errors=True)
+    folder.mkdir(parents=True)
+    small().to_csv(folder / "pairs.csv", index=False)
+    costs = {
+        title: cost_of(f"{command} pairs.csv --audit audit-{number} --device cpu", folder, own)
+        for number, (title, (command, own)) in enumerate(runs.items())
+    }
+    return pd.DataFrame(costs).T
 
 
 def paper_rates(examples: pd.DataFrame, hardware: Hardware) -> np.ndarray:
@@ -135,8 +158,16 @@ def against_the_paper() -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    for part in [each for each in sys.argv[1:] if each != "--native"] or ["kbp", "docred"]:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("parts", nargs="*", default=["kbp", "docred", "small"])
+    parser.add_argument("--native", action="store_true")
+    parser.add_argument("--beside", type=Path)
+    options = parser.parse_args()
+    held = {} if options.native else AS_A_LAPTOP
+    for part in options.parts:
         if part == "paper":
             show("Pairs a second", against_the_paper())
+        elif part == "small":
+            show("1,000 examples", on_a_thousand(held, options.beside))
         else:
-            show(part, against_the_peers(part, {} if "--native" in sys.argv else AS_A_LAPTOP))
+            show(part, against_the_peers(part, held))
