@@ -83,7 +83,7 @@ def fix(
             f"and `auditor fix --output {sheet}`.",
         )
     else:
-        display.hint(audit, "`auditor review` takes you through the rounds. For a spreadsheet, add --output FILE.csv.")
+        display.hint(audit, "`auditor review` takes you through the rounds. For a spreadsheet, add --output FILE.xlsx.")
 
 
 def _show_state(done: "Fixing") -> None:

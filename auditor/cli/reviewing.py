@@ -98,7 +98,7 @@ def _deliver(audit: Path, table: "pd.DataFrame", output: Path | None, title: str
             "Or use `auditor review`.",
         )
     else:
-        display.hint(audit, "`auditor review` opens them in your browser. For a spreadsheet, add --output FILE.csv.")
+        display.hint(audit, "`auditor review` opens them in your browser. For a spreadsheet, add --output FILE.xlsx.")
 
 
 def clean(

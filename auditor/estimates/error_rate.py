@@ -11,12 +11,7 @@ from auditor.errors import counted
 from auditor.estimates.reviewed import Reviewed, reviewed_estimate
 from auditor.review.policy import ERROR_KINDS, MISSING, UNSUPPORTED, WRONG_RELATION, Decision, Decisions
 from auditor.review.second_looks import awaiting_a_look
-from auditor.stats.intervals import (
-    Rate,
-    Stratified,
-    bounded_share,
-    reviews_needed,
-)
+from auditor.stats.intervals import Rate, Stratified, bounded_share, reviews_needed
 from auditor.store.samples import ESTIMATE, Stratum
 
 MARGINS = (0.1, 0.05, 0.03, 0.02, 0.01, 0.005, 0.002)

@@ -54,7 +54,7 @@ def fact_counts(decisions: Decisions) -> FactCounts:
         if shown and (rate := reviewed.share(is_fact, reviewed.wrong)):
             rate = reviewed.with_slips(rate, is_fact[reviewed.rows] * (1 - 2 * reviewed.wrong))
             undecided = is_fact.sum() - sum(each.wrong is not None and is_fact[each.row] for each in decisions.values())
-            wrong = _within(found_wrong, undecided, _as_count(rate, len(examples)), reviewed)
+            wrong = _within(found_wrong, undecided, rate.count_in(len(examples)), reviewed)
     pairs = int((~examples.duplicated(DOCUMENT_COLUMNS)).sum())
     documents = examples["document"].nunique()
     return FactCounts(documents, pairs, int(is_fact.sum()), found_missing, found_wrong, missing, least, wrong)
@@ -118,11 +118,7 @@ def missing_total(reviewed: Reviewed, counts: np.ndarray, is_fact: np.ndarray) -
     low = mean - hypot(size * (share.estimate - share.low), spread)
     high = mean + hypot(size * (share.high - share.estimate), spread)
     if_slipped = np.where(reviewed.wrong == 1, -counts, size * ~is_fact)
-    return _as_count(reviewed.with_slips(Rate(mean, low, high, mean, mean), if_slipped, inf), design.sizes.sum())
-
-
-def _as_count(rate: Rate, examples: int) -> Interval:
-    return Interval(*(float(examples * each) for each in (rate.estimate, rate.low, rate.high)))
+    return reviewed.with_slips(Rate(mean, low, high, mean, mean), if_slipped, inf).count_in(design.sizes.sum())
 
 
 def _within(found: int, unjudged: int, count: Interval, reviewed: Reviewed) -> Interval:

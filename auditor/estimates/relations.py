@@ -55,10 +55,8 @@ class Estimate:
     @property
     def missing(self) -> Interval | None:
         """How many examples are wrongly labelled as having no relation."""
-        share, examples = self.rate.kinds[MISSING], len(self.fitted.probability)
-        if share is None:
-            return None
-        return Interval(share.estimate * examples, share.low * examples, share.high * examples)
+        share = self.rate.kinds[MISSING]
+        return share.count_in(len(self.fitted.probability)) if share else None
 
 
 @dataclass(frozen=True)
@@ -209,8 +207,7 @@ def _expected_missing(found: pd.Series, rows: np.ndarray, fitted: Fitted) -> np.
 
 def _beyond(total: Interval, found: float) -> Interval:
     """What is left of a total, once verdicts have `found` some of it."""
-    estimate, low, high = (max(0.0, each - found) for each in msgspec.structs.astuple(total))
-    return Interval(estimate, min(low, estimate), max(high, estimate))
+    return Interval(total.estimate - found, total.low - found, total.high - found).within(np.inf)
 
 
 def _count(found: float, more: Interval | None, room: float, slipped: float = 0) -> Interval | None:

@@ -114,7 +114,7 @@ class Reviewed:
             return count
         shares = np.divide(msgspec.structs.astuple(count), len(units)).tolist()
         rate = self.with_slips(Rate(*shares, *shares[1:]), np.nan_to_num(own - 2 * failed) * (own > 0), np.inf)
-        return Interval(*(len(units) * each for each in (rate.estimate, rate.low, rate.high)))
+        return rate.count_in(len(units))
 
     def if_slipped(self, kind: str) -> np.ndarray:
         """[draw] what `is_kind` would gain. A label that was wrongly confirmed counts as if it had been rejected."""

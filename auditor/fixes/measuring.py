@@ -71,7 +71,7 @@ class Precision:
         left_out, split = max(0, self.changes - changes), max(0, changes - self.changes)
         estimate, low, high = msgspec.structs.astuple(self.wrong)
         wrong = Interval(estimate * changes / max(1, self.changes), low - left_out, high + min(high, split))
-        return Precision(changes, _within(wrong, changes), self.confidence)
+        return Precision(changes, wrong.within(changes), self.confidence)
 
     def __str__(self) -> str:
         if (share := self.share) is None:
@@ -184,7 +184,7 @@ class Measured:
         whole = self.changes[self.changes["band"] <= cut]
         if cut:
             own, most = (self._wrong_changes(each, self._sample_at(cut)) for each in (part, whole))
-            return Precision(size, _within(Interval(own.estimate, own.low, most.high), size))
+            return Precision(size, Interval(own.estimate, own.low, most.high).within(size))
         pools = [self.accepted[-band] for band in part["band"][~self.is_reviewed[part["row"]]].unique().tolist()]
         wrong = (sum(getattr(pool.wrong, end) for pool in pools) for end in ("estimate", "low", "high"))
         return Precision(sum(pool.size for pool in pools), Interval(*wrong), 1 - RISK * max(1, len(pools))).of(size)
@@ -207,7 +207,7 @@ class Measured:
         unreviewed, by_slips = self._errors_left(part, sample), sample.slips @ (sample.wrong == 0)
         estimate = unreviewed.estimate + rejected + undecided / 2 + by_slips[0]
         count = Interval(estimate, unreviewed.low + rejected, unreviewed.high + rejected + undecided + by_slips.max())
-        return Interval(*(each / labels for each in msgspec.structs.astuple(_within(count, labels))))
+        return Interval(*(each / labels for each in msgspec.structs.astuple(count.within(labels))))
 
     def _errors_left(self, part: pd.DataFrame, sample: Reviewed) -> Interval:
         """The wrong labels that the unreviewed examples have, once the changes in `part` are made.
@@ -311,13 +311,8 @@ def _unreviewed(sample: Reviewed, units: np.ndarray, wrong: np.ndarray, is_revie
     known, undecided = wrong[is_reviewed & ~is_undecided & (units > 0)].sum(), units[is_undecided].sum()
     estimate = (total.estimate - known) * (1 - undecided / max(1, units[~is_reviewed | is_undecided].sum()))
     high = total.high - min(known, total.estimate)  # the margin stays, even where verdicts found more than was expected
-    return _within(Interval(estimate, total.low - known - undecided, high), units[~is_reviewed].sum())
+    return Interval(estimate, total.low - known - undecided, high).within(units[~is_reviewed].sum())
 
 
 def _ends(share: Interval) -> str:
     return f"{int(share.low * 100 + 1e-9)}% to {share.high:.0%}"  # a lower end is never rounded up
-
-
-def _within(count: Interval, most: float) -> Interval:
-    estimate, low, high = np.clip(msgspec.structs.astuple(count), 0, most).tolist()
-    return Interval(estimate, min(low, estimate), max(high, estimate))

@@ -15,15 +15,7 @@ from auditor.review.opinions import CONFLICT, contradict, opinion
 from auditor.review.policy import Decisions
 from auditor.review.second_looks import awaiting_a_look, open_looks
 from auditor.review.sheet_claims import follow_up
-from auditor.review.sheets import (
-    IN_MEMORY,
-    Sheet,
-    is_recorded,
-    open_sheet,
-    recorded_files,
-    sheet_verdicts,
-    speaker,
-)
+from auditor.review.sheets import IN_MEMORY, Sheet, is_recorded, open_sheet, recorded_files, sheet_verdicts, speaker
 from auditor.store.contents import RecordedFiles
 from auditor.store.folder import Store
 from auditor.store.ledger import ASKED, HUMAN, SHEET, SOURCES, Judgement, Verdict, add_verdicts, withdraw_verdicts

@@ -6,13 +6,7 @@ from auditor.corpus.examples import document_columns, marked_sentence
 from auditor.review.answers import in_words
 from auditor.review.opinions import CONFLICT, opinion
 from auditor.review.policy import Decisions
-from auditor.review.sheets import (
-    REPLACED_RULING,
-    REVISED,
-    REWORDED,
-    RULING,
-    speaker,
-)
+from auditor.review.sheets import REPLACED_RULING, REVISED, REWORDED, RULING, speaker
 from auditor.store.folder import Store
 from auditor.store.ledger import Verdict
 

@@ -10,11 +10,7 @@ from auditor.corpus.matching import contents
 from auditor.review.answers import renamed
 from auditor.review.policy import Decisions
 from auditor.store.folder import Store
-from auditor.store.versions import (
-    earlier_examples,
-    new_names,
-    present_contents,
-)
+from auditor.store.versions import earlier_examples, new_names, present_contents
 
 RENAMED = 10  # examples, from which a change of label is taken for a new name and not for a correction
 

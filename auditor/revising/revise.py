@@ -25,12 +25,7 @@ from auditor.store.datasets import OF_THE_CORPUS, keep_only, read_dataset, switc
 from auditor.store.folder import Store
 from auditor.store.ledger import Verdict, insert_verdict, move_verdict
 from auditor.store.samples import Sample, insert_sample, read_samples
-from auditor.store.versions import (
-    earlier_rows,
-    new_names,
-    retire_version,
-    version_entries,
-)
+from auditor.store.versions import earlier_rows, new_names, retire_version, version_entries
 
 KEPT = OF_THE_CORPUS | {
     STATEMENTS,

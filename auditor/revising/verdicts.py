@@ -12,12 +12,7 @@ from auditor.review.answers import renamed
 from auditor.review.policy import CONFLICT
 from auditor.revising.move import Move
 from auditor.store.ledger import Judgement, Verdict
-from auditor.store.versions import (
-    earlier_examples,
-    earlier_rows,
-    new_names,
-    present_contents,
-)
+from auditor.store.versions import earlier_examples, earlier_rows, new_names, present_contents
 
 
 class Place(NamedTuple):

@@ -14,6 +14,11 @@ class Interval(msgspec.Struct, frozen=True):
     low: float
     high: float
 
+    def within(self, most: float) -> "Interval":
+        """Kept between 0 and `most`, with the estimate between its ends."""
+        estimate, low, high = np.clip(msgspec.structs.astuple(self), 0, most).tolist()
+        return Interval(estimate, min(low, estimate), max(high, estimate))
+
 
 class Rate(msgspec.Struct, frozen=True):
     """The best and worst cases are the ends of what the unknown answers allow. The 95% interval covers both."""
@@ -23,6 +28,9 @@ class Rate(msgspec.Struct, frozen=True):
     high: float
     best_case: float
     worst_case: float
+
+    def count_in(self, examples: int) -> Interval:
+        return Interval(*(float(examples * each) for each in (self.estimate, self.low, self.high)))
 
     def moved_to(self, estimate: float) -> "Rate":
         """With another estimate. The ends on that side move as far, so the interval still covers what it did."""
