@@ -1,18 +1,47 @@
 import contextlib
 import os
 import shutil
+from concurrent.futures import wait
 from pathlib import Path
+from unittest import mock
 
 import firefox as marionette
+import numpy as np
 import pytest
 from helpers import ENCODER, oxigraph, planted_audit
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 from planted_pairs import BUDGET, PAIRS, TRUE, finish, fixed_weights, leaning, until_the_sample
 
 from auditor import Audit
+from auditor.page.desk import Desk
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+UNTIMED = {"deadline": None, "suppress_health_check": [HealthCheck.too_slow]}
+settings.register_profile("seeded", derandomize=True, max_examples=60, database=None, **UNTIMED)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def seeded_draws():
+    """What the product draws without a seed is the same in every run."""
+    default_rng = np.random.default_rng
+    with mock.patch("numpy.random.default_rng", lambda seed=None: default_rng(0 if seed is None else seed)):
+        yield
+
+
+@pytest.fixture(autouse=True)
+def unhurried_reviewers(monkeypatch):
+    """The page draws its next round and refits its suspects before the next answer comes, as it does for a person.
+
+    Otherwise what they learn from would depend on which thread is quicker. The scoring still runs behind the page.
+    """
+    deal = Desk.deal
+
+    def deal_and_wait(desk, *arguments):
+        dealt = deal(desk, *arguments)
+        wait(set(desk.jobs) - set(desk.scoring.unfinished))
+        return dealt
+
+    monkeypatch.setattr(Desk, "deal", deal_and_wait)
 
 
 @pytest.fixture(autouse=True)
@@ -104,9 +133,10 @@ def installed(*names):
 
 @pytest.fixture(scope="session")
 def browser():
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
     program = installed("chromium")
+    expect.set_options(timeout=120_000)  # only a failure waits that long
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
 

@@ -54,6 +54,7 @@ def opened(folder, browser):
 
 
 def click(tab, button):
+    tab.settle()
     button.click()
     tab.settle()
 
@@ -111,7 +112,6 @@ def test_a_change_is_found_and_overruled_and_that_is_undone(opened, label, word)
     expect(tab["#totals h2"]).to_contain_text(f"{len(before) - 1} changes")
     assert set(before["id"]) - set(audit.export("out.csv").changes["id"]) == {change["id"]}
     assert said()[verdicts:] == [(change["id"], label) if label != "P0" else (change["id"],)]
-    tab.settle()
     click(tab, entry.get_by_text("Undo"))
     expect(entry).to_contain_text("Overrule")
     assert audit.export("out.csv").changes.equals(before)
@@ -137,7 +137,7 @@ def test_a_document_is_opened_by_name_and_corrected(opened):
     audit = Audit().load(write("documents.json", [document(0), ISLAND]))
     _, tab = opened(leaning(audit, audit.examples["label"]))
     tab["#change-search"].fill("catania")
-    tab["#changed"].get_by_text(ISLAND["title"]).click()
+    click(tab, tab["#changed"].get_by_text(ISLAND["title"]))
     expect(tab["#changed .said"]).to_have_text(["Catania is located in Sicily."])
     click(tab, tab["#changed"].get_by_text("Judge"))
     expect(tab["#sentence cite"]).to_have_text(ISLAND["title"])

@@ -3,7 +3,6 @@
 import re
 import signal
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from threading import Event
 
@@ -19,7 +18,7 @@ from reviewing import CAUSES, Client, Tab, causes_audit, command, document_audit
 
 from auditor import Audit, AuditorError, Progress
 from auditor.corpus.examples import Directed
-from auditor.fixes.rounds import AHEAD, draw_ahead
+from auditor.fixes.rounds import AHEAD
 from auditor.page.background import Background
 from auditor.signals.reading import is_read, rank_roughly
 from auditor.signals.stored import ANSWERS
@@ -77,7 +76,7 @@ def test_a_file_is_scored_behind_the_page_and_an_interrupted_run_goes_on(context
         server.send_signal(signal.SIGINT)
         assert server.wait(120) == 0
     with command(*arguments):
-        expect(tab["#question"]).to_be_visible(timeout=300_000)
+        expect(tab["#question"]).to_be_visible()
         for _ in range(3):
             answer_truly(tab, TRUTH)  # the same tab goes on by itself
     with command("clean", *arguments[2:]) as (_, url):
@@ -240,8 +239,7 @@ def answer_all(server, place, truth):
 
 
 @fixed_weights
-def test_one_sample_ends_in_three_figures_and_more_answers_extend_it(context, monkeypatch):
-    monkeypatch.setattr("auditor.page.desk.draw_ahead", partial(draw_ahead, seed=0))
+def test_one_sample_ends_in_three_figures_and_more_answers_extend_it(context):
     audit, truth = planted_audit(sampled=0)
     with audit.clean(reviewer="Ann") as server:
         tab = Tab(context, server.url + "#estimate-0")
@@ -415,8 +413,7 @@ def planted_audit(sampled=40):
 
 
 @fixed_weights
-def test_checks_go_round_after_round_and_a_batch_can_be_left_out_and_brought_back(context, monkeypatch):
-    monkeypatch.setattr("auditor.page.desk.draw_ahead", partial(draw_ahead, seed=0))
+def test_checks_go_round_after_round_and_a_batch_can_be_left_out_and_brought_back(context):
     audit, truth = planted_audit()
     measured = len(stored_verdicts())
     with audit.clean(reviewer="Ann") as server:

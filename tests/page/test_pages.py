@@ -112,12 +112,10 @@ def test_a_relation_that_no_label_gives_is_named_as_new(visit):
         shown = tab["#question"].get_attribute("data-example")
         tab.type("/", text)
         expect(tab["#results .option"].first).to_contain_text("Pisa is a zone of Italy")
-        tab.page.wait_for_load_state("networkidle")
         tab.press("Enter")
         expect(tab["[aria-pressed=true]"]).to_have_count(1)
         tab.press("Enter")
         expect(tab[f"#question[data-example='{shown}']:visible"]).to_have_count(0)
-    tab.page.wait_for_load_state("networkidle")
     assert exported(audit) == [("Pisa", "zone_of")] * 2
 
 
@@ -132,7 +130,6 @@ def test_search_knows_aliases_and_directions_and_says_when_nothing_matches(visit
     for text, keys in (("P150:reversed", []), ("wife", []), ("died in", ["ArrowDown"]), ("P17", [])):
         tab.type("/", text)
         expect(tab["#results .option"].first).to_be_visible()
-        tab.page.wait_for_load_state("networkidle")
         tab.press(*keys, "Enter")
         expect(tab["#main"]).to_be_focused()
     expect(tab["#options [data-relation=P17]"]).to_have_count(1)
@@ -164,7 +161,6 @@ def test_a_guessed_direction_is_confirmed_first_so_that_a_reversed_label_is_wron
     tab = visit(audit := causes_audit())
     expect(tab["#wording-card"]).to_contain_text("right way round")
     tab.press("Escape")
-    tab.settle()
     tab.press("y")
     expect(tab["[data-closes]"]).to_be_focused()
     assert not said()
@@ -398,7 +394,7 @@ def test_a_killed_server_loses_nothing_and_the_page_says_so(sampled, new_browser
     expect(tab["#error"]).to_contain_text("NOT SAVED")
     expect(tab["#error"]).to_be_in_viewport(ratio=1)
     with sampled.review(port=port):
-        expect(tab["#error"]).to_be_hidden(timeout=20_000)
+        expect(tab["#error"]).to_be_hidden()
     assert [(each.reviewer, each.judgement.status) for each in stored_verdicts()] == [
         ("Ann", "decided"),
         ("Ann", "unsure"),
@@ -410,7 +406,7 @@ def test_a_hung_server_is_shown(sampled, visit):
     tab.page.route("**/verdict", lambda route: None)
     tab.page.keyboard.press("y")
     expect(tab["#saved"]).to_have_text("Saving…")
-    expect(tab["#error"]).to_contain_text("NOT SAVED", timeout=20_000)
+    expect(tab["#error"]).to_contain_text("NOT SAVED")
 
 
 def test_each_browser_is_asked_once_and_a_reload_keeps_its_list(sampled, new_browser):

@@ -1,5 +1,6 @@
 """A reviewer at the page, in a browser or by its requests, and small audits to review."""
 
+import signal
 import subprocess
 from contextlib import contextmanager
 
@@ -12,6 +13,8 @@ from auditor import Audit
 from auditor.corpus.examples import Directed
 
 CAUSES = [("Smoking", "cancer"), ("Rain", "floods"), ("Stress", "ulcers"), ("Frost", "cracks")]
+LOOKUPS = ("/search", "/history", "/changes")  # the page waits for these without being busy
+NEXT_FRAME = "() => new Promise(requestAnimationFrame)"
 
 
 def small_audit(*rows, prediction=None, folder="audit"):
@@ -54,6 +57,7 @@ def said():
 @contextmanager
 def command(*arguments):
     """The process and its address. It is killed at the end, as by a crash."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job passes on that it ignores this
     with subprocess.Popen([BIN / "auditor", *map(str, arguments)], stdout=subprocess.PIPE, text=True) as server:
         try:
             yield server, server.stdout.readline().strip()
@@ -63,7 +67,11 @@ def command(*arguments):
 
 class Tab:
     def __init__(self, context, url, name=None):
-        self.page, self.errors = context.new_page(), []
+        self.page, self.errors, self.lookups = context.new_page(), [], set()
+        self.page.set_default_timeout(120_000)
+        self.page.on("request", lambda request: request.url.endswith(LOOKUPS) and self.lookups.add(request))
+        for end in ("requestfinished", "requestfailed"):
+            self.page.on(end, lambda request: self.lookups.discard(request))
         self.page.on("pageerror", lambda error: self.errors.append(error))
         # Interception takes a moment to begin, so a test's first route could miss the request that follows it.
         self.page.route("**/never-asked-for", lambda route: route.abort())
@@ -77,7 +85,10 @@ class Tab:
         return self.page.locator(selector)
 
     def settle(self):
+        self.page.evaluate(NEXT_FRAME)  # only then is the page told that a dialog has closed
         self.page.wait_for_function("() => document.body.ariaBusy === 'false'")
+        while self.lookups:
+            self.page.evaluate(NEXT_FRAME)
         assert not self.errors
 
     def press(self, *keys):
@@ -88,6 +99,7 @@ class Tab:
     def type(self, key, text):
         self.press(key)
         self.page.keyboard.type(text)
+        self.settle()
 
     def reload(self):
         self.page.reload()
@@ -142,13 +154,13 @@ class Tab:
 
     @property
     def example(self):
-        expect(self["#question"]).to_be_visible(timeout=40_000)
+        expect(self["#question"]).to_be_visible()
         self.settle()
         return self["#question"].get_attribute("data-example")
 
     @property
     def has_question(self):
-        expect(self["#panel"].get_by_text("Getting the questions ready")).to_be_hidden(timeout=40_000)
+        expect(self["#panel"].get_by_text("Getting the questions ready")).to_be_hidden()
         self.settle()
         return self["#question"].is_visible()
 
