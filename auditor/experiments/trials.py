@@ -89,7 +89,11 @@ class Trials:
         return pd.Series(relations, self.test.index, dtype="str").where(np.array(odds) > threshold, negative)
 
     def _key(self, settings: Settings) -> str:
-        return digest(self._data_key, asdict(settings), model_identity(settings.encoder), code_digest("model"))
+        return digest(self._data_key, asdict(settings), self._encoder_key, code_digest("model"))
+
+    @cached_property
+    def _encoder_key(self) -> str:
+        return model_identity(self.options["encoder"])
 
     @cached_property
     def _data_key(self) -> str:
