@@ -122,6 +122,22 @@ def encoder(tmp_path_factory):
     return str(folder)
 
 
+@pytest.fixture(scope="session")
+def narrow_encoder(encoder, tmp_path_factory):
+    """The same with a twelfth of its width, for tests that train many models and need none to be good."""
+    from transformers import AutoConfig, AutoModel, AutoTokenizer
+
+    folder, weights = tmp_path_factory.mktemp("narrow"), AutoModel.from_pretrained(encoder).state_dict()
+    config = AutoConfig.from_pretrained(encoder, hidden_size=32, num_attention_heads=1, intermediate_size=128)
+    narrow = AutoModel.from_config(config)
+    narrow.load_state_dict(
+        {name: weights[name][tuple(map(slice, each.shape))] for name, each in narrow.state_dict().items()}
+    )
+    narrow.save_pretrained(folder)
+    AutoTokenizer.from_pretrained(encoder).save_pretrained(folder)
+    return str(folder)
+
+
 def installed(*names):
     """The first of these programs that is on the PATH. Without one the test is skipped, except in CI."""
     path = next(filter(None, map(shutil.which, names)), None)
@@ -135,7 +151,7 @@ def installed(*names):
 def browser():
     from playwright.sync_api import expect, sync_playwright
 
-    program = installed("chromium")
+    program = installed("chromium-headless-shell", "chromium")  # the first needs far less of the processor
     expect.set_options(timeout=120_000)  # only a failure waits that long
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])

@@ -101,12 +101,13 @@ def fill_in(sheet):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "(?:sh|python)")], ids=lambda page: page.name)
-def test_what_the_manual_shows_runs(page, encoder, endpoint, monkeypatch):
+def test_what_the_manual_shows_runs(page, encoder, narrow_encoder, endpoint, monkeypatch):
     """On a small corpus with a small model. `.ci/check-install` runs the demo, and test_pages.py the review page."""
     write_what_the_manual_names()
     monkeypatch.setenv("AUDITOR_ENDPOINT", endpoint)
-    small = ["--encoder", encoder, "--epochs", "6" if page.name in ON_WIKIDATA else "1"]
+    small = ["--encoder", narrow_encoder, "--epochs", "1"]
     if page.name in ON_WIKIDATA:
+        small = ["--encoder", encoder, "--epochs", "6"]
         Audit().load("wikidata", data="corpus")
     if page.name in AUDITED:
         run("disagreements", AUDITED[page.name], "--predictions", "predictions.csv", "--entailment-budget", "0")

@@ -13,12 +13,12 @@ from auditor.experiments.paper import likeness
 QUICK = ["--max-steps", 1, "--limit", 12, "--json"]
 
 
-def test_every_experiment_reaches_the_report_and_is_not_run_twice(encoder):
+def test_every_experiment_reaches_the_report_and_is_not_run_twice(narrow_encoder):
     rows = {"granularity": 8, "type-subsets": 6, "shortcuts": 5, "heads": 3, "re-representation": 24}
     for name, count in rows.items():
-        result = run("experiment", name, write_corpus(sentences=60), "--encoder", encoder, *QUICK).json
+        result = run("experiment", name, write_corpus(sentences=60), "--encoder", narrow_encoder, *QUICK).json
         assert len(result["rows"]) == count
-        again = run("experiment", name, "--encoder", encoder, *QUICK)
+        again = run("experiment", name, "--encoder", narrow_encoder, *QUICK)
         assert again.json == result and "Training" not in again.err
     run("report", "--output", "report.html")
     assert all(
@@ -27,7 +27,7 @@ def test_every_experiment_reaches_the_report_and_is_not_run_twice(encoder):
     )
 
 
-def test_types_alone_solve_conll04_and_the_report_says_so_first(data, encoder):
+def test_types_alone_solve_conll04_and_the_report_says_so_first(data, narrow_encoder):
     result = run(
         "experiment",
         "shortcuts",
@@ -35,7 +35,7 @@ def test_types_alone_solve_conll04_and_the_report_says_so_first(data, encoder):
         "--data",
         data / "formats/conll04",
         "--encoder",
-        encoder,
+        narrow_encoder,
         "--max-steps",
         1,
         "--limit",
@@ -53,13 +53,16 @@ def test_three_seeds_cover_the_true_gain_where_training_is_most_of_the_luck():
     assert 0.92 <= np.mean([each["low"] < 0 < each["high"] for each in gains]) <= 0.98
 
 
-def test_cleaning_takes_three_seeds_and_is_never_scored_on_suspects(audit, encoder):
+def test_cleaning_takes_three_seeds_and_is_never_scored_on_suspects(audit, narrow_encoder):
     audit.verdicts(truthfully(audit.suspects(200)))
     with pytest.raises(AuditorError, match="sample --estimate"):
-        audit.experiment("cleaning", encoder=encoder, max_steps=1)
+        audit.experiment("cleaning", encoder=narrow_encoder, max_steps=1)
     audit.verdicts(truthfully(audit.estimate_sample(30)))
-    assert audit.experiment("cleaning", encoder=encoder, max_steps=1)["seeds"] == [0, 1, 2]
-    assert "luck of training" in run("experiment", "cleaning", "--encoder", encoder, "--max-steps", 1, "--seeds", 1).out
+    assert audit.experiment("cleaning", encoder=narrow_encoder, max_steps=1)["seeds"] == [0, 1, 2]
+    assert (
+        "luck of training"
+        in run("experiment", "cleaning", "--encoder", narrow_encoder, "--max-steps", 1, "--seeds", 1).out
+    )
 
 
 def test_likeness_of_same_and_different_relations():
@@ -85,8 +88,8 @@ def test_credited_words_matter_more_than_random_ones(encoder):
     assert Path("report.html").read_text().count(' credit" style') > 10
 
 
-def test_an_experiment_runs_again_when_its_local_encoder_changes(encoder):
-    shutil.copytree(encoder, "own")
+def test_an_experiment_runs_again_when_its_local_encoder_changes(narrow_encoder):
+    shutil.copytree(narrow_encoder, "own")
     command = ["experiment", "shortcuts", write_corpus(sentences=60), "--encoder", "own", *QUICK]
     log = run(*command).err
     assert log.index("A lookup of the two entities' types gives F1") < log.index("Training")

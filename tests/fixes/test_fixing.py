@@ -282,9 +282,9 @@ def test_batches_stay_when_the_verdicts_are_applied_in_a_revision(fixed):
     assert fixed.fix_status().as_dict()["measured_precision"] == pytest.approx(precision)
 
 
-def test_cleaning_is_scored_on_verdicts_that_neither_model_saw(fixed, encoder):
+def test_cleaning_is_scored_on_verdicts_that_neither_model_saw(fixed, narrow_encoder):
     fixed.verdicts(answered(sample := fixed.estimate_sample(60)))
-    result = fixed.experiment("cleaning", encoder=encoder, max_steps=2)
+    result = fixed.experiment("cleaning", encoder=narrow_encoder, max_steps=2)
     old, corrected = result["rows"]
     removed = fixed.export("out.csv", drop_rejected=True).changes.query("corrected == ''")["id"]
     assert (result["test_examples"], old["training_examples"]) == (60, len(DATA) - 60)

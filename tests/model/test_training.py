@@ -57,6 +57,18 @@ def test_a_frozen_encoder_reads_a_sentence_once_or_if_memory_is_short_once_a_fol
     assert (np.array(["P0", "killed", "married"])[probabilities.argmax(1)] == examples["label"]).mean() > 0.9
 
 
+def test_folds_that_train_side_by_side_predict_as_they_do_in_turn(examples, encoder):
+    before, found = torch.get_num_threads(), []
+    try:
+        for cores in (1, 2):
+            torch.set_num_threads(cores)
+            found.append(out_of_fold(f"on {cores}", examples, encoder=encoder))
+            assert torch.get_num_threads() == cores
+    finally:
+        torch.set_num_threads(before)
+    np.testing.assert_allclose(*found, atol=1e-4)
+
+
 def steps_for(passage, is_negative, **options):
     passages = [np.zeros(5 + at % 7) for at in range(passage.max() + 1)]
     inputs = Inputs(passages, passage, np.zeros((len(passage), 4)), mentions=[], entities=np.zeros((0, 2), int))

@@ -186,10 +186,10 @@ def test_the_paired_interval_covers_the_true_gain():
     assert 0.9 <= np.mean([each["low"] < true < each["high"] for each in gains]) <= 0.99
 
 
-def test_each_release_is_scored_on_the_users_test_set(fixed, encoder):
+def test_each_release_is_scored_on_the_users_test_set(fixed, narrow_encoder):
     others = PAIRS.assign(text=PAIRS["text"].str.replace("met", "saw"))
     write("test.csv", pd.concat([others.iloc[::2], PAIRS.iloc[1:6:2]]).to_csv(index=False))
-    ran = run("experiment", "cleaning", "--test", "test.csv", "--encoder", encoder, "--max-steps", 2, "--json")
+    ran = run("experiment", "cleaning", "--test", "test.csv", "--encoder", narrow_encoder, "--max-steps", 2, "--json")
     result = ran.json
     assert "Training a model (best guess, seed 2)" in ran.err
     noisy, control, checked, guessed = result["rows"]
@@ -211,15 +211,15 @@ def test_a_clean_test_set_does_not_look_noisy_because_the_best_guess_adds_too_mu
     assert [looks_noisy(with_relations(count), trainings) for count in (100, 170)] == [True, False]
 
 
-def test_cleaning_that_changes_nothing_gains_nothing(encoder):
+def test_cleaning_that_changes_nothing_gains_nothing(narrow_encoder):
     audit = predicting(Audit().load(TRUE.iloc[::10]), TRUE["label"].iloc[::10])
-    result = audit.experiment("cleaning", test=TRUE.iloc[1::10], encoder=encoder, max_steps=2)
+    result = audit.experiment("cleaning", test=TRUE.iloc[1::10], encoder=narrow_encoder, max_steps=2)
     assert "gains nothing" in result["finding"] and not result["test_looks_noisy"] and not result["overlapping"]
     with pytest.raises(AuditorError, match="overlaps all"):
-        audit.experiment("cleaning", test=TRUE, encoder=encoder)
+        audit.experiment("cleaning", test=TRUE, encoder=narrow_encoder)
 
 
-def test_documents_gain_facts_and_are_scored_whole(encoder):
+def test_documents_gain_facts_and_are_scored_whole(narrow_encoder):
     def documents(numbers):
         """Every second one omits its fact."""
         return [
@@ -242,5 +242,5 @@ def test_documents_gain_facts_and_are_scored_whole(encoder):
     assert all([fact["r"] for fact in each["labels"]] == ["P19"] for each in json.loads(Path("out.json").read_text()))
     assert (pd.read_csv(done.probabilities_path)["label"] == "P19").sum() == 20
     test = write("others.json", documents(range(21, 41, 2)))
-    result = audit.experiment("cleaning", test=test, encoder=encoder, max_steps=2)
+    result = audit.experiment("cleaning", test=test, encoder=narrow_encoder, max_steps=2)
     assert [row["training_examples"] for row in result["rows"]] == [40] * 4 and not result["test_looks_noisy"]

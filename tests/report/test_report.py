@@ -162,7 +162,7 @@ def test_before_any_review_table_6_has_only_counts(audit):
 def test_counts_of_one_are_singular():
     rows = [row("Ulm, Germany", "Ulm", "Germany", "P17"), row("Pisa, Italy", "Pisa", "Italy", "P0")]
     audit = Audit().load(pd.DataFrame(rows))
-    audit.disagreements(predictions=audit.examples[["id"]].assign(prediction="P0"))
+    audit.disagreements(predictions=audit.examples[["id"]].assign(prediction="P0"), entailment_budget=0)
     sheet = audit.estimate_sample(2).sort_values("label").assign(verdict=["unsure", "wrong"])
     audit.verdicts(sheet)
     audit.verdicts(sheet, reviewer="tiny", source="model")
@@ -343,7 +343,7 @@ def test_without_a_negative_label_nothing_is_missing():
     audit = Audit().load(
         pd.DataFrame([row(f"A{n} met B{n}", f"A{n}", f"B{n}", ["knows", "owns"][n % 2]) for n in range(60)])
     )
-    audit.disagreements(predictions=audit.examples[["id"]].assign(prediction="knows"))
+    audit.disagreements(predictions=audit.examples[["id"]].assign(prediction="knows"), entailment_budget=0)
     sheet = audit.estimate_sample(40)
     audit.verdicts(sheet.assign(verdict=np.where(sheet["label"] == "owns", "wrong", "label")))
     forms = every_form(audit)

@@ -194,7 +194,7 @@ def test_the_estimated_f1_has_bounds_where_verdicts_do_not_name_the_truth(audit)
 def test_a_rejected_relation_that_the_model_repeats_is_no_hit():
     table = pd.DataFrame(row(f"Ann saw Rome {number}", "Ann", "Rome", "P19", id=number) for number in range(10))
     audit = Audit().load(table)
-    audit.disagreements(predictions=table[["id"]].assign(prediction="P19"))
+    audit.disagreements(predictions=table[["id"]].assign(prediction="P19"), entailment_budget=0)
     audit.verdicts(audit.estimate_sample(10).assign(verdict=["label"] * 4 + ["wrong"] * 6))
     estimated = audit.evaluate(corrected=True)["estimated_f1"]
     assert [estimated[part] for part in ("worst_case", "estimate", "best_case")] == pytest.approx([0.4, 8 / 14, 8 / 14])
