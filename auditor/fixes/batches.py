@@ -210,7 +210,12 @@ class Settled:
                 f"{changes} not made, since the sample does not show a precision of {100 * self.measured.promised:g}% "
                 f"with them. Without that promise, {self.without_promise:,} more would be."
             )
-        return f"{changes} not made, since the sample does not bear them out as {WORTH_MAKING:.0%} right."
+        is_check = self.measured.changes["were_drawn"]
+        unsure = int(self.measured.is_wrong[is_check].isna().sum())
+        return (
+            f"{changes} not made, since the sample does not bear them out. It must show that most are right, and "
+            f"estimate that {WORTH_MAKING:.0%} are."
+        ) + (f" Its answers left {unsure:,} of the {is_check.sum():,} checks undecided." if unsure else "")
 
     def pick(self, cut: int) -> None:
         """Cuts the list at one of its points, or with 0 where the sample decides. A new list forgets it."""

@@ -313,3 +313,12 @@ def test_writing_a_sheet_says_how_many_rows_need_an_answer(fresh):
     fresh.verdicts(answered(fresh.sample("P0-P19", n=5)))
     done = run("sample", "--pair", "P0-P19", "-n", "5", "--output", "sheet.csv")
     assert "None needs an answer" in done.out and "Next: `auditor report`" in done.err
+
+
+def test_unsure_answers_are_named_as_the_cause_of_no_changes_and_no_rate(taught):
+    settled = finish(taught, lambda sheet: sheet.assign(verdict="unsure"))
+    checks = settled.measured.changes["were_drawn"].sum()
+    assert settled.changes.empty and f"left {checks} of the {checks} checks undecided" in settled.advice
+    taught.report("report.html")
+    text = Path("report.html").read_text()
+    assert "too few of its examples are decided" in text and "not such a sample" not in text

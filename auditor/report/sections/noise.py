@@ -23,7 +23,7 @@ AT_LEAST = "For a full count of the missing facts, list all that holds for each 
 
 def section(found: Findings) -> Section:
     rate, waiting = found.rate, waiting_for(found.decisions)
-    blocks = [*_in_facts(found.facts), *(_measured(found, rate) if rate else [_unmeasured(found)])]
+    blocks = [*_in_facts(found.facts), *(_measured(found, rate) if rate else [_unmeasured(found, waiting)])]
     if caveat := provisional(found.decisions):  # a table may be printed alone
         blocks = [replace(each, caveats=(caveat,)) if isinstance(each, Table) else each for each in blocks]
     return Section(
@@ -85,7 +85,9 @@ def _by_kind(rate: ErrorRate, examples: int) -> Table:
     return Table("Wrong labels, by kind", columns, rows, note, "error-rate", totals=(len(possible),), charted=SHARE)
 
 
-def _unmeasured(found: Findings) -> Headline:
+def _unmeasured(found: Findings, waiting: str) -> Headline:
+    if waiting:
+        return Headline("Not measured yet", "", "A random sample is drawn, but too few of its examples are decided.")
     detail = sentences(
         "To measure the share of wrong labels, review a random sample of the whole dataset.",
         "The verdicts so far are not such a sample."
