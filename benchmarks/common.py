@@ -24,7 +24,7 @@ AUDITOR = [sys.executable, "-m", "auditor"]
 # A child's peak memory starts from its parent's, so each command is started by a small process of its own.
 MEASURER = """
 import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+subprocess.run(sys.argv[1:], check=True)
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(used.ru_utime + used.ru_stime, used.ru_maxrss)
 """
@@ -78,13 +78,20 @@ def seconds(work: Callable[[], Any]) -> float:
 
 
 def cost_of(command: str, folder: Path, environment: dict[str, str] | None = None) -> dict[str, float]:
+    return output_and_cost(command, folder, environment)[1]
+
+
+def output_and_cost(
+    command: str, folder: Path, environment: dict[str, str] | None = None
+) -> tuple[str, dict[str, float]]:
     """Of running `auditor` with these arguments in this folder."""
     started, arguments = time.perf_counter(), [sys.executable, "-c", MEASURER, *AUDITOR, *command.split()]
     done = subprocess.run(arguments, cwd=folder, env=os.environ | (environment or {}), capture_output=True, text=True)
     if done.returncode:
         raise SystemExit(done.stderr)
-    cpu, kilobytes = map(float, done.stdout.split())
-    return {"seconds": time.perf_counter() - started, "CPU seconds": cpu, "peak GB": kilobytes / 1e6}
+    output, _, used = done.stdout.strip().rpartition("\n")
+    cpu, kilobytes = map(float, used.split())
+    return output, {"seconds": time.perf_counter() - started, "CPU seconds": cpu, "peak GB": kilobytes / 1e6}
 
 
 def show(title: str, table: pd.DataFrame | pd.Series) -> None:

@@ -4,9 +4,7 @@ import csv
 import json
 import random
 import shutil
-import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -15,15 +13,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from common import WORK, show
+from common import WORK, output_and_cost, show
 
 LABELS = [f"relation_{number}" for number in range(40)]
 WORDS, ENTITIES, RELATIONS, SENTENCES_A_DOCUMENT = 25, 3, 2, 10
-# A child's peak memory starts from its parent's, so the command is started by a small process of its own.
-MEASURER = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-    "used = resource.getrusage(resource.RUSAGE_CHILDREN); print(used.ru_utime + used.ru_stime, used.ru_maxrss)"
-)
 
 
 class Entity(NamedTuple):
@@ -206,13 +199,10 @@ def measure(name: str, examples: int) -> dict[str, float]:
     else:
         with (folder / "records.jsonl").open("w") as file:
             file.writelines(json.dumps(record) + "\n" for each in source for record in RECORDS[name](each))
-    started = time.perf_counter()
-    command = [sys.executable, "-c", MEASURER, sys.executable, "-m", "auditor", "check", str(folder), "--json"]
-    found, _, used = subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip().rpartition("\n")
-    elapsed, (processor, memory) = time.perf_counter() - started, map(float, used.split())
+    found, cost = output_and_cost(f"check {folder.name} --json", WORK)
     assert json.loads(found)["examples"] == examples, name
     shutil.rmtree(folder)
-    return {"s": elapsed, "CPU s": processor, "peak GB": memory / 1e6}
+    return cost
 
 
 if __name__ == "__main__":
@@ -221,5 +211,5 @@ if __name__ == "__main__":
     results = pd.DataFrame({name: measure(name, size) for name in names}).T
     show(
         f"check of {size:,} examples",
-        results.assign(**{"CPU, times a table's": results["CPU s"] / results["CPU s"]["table"]}),
+        results.assign(**{"CPU, times a table's": results["CPU seconds"] / results["CPU seconds"]["table"]}),
     )
