@@ -36,9 +36,11 @@ class Interview:
         is_reversed = no_relation & signals["suggestion_reversed"].to_numpy()
         claimed = signals["suggestion"].where(no_relation, labels).where(~no_relation | self._is_doubted(), "")
         self.own = writer.of_relations(claimed, is_reversed, inputs.relations)
-        self.rows, wordings = self.own["row"].to_numpy(), pd.factorize(self.own["wording"])[0]
+        self.rows = self.own["row"].to_numpy()
         self.of_labels = self.own[~no_relation[self.rows]]
-        self.student = Student(inputs.examples.iloc[self.rows], wordings, signals["model_doubt"].to_numpy()[self.rows])
+        # A suggested relation is stated far less often than a given one, so the student tells them apart.
+        kinds = 2 * pd.factorize(self.own["wording"])[0] + no_relation[self.rows]
+        self.student = Student(inputs.examples.iloc[self.rows], kinds, signals["model_doubt"].to_numpy()[self.rows])
 
     def _is_doubted(self) -> np.ndarray:
         """[example] whether, with no relation, it is worth a claim."""
