@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from auditor.corpus.examples import of_documents
 from auditor.signals.detectors import entailment, with_signals
 from auditor.signals.reader.answers import KeptAnswers
 from auditor.signals.reader.claims import ClaimWriter
@@ -19,7 +20,8 @@ from auditor.signals.weights import bundled_weights, prior_log_odds
 # Chosen on the benchmarks of detection.
 AT_RANDOM_PER_LABEL = 8
 WORTH_ASKING = -2.94  # a no-relation pair with lower log-odds, under 5%, stays low whatever the answer
-FOR_SUGGESTIONS = 0.6  # an answer on a no-relation pair moves its score less than one on a label
+# An answer on a no-relation pair moves its score less than one on a label, and least in a document.
+FOR_SUGGESTIONS = {"sentences": 0.6, "documents": 0.15}
 
 
 class Interview:
@@ -98,9 +100,10 @@ class Interview:
         probability = expit(log_odds)
         # Some chance in the choice of labelled examples gives the student all sorts to learn from.
         chance = np.random.default_rng(0).uniform(0.5, 1.5, len(labels))
+        for_suggestions = FOR_SUGGESTIONS["documents" if of_documents(self.inputs.examples) else "sentences"]
         worth = np.where(
             no_relation,
-            FOR_SUGGESTIONS * probability * np.sqrt(1 - probability),
+            for_suggestions * probability * np.sqrt(1 - probability),
             chance * probability * (1 - probability),
         )
         places = in_turn(labels).to_numpy()
