@@ -1,6 +1,7 @@
 """The list of changes: what the model of claims would do to each example that has no verdict.
 
-A label goes only if its own claim is unlikely, and a relation comes only if its claim is likely.
+A relation goes only if its claim is unlikely, and comes only if its claim is likely. "No relation" goes only if some
+relation's claim is likely.
 """
 
 from collections.abc import Collection
@@ -56,10 +57,13 @@ def likely_changes(proposals: Proposals, *, removing: float = LIKELY, filling: f
         is_taken |= is_best & is_missing & (offers["probability"] >= filling)
     taken = offers[is_taken].rename(columns={"label": "new"})
 
+    # A pair that seems related, though no relation fits, is often rightly labelled. So its best claim decides.
+    best = offers["probability"][is_best].set_axis(offers["row"][is_best]).reindex(range(len(wrong)), fill_value=0)
+    against = np.where(ranker.missing, best, wrong)
     # A document's pair without a fact is not in the file, so it cannot be removed.
-    goes = is_open & (wrong >= removing) & ~(ranker.in_documents & ranker.missing)
+    goes = is_open & (against >= removing) & ~(ranker.in_documents & ranker.missing)
     goes[taken["row"][~taken["adds"]]] = False
-    removals = pd.DataFrame({"row": np.flatnonzero(goes), "probability": wrong[goes]})
+    removals = pd.DataFrame({"row": np.flatnonzero(goes), "probability": against[goes]})
     changes = pd.concat([taken, removals.assign(new="", reversed=False, adds=False, rule=NO_RULE)], ignore_index=True)
     changes = _with_kinds(changes, proposals)
     unfounded = [*changes["row"][~changes["adds"]], *rejected]
