@@ -12,6 +12,7 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 from auditor import Audit
 from auditor.corpus.examples import Directed, as_shown, segments
 from auditor.fixes.listing import likely_changes
+from auditor.ranking.claims import Ranker
 from auditor.ranking.proposals import Proposals
 from auditor.ranking.suspects import Listing, in_order
 from auditor.ranking.taught import ModelAnswer, Taught
@@ -131,6 +132,16 @@ def test_a_rule_has_a_plain_name_and_agreeing_verdicts_make_it_nearly_sure():
     [name] = {kind.name(listing.relations) for kind in changes["kind"]}
     assert name == "Add P800 by rule: the reverse pair has P175 (performer), so this one has P800 (notable work)"
     assert probability[-3] > 0.9 and probability[-1] < 0.2
+
+
+@pytest.mark.parametrize(("confidence", "removed"), [(0.3, []), (0.7, [1])])
+def test_a_pair_that_seems_related_is_removed_only_if_one_relation_is_likely(confidence, removed):
+    ranker = ranker_of(audit_of(songs()))
+    signals = ranker.signals.assign(suggestion="P19", suggestion_confidence=confidence, rival="")
+    ranker = Ranker(ranker.examples, signals, ranker.negative)
+    ranker.prior = np.where(np.arange(len(signals)) == 1, 5.0, -5.0)
+    changes = likely_changes(Proposals(ranker.fit(Taught())))
+    assert changes["row"].tolist() == removed and not any(changes["new"])
 
 
 def test_a_models_answers_move_only_the_rows_that_it_answered():

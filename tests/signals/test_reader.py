@@ -16,7 +16,7 @@ from auditor.signals import reading
 from auditor.signals.reader import plan
 from auditor.signals.reader.student import Student
 from auditor.signals.relation_table import relation_table
-from auditor.signals.stored import signal_inputs
+from auditor.signals.stored import signal_inputs, signals_of
 from auditor.store.contents import ReaderChoice
 from auditor.store.folder import Store
 from auditor.store.samples import read_samples
@@ -211,6 +211,20 @@ def test_the_student_learns_how_much_the_models_doubt_tells():
     is_doubted = np.random.default_rng(0).random(200) < 0.5
     answers = np.where(np.arange(200) < 60, np.where(is_doubted, -5.0, 5.0), np.nan)
     assert np.array_equal(Student(rows, np.zeros(200, int), is_doubted * 1.0).expected(answers) < 0, is_doubted)
+
+
+def test_suggestions_that_are_not_stated_do_not_count_against_similar_labels(monkeypatch):
+    def states_the_labels(self, sentences, claims, advance):
+        return np.array([-5.0 if "1 saw" in sentence else 5.0 for sentence in sentences])
+
+    monkeypatch.setattr(EntailmentModel, "log_odds", states_the_labels)
+    names = [f"Annie{n}{n % 2}" for n in range(100)]  # only the first letters of a word reach the student
+    rows = [row(f"{name} saw Rome .", name, "Rome", "P0" if name.endswith("1") else "P19") for name in names]
+    audit = Audit(device="cpu").load(pd.DataFrame(rows))
+    audit.use_probabilities(np.full((100, 2), 0.5), ["P0", "P19"])
+    audit.entail()
+    signals = signals_of(Store(audit.folder))
+    assert signals["was_read"].all() and (signals["similar_not_stated"][::2] < -4).all()
 
 
 def test_where_there_is_one_relation_every_no_relation_pair_is_asked_about_it():
