@@ -16,8 +16,9 @@ from auditor.ranking.proposals import NO_RULE, Proposals
 
 LIKELY = 0.6  # the least probability of a listed change; lower ones gain next to nothing on the benchmarks
 # The confidence from which a wrong label gets the proposed relation, and is not removed. A wrong relation leaves an
-# error that a removal would not, while removing a pair that lacks a relation gives nobody that relation.
-SURE_ENOUGH = {"relation": 0.95, "no relation": 0.8}
+# error that a removal would not, while removing a pair that lacks a relation gives nobody that relation. Tuned on
+# the benchmarks of `fix`, where teaching overrates a replacement: it asks about the pairs that seem most related.
+SURE_ENOUGH = {"relation": 0.97, "no relation": 0.8}
 OWN_BATCH = 10  # changes of one kind
 # `new` is empty for a removal. A change that `adds` leaves the label in place. It follows from the facts in the two
 # `premise` rows, or -1.
