@@ -5,7 +5,7 @@ import numpy as np
 from auditor.stats.intervals import Interval, Z
 
 # What a perfect ranking is worth, in random draws of a group. Tuned for coverage on benchmarks/relations.py.
-MODEL_DRAWS = 25.0
+MODEL_DRAWS = 10.0
 
 
 def model_worth(scores: np.ndarray, hits: np.ndarray) -> float:

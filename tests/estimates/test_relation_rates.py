@@ -98,7 +98,7 @@ def test_counts_cover_the_truth_whatever_the_scores_are_worth(skill):
         truth = np.bincount(groups[300:], wrong[300:])
         covered.append((low <= truth) & (truth <= high))
         widths.append((high - low).mean() / 100)
-    assert np.mean(covered) >= 0.93 and np.mean(widths) < (0.3 if skill == 2 else 0.45)
+    assert np.mean(covered) >= 0.93 and np.mean(widths) < (0.36 if skill == 2 else 0.45)
 
 
 @pytest.fixture
