@@ -26,7 +26,8 @@ QUESTIONS = 40
 def prepared(shape: str) -> tuple[Path, str, str]:
     """A folder with no audit, the dataset's name there, and the options of its audit."""
     if shape == "corpus":
-        return corpus(1.0), "corpus", "--predictions predictions.parquet --entailment-budget 0"
+        (folder := corpus(1.0)).joinpath("estimate.csv").unlink(missing_ok=True)  # an earlier run's verdicts
+        return folder, "corpus", "--predictions predictions.parquet --entailment-budget 0"
     folder = WORK / f"shape-{shape}"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
@@ -89,6 +90,7 @@ def page_seconds(folder: Path) -> dict[str, float]:
                 started = time.perf_counter()
                 verdict = message | {
                     "example": question["id"],
+                    "seen": question["seen"],
                     "holds": [],
                     "offered": [each["label"] for each in question["statements"]],
                 }
