@@ -26,8 +26,7 @@ QUESTIONS = 40
 def prepared(shape: str) -> tuple[Path, str, str]:
     """A folder with no audit, the dataset's name there, and the options of its audit."""
     if shape == "corpus":
-        (folder := corpus(1.0)).joinpath("estimate.csv").unlink(missing_ok=True)  # an earlier run's verdicts
-        return folder, "corpus", "--predictions predictions.parquet --entailment-budget 0"
+        return corpus(1.0), "corpus", "--predictions predictions.parquet --entailment-budget 0"
     folder = WORK / f"shape-{shape}"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)

@@ -18,13 +18,13 @@ AGREEMENT = 0.856
 
 
 def corpus(share: float) -> Path:
-    """The folder of this share of the corpus, with no audit."""
-    folder = WORK / f"generated-{share}"
-    if not (folder / "types.csv").exists():
-        shutil.rmtree(folder, ignore_errors=True)
-        generate(folder, share)
-    shutil.rmtree(folder / "audit", ignore_errors=True)
-    return folder
+    """A folder with this share of the corpus, and nothing that an earlier run wrote."""
+    generated, folder = WORK / f"generated-{share}", WORK / f"corpus-{share}"
+    if not (generated / "types.csv").exists():
+        shutil.rmtree(generated, ignore_errors=True)
+        generate(generated, share)
+    shutil.rmtree(folder, ignore_errors=True)
+    return shutil.copytree(generated, folder)
 
 
 def generate(folder: Path, share: float) -> None:
