@@ -133,7 +133,8 @@ def _load(folder: Path) -> pd.DataFrame:
     """A column at a time: the whole would be held three times over, while the reader's model is in memory too."""
     release_freed_memory()
     with pq.ParquetFile(folder / FILE) as file:
-        return pd.concat([file.read([name]).combine_chunks().to_pandas() for name in file.schema.names], axis=1)
+        columns = {name: file.read([name])[name].combine_chunks().to_pandas() for name in file.schema.names}
+    return pd.DataFrame(columns, copy=False)
 
 
 PATTERNS = Artifact("signals/patterns", CODE, _find_patterns, _load)
