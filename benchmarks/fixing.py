@@ -40,7 +40,7 @@ from auditor.ranking.paths import find_paths
 from auditor.stats.intervals import Interval, Rate
 
 RUNS, SAMPLES = 20, 50  # the coverage is of so many samples of each run's list
-FEW_RUNS, PROMISED = 4, 0.9
+FEW_RUNS, MANY_RUNS, PROMISED = 4, 100, 0.9
 SETS = {
     "webred": (0, 0.05, RATER),
     "kbp": (0, 0.05, RATER),
@@ -107,9 +107,9 @@ def gain() -> pd.DataFrame:
 
 
 def promise() -> pd.DataFrame:
-    """The same with `--precision 0.9`."""
+    """The same with `--precision 0.9`, over `MANY_RUNS`, since one check can decide a quarter of the list."""
     cells = [(name, each) for name in ("webred", "kbp", "mixed") for each in SETS[name]]
-    return pd.DataFrame({(name, each): played(real_world(name), each, PROMISED) for name, each in cells}).T
+    return pd.DataFrame({(name, each): played(real_world(name), each, PROMISED, MANY_RUNS) for name, each in cells}).T
 
 
 def ablations() -> pd.DataFrame:
