@@ -1,5 +1,9 @@
-"""The audit of the real corpus, projected, and its memory at full size. Usage: scale.py [projection] [memory]"""
+"""Large inputs: a corpus of the real one's size, and many triples.
 
+Usage: scale.py [projection|memory|waiting|triples]...
+"""
+
+import shutil
 import sys
 import time
 from collections import Counter
@@ -7,8 +11,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import pandas as pd
-from common import cost_of, seconds, show
+from common import WORK, cost_of, data_path, seconds, show
 from generated_corpus import SENTENCES, corpus
+from speed import AS_A_LAPTOP, first_question_seconds
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from auditor import Audit, Progress
@@ -20,6 +25,7 @@ from auditor.signals.stored import signals_of
 from auditor.store.folder import Store
 
 PROJECTED_FROM = 20
+TRIPLES = 50_000
 
 
 class Stopwatch(Progress):
@@ -78,7 +84,23 @@ def memory(share: float = 1.0) -> pd.DataFrame:
     return table.assign(**{"kept states, GB at most": KEPT_BYTES / 1e9})
 
 
-PARTS = {"projection": projection, "memory": memory}
+def waiting() -> pd.Series:
+    return pd.Series({"first question, s": first_question_seconds(corpus(1.0) / "corpus", AS_A_LAPTOP)})
+
+
+def triples() -> pd.Series:
+    """Ranking copies of `vicuna`. Each copy's texts differ, so that no answer of the reader serves two."""
+    records = pd.read_json(data_path("bench/vicuna/triples.jsonl"), lines=True)
+    count = TRIPLES // records["triples"].map(len).sum() + 1
+    copies = pd.concat(records.assign(text=records["text"] + f" (Source {number}.)") for number in range(count))
+    shutil.rmtree(folder := WORK / "many-triples", ignore_errors=True)
+    folder.mkdir(parents=True)
+    copies = copies[copies["triples"].map(len).cumsum() <= TRIPLES]
+    copies.to_json(folder / "triples.jsonl", orient="records", lines=True)
+    return pd.Series(cost_of("suspects triples.jsonl --device cpu", folder, AS_A_LAPTOP))
+
+
+PARTS = {"projection": projection, "memory": memory, "waiting": waiting, "triples": triples}
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:

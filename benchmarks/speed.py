@@ -65,10 +65,10 @@ def command_figures(command: str, name: str, environment: dict[str, str]) -> dic
     return {"s": taken, "ROC AUC": roc_auc_score(wrong[~np.isnan(wrong)], ranker.prior[~np.isnan(wrong)])}
 
 
-def first_question_seconds(name: str, environment: dict[str, str]) -> float:
+def first_question_seconds(dataset: Path, environment: dict[str, str]) -> float:
     """What `clean` does before it can ask: loading, the rough ranking, and the first round."""
-    shutil.rmtree(folder := WORK / f"speed-{name}", ignore_errors=True)
-    arguments = [sys.executable, "-c", FIRST_QUESTION, folder, data_path(f"bench/{name}")]
+    shutil.rmtree(folder := WORK / f"speed-{dataset.name}", ignore_errors=True)
+    arguments = [sys.executable, "-c", FIRST_QUESTION, folder, dataset]
     return seconds(lambda: subprocess.run(arguments, env=os.environ | environment, check=True))
 
 
@@ -88,7 +88,7 @@ def pipeline_seconds(store: Store) -> float:
 
 def against_the_peers(name: str, environment: dict[str, str]) -> pd.DataFrame:
     """The peers run in fp32 in this process, and their times leave out starting Python."""
-    found = {"clean, first question": {"s": first_question_seconds(name, environment)}}
+    found = {"clean, first question": {"s": first_question_seconds(data_path(f"bench/{name}"), environment)}}
     found |= {command: command_figures(command, name, environment) for command in ("suspects", "disagreements")}
     store, own = Store(WORK / f"speed-{name}"), pd.DataFrame(found).T
     peers = {
