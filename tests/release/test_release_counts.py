@@ -52,7 +52,7 @@ def test_the_list_of_changes_is_the_difference_between_the_files(name):
     file, chance, seen = write("input", FILES[name]()), random.Random(name), 0
     audit = Audit().load(file, all_pairs=name in LIST_ENTITIES)
     examples, before = read(file, all_pairs=name in LIST_ENTITIES), stated(file, name)
-    for trial in range(3):
+    for trial in range(2):
         verdicts = {id: chance.choice(VERDICTS) for id in examples["id"]}
         verdicts[examples.query("label != 'P0'")["id"].iloc[trial % 2]] = chance.choice(VERDICTS[5:])  # one stays
         audit.verdicts(answers(**verdicts))

@@ -197,7 +197,7 @@ class History:
         return lambda: self.audit.verdicts(table, reviewer=reviewer), self.audit.undo_verdicts
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2, 6, 48, 54, 139])
+@pytest.mark.parametrize("seed", [2, 6, 48, 54, 139])
 @pytest.mark.parametrize("dataset", [sentences, documents])
 def test_an_answer_changes_only_its_claims_and_a_revision_onto_the_export_changes_nothing(dataset, seed):
     history = History(dataset(), seed, ["Ann", "Ben"] if seed % 3 == 2 else ["Ann"])

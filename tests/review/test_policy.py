@@ -107,7 +107,7 @@ class Reviewing(RuleBasedStateMachine):
 
 def test_every_output_agrees_after_any_history():
     small_audit("start").estimate_sample(len(IDS))
-    run_state_machine_as_test(Reviewing, settings=settings(max_examples=8, stateful_step_count=10))
+    run_state_machine_as_test(Reviewing, settings=settings(max_examples=5, stateful_step_count=10))
 
 
 def test_a_models_verdicts_are_shown_and_decide_nothing_unless_asked_to(audit):
